@@ -1,0 +1,1 @@
+"""A Python program as modules, units and resolved bindings."""

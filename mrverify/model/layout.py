@@ -1,0 +1,111 @@
+"""How dotted names and file paths correspond. `edit` and `check` share this and no other analysis."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterable, Iterator
+from posixpath import basename, dirname, join, normpath
+
+_PROJECT_FILES = ("pyproject.toml", "setup.py", "setup.cfg")
+_SOURCE_FOLDERS = ("src", "lib", "python")
+
+
+class Layout:
+    """The import structure of a set of root-relative paths.
+
+    A module is named by its path: that of its file, of its `__init__.py`, or of the folder of a namespace package.
+    """
+
+    def __init__(self, paths: Iterable[str], source_roots: Iterable[str] = ()) -> None:
+        self.files: set[str] = set()
+        self.folders: set[str] = set()  # those that hold Python, at any depth
+        projects = {""}
+        for path in paths:
+            if path.endswith(".py"):
+                self.files.add(path)
+                folder = path
+                while (folder := folder.rpartition("/")[0]) and folder not in self.folders:
+                    self.folders.add(folder)
+            if path.endswith(_PROJECT_FILES) and not self.is_package(dirname(path)):
+                projects.add(dirname(path))
+        declared = [normpath(root).strip("/").removesuffix(".") for root in source_roots]
+        found = [
+            root
+            for project in sorted(projects, key=lambda folder: (folder.count("/"), len(folder), folder))
+            for root in (*(join(project, name) for name in _SOURCE_FOLDERS), project)
+            if root in self.folders and not self.is_package(root)
+        ]
+        # `setup.py` can be an ordinary module, so a folder inside a package is never a root.
+        found = [root for root in found if not any(map(self.is_package, _ancestors(root)))]
+        self.roots = list(dict.fromkeys([*declared, "", *found]))
+        self._found: dict[tuple[str, str], str | None] = {}
+
+    def is_package(self, folder: str) -> bool:
+        return bool(folder) and f"{folder}/__init__.py" in self.files
+
+    def name(self, path: str) -> str:
+        """The dotted name of a module, whether or not it exists yet."""
+        stem = path.removesuffix(".py").removesuffix("/__init__")
+        root = max((root for root in self.roots if not root or stem.startswith(root + "/")), key=len)
+        return stem[len(root) :].lstrip("/").replace("/", ".")
+
+    def find(self, dotted: str, importer: str = "") -> str | None:
+        """The module that `import dotted` reaches from the file `importer`, if it is in the repository."""
+        top, *rest = dotted.split(".")
+        module = self._top(top, dirname(importer))
+        for name in rest:
+            module = module and self.submodule(module, name)
+        return module
+
+    def find_relative(self, importer: str, level: int, dotted: str = "") -> str | None:
+        """The module that `from <level dots><dotted> import ...` reaches from the file `importer`."""
+        folders = _ancestors(importer)
+        if level > len(folders):
+            return None
+        folder = folders[level - 1]
+        module: str | None = f"{folder}/__init__.py" if self.is_package(folder) else folder
+        for name in filter(None, dotted.split(".")):
+            module = None if module is None else self.submodule(module, name)
+        return module
+
+    def submodule(self, package: str, name: str) -> str | None:
+        if package.endswith(".py") and basename(package) != "__init__.py":
+            return None
+        return self._in_folder(dirname(package) if package.endswith(".py") else package, name)
+
+    def _in_folder(self, folder: str, name: str) -> str | None:
+        stem = f"{folder}/{name}" if folder else name
+        for path in (f"{stem}/__init__.py", f"{stem}.py"):
+            if path in self.files:
+                return path
+        return stem if stem in self.folders else None
+
+    def _top(self, name: str, folder: str) -> str | None:
+        if (name, folder) not in self._found:
+            found = [module for root in self._search_path(name, folder) if (module := self._in_folder(root, name))]
+            # As in Python, a folder with no `__init__.py` loses to a real module anywhere on the path.
+            real = [module for module in found if module.endswith(".py")]
+            fallback = [] if name in sys.stdlib_module_names else found
+            self._found[name, folder] = next(iter(real or fallback), None)
+        return self._found[name, folder]
+
+    def _search_path(self, name: str, folder: str) -> Iterator[str]:
+        """A script's own folder, or the one that pytest adds for a test, comes before the roots."""
+        if name in sys.stdlib_module_names:
+            yield from self.roots[: self.roots.index("") + 1]
+            return
+        above = [folder, *_ancestors(folder)]
+        if not any(map(self.is_package, above)):
+            yield folder
+        yield from (root for root in above if root in self.roots)
+        yield from self.roots
+        yield from (root for root in above if not any(map(self.is_package, [root, *_ancestors(root)])))
+
+
+def _ancestors(path: str) -> list[str]:
+    """The folders above a path, nearest first, ending with the root."""
+    folders = []
+    while path:
+        path = path.rpartition("/")[0]
+        folders.append(path)
+    return folders

@@ -1,0 +1,82 @@
+"""Settings, from `.mrverify.toml` or from `[tool.mrverify]` in `pyproject.toml`."""
+
+from __future__ import annotations
+
+import difflib
+import sys
+from dataclasses import dataclass, fields
+from typing import Any
+
+from mrverify.errors import MrverifyError
+from mrverify.vcs import Snapshot
+
+
+@dataclass(frozen=True)
+class Settings:
+    formatter: str = "auto"
+    timeout: float = 300.0
+    source_roots: tuple[str, ...] = ()
+    ignore: tuple[str, ...] = ()
+    vendored: tuple[str, ...] = ()
+
+
+def load_settings(base: Snapshot) -> Settings:
+    """Always from the base, so that a change cannot relax the rules that judge it."""
+    for path in (".mrverify.toml", "pyproject.toml"):
+        if path in base.entries and base.entries[path].is_file:
+            data = base.read(path)
+            if path == ".mrverify.toml" or b"mrverify" in data.lower():
+                return _settings(_table(data, path), path)
+    return Settings()
+
+
+def _table(data: bytes, path: str) -> dict[str, Any]:
+    if sys.version_info >= (3, 11):
+        import tomllib
+    else:
+        import tomli as tomllib
+    try:
+        encoding = "utf-16" if data.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8-sig"
+        document = _folded(tomllib.loads(data.decode(encoding)))
+    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+        raise MrverifyError(f"{path} in the base is not valid TOML ({error}); mend it in a commit of its own") from None
+    if path == ".mrverify.toml" and "tool" not in document:
+        table = document.get("mrverify", document)
+    else:
+        table = _folded(document.get("tool")).get("mrverify", {})
+    if not isinstance(table, dict):
+        raise MrverifyError(f"{path}: the settings must be a table, such as [tool.mrverify]")
+    return _folded(table)
+
+
+def _folded(table: object) -> dict[str, Any]:
+    items = table.items() if isinstance(table, dict) else ()
+    return {key.strip().lower().replace("_", "-"): value for key, value in items}
+
+
+def _settings(table: dict[str, Any], path: str) -> Settings:
+    defaults = {field.name.replace("_", "-"): field.default for field in fields(Settings)}
+    values = {}
+    for key, value in table.items():
+        if key not in defaults:
+            nearest = difflib.get_close_matches(key, defaults, n=1, cutoff=0)[0]
+            raise MrverifyError(f"{path}: unknown setting {key!r}; the nearest known one is {nearest!r}")
+        values[key.replace("-", "_")] = _value(value, defaults[key], f"{path}: the setting {key!r}")
+    return Settings(**values)
+
+
+def _value(value: object, default: object, subject: str) -> Any:
+    if isinstance(default, tuple):
+        items = [value] if isinstance(value, str) else value
+        if isinstance(items, list) and all(isinstance(item, str) for item in items):
+            return tuple(item.strip() for item in items)
+        wanted = "a list of strings"
+    elif isinstance(default, float):
+        if isinstance(value, int | float) and not isinstance(value, bool) and 0 < value < float("inf"):
+            return float(value)
+        wanted = "a number above 0"
+    elif isinstance(value, str):
+        return value.strip()
+    else:
+        wanted = "a string"
+    raise MrverifyError(f"{subject} must be {wanted}, not {value!r}")

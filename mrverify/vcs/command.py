@@ -1,0 +1,57 @@
+"""Run git: argument lists in, bytes out, and no variable inherited by accident."""
+
+from __future__ import annotations
+
+import os
+import subprocess
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from mrverify.errors import MrverifyError
+
+
+class GitError(MrverifyError):
+    """Git exited with a status that the caller did not expect."""
+
+
+@dataclass(frozen=True)
+class Git:
+    """Git in one folder. Of the `GIT_*` variables it sees only those in `env`."""
+
+    cwd: Path
+    env: Mapping[str, str] = field(default_factory=dict)
+
+    def using(self, **env: str) -> Git:
+        return replace(self, env={**self.env, **env})
+
+    def call(self, *args: str | Path, stdin: bytes = b"") -> subprocess.CompletedProcess[bytes]:
+        """Run git, whatever its exit status turns out to be."""
+        # GitPython only adds to the environment, so `env -u` does the removing.
+        unset = [f"-u{name}" for name in os.environ if name.startswith("GIT_") and name not in self.env]
+        command = [*(["env", *unset] if unset else []), "git", *map(os.fspath, args)]
+        if not self.cwd.is_dir():  # GitPython would fall back on the current folder
+            raise GitError(f"the folder {self.cwd} is gone; run the command again")
+        try:
+            from git.cmd import Git as Wrapper
+        except ImportError as error:
+            raise MrverifyError("git could not be started; install it and put it on PATH") from error
+        started = Wrapper(self.cwd).execute(  # type: ignore[call-overload]
+            command, istream=subprocess.PIPE, as_process=True, env=dict(self.env)
+        )
+        stdout, stderr = started.proc.communicate(stdin)
+        return subprocess.CompletedProcess(command, started.proc.returncode, stdout, stderr)
+
+    def run(self, *args: str | Path, stdin: bytes = b"", ok: Collection[int] = (0,)) -> bytes:
+        done = self.call(*args, stdin=stdin)
+        if done.returncode not in ok:
+            cause = done.stderr.decode(errors="replace").strip() or f"exit status {done.returncode}"
+            raise GitError(f"git {args[0]} failed: {cause}")
+        return done.stdout
+
+    def text(self, *args: str | Path, stdin: bytes = b"", ok: Collection[int] = (0,)) -> str:
+        return os.fsdecode(self.run(*args, stdin=stdin, ok=ok)).removesuffix("\n")
+
+    def records(self, *args: str | Path, stdin: bytes = b"", ok: Collection[int] = (0,)) -> list[str]:
+        """The NUL-terminated records of a command that was given `-z`."""
+        return os.fsdecode(self.run(*args, stdin=stdin, ok=ok)).split("\0")[:-1]

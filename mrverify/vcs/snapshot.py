@@ -1,0 +1,98 @@
+"""The files of one tree, read from git's objects."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection, Iterable
+from functools import cached_property
+from typing import NamedTuple
+
+from mrverify.vcs.command import Git, GitError
+
+_MOST_WORDS_FOR_GREP = 300  # past this an alternation is slower than reading every file once
+_WORD = re.compile(rb"\w+")
+
+
+class Entry(NamedTuple):
+    mode: str
+    oid: str
+
+    @property
+    def is_file(self) -> bool:
+        """False for a symlink or a submodule."""
+        return self.mode.startswith("100")
+
+
+class Snapshot:
+    """A commit or tree, by its full id. Paths are relative to the root, with forward slashes."""
+
+    def __init__(self, git: Git, id: str, blobs: dict[str, bytes]) -> None:
+        self.git, self.id = git, id
+        self._blobs = blobs  # by object id, shared between the snapshots of a repository
+
+    @cached_property
+    def entries(self) -> dict[str, Entry]:
+        entries = {}
+        for record in self.git.records("ls-tree", "-rz", "--full-tree", self.id):
+            head, _, path = record.partition("\t")
+            entries[path] = Entry(head[:6], head[head.rindex(" ") + 1 :])
+        return entries
+
+    def read(self, path: str) -> bytes:
+        """A file's bytes, or a symlink's destination. Links are never followed."""
+        oid = self.entries[path].oid
+        if oid not in self._blobs:
+            self.preload([path])
+        return self._blobs[oid]
+
+    def preload(self, paths: Iterable[str]) -> None:
+        """Read many files with one call to git. Paths that the tree lacks are passed over."""
+        entries = (self.entries.get(path) for path in paths)
+        wanted = {entry.oid for entry in entries if entry and entry.mode != "160000" and entry.oid not in self._blobs}
+        self._blobs.update(self._cat(wanted))
+
+    def _cat(self, oids: Collection[str]) -> dict[str, bytes]:
+        if not oids:
+            return {}
+        output = self.git.run("cat-file", "--batch", "--buffer", stdin="\n".join(oids).encode())
+        blobs, at = {}, 0
+        for oid in oids:
+            start = output.index(b"\n", at) + 1
+            size = output[at:start].split()[-1]
+            if not size.isdigit():
+                raise GitError(f"the repository lacks object {oid}; run `git fetch`, then `git fsck` if it persists")
+            blobs[oid] = output[start : start + int(size)]
+            at = start + int(size) + 1
+        return blobs
+
+    def grep(self, words: Collection[str]) -> set[str]:
+        """The files that may hold one of these as a whole word: never too few, seldom too many."""
+        # A name may be spelled in any encoding, so only its longest ASCII run is looked for.
+        runs = {word: max(re.findall(r"\w+", word, re.ASCII), key=len, default="") for word in words}
+        if not runs:
+            return set()
+        if not all(runs.values()):
+            return {path for path, entry in self.entries.items() if entry.is_file}
+        needles = sorted(set(runs.values()))
+        if len(needles) > _MOST_WORDS_FOR_GREP:
+            return self._scan({needle.encode() for needle in needles})
+        # -a: a `binary` attribute must not hide a file. Git may be built without -P, which is much the faster.
+        options = ("grep", "-lza", "--no-color", "--no-textconv", "--no-recurse-submodules", "--full-name")
+        try:
+            hits = self.git.records(*options, "-P", "-e", rf"\b(?:{'|'.join(needles)})\b", self.id, ok=(0, 1))
+        except GitError:
+            hits = self.git.records(*options, "-Fw", "-f-", self.id, stdin="\n".join(needles).encode(), ok=(0, 1))
+        return {hit[len(self.id) + 1 :] for hit in hits}
+
+    def _scan(self, needles: set[bytes]) -> set[str]:
+        files = {path: entry.oid for path, entry in self.entries.items() if entry.is_file}
+        oids, hits = list(set(files.values())), set()
+        for at in range(0, len(oids), 500):
+            batch = self._cat(oids[at : at + 500])
+            hits |= {oid for oid, data in batch.items() if not needles.isdisjoint(_WORD.findall(data))}
+        return {path for path, oid in files.items() if oid in hits}
+
+
+def changed_paths(base: Snapshot, target: Snapshot) -> list[str]:
+    """Paths whose mode or content differs, or that only one side has."""
+    return sorted({path for path, _ in base.entries.items() ^ target.entries.items()})
