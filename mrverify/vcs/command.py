@@ -29,18 +29,17 @@ class Git:
         """Run git, whatever its exit status turns out to be."""
         # GitPython only adds to the environment, so `env -u` does the removing.
         unset = [f"-u{name}" for name in os.environ if name.startswith("GIT_") and name not in self.env]
-        command = [*(["env", *unset] if unset else []), "git", *map(os.fspath, args)]
+        command = [*(["env", *unset] if unset else []), "git", *map(str, args)]
         if not self.cwd.is_dir():  # GitPython would fall back on the current folder
             raise GitError(f"the folder {self.cwd} is gone; run the command again")
         try:
             from git.cmd import Git as Wrapper
         except ImportError as error:
             raise MrverifyError("git could not be started; install it and put it on PATH") from error
-        started = Wrapper(self.cwd).execute(  # type: ignore[call-overload]
-            command, istream=subprocess.PIPE, as_process=True, env=dict(self.env)
-        )
-        stdout, stderr = started.proc.communicate(stdin)
-        return subprocess.CompletedProcess(command, started.proc.returncode, stdout, stderr)
+        # The wrapper ends the process when it is dropped, as on Ctrl-C.
+        started = Wrapper(self.cwd).execute(command, istream=subprocess.PIPE, as_process=True, env=dict(self.env))
+        stdout, stderr = started.communicate(stdin)
+        return subprocess.CompletedProcess(command, started.returncode, stdout, stderr)
 
     def run(self, *args: str | Path, stdin: bytes = b"", ok: Collection[int] = (0,)) -> bytes:
         done = self.call(*args, stdin=stdin)
