@@ -1,0 +1,67 @@
+"""Find the tokens in which the two sides of a residue differ."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from difflib import SequenceMatcher
+from typing import NamedTuple
+
+from mrverify.report.wording import printable
+from mrverify.results import Excerpt, Residue
+
+_TOKEN = re.compile(r"\\\w+|\w+|[-+*/<>=!&|^%~]+|\S")
+_MOST_TOKENS = 2000  # the matcher is quadratic, and marks in a rewritten block help nobody
+_LEAST_SHARED = 0.4
+
+
+class Line(NamedTuple):
+    """A line that is safe to show, with the spans of columns to highlight."""
+
+    number: int
+    text: str
+    marks: list[tuple[int, int]]
+
+
+def plain_lines(excerpt: Excerpt | None) -> list[Line]:
+    if not excerpt:
+        return []
+    return [Line(excerpt.start + at, printable(text.expandtabs(4)), []) for at, text in enumerate(excerpt.lines)]
+
+
+def marked_lines(residue: Residue) -> tuple[list[Line], list[Line]]:
+    """The base's lines and the target's. Tokens are compared across lines, so that wrapping marks nothing."""
+    base, target = plain_lines(residue.base), plain_lines(residue.target)
+    old, new = _tokens(base), _tokens(target)
+    if not old or not new or max(len(old), len(new)) > _MOST_TOKENS:
+        return base, target
+    matcher = SequenceMatcher(None, [token[0] for _, token in old], [token[0] for _, token in new], autojunk=False)
+    if matcher.ratio() >= _LEAST_SHARED:
+        for tag, old_start, old_end, new_start, new_end in matcher.get_opcodes():
+            if tag != "equal":
+                _mark(old[old_start:old_end])
+                _mark(new[new_start:new_end])
+    if matcher.ratio() == 1 and len(base) == len(target):
+        _mark_margins(base, target)
+    return base, target
+
+
+def _tokens(lines: Sequence[Line]) -> list[tuple[Line, re.Match[str]]]:
+    return [(line, token) for line in lines for token in _TOKEN.finditer(line.text)]
+
+
+def _mark(tokens: Sequence[tuple[Line, re.Match[str]]]) -> None:
+    previous = None
+    for line, token in tokens:
+        start = line.marks.pop()[0] if line is previous else token.start()
+        line.marks.append((start, token.end()))
+        previous = line
+
+
+def _mark_margins(base: Sequence[Line], target: Sequence[Line]) -> None:
+    """Where the tokens are the same, the difference is the nesting."""
+    for pair in zip(base, target, strict=True):
+        margins = [len(line.text) - len(line.text.lstrip(" ")) for line in pair]
+        for line, margin in zip(pair, margins, strict=True):
+            if margin > min(margins):
+                line.marks.append((min(margins), margin))
