@@ -1,0 +1,24 @@
+"""Run a script on the base in a scratch repository, and compare what it makes with the target.
+
+Every function here may be called from several threads at once. `ScriptError` blames the script; any other
+`MrverifyError` blames the revisions, a formatter or the machine.
+"""
+
+from mrverify.replay.engine import produce, read_pins, replay
+from mrverify.replay.request import Options, Pins, Script, ScriptError
+from mrverify.replay.result import PASS_LINE, Difference, FormatterRun, ReplayResult, RunResult
+
+__all__ = [
+    "PASS_LINE",
+    "Difference",
+    "FormatterRun",
+    "Options",
+    "Pins",
+    "ReplayResult",
+    "RunResult",
+    "Script",
+    "ScriptError",
+    "produce",
+    "read_pins",
+    "replay",
+]

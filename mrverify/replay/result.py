@@ -1,0 +1,66 @@
+"""What a replay finds, as plain data. Paths, diffs and output are the user's text: escape them before showing them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from mrverify.results import CheckResult
+
+PASS_LINE = "PASS: transform reproduces the commit exactly."
+
+
+@dataclass(frozen=True)
+class Difference:
+    """One path at which the script's tree and the target differ."""
+
+    path: str
+    kind: Literal["only-script", "only-target", "type", "mode", "binary", "line-endings", "whitespace", "content"]
+    summary: str  # "only the line endings differ: the script has CRLF, the target LF"
+    diff: tuple[str, ...] = ()  # unified hunks with no file header: `-` is the script's side, `+` the target's
+    omitted: int = 0  # lines cut from the end of `diff`
+    line: int = 0  # the first line of the target that differs, or 0
+
+
+@dataclass(frozen=True)
+class FormatterRun:
+    name: str
+    version: str  # empty for a command of the user's own
+    changed: tuple[str, ...] = ()  # paths
+
+
+@dataclass(frozen=True)
+class ReplayResult:
+    base: str
+    target: str
+    script: str  # its name
+    differences: tuple[Difference, ...] = ()
+    formatters: tuple[FormatterRun, ...] = ()  # those that ran, in order
+    skipped_hooks: tuple[str, ...] = ()  # hooks that might have closed the difference, and could not be run
+    hints: tuple[str, ...] = ()  # whole sentences on what to try after a FAIL
+    output: str = ""  # the end of what the script printed
+    kept: Path | None = None
+
+    @property
+    def passed(self) -> bool:
+        return not self.differences
+
+    @property
+    def verdict(self) -> Literal["pass", "fail"]:
+        return "pass" if self.passed else "fail"
+
+
+@dataclass(frozen=True)
+class RunResult:
+    """What `mrverify run` reports: the replay, and beside it what `check` makes of the same two commits."""
+
+    replay: ReplayResult
+    findings: CheckResult | None  # None when `check` could not finish
+    check_error: str = ""
+    strict: bool = False
+
+    @property
+    def exit_code(self) -> int:
+        mechanical = self.findings is not None and self.findings.verdict == "mechanical"
+        return 0 if self.replay.passed and (mechanical or not self.strict) else 1
