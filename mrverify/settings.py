@@ -18,6 +18,9 @@ class Settings:
     source_roots: tuple[str, ...] = ()
     ignore: tuple[str, ...] = ()
     vendored: tuple[str, ...] = ()
+    labels: tuple[str, ...] = ()
+    script_hosts: tuple[str, ...] = ("gist.github.com", "gist.githubusercontent.com")
+    script_env: tuple[str, ...] = ()
 
 
 def load_settings(base: Snapshot) -> Settings:
