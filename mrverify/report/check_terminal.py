@@ -9,7 +9,7 @@ from rich.console import Console
 
 from mrverify.report import account, wording
 from mrverify.report.console import heading, line, listing, omitted
-from mrverify.report.differences import Line, marked_lines
+from mrverify.report.differences import Line, clipped, marked_lines
 from mrverify.results import CheckResult, Hazard, Residue
 
 _COLOURS = {
@@ -22,7 +22,6 @@ _COLOURS = {
 }
 _MOST_RESIDUE_LINES = 150
 _MOST_LINES_A_SIDE = 25
-_MOST_COLUMNS = 240
 _MOST_CAUSES = 20
 _MOST_ITEMS = 10
 
@@ -55,9 +54,9 @@ def show_account(console: Console, result: CheckResult, full: bool = False) -> N
     listing(console, "Assumed", result.assumptions, None)
 
 
-def show_residue(console: Console, residue: Sequence[Residue], full: bool = False, title: str = "Residue") -> None:
+def show_residue(console: Console, residue: Sequence[Residue], full: bool = False) -> None:
     if residue:
-        heading(console, title)
+        heading(console, "Residue")
     printed = 0
     for at, item in enumerate(residue):
         if printed >= _MOST_RESIDUE_LINES and not full:
@@ -74,7 +73,7 @@ def _show_side(console: Console, lines: Sequence[Line], sign: str, full: bool) -
     shown = lines if full else lines[:_MOST_LINES_A_SIDE]
     colour = "red" if sign == "-" else "green"
     for source in shown:
-        source = source if full else _clipped(source)
+        source = source if full else clipped(source)
         gutter = f"{source.number:>8} {sign} "
         text = line((gutter, "dim"), (source.text, colour))
         for start, end in source.marks:
@@ -85,18 +84,6 @@ def _show_side(console: Console, lines: Sequence[Line], sign: str, full: bool) -
     if len(shown) < len(lines):
         omitted(console, wording.count(len(lines) - len(shown), "more line"), indent=" " * 11)
     return len(shown)
-
-
-def _clipped(source: Line) -> Line:
-    """A very long line, cut down to the part around its first difference."""
-    if len(source.text) <= _MOST_COLUMNS:
-        return source
-    start = max(0, source.marks[0][0] - _MOST_COLUMNS // 2) if source.marks else 0
-    end = start + _MOST_COLUMNS
-    before, after = "[...] " if start else "", " [... --full shows the rest]" if end < len(source.text) else ""
-    shift = len(before) - start
-    marks = [(left + shift, min(right, end) + shift) for left, right in source.marks if left < end]
-    return Line(source.number, before + source.text[start:end] + after, marks)
 
 
 def _carets(source: Line) -> str:

@@ -13,6 +13,7 @@ from mrverify.results import Excerpt, Residue
 _TOKEN = re.compile(r"\\\w+|\w+|[-+*/<>=!&|^%~]+|\S")
 _MOST_TOKENS = 2000  # the matcher is quadratic, and marks in a rewritten block help nobody
 _LEAST_SHARED = 0.4
+_MOST_COLUMNS = 240
 
 
 class Line(NamedTuple):
@@ -44,6 +45,18 @@ def marked_lines(residue: Residue) -> tuple[list[Line], list[Line]]:
     if matcher.ratio() == 1 and len(base) == len(target):
         _mark_margins(base, target)
     return base, target
+
+
+def clipped(source: Line) -> Line:
+    """A very long line, cut down to the part around its first difference."""
+    if len(source.text) <= _MOST_COLUMNS:
+        return source
+    start = max(0, source.marks[0][0] - _MOST_COLUMNS // 2) if source.marks else 0
+    end = start + _MOST_COLUMNS
+    before, after = "[...] " if start else "", " [... --full shows the rest]" if end < len(source.text) else ""
+    shift = len(before) - start
+    marks = [(left + shift, min(right, end) + shift) for left, right in source.marks if left < end]
+    return Line(source.number, before + source.text[start:end] + after, marks)
 
 
 def _tokens(lines: Sequence[Line]) -> list[tuple[Line, re.Match[str]]]:

@@ -62,17 +62,23 @@ def headline(result: CheckResult) -> str:
     """What follows the verdict on its line."""
     if result.verdict == "mechanical":
         return "no residue, and no hazard above a note" if result.changed_lines else "no line changed"
+    parts = alarms(result)
+    if result.residue_lines:
+        parts.insert(result.verdict == "broken", f"{count(result.residue_lines, 'line')} to read")
+    return ", ".join(parts) or f"{count(len(result.residue), 'difference')} to read"
+
+
+def alarms(result: CheckResult) -> list[str]:
+    """What needs a reader, besides lines of residue."""
     severities = [cause.severity for cause in causes(result.hazards)]
     parts = []
     if breaks := severities.count("breaks"):
         parts.append(f"{count(breaks, 'hazard')} that will fail")
-    if result.residue_lines:
-        parts.append(f"{count(result.residue_lines, 'line')} to read")
     if lineless := sum(not any(side and side.start for side in (r.base, r.target)) for r in result.residue):
         parts.append(f"{count(lineless, 'file')} to look at")
     if suspects := severities.count("suspect"):
         parts.append(count(suspects, "suspect hazard"))
-    return ", ".join(parts) or f"{count(len(result.residue), 'difference')} to read"
+    return parts
 
 
 def totals(result: CheckResult) -> str:
@@ -102,3 +108,7 @@ def prose_lines(result: CheckResult) -> list[str]:
         f"{path}:{', '.join(found)}".rstrip(":") + (" (in the base)" if side == "base" else "")
         for (path, side), found in spans.items()
     ]
+
+
+def revisions(base: str, target: str) -> str:
+    return f"{base[:9]}..{target[:9]}"

@@ -1,0 +1,82 @@
+"""Read the `Transform script:` lines of a pull request's description."""
+
+from __future__ import annotations
+
+import codecs
+import re
+
+from mrverify.gate.claims import is_url, names_a_script, plain_text, unquoted
+from mrverify.gate.result import Claim
+
+# What a reviewer can see is a claim, a code block included. A comment, as in a template, is not.
+_FENCE_OR_COMMENT = re.compile(r"(^ {0,3}(```|~~~).*?(?:^ {0,3}\2|\Z))|^ {0,3}<!--.*?(?:-->|\Z)", re.S | re.M)
+_LINE = re.compile(
+    r"(?:[\s>#*_`|+-]|\d+[.)]|\[[ x]\]|<\w+>)*transform[\s_-]+script(?:[\s*_`]|</\w+>)*:(?:[*_]+(?=\s|$)|</\w+>)*(.*)",
+    re.I,
+)
+_LINK = re.compile(r"\[(?P<text>[^\]]*)\]\(\s*<?(?P<url>[^\s()<>]+)>?[^()]*\)|<a\s[^>]*?href=[\"'](?P<href>[^\"']+)")
+_REFERENCE = re.compile(r"\[([^\]]+)\](?:\[([^\]]*)\])?")
+_NOTHING = ("none", "n/a", "na", "no", "-")
+_LONGEST_LINE = 2000
+_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+)
+
+
+def decode(data: bytes) -> str:
+    """A description as an editor or a shell saved it."""
+    for mark, encoding in _MARKS:
+        if data.startswith(mark):
+            return data.decode(encoding, errors="replace")
+    even, odd = data[0::2].count(0), data[1::2].count(0)
+    if max(even, odd) > len(data) // 8:  # UTF-16 with no mark
+        return data.decode("utf-16-be" if even > odd else "utf-16-le", errors="replace")
+    try:
+        return data.decode("utf-8")
+    except UnicodeDecodeError:
+        return data.decode("cp1252", errors="replace")
+
+
+def description_claims(description: str) -> list[Claim]:
+    text = _FENCE_OR_COMMENT.sub(lambda found: found[1] or "", plain_text(description))
+    lines = [line[:_LONGEST_LINE] for line in text.split("\n") if line.strip()]
+    claims = []
+    for line, following in zip(lines, [*lines[1:], ""], strict=False):
+        if found := _LINE.match(line):
+            value = re.sub(r"<!--.*?-->", "", found[1]).strip()
+            location = _location(value or following.strip().removeprefix("- "), text)
+            if names_a_script(location):
+                claims.append(Claim("script", f"Transform script: {location}", location))
+            elif not value or location.lower() not in _NOTHING:
+                detail = "give the path of a Python script or a gist's URL, or write `none`"
+                claims.append(Claim("malformed", f"Transform script: {value}".strip(), detail))
+    return list(dict.fromkeys(claims))
+
+
+def _location(value: str, text: str) -> str:
+    """The path or URL, without the Markdown around it or the remark after it."""
+    if link := _LINK.search(value):
+        before = _bare(value[: link.start()])
+        return before if names_a_script(before) else _linked(link["text"] or "", link["url"] or link["href"])
+    if reference := _REFERENCE.match(value):
+        label = re.escape(reference[2] or reference[1])
+        if defined := re.search(rf"^ *\[{label}\]: *(\S+)", text, re.I | re.M):
+            return _linked(reference[1], unquoted(defined[1]))
+    return _bare(value)
+
+
+def _linked(text: str, url: str) -> str:
+    """A link to a file's page in the repository stands for the path that it shows. Any other stands for its URL."""
+    path = unquoted(text)
+    return path if "/blob/" in url and url.partition("#")[0].endswith(f"/{path}") else url
+
+
+def _bare(value: str) -> str:
+    value = unquoted(re.sub(r"</?(?:code|b|strong|em|i|p|li|br ?/?)>", "", value).strip("*| \t"))
+    if is_url(value):
+        return unquoted(value.split()[0].rstrip("*)"))
+    path = re.match(r".*?\.py(?![\w/-]|\.\w)", value, re.I)
+    return path[0].replace("\\_", "_") if path else value

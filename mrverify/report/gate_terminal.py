@@ -1,0 +1,82 @@
+"""The terminal report of `gate`: the verdict, each commit in brief, then what the claims left to read."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from rich.console import Console
+
+from mrverify.gate.result import GateResult
+from mrverify.report import wording
+from mrverify.report.check_terminal import show_account, show_findings
+from mrverify.report.console import heading, line, omitted
+from mrverify.report.document import MISMATCH_TITLE, Remark, Section
+from mrverify.report.gate_document import gate_document
+
+_STYLES = {"pass": "bold green", "fail": "bold red", "error": "bold red", "warning": "yellow"}
+_MOST_DETAILED = 5
+_MOST_DIFFERENCES = 10
+_MOST_DIFF_LINES = 30
+_MARGIN = " " * 12
+
+
+def show(console: Console, result: GateResult, full: bool = False) -> None:
+    document = gate_document(result)
+    verdict = (f"{document.verdict.upper()}:", _STYLES[document.verdict])
+    console.print(line(verdict, (f" {document.headline}.", "bold"), (f" ({document.revisions})", "dim")))
+    _show_remarks(console, document.remarks, "")
+    console.print()
+    for section in document.sections:
+        _show_brief(console, section)
+    detailed = sorted(filter(_has_details, document.sections), key=lambda section: section.status == "pass")
+    for section in detailed if full else detailed[:_MOST_DETAILED]:
+        _show_details(console, section, full)
+    if len(detailed) > _MOST_DETAILED and not full:
+        console.print()
+        omitted(console, f"the findings of {wording.count(len(detailed) - _MOST_DETAILED, 'more commit')}", "")
+
+
+def _show_brief(console: Console, section: Section) -> None:
+    status = (f"{section.status:<10}", _STYLES.get(section.status, "cyan"))
+    console.print(line("  ", status, (section.name, "dim"), " ", (section.subject, "bold")))
+    totals = f"; {wording.totals(section.findings)}" if section.findings and section.claimed else ""
+    console.print(line(_MARGIN, section.summary, totals))
+    _show_remarks(console, section.remarks, _MARGIN)
+
+
+def _show_remarks(console: Console, remarks: Iterable[Remark], margin: str) -> None:
+    for remark in remarks:
+        first, *rest = remark.text.split("\n")
+        label = "" if remark.level == "note" else f"{remark.level}: "
+        console.print(line(margin, (label, _STYLES.get(remark.level, "")), first))
+        for more in rest:
+            console.print(line(margin, "| ", more))
+
+
+def _has_details(section: Section) -> bool:
+    found = section.findings
+    readable = found and (found.residue or found.hazards or found.waivers or found.prose or found.assumptions)
+    return section.claimed and bool(section.differences or readable)
+
+
+def _show_details(console: Console, section: Section, full: bool) -> None:
+    console.print()
+    console.print(line((f"== {section.name} {section.subject}", "bold")))
+    if section.differences:
+        _show_mismatch(console, section, full)
+    if section.findings:
+        show_findings(console, section.findings, full)
+        show_account(console, section.findings, full)
+
+
+def _show_mismatch(console: Console, section: Section, full: bool) -> None:
+    heading(console, MISMATCH_TITLE)
+    for difference in section.differences if full else section.differences[:_MOST_DIFFERENCES]:
+        console.print(line("  ", (difference.path, "bold"), "  ", difference.summary))
+        shown = difference.diff if full else difference.diff[:_MOST_DIFF_LINES]
+        for text in shown:
+            console.print(line("    ", (text.expandtabs(4), {"-": "red", "+": "green"}.get(text[:1], "dim"))))
+        if rest := len(difference.diff) - len(shown) + difference.omitted:
+            omitted(console, wording.count(rest, "more line"), "    ")
+    if len(section.differences) > _MOST_DIFFERENCES and not full:
+        omitted(console, wording.count(len(section.differences) - _MOST_DIFFERENCES, "more file"))

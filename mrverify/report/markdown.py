@@ -1,0 +1,150 @@
+"""A pull-request comment: the verdict, residue and hazards first, the rest folded."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+
+from mrverify.report import account, wording
+from mrverify.report.differences import Line, clipped, marked_lines
+from mrverify.report.document import MISMATCH_TITLE, Document, Remark, Section
+from mrverify.results import CheckResult
+
+_MOST_BYTES = 60_000  # GitHub refuses a comment of over 65,536 characters
+_MOST_BLOCKS = 20
+_MOST_LINES = 25
+_MOST_ITEMS = 30
+_REST = "the `--html` report, or `--full`, has the rest"
+_SPECIAL = re.compile(r"[\\`*\[\]<>&|~#!$@]|(?<![^\W_])_|_(?![^\W_])|:(?=\S)|(?<=www)\.|^[-+=]|(?<=\d)[.)](?= )")
+
+
+def text(words: str) -> str:
+    """Inert: no markup, link or emoji, and nobody is mentioned."""
+    escaped = _SPECIAL.sub(r"\\\g<0>", wording.printable(words.strip()))
+    return re.sub(r"[@#](?=\w)", r"\g<0>&#8203;", escaped)
+
+
+def code(words: str) -> str:
+    words = wording.printable(words).strip() or " "
+    ticks, pad = _fence(words, 1), " " * ("`" in words)
+    return f"{ticks}{pad}{words}{pad}{ticks}"
+
+
+def _fence(content: str, least: int) -> str:
+    return "`" * max([least, *(len(run) + 1 for run in re.findall("`+", content))])
+
+
+def render(document: Document, full: bool = False) -> str:
+    blocks, size = [], 0
+    for block in _Writer(full).blocks(document):
+        size += len(block.encode()) + 2
+        if size > _MOST_BYTES and not full:
+            blocks.append(f"**This report was cut to fit a comment**: {_REST}.")
+            break
+        blocks.append(block)
+    return "\n\n".join(filter(None, blocks)) + "\n"
+
+
+class _Writer:
+    """Yields whole blocks, so that the report can be cut between any two."""
+
+    def __init__(self, full: bool) -> None:
+        self.full = full
+
+    def blocks(self, document: Document) -> Iterator[str]:
+        yield f"## {document.verdict.upper()}: {text(document.headline)}"
+        yield code(f"mrverify {document.command}") + (f" on {code(document.revisions)}" if document.revisions else "")
+        yield from self.remarks(document.remarks)
+        order = ("fail", "error", "pass", "")
+        claimed = [section for section in document.sections if section.claimed]
+        others = [section for section in document.sections if not section.claimed]
+        claimed.sort(key=lambda section: order.index(section.status))
+        yield from (block for section in claimed if section.status != "pass" for block in self.section(section))
+        if others:
+            yield "### Other commits"
+            yield self.items([self.brief(section) for section in others])
+        yield from (block for section in claimed if section.status == "pass" for block in self.section(section))
+
+    def brief(self, section: Section) -> str:
+        notes = "".join(f"; {text(remark.text)}" for remark in section.remarks)
+        return f"{code(section.name)} {code(section.subject)}: {text(section.summary)}{notes}"
+
+    def section(self, section: Section) -> Iterator[str]:
+        if section.status:
+            yield f"### {section.status.upper()}: {code(section.name)} {code(section.subject)}"
+        found = section.findings
+        yield "; ".join(filter(None, (text(section.summary), wording.totals(found) if found else "")))
+        yield from self.remarks(section.remarks)
+        yield from self.mismatch(section)
+        if found:
+            yield from self.hazards(found)
+            yield from self.residue(found)
+            yield from self.rest(found)
+
+    def remarks(self, remarks: Iterable[Remark]) -> Iterator[str]:
+        for remark in remarks:
+            first, *rest = remark.text.split("\n")
+            yield ("" if remark.level == "note" else f"**{remark.level.capitalize()}:** ") + text(first)
+            if rest:
+                yield self.listing(self.lines("", [Line(0, wording.printable(more), []) for more in rest]), "text")
+
+    def mismatch(self, section: Section) -> Iterator[str]:
+        if section.differences:
+            yield f"#### {MISMATCH_TITLE}"
+        for item in section.differences[: self.most(_MOST_BLOCKS)]:
+            yield f"{code(item.path)}: {text(item.summary)}"
+            diff = [Line(0, wording.printable(line.expandtabs(4)), []) for line in item.diff]
+            yield self.listing(self.lines("", diff, item.omitted), "diff")
+        yield self.more(len(section.differences), _MOST_BLOCKS)
+
+    def hazards(self, found: CheckResult) -> Iterator[str]:
+        entries = []
+        for cause in wording.causes(found.hazards):
+            places = [code(place) for place in cause.places[: self.most(10)]]
+            more = f" and {len(cause.places) - len(places):,} more" if len(places) < len(cause.places) else ""
+            entry = f"**{cause.severity}** {code(cause.rule)}: {text(cause.message)}\n  - at {', '.join(places)}{more}"
+            entries.append(entry + (f"\n  - mend: {text(cause.mend)}" if cause.mend else ""))
+        if entries:
+            yield f"#### Hazards\n\n{self.items(entries)}"
+        if found.waivers:
+            yield f"#### Waived\n\n{self.items([text(wording.waiver_line(waiver)) for waiver in found.waivers])}"
+
+    def residue(self, found: CheckResult) -> Iterator[str]:
+        if found.residue:
+            yield "#### Residue"
+        for residue in found.residue[: self.most(_MOST_BLOCKS)]:
+            base, target = marked_lines(residue)
+            yield f"{code(wording.residue_place(residue))} {text(wording.residue_reason(residue))}"
+            yield self.listing([*self.lines("- ", base), *self.lines("+ ", target)], "diff")
+        yield self.more(len(found.residue), _MOST_BLOCKS)
+
+    def rest(self, found: CheckResult) -> Iterator[str]:
+        for title, entries in (
+            ("Prose changed", wording.prose_lines(found)),
+            ("Moved", [str(route) for route in account.routes(found.moves)]),
+            ("Renamed", account.rename_lines(found)),
+            ("Assumed", found.assumptions),
+        ):
+            if entries:
+                body = self.items([text(entry) for entry in entries])
+                yield f"<details><summary>{title} ({len(entries):,})</summary>\n\n{body}\n\n</details>"
+
+    def most(self, limit: int) -> int | None:
+        return None if self.full else limit
+
+    def more(self, total: int, limit: int) -> str:
+        return f"And {total - limit:,} more: {_REST}." if total > limit and not self.full else ""
+
+    def items(self, entries: Sequence[str]) -> str:
+        shown = [*entries[: self.most(_MOST_ITEMS)], self.more(len(entries), _MOST_ITEMS)]
+        return "\n".join(f"- {entry}" for entry in shown if entry)
+
+    def lines(self, sign: str, lines: Sequence[Line], omitted: int = 0) -> list[str]:
+        shown = [sign + (line if self.full else clipped(line)).text for line in lines[: self.most(_MOST_LINES)]]
+        rest = len(lines) - len(shown) + omitted
+        return [*shown, f"... and {wording.count(rest, 'more line')}"] if rest else shown
+
+    @staticmethod
+    def listing(lines: Sequence[str], language: str) -> str:
+        content = "\n".join(lines)
+        return f"{_fence(content, 3)}{language}\n{content}\n{_fence(content, 3)}" if lines else ""

@@ -1,0 +1,62 @@
+"""SARIF 2.1.0, as GitHub's code scanning accepts it."""
+
+from __future__ import annotations
+
+import json
+import os
+from typing import Any
+from urllib.parse import quote
+
+from mrverify import __version__
+from mrverify.report.document import Document
+from mrverify.report.findings import Finding, findings, fingerprints, unplaced
+from mrverify.report.wording import printable
+
+_MOST_RESULTS = 25_000
+_OWN_RULES = {
+    "residue": "A change that is not a move, a rename, an import, layout or prose.",
+    "mismatch": "The script's result differs from the commit.",
+}
+
+
+def render(document: Document, full: bool = False) -> str:
+    found = findings(document)[: None if full else _MOST_RESULTS]
+    notifications = [{"level": level, "message": _message(printable(text))} for level, text in unplaced(document)]
+    run = {
+        "tool": {"driver": {"name": "mrverify", "version": __version__, "rules": _rules(found)}},
+        "invocations": [
+            {"executionSuccessful": document.verdict != "error", "toolExecutionNotifications": notifications}
+        ],
+        "results": [_result(*pair) for pair in zip(found, fingerprints(found), strict=True)],
+        "properties": {"verdict": document.verdict},
+    }
+    report = {"$schema": "https://json.schemastore.org/sarif-2.1.0.json", "version": "2.1.0", "runs": [run]}
+    return json.dumps(report, indent=2) + "\n"
+
+
+def _rules(found: list[Finding]) -> list[dict[str, Any]]:
+    from mrverify.check.hazards import RULES
+
+    summaries = {rule.id: rule.summary for rule in RULES} | _OWN_RULES
+    rules = []
+    for id in sorted({finding.rule for finding in found}):
+        text = {"text": summaries.get(id, id)}
+        rules.append({"id": id, "shortDescription": text, "fullDescription": text, "help": text})
+    return rules
+
+
+def _message(text: str) -> dict[str, str]:
+    """In SARIF's plain text, square brackets make a link."""
+    return {"text": text.replace("\\", "\\\\").replace("[", "\\[").replace("]", "\\]") if "](" in text else text}
+
+
+def _result(finding: Finding, fingerprint: str) -> dict[str, Any]:
+    region = {"startLine": finding.start or 1, "startColumn": 1, "endLine": finding.end or 1}
+    location = {"artifactLocation": {"uri": quote(os.fsencode(finding.path))}, "region": region}
+    return {
+        "ruleId": finding.rule,
+        "level": finding.level,
+        "message": _message(finding.message),
+        "locations": [{"physicalLocation": location}],
+        "partialFingerprints": {"primaryLocationLineHash": fingerprint},
+    }
