@@ -31,6 +31,13 @@ class FormatterRun:
 
 
 @dataclass(frozen=True)
+class Formatting:
+    runs: tuple[FormatterRun, ...] = ()
+    skipped: tuple[str, ...] = ()  # ids of hooks that could not be run
+    notes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
 class ReplayResult:
     base: str
     target: str
@@ -64,3 +71,22 @@ class RunResult:
     def exit_code(self) -> int:
         mechanical = self.findings is not None and self.findings.verdict == "mechanical"
         return 0 if self.replay.passed and (mechanical or not self.strict) else 1
+
+
+@dataclass(frozen=True)
+class FileChange:
+    path: str
+    kind: Literal["new", "changed", "deleted"]
+
+
+@dataclass(frozen=True)
+class ApplyResult:
+    base: str
+    changes: tuple[FileChange, ...]
+    written: int  # how many of them the working tree did not have yet
+    dry_run: bool
+    patch: str  # of a dry run
+    ignored: tuple[str, ...]  # new files that `git add` would pass over
+    unseen: tuple[str, ...]  # other files with uncommitted changes, which the script saw as HEAD has them
+    formatting: Formatting
+    output: str

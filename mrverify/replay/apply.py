@@ -1,0 +1,51 @@
+"""Run a script on HEAD in a scratch repository, then carry its result to the working tree."""
+
+from __future__ import annotations
+
+import re
+
+from mrverify.errors import MrverifyError
+from mrverify.replay.engine import transformed
+from mrverify.replay.request import Options, Pins, Script
+from mrverify.replay.result import ApplyResult, FileChange
+from mrverify.replay.worktree import WorkingTree
+from mrverify.vcs import Repository, changed_paths
+
+_CACHE = re.compile(r"(^|/)(__pycache__|\.\w+_cache)/")
+
+
+def apply(repo: Repository, script: Script, options: Options, dry_run: bool = False) -> ApplyResult:
+    """Since the script sees HEAD alone, committing the result gives a commit that `replay` reproduces."""
+    if repo.git.text("rev-parse", "--is-inside-work-tree") != "true":
+        raise MrverifyError("this repository has no working tree here; run `mrverify apply` in a checkout")
+    if not repo.find("HEAD"):
+        raise MrverifyError("this repository has no commit yet, and a script is applied to HEAD; commit your files")
+    with transformed(repo, script, Pins("HEAD"), options) as run:
+        scratch, base = run.scratch, run.scratch.base
+        # Code that the script moved to an ignored path must not be lost.
+        ignored = {path for path in scratch.ignored() if not _CACHE.search(path)}
+        made, formatting = run.format(scratch.collect(ignored), until=lambda _: False)
+        paths = changed_paths(base, made)
+        tree = WorkingTree(repo, scratch, made)
+        options.on_step("Writing the files")
+        with tree.locked():
+            pending = tree.pending(paths)
+            if not dry_run:
+                tree.write(pending)
+        changes = [
+            FileChange(path, "deleted" if path not in made.entries else "changed" if path in base.entries else "new")
+            for path in paths
+        ]
+        options_of_diff = ("-p", "-M", "--no-color", "--no-ext-diff", "--no-textconv")
+        patch = scratch.reader.run("diff-tree", *options_of_diff, base.id, made.id) if dry_run else b""
+        return ApplyResult(
+            base.id,
+            tuple(changes),
+            written=len(pending),
+            dry_run=dry_run,
+            patch=patch.decode(errors="backslashreplace"),
+            ignored=tuple(sorted(ignored.intersection(paths))),
+            unseen=tuple(sorted(tree.uncommitted() - set(paths))),
+            formatting=formatting,
+            output=run.output,
+        )

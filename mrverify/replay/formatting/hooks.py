@@ -1,0 +1,102 @@
+"""The base's pre-commit configuration: which hooks may change files, and which files each one sees."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from typing import Any
+
+import yaml
+
+from mrverify.errors import MrverifyError
+from mrverify.replay.formatting.known import Tool, find_tool, only_reads
+from mrverify.vcs import Snapshot
+
+_NAMES = (".pre-commit-config.yaml", ".pre-commit-config.yml")
+_FROZEN = re.compile(rb"""rev:\s*['"]?(\w+)['"]?\s*#\s*frozen:\s*(\S+)""")
+_VERSION = re.compile(r"v?(\d+(?:\.\d+)+(?:(?:a|b|rc|\.post)\d+)?)")
+
+
+@dataclass(frozen=True)
+class Hook:
+    id: str
+    origin: Mapping[str, Any]  # its entry in `repos`, with this hook alone
+    keys: Mapping[str, Any]  # the manifest's where we know them, each replaced whole by the configuration's
+    tool: Tool | None
+    version: str
+    files: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Config:
+    name: str
+    source: bytes
+    document: Mapping[str, Any]
+
+    def hooks(self, tags: Mapping[str, set[str]], skip: set[str]) -> list[Hook]:
+        """The hooks that may change some of these files, given with their `identify` tags, in order."""
+        try:
+            return [hook for hook in self._hooks(tags) if skip.isdisjoint({hook.id, hook.keys.get("alias")})]
+        except (AttributeError, KeyError, TypeError, re.error) as error:
+            raise _invalid(self.name, f"{type(error).__name__}: {error}") from None
+
+    def _hooks(self, tags: Mapping[str, set[str]]) -> Iterator[Hook]:
+        frozen = {rev.decode(): tag.decode(errors="replace") for rev, tag in _FROZEN.findall(self.source)}
+        paths = [path for path in tags if _by_name(self.document, path)]
+        for repo in self.document["repos"] or ():
+            rev = str(repo.get("rev", "")).strip()
+            pinned = _VERSION.fullmatch(frozen.get(rev, rev))
+            for hook in repo["hooks"]:
+                tool = find_tool(repo["repo"], hook["id"], pinned[1]) if pinned else None
+                keys = {**(tool.manifest if tool else {}), **hook}
+                stages = keys.get("stages") or self.document.get("default_stages") or ["pre-commit"]
+                if only_reads(repo["repo"], hook) or {"pre-commit", "commit"}.isdisjoint(stages):
+                    continue
+                files = tuple(path for path in paths if _by_name(keys, path) and _by_type(keys, tags[path]))
+                if files or keys.get("always_run"):
+                    yield Hook(hook["id"], {**repo, "hooks": [hook]}, keys, tool, pinned[1] if pinned else "", files)
+
+    def narrowed(self, hooks: list[Hook]) -> bytes:
+        """This configuration with only these hooks."""
+        return yaml.safe_dump({**self.document, "repos": [hook.origin for hook in hooks]}).encode()
+
+
+def read_config(base: Snapshot) -> Config | None:
+    name = next((name for name in _NAMES if name in base.entries), "")
+    if name and base.entries[name].mode == "120000":  # followed only within the tree
+        name = posixpath.normpath(base.read(name).decode(errors="replace"))
+    if name not in base.entries or not base.entries[name].is_file:
+        return None
+    source = base.read(name)
+    try:
+        document = yaml.load(source, getattr(yaml, "CSafeLoader", yaml.SafeLoader))
+    except yaml.YAMLError as error:
+        raise _invalid(name, " ".join(str(error).split())) from None
+    return None if document is None else Config(name, source, document)
+
+
+def _invalid(name: str, cause: str) -> MrverifyError:
+    return MrverifyError(f"{name} in the base is not valid ({cause}); pass --formatter none or --formatter 'COMMAND'")
+
+
+def _by_name(keys: Mapping[str, Any], path: str) -> bool:
+    return _matches(keys.get("files", ""), path) and not _matches(keys.get("exclude", "^$"), path)
+
+
+def _matches(pattern: str | Mapping[str, Any], path: str) -> bool:
+    if isinstance(pattern, str):
+        return bool(re.search(pattern, path))
+    globs = [pattern["glob"]] if isinstance(pattern["glob"], str) else pattern["glob"]  # prek's form
+    return any(fnmatchcase(path, form) for glob in globs for form in (glob, glob.replace("**/", "")))
+
+
+def _by_type(keys: Mapping[str, Any], tags: set[str]) -> bool:
+    any_of = keys.get("types_or") or tags
+    return (
+        tags >= set(keys.get("types", ()))
+        and not tags.isdisjoint(any_of)
+        and tags.isdisjoint(keys.get("exclude_types", ()))
+    )
