@@ -4,12 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from rich.cells import cell_len
 from rich.console import Console
 
 from mrverify.report import account, wording
 from mrverify.report.console import heading, line, listing, omitted
-from mrverify.report.differences import Line, clipped, marked_lines
+from mrverify.report.differences import Line, carets, clipped, marked_lines
 from mrverify.results import CheckResult, Hazard, Residue
 
 _COLOURS = {
@@ -80,19 +79,10 @@ def _show_side(console: Console, lines: Sequence[Line], sign: str, full: bool) -
             text.stylize("bold reverse", len(gutter) + start, len(gutter) + end)
         console.print(text)
         if source.marks and console.color_system is None:
-            console.print(" " * len(gutter) + _carets(source))
+            console.print(" " * len(gutter) + carets(source))
     if len(shown) < len(lines):
         omitted(console, wording.count(len(lines) - len(shown), "more line"), indent=" " * 11)
     return len(shown)
-
-
-def _carets(source: Line) -> str:
-    """The highlight for a pipe or a log, which have no styles."""
-    carets, at = "", 0
-    for start, end in source.marks:
-        carets += " " * cell_len(source.text[at:start]) + "^" * cell_len(source.text[start:end])
-        at = end
-    return carets
 
 
 def show_hazards(console: Console, hazards: Sequence[Hazard], full: bool = False) -> None:

@@ -43,7 +43,7 @@ def marked_lines(residue: Residue) -> tuple[list[Line], list[Line]]:
                 _mark(old[old_start:old_end])
                 _mark(new[new_start:new_end])
     if matcher.ratio() == 1 and len(base) == len(target):
-        _mark_margins(base, target)
+        _mark_spaces(base, target)
     return base, target
 
 
@@ -59,6 +59,17 @@ def clipped(source: Line) -> Line:
     return Line(source.number, before + source.text[start:end] + after, marks)
 
 
+def carets(source: Line) -> str:
+    """The highlight for where there are no styles: a line to put under this one."""
+    from rich.cells import cell_len
+
+    drawn, at = "", 0
+    for start, end in source.marks:
+        drawn += " " * cell_len(source.text[at:start]) + "^" * cell_len(source.text[start:end])
+        at = end
+    return drawn
+
+
 def _tokens(lines: Sequence[Line]) -> list[tuple[Line, re.Match[str]]]:
     return [(line, token) for line in lines for token in _TOKEN.finditer(line.text)]
 
@@ -71,10 +82,16 @@ def _mark(tokens: Sequence[tuple[Line, re.Match[str]]]) -> None:
         previous = line
 
 
-def _mark_margins(base: Sequence[Line], target: Sequence[Line]) -> None:
-    """Where the tokens are the same, the difference is the nesting."""
+def _mark_spaces(base: Sequence[Line], target: Sequence[Line]) -> None:
+    """Where the tokens are the same, the difference is the nesting, or the spaces in a string."""
     for pair in zip(base, target, strict=True):
-        margins = [len(line.text) - len(line.text.lstrip(" ")) for line in pair]
-        for line, margin in zip(pair, margins, strict=True):
-            if margin > min(margins):
-                line.marks.append((min(margins), margin))
+        start = _shared_start(*(line.text for line in pair))
+        tail = _shared_start(*(line.text[start:][::-1] for line in pair))
+        for line in pair:
+            if len(line.text) - tail > start:
+                line.marks.append((start, len(line.text) - tail))
+
+
+def _shared_start(one: str, other: str) -> int:
+    shorter = min(len(one), len(other))
+    return next((at for at in range(shorter) if one[at] != other[at]), shorter)

@@ -6,6 +6,7 @@ from typing import Any
 
 from mrverify.gate.result import GateResult, Outcome
 from mrverify.report.check_json import findings_json
+from mrverify.report.run_json import replay_json
 
 
 def to_json(result: GateResult) -> dict[str, Any]:
@@ -36,9 +37,6 @@ def _outcome(outcome: Outcome) -> dict[str, Any]:
         "errors": list(outcome.errors),
         "warnings": list(outcome.warnings),
         "notes": list(outcome.notes),
-        "differences": [
-            {"path": item.path, "kind": item.kind, "summary": item.summary, "line": item.line, "diff": list(item.diff)}
-            for item in (replay.differences if replay else ())
-        ],
+        "replay": {"verdict": replay.verdict} | replay_json(replay) if replay else None,
         "check": {"verdict": findings.verdict} | findings_json(findings) if findings else None,
     }

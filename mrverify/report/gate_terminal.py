@@ -12,6 +12,7 @@ from mrverify.report.check_terminal import show_account, show_findings
 from mrverify.report.console import heading, line, omitted
 from mrverify.report.document import MISMATCH_TITLE, Remark, Section
 from mrverify.report.gate_document import gate_document
+from mrverify.report.run_terminal import show_diff_lines
 
 _STYLES = {"pass": "bold green", "fail": "bold red", "error": "bold red", "warning": "yellow"}
 _MOST_DETAILED = 5
@@ -74,9 +75,10 @@ def _show_mismatch(console: Console, section: Section, full: bool) -> None:
     for difference in section.differences if full else section.differences[:_MOST_DIFFERENCES]:
         console.print(line("  ", (difference.path, "bold"), "  ", difference.summary))
         shown = difference.diff if full else difference.diff[:_MOST_DIFF_LINES]
-        for text in shown:
-            console.print(line("    ", (text.expandtabs(4), {"-": "red", "+": "green"}.get(text[:1], "dim"))))
-        if rest := len(difference.diff) - len(shown) + difference.omitted:
-            omitted(console, wording.count(rest, "more line"), "    ")
+        show_diff_lines(console, shown)
+        if len(shown) < len(difference.diff):
+            omitted(console, wording.count(len(difference.diff) - len(shown), "more line"), "")
+        elif difference.omitted:
+            console.print(line((f"... and {wording.count(difference.omitted, 'more line')}", "dim")))
     if len(section.differences) > _MOST_DIFFERENCES and not full:
         omitted(console, wording.count(len(section.differences) - _MOST_DIFFERENCES, "more file"))

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from mrverify.report import account, wording
-from mrverify.report.differences import Line, clipped, marked_lines
+from mrverify.report.differences import Line, carets, clipped, marked_lines
 from mrverify.report.document import MISMATCH_TITLE, Document, Remark, Section
 from mrverify.results import CheckResult
 
@@ -15,7 +15,7 @@ _MOST_BLOCKS = 20
 _MOST_LINES = 25
 _MOST_ITEMS = 30
 _REST = "the `--html` report, or `--full`, has the rest"
-_SPECIAL = re.compile(r"[\\`*\[\]<>&|~#!$@]|(?<![^\W_])_|_(?![^\W_])|:(?=\S)|(?<=www)\.|^[-+=]|(?<=\d)[.)](?= )")
+_SPECIAL = re.compile(r"[\\`*\[\]<>&|~#!$@]|(?<![^\W_])_|_(?![^\W_])|:(?=\S)|(?<=www)\.|^[-+=]|(?<=\d)[.)](?= |$)")
 
 
 def text(words: str) -> str:
@@ -140,9 +140,13 @@ class _Writer:
         return "\n".join(f"- {entry}" for entry in shown if entry)
 
     def lines(self, sign: str, lines: Sequence[Line], omitted: int = 0) -> list[str]:
-        shown = [sign + (line if self.full else clipped(line)).text for line in lines[: self.most(_MOST_LINES)]]
+        shown, rows = lines if self.full else [clipped(line) for line in lines[:_MOST_LINES]], []
+        for line in shown:
+            rows.append(sign + line.text)
+            if line.marks:
+                rows.append(" " * len(sign) + carets(line))
         rest = len(lines) - len(shown) + omitted
-        return [*shown, f"... and {wording.count(rest, 'more line')}"] if rest else shown
+        return [*rows, f"... and {wording.count(rest, 'more line')}"] if rest else rows
 
     @staticmethod
     def listing(lines: Sequence[str], language: str) -> str:

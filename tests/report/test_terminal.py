@@ -1,0 +1,117 @@
+"""Reports for people at a terminal, and JSON."""
+
+import io
+
+import pytest
+from rich.console import Console
+
+from mrverify.report import check_json, check_terminal, gate_terminal
+from mrverify.report.differences import marked_lines
+from mrverify.results import Excerpt, Residue
+from tests.report.samples import LARGE, ODD, SPLIT, edit, filled_with, result
+
+
+def shown(found, module=check_terminal, full=False, colours=None):
+    console = Console(file=io.StringIO(), soft_wrap=True, color_system=colours, no_color=False)
+    module.show(console, found, full)
+    return console.file.getvalue()
+
+
+def test_the_report_of_check():
+    assert shown(SPLIT).splitlines() == [
+        "BROKEN: 1 hazard that will fail, 2 lines to read.",
+        "1,206 lines changed: 1,200 moved, 4 import, 2 residue",
+        "",
+        "Residue",
+        "  shop/sums.py:7  edited in total (from shop.py:40)",
+        "      40 -     return price * count",
+        "                            ^",
+        "       7 +     return price + count",
+        "                            ^",
+        "",
+        "Hazards",
+        "  breaks [dangling-import] shop no longer has total",
+        "    at app.py:12",
+        "    at cli.py:3",
+        "    mend: import it from shop.sums",
+        "  note [logger-name] the logger is now shop.sums",
+        "    at shop/sums.py:3",
+        "",
+        "Waived",
+        "  stale-string at ci.yml:9: it names shop.py (waived: only a label)",
+        "",
+        "Prose changed",
+        "  README.md:5",
+        "",
+        "Moved",
+        "  2 functions: shop.py to shop/sums.py, 1 renamed",
+        "  1 function: shop.py to shop/ui.py",
+        "",
+        "Renamed",
+        "  function _total to total, in shop.py",
+        "",
+        "Assumed",
+        "  Nothing outside the repository imports shop.",
+    ]
+
+
+def test_with_colour_the_token_is_reversed():
+    text = shown(SPLIT, colours="standard")
+    assert "\x1b[1;7;32m+\x1b[0m" in text
+    assert "^" not in text
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "marks"),
+    [
+        ("if a < b:", "if a <= b:", (["<"], ["<="])),
+        ("f(a, b)", "f(\n    a,\n    c\n)", (["b"], ["c"])),
+        ("if ready:", "if not quite ready:", ([], ["not quite"])),
+        ("        raise Stop", "    raise Stop", (["    "], [])),
+        ("x = 'a b' + y", "x = 'a  b' + y", ([], [" "])),
+        ("import os", "return x + 1", ([], [])),
+    ],
+)
+def test_only_what_differs_is_marked(old, new, marks):
+    sides = marked_lines(edit(old, new))
+    assert tuple([line.text[a:b] for line in side for a, b in line.marks] for side in sides) == marks
+
+
+def test_a_difference_far_along_a_line_is_still_shown():
+    text = shown(result(residue=(edit("a + " * 200 + "old", "a + " * 200 + "new"),)))
+    code, carets = text.splitlines()[-2:]
+    assert code[carets.index("^") :] == "new"
+    assert len(code) < 300
+
+
+def test_a_change_with_no_lines_is_named():
+    mode = Residue("mode 100644 became 100755", None, Excerpt("run.sh", 0, 0))
+    text = shown(result(labels={}, residue=(mode,)))
+    assert text.startswith("REVIEW: 1 file to look at.")
+    assert "run.sh  mode 100644 became 100755" in text
+
+
+def test_a_long_report_is_capped_and_says_how_to_see_the_rest():
+    short, whole = shown(LARGE), shown(LARGE, full=True)
+    assert len(short.splitlines()) < 250
+    assert "54 more differences in 54 files; --full shows everything" in short
+    assert "--full" not in whole
+    assert all(name in whole for name in ("f59.py", "h59.py", "m59.py"))
+
+
+def test_users_text_stays_text():
+    text = shown(filled_with(ODD), gate_terminal)
+    assert "[/red] <img src=x> </details> \\x1b[2J \\u202e \\udcff" in text
+    assert all(line.isprintable() and not line.lstrip().startswith("::") for line in text.split("\n"))
+
+
+def test_json_keeps_the_contract():
+    report = check_json.to_json(SPLIT)
+    assert (report["schema"], report["command"], report["verdict"]) == (1, "check", "broken")
+    assert (report["lines"]["changed"], report["lines"]["residue"], report["lines"]["layout"]) == (1206, 2, 0)
+    assert [(item["side"], item["path"], item["start"], item["end"]) for item in report["residue"]] == [
+        ("base", "shop.py", 40, 40),
+        ("target", "shop/sums.py", 7, 7),
+    ]
+    assert list(report["hazards"][1].values())[:4] == ["dangling-import", "breaks", "app.py", 12]
+    assert report["waivers"][0]["reason"] == "only a label"
