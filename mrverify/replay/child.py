@@ -52,7 +52,8 @@ class Child:
 
     def load(self, source: bytes, file: str, as_main: bool) -> None:
         """Run the script's top level, and then its `transform` unless the top level has asked for that itself."""
-        utils = sys.modules[_UTILS] = types.ModuleType(_UTILS)  # before any older copy in the repository
+        # Registered before the script can find an older copy in the repository.
+        utils = sys.modules[_UTILS] = sys.modules["mrverify.compat"] = types.ModuleType(_UTILS)
         helpers: list[Callable[..., object]] = [legacy.exec_command, legacy.git_add_and_commit, legacy.dedent]
         vars(utils).update({helper.__name__: helper for helper in helpers}, **{VERIFY: self.verify})
         name = "__main__" if as_main else "__transform__"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import json
 import os
 import shutil
@@ -81,8 +82,8 @@ def _start(
 
         def call() -> None:
             sys.dont_write_bytecode = True
-            for stream in (sys.stdout, sys.stderr):
-                getattr(stream, "reconfigure", dict)(line_buffering=True)
+            if isinstance(sys.stdout, io.TextIOWrapper):
+                sys.stdout.reconfigure(line_buffering=True)
             Child(channel, script.name, script.name).verify(None, None, function)
 
         return process.fork(script.name, call, scratch.root, scratch.env, timeout)

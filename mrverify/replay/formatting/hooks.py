@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import posixpath
 import re
+import shlex
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
@@ -27,6 +28,7 @@ class Hook:
     keys: Mapping[str, Any]  # the manifest's where we know them, each replaced whole by the configuration's
     tool: Tool | None
     version: str
+    command: tuple[str, ...]  # empty for a hook that we do not know
     files: tuple[str, ...]
 
 
@@ -40,7 +42,7 @@ class Config:
         """The hooks that may change some of these files, given with their `identify` tags, in order."""
         try:
             return [hook for hook in self._hooks(tags) if skip.isdisjoint({hook.id, hook.keys.get("alias")})]
-        except (AttributeError, KeyError, TypeError, re.error) as error:
+        except (AttributeError, KeyError, TypeError, ValueError, re.error) as error:
             raise _invalid(self.name, f"{type(error).__name__}: {error}") from None
 
     def _hooks(self, tags: Mapping[str, set[str]]) -> Iterator[Hook]:
@@ -49,15 +51,17 @@ class Config:
         for repo in self.document["repos"] or ():
             rev = str(repo.get("rev", "")).strip()
             pinned = _VERSION.fullmatch(frozen.get(rev, rev))
+            version = pinned[1] if pinned else ""
             for hook in repo["hooks"]:
-                tool = find_tool(repo["repo"], hook["id"], pinned[1]) if pinned else None
+                tool = find_tool(repo["repo"], hook["id"], version) if version else None
                 keys = {**(tool.manifest if tool else {}), **hook}
                 stages = keys.get("stages") or self.document.get("default_stages") or ["pre-commit"]
                 if only_reads(repo["repo"], hook) or {"pre-commit", "commit"}.isdisjoint(stages):
                     continue
                 files = tuple(path for path in paths if _by_name(keys, path) and _by_type(keys, tags[path]))
                 if files or keys.get("always_run"):
-                    yield Hook(hook["id"], {**repo, "hooks": [hook]}, keys, tool, pinned[1] if pinned else "", files)
+                    command = (*shlex.split(keys["entry"]), *map(str, keys.get("args") or ())) if tool else ()
+                    yield Hook(hook["id"], {**repo, "hooks": [hook]}, keys, tool, version, command, files)
 
     def narrowed(self, hooks: list[Hook]) -> bytes:
         """This configuration with only these hooks."""

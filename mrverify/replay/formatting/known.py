@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 
@@ -12,41 +12,47 @@ from typing import Any
 class Tool:
     package: str
     manifest: Mapping[str, Any]
-    ok: tuple[int, ...] = (0,)  # many exit 1 after an edit, and ruff when a finding has no fix
+    after_edit: int  # the exit status by which it may say that it changed a file
+    lints: bool  # whether that status may also be a finding that it has no fix for
+
+    def succeeded(self, status: int, edited: bool) -> bool:
+        return status == 0 or (status == self.after_edit and (edited or self.lints))
 
 
-def _tool(package: str, entry: str, ok: tuple[int, ...] = (0,), **manifest: Any) -> Tool:
-    return Tool(package, {"entry": entry, **manifest}, ok)
+def _tool(package: str, entry: str, after_edit: int = 0, lints: bool = False, **manifest: Any) -> Tool:
+    return Tool(package, {"entry": entry, **manifest}, after_edit, lints)
 
 
 def _fixer(entry: str, **manifest: Any) -> Tool:
-    return _tool("pre-commit-hooks", entry, (0, 1), **manifest)
+    return _tool("pre-commit-hooks", entry, 1, lints=True, **manifest)
 
 
 _PYTHON, _STUBS, _NOTEBOOKS = ["python"], ["python", "pyi"], ["python", "pyi", "jupyter"]
 _CLANG = ["c", "c++", "c#", "cuda", "java", "javascript", "json", "objective-c", "proto", "textproto", "metal"]
 _AUTOFLAKE = ["--in-place", "--expand-star-imports", "--remove-duplicate-keys", "--remove-unused-variables"]
 _ALWAYS = ["pre-commit", "manual"]
-_RUFF_CHECK = _tool("ruff", "ruff check --force-exclude", (0, 1), types_or=_NOTEBOOKS)
+_RUFF_CHECK = _tool("ruff", "ruff check --force-exclude", 1, lints=True, types_or=_NOTEBOOKS)
 
 _TOOLS: dict[str, dict[str, Tool]] = {
     "astral-sh/ruff-pre-commit": {
         "ruff": _RUFF_CHECK,
         "ruff-check": _RUFF_CHECK,
-        "ruff-format": _tool("ruff", "ruff format --force-exclude", (0, 1), types_or=_NOTEBOOKS),
+        "ruff-format": _tool("ruff", "ruff format --force-exclude", 1, types_or=_NOTEBOOKS),
     },
     "psf/black": {
-        "black": _tool("black", "black", (0, 1), types_or=_STUBS),
-        "black-jupyter": _tool("black[jupyter]", "black", (0, 1), types_or=_NOTEBOOKS),
+        "black": _tool("black", "black", types_or=_STUBS),
+        "black-jupyter": _tool("black[jupyter]", "black", types_or=_NOTEBOOKS),
     },
     "pycqa/isort": {
         "isort": _tool("isort", "isort", args=["--filter-files"], types_or=["cython", *_STUBS], stages=_ALWAYS),
     },
     "pycqa/autoflake": {"autoflake": _tool("autoflake", "autoflake", args=_AUTOFLAKE, types=_PYTHON)},
-    "pycqa/docformatter": {"docformatter": _tool("docformatter", "docformatter", (0, 3), args=["-i"], types=_PYTHON)},
-    "asottile/pyupgrade": {"pyupgrade": _tool("pyupgrade", "pyupgrade", (0, 1), types=_PYTHON)},
+    "pycqa/docformatter": {
+        "docformatter": _tool("docformatter", "docformatter", 3, lints=True, args=["-i"], types=_PYTHON)
+    },
+    "asottile/pyupgrade": {"pyupgrade": _tool("pyupgrade", "pyupgrade", 1, types=_PYTHON)},
     "asottile/reorder-python-imports": {
-        "reorder-python-imports": _tool("reorder-python-imports", "reorder-python-imports", (0, 1), types_or=_STUBS),
+        "reorder-python-imports": _tool("reorder-python-imports", "reorder-python-imports", 1, types_or=_STUBS),
     },
     "google/yapf": {"yapf": _tool("yapf", "yapf", args=["-i"], types=_PYTHON)},
     "pre-commit/mirrors-clang-format": {
@@ -93,13 +99,14 @@ def find_tool(url: str, hook_id: str, version: str) -> Tool | None:
     if tool and tool.package in _NARROWER_BEFORE:
         widened, types = _NARROWER_BEFORE[tool.package]
         if tuple(map(int, re.findall(r"\d+", version))) < widened:
-            return Tool(tool.package, {**tool.manifest, "types_or": types}, tool.ok)
+            return replace(tool, manifest={**tool.manifest, "types_or": types})
     return tool
 
 
 def only_reads(url: str, hook: Mapping[str, Any]) -> bool:
     if url == "meta" or hook.get("language") in ("pygrep", "fail") or url.rstrip("/").endswith("/pygrep-hooks"):
         return True
+    args = set(map(str, hook.get("args") or ()))
     if hook["id"] == "codespell":
-        return not {"-w", "--write-changes"} & set(hook.get("args", ()))
-    return bool(_READ_ONLY.fullmatch(hook["id"]))
+        return args.isdisjoint({"-w", "--write-changes"})
+    return bool(args & {"--check", "--check-only", "--diff", "--dry-run"} or _READ_ONLY.fullmatch(hook["id"]))

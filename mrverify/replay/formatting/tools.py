@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import re
-import shlex
 import shutil
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -44,11 +43,10 @@ class Formatters:
         assert hook.tool is not None
         extras = map(str, hook.keys.get("additional_dependencies") or ())
         folder = install([f"{hook.tool.package}=={hook.version}", *extras], self.on_step)
-        argv = [*shlex.split(hook.keys["entry"]), *map(str, hook.keys.get("args") or ())]
         files = hook.files if hook.keys.get("pass_filenames", True) else ()
         for batch in _batches(files):
-            status, output, _ = self._run(hook.id, hook.version, [*argv, *batch], folder)
-            if status not in hook.tool.ok or _TRACEBACK in output:
+            status, output, changed = self._run(hook.id, hook.version, [*hook.command, *batch], folder)
+            if not hook.tool.succeeded(status, bool(changed)) or (status and _TRACEBACK in output):
                 raise _crashed(f"{hook.id} {hook.version}", status, output)
 
     def command(self, command: str) -> None:

@@ -1,0 +1,189 @@
+"""Formatters: the real ones, installed from the package index, and the real pre-commit and prek."""
+
+import os
+import shutil
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+import yaml
+
+from mrverify.errors import MrverifyError
+from mrverify.replay import FormatterRun
+from mrverify.replay.formatting.hooks import read_config
+from mrverify.replay.formatting.install import install
+from mrverify.vcs import Repository
+
+CONFIG = ".pre-commit-config.yaml"
+UNTIDY = "(root / 'geo/edges.py').write_text('def edge(w,h):\\n  return 2*(w+h)\\n')\n"
+PADDED = "open('geo/edges.py', 'a').write('   ')\n"
+TRIM = """
+    import sys
+    for name in sys.argv[1:]:
+        text = open(name).read()
+        open(name, "w").write(text.rstrip(" "))
+        if text.endswith(" "):
+            sys.exit(1)
+"""
+
+
+def repo(name, rev, *hooks):
+    return {"repo": f"https://github.com/{name}", "rev": rev, "hooks": list(hooks)}
+
+
+def black(**keys):
+    return repo("psf/black", "24.3.0", {"id": "black", **keys})
+
+
+def local(id, entry):
+    return {"repo": "local", "hooks": [{"id": id, "name": id, "entry": entry, "language": "system"}]}
+
+
+def config(*repos, **top):
+    return {CONFIG: yaml.safe_dump({"repos": list(repos), **top})}
+
+
+@pytest.fixture
+def bare_env(tmp_path):
+    """An environment with git, and neither pre-commit nor prek."""
+    (tmp_path / "bin").mkdir()
+    (tmp_path / "bin/git").symlink_to(shutil.which("git"))
+    return {"PATH": str(tmp_path / "bin")}
+
+
+def test_pinned_hook_formats_only_the_touched_files(case):
+    case.commits({**config(black()), "untidy.py": "x  =  1\n"}, {CONFIG: None})
+    case.write(f"{case.MOVE}{UNTIDY}os.remove({CONFIG!r})")
+    result = case.replay()
+    assert (result.passed, result.formatters) == (True, (FormatterRun("black", "24.3.0", ("geo/edges.py",)),))
+    result = case.replay(formatter="None")
+    assert (result.passed, "formatter would probably close" in result.hints[0]) == (False, True)
+
+
+def test_hooks_that_exit_non_zero_run_until_they_are_content(case):
+    ruff = repo("astral-sh/ruff-pre-commit", "v0.14.7", {"id": "ruff-check", "args": ["--fix"]})
+    fixer = repo("pre-commit/pre-commit-hooks", "v4.5.0", {"id": "check-yaml"}, {"id": "end-of-file-fixer"})
+    case.commits(config(fixer, ruff), {"geo/extra.py": "undefined\n"})
+    result = case.write(case.MOVE + "(root / 'geo/extra.py').write_text('undefined\\n\\nimport os')").replay()
+    assert (result.passed, [run.name for run in result.formatters]) == (True, ["end-of-file-fixer", "ruff-check"])
+
+
+def test_formatter_does_not_hide_an_edit(case):
+    case.commits(config(black()), {"geo/edges.py": case.EDGE.replace("2", "3")})
+    assert case.write(case.MOVE + UNTIDY).replay().differences[0].diff[-2] == "-    return 2 * (w + h)"
+
+
+def test_no_formatter_is_needed_when_the_trees_match(case):
+    assert case.commits({CONFIG: "{not yaml"}).replay(formatter="no-such-formatter").passed
+
+
+@pytest.mark.parametrize(
+    ("files", "formatter", "message"),
+    [
+        (config(black(args=["--no-such-option"])), "auto", "black 24.3.0 exited with status 2"),
+        ({**config(black()), "pyproject.toml": "[tool.black"}, "auto", "black 24.3.0 exited with status 1"),
+        (config(repo("psf/black", "0.0.0.1", {"id": "black"})), "auto", "black==0.0.0.1 could not be installed"),
+        ({CONFIG: "{not yaml"}, "auto", "is not valid"),
+        (config(black(files="(")), "auto", "is not valid"),
+        (config(black(entry="'")), "auto", "is not valid"),
+        ({CONFIG: "- a list"}, "auto", "is not valid"),
+        ({}, "no-such-formatter", "`no-such-formatter` was not found"),
+        ({}, f"{sys.executable} trim.py geo/edges.py; false", "exited with status 1"),
+    ],
+)
+def test_formatter_that_cannot_run_is_an_error(case, files, formatter, message):
+    with pytest.raises(MrverifyError, match=message):
+        case.commits({**files, "trim.py": TRIM}).write(case.MOVE + PADDED).replay(formatter=formatter)
+
+
+def test_formatter_that_hangs_is_stopped(case):
+    with pytest.raises(MrverifyError, match=r"formatter sleep 600; : timed out"):
+        case.commits().write(case.MOVE + PADDED).replay(formatter="sleep 600; :", timeout=3)
+
+
+def test_command_gets_the_touched_files_and_the_given_environment(case, monkeypatch, bare_env):
+    monkeypatch.setenv("SECRET", "s3")
+    case.commits({"trim.py": TRIM}, {"-x y": ""}).write(f"{case.MOVE}{PADDED}open('-x y', 'w').close()")
+    command = f'test -z "$SECRET" && : > litter && {sys.executable} trim.py'
+    result = case.replay(formatter=command, env=bare_env)
+    assert (result.passed, result.formatters) == (True, (FormatterRun(command, "", ("geo/edges.py",)),))
+
+
+def test_concurrent_installs_share_one_environment(tmp_path, monkeypatch):
+    monkeypatch.setenv("MRVERIFY_CACHE", str(tmp_path))
+    with ThreadPoolExecutor(3) as pool:
+        (folder,) = set(pool.map(lambda _: install(["autoflake==2.0.2"], print), range(3)))
+    assert os.system(f"{folder}/autoflake --version") == 0
+
+
+def test_unknown_hooks_are_named_when_nothing_can_run_them(case, bare_env):
+    case.commits(config(local("trim", "trim"), local("check-size", "false"))).write(case.MOVE + PADDED)
+    result = case.replay(env=bare_env)
+    assert (result.passed, result.skipped_hooks) == (False, ("trim",))
+    with pytest.raises(MrverifyError, match="neither pre-commit nor prek"):
+        case.replay(env=bare_env, formatter="pre-commit")
+
+
+@pytest.fixture(params=["pre-commit==4.3.0", "prek==0.4.14"])
+def runner(request, monkeypatch, bare_env):
+    folder = install([request.param], print)
+    return request.param.split("=="), {**os.environ, "PATH": os.pathsep.join([str(folder), bare_env["PATH"]])}
+
+
+@pytest.mark.parametrize("route", ["auto", "pre-commit"])
+def test_unknown_hooks_go_to_the_real_runner(case, runner, route):
+    (name, version), env = runner
+    lint = f"{sys.executable} -c 'import sys; sys.exit(sys.argv[1] + \": too plain\")'"
+    hooks = [local("lint", lint), local("trim", f"{sys.executable} trim.py")]
+    hooks += [repo("pre-commit/pre-commit-hooks", "v4.5.0", {"id": "check-yaml"})] if route == "auto" else []
+    result = (
+        case.commits({**config(*hooks), "trim.py": TRIM}).write(case.MOVE + PADDED).replay(env=env, formatter=route)
+    )
+    assert (result.passed, result.formatters) == (True, (FormatterRun(name, version, ("geo/edges.py",)),))
+
+
+@pytest.mark.parametrize("entry", ["no-such-program", f"{sys.executable} -c 'raise SystemExit(1)'"])
+def test_hook_that_the_real_runner_cannot_run_is_an_error(case, runner, entry):
+    with pytest.raises(MrverifyError, match="the formatter pre"):
+        case.commits(config(local("broken", entry))).write(case.MOVE + PADDED).replay(env=runner[1])
+
+
+PYTHON, TEXT = {"file", "text", "python"}, {"file", "text"}
+FILES = {"a.py": PYTHON, "gen/b.py": PYTHON, "c.txt": TEXT, "d.ipynb": {"file", "text", "jupyter"}}
+
+
+@pytest.mark.parametrize(
+    ("files", "expected"),
+    [
+        (config(black()), [("24.3.0", "a.py", "gen/b.py")]),
+        (config(black(), exclude="^gen/"), [("24.3.0", "a.py")]),
+        (config(black(files="gen")), [("24.3.0", "gen/b.py")]),
+        (config(black(exclude={"glob": "gen/**"})), [("24.3.0", "a.py")]),
+        (config(black(types=["text"])), [("24.3.0", "a.py", "gen/b.py")]),
+        (config(black(exclude_types=["python"])), []),
+        (config(black(stages=["manual"])), []),
+        (config(black(args=["--check"])), []),
+        (config(black(alias="skipped")), []),
+        (config(black(), default_stages=["push"]), []),
+        (
+            config(repo("PyCQA/isort.git", "5.13.2", {"id": "isort"}), default_stages=["push"], files="a"),
+            [("5.13.2", "a.py")],
+        ),
+        (config(repo("astral-sh/ruff-pre-commit", "v0.6.0", {"id": "ruff", "files": "d"})), []),
+        (config(repo("astral-sh/ruff-pre-commit", "v0.6.1", {"id": "ruff", "files": "d"})), [("0.6.1", "d.ipynb")]),
+        (config(repo("psf/black", "stable", {"id": "black", "files": "^a"})), [(None, "a.py")]),
+        (config(repo("someone/black", "24.3.0", {"id": "black", "files": "^a"})), [(None, "a.py")]),
+        (
+            {
+                CONFIG: b"\xef\xbb\xbfrepos:\r\n- repo: git@github.com:psf/black\r\n  rev: "
+                + b"a1" * 20
+                + b"  # frozen: 24.3.0\r\n  hooks: [{id: black, files: ^a}]\r\n"
+            },
+            [("24.3.0", "a.py")],
+        ),
+    ],
+)
+def test_which_files_a_hook_sees(history, files, expected):
+    commit = history.commit(files)
+    hooks = read_config(Repository.discover(history.root).snapshot(commit)).hooks(FILES, skip={"skipped"})
+    assert [(hook.tool and hook.version, *hook.files) for hook in hooks] == expected
