@@ -1,0 +1,37 @@
+"""How a helper says no, and how it says "look at this"."""
+
+from __future__ import annotations
+
+import difflib
+import inspect
+import keyword
+import warnings
+from collections.abc import Iterable
+
+from mrverify.errors import MrverifyError
+
+
+class Refused(MrverifyError):
+    """The helper wrote nothing. The message says which line is in the way and what to do."""
+
+
+class EditWarning(UserWarning):
+    """The helper went ahead, but its result deserves a look."""
+
+
+def warn(message: str) -> None:
+    """Warn in the name of the script's line that called the helper."""
+    frame, level = inspect.currentframe(), 1
+    while frame and frame.f_globals.get("__package__") == __package__:
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, EditWarning, stacklevel=level)
+
+
+def missing(place: str, name: str, known: Iterable[str]) -> Refused:
+    near = difflib.get_close_matches(name, sorted(set(known)), n=1, cutoff=0.5)
+    return Refused(f"{place} has no {name!r}; " + (f"did you mean {near[0]!r}?" if near else "check the spelling"))
+
+
+def require_identifier(name: str) -> None:
+    if not name.isidentifier() or keyword.iskeyword(name):
+        raise Refused(f"{name!r} cannot be a name in Python; give a plain identifier, with no dots, that is no keyword")

@@ -1,0 +1,74 @@
+"""The order and width that the project's isort, ruff or black would give to imports."""
+
+from __future__ import annotations
+
+import re
+import sys
+from collections.abc import Callable
+from typing import Any
+
+from mrverify.edit.errors import Refused
+from mrverify.edit.scopes import Import
+from mrverify.model.layout import Layout
+
+if sys.version_info >= (3, 11):
+    import tomllib
+else:
+    import tomli as tomllib
+
+FUTURE, STANDARD, THIRD_PARTY, FIRST_PARTY, RELATIVE = range(5)
+
+
+class Style:
+    def __init__(self, read: Callable[[str], bytes]) -> None:
+        tools = _load(read, "pyproject.toml").get("tool", {})
+        ruff = tools.get("ruff", {}) | _load(read, "ruff.toml") | _load(read, ".ruff.toml")
+        sorter = ruff.get("isort", {}) | ruff.get("lint", {}).get("isort", {}) | tools.get("isort", {})
+        options = ruff | tools.get("black", {}) | sorter
+        self.width: int = options.get("line-length", 88)
+        self.single_line: bool = options.get("force-single-line", False)
+        self._by_type: bool = options.get("order-by-type", True)
+        self._mixed: bool = options.get("force-sort-within-sections", False)
+        self._known = dict.fromkeys(options.get("known-third-party", ()), THIRD_PARTY)
+        self._known |= dict.fromkeys(options.get("known-first-party", ()), FIRST_PARTY)
+        own = _load(read, ".mrverify.toml") or tools
+        own = own.get("tool", own)
+        roots = own.get("mrverify", own).get("source-roots", ())
+        self.source_roots: list[str] = [root.strip() for root in ([roots] if isinstance(roots, str) else roots)]
+
+    def section(self, imported: Import, layout: Layout, importer: str) -> int:
+        top = imported.module.partition(".")[0]
+        if imported.level or top == "__future__":
+            return RELATIVE if imported.level else FUTURE
+        if top in self._known or top in sys.stdlib_module_names:
+            return self._known.get(top, STANDARD)
+        return FIRST_PARTY if layout.find(top, importer) else THIRD_PARTY
+
+    def statement_key(self, imported: Import) -> tuple[object, ...]:
+        kind, module = bool(imported.name), (-imported.level, _natural(imported.module))
+        return (*((module, kind) if self._mixed else (kind, module)), self.name_key(imported))
+
+    def name_key(self, imported: Import) -> tuple[object, ...]:
+        """Constants, then classes, then the rest."""
+        name = imported.name
+        rank = 0 if name.isupper() and len(name) > 1 else 1 if name[:1].isupper() else 2
+        return name != "*", rank * self._by_type, _natural(name), name, imported.alias
+
+
+def _natural(name: str) -> str:
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(12), name.lower())
+
+
+def _load(read: Callable[[str], bytes], path: str) -> dict[str, Any]:
+    data = read(path)
+    try:
+        text = data.decode("utf-16" if data.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8-sig")
+        return dict(_folded(tomllib.loads(text)))
+    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+        raise Refused(f"{path} is not valid TOML ({error}); mend it first") from None
+
+
+def _folded(value: Any) -> Any:
+    if not isinstance(value, dict):
+        return value
+    return {key.strip().lower().replace("_", "-"): _folded(item) for key, item in value.items()}
