@@ -121,7 +121,7 @@ def transformed(
                 # An old script's main block may set things up, but one that computes its commits may want arguments.
                 as_main = facts.calls_verify and (facts.pins is not None or not facts.defines_transform)
                 loaded = loaded or running.enter_context(load_python(script, scratch, settings.timeout, as_main))
-                output = loaded.transform()
+                output = loaded.transform(settings.timeout)
         options.on_step("Reading the result")
         yield Run(scratch, target, settings, output, options.on_step)
 

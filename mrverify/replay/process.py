@@ -29,7 +29,8 @@ class Process:
 
     def __init__(self, name: str, poll: Callable[[], int | None], output: int, timeout: float) -> None:
         self._name, self._poll, self._output = name, poll, output
-        self._timeout = self._time_left = timeout
+        self.timeout = timeout
+        self._waited = 0.0
         self._tail = b""
         self._printed = 0
 
@@ -41,14 +42,14 @@ class Process:
 
     def wait(self, or_readable: int | None = None) -> int | None:
         """Its exit status, or None as soon as that descriptor has something to read."""
-        deadline, pause = time.monotonic() + self._time_left, 0.05
+        start, pause = time.monotonic() - self._waited, 0.05
         with selectors.DefaultSelector() as selector:
             for descriptor in {self._output, or_readable or self._output}:
                 selector.register(descriptor, selectors.EVENT_READ)
             while True:
                 status = self._poll()
                 ready = {key.fd for key, _ in selector.select(pause if status is None else 0)}
-                self._time_left = deadline - time.monotonic()
+                self._waited = time.monotonic() - start
                 pause = min(pause * 2, 0.05)
                 if or_readable in ready:
                     return None
@@ -57,9 +58,9 @@ class Process:
                     pause = 0.0005  # it is most likely exiting
                 if status is not None and not ready:
                     return status
-                if self._time_left < 0:
+                if self._waited > self.timeout:
                     raise LimitExceeded(
-                        f"{self._name} timed out after {self._timeout:g} s and was stopped; "
+                        f"{self._name} timed out after {self.timeout:g} s and was stopped; "
                         "if it needs longer, raise --timeout or the `timeout` setting"
                     )
 

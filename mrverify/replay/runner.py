@@ -33,8 +33,9 @@ class LoadedScript:
         self._unread = b""
         self.pins = Pins(*self._expect("pins"))
 
-    def transform(self) -> str:
-        """Returns what the script printed."""
+    def transform(self, timeout: float) -> str:
+        """Returns what the script printed. The timeout may be the base's, which was not known at the start."""
+        self._child.timeout = timeout
         self._channel.sendall(b"\n")
         self._expect("returned")
         self._receive()  # the process may yet fail, or write files as it exits

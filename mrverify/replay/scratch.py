@@ -19,6 +19,7 @@ from mrverify.replay.folders import remove, temporary_folder
 from mrverify.vcs import Git, GitError, Repository, Snapshot, changed_paths
 
 _SUBMODULE = "160000"
+_NEARLY_FULL = 2**16  # free bytes
 _NO_USER_SETTINGS = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1", "GIT_ATTR_NOSYSTEM": "1"}
 _CONFIG = f"""\
 [core]
@@ -46,8 +47,12 @@ def open_scratch(repo: Repository, env: Mapping[str, str] | None, keep: bool = F
     with temporary_folder(keep) as folder:
         try:
             yield Scratch(repo, folder, os.environ if env is None else env)
-        except MrverifyError as error:
-            if keep:
+        except (MrverifyError, OSError) as error:
+            if folder.exists() and shutil.disk_usage(folder).free < _NEARLY_FULL:
+                raise MrverifyError(
+                    f"{error}\nThe disk of {folder.parent} is full; free some, or set TMPDIR."
+                ) from None
+            if keep and isinstance(error, MrverifyError):
                 error.args = (f"{error}\nThe scratch folder is kept: {folder}",)
             raise
 

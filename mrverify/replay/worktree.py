@@ -19,18 +19,23 @@ from mrverify.replay.folders import temporary_folder, uninterrupted
 from mrverify.replay.scratch import Scratch, nul_separated
 from mrverify.vcs import Entry, Repository, Snapshot
 
-_PLAIN_INDEX = ("core.splitIndex", "core.fsmonitor", "core.sparseCheckout", "core.ignoreStat", "core.safecrlf")
+_PLAIN_INDEX = (
+    *(f"'core.{name}=false'" for name in ("splitIndex", "sparseCheckout", "ignoreStat", "safecrlf")),
+    "'core.fsmonitor='",
+    f"'core.hooksPath={os.devnull}'",
+)
 
 
 class WorkingTree:
     def __init__(self, repo: Repository, scratch: Scratch, made: Snapshot) -> None:
         self._repo, self._root, self._base, self._made = repo, repo.root, scratch.base, made
         # The user's settings, for line endings and filters, over an index and an object folder of our own.
-        self._git = scratch.repo.git.using(GIT_INDEX_FILE=str(scratch.folder / "apply-index"))
-        self._options = [part for name in (*_PLAIN_INDEX, "core.hooksPath") for part in ("-c", f"{name}=false")]
+        settings = [*filter(None, [repo.git.env.get("GIT_CONFIG_PARAMETERS")]), *_PLAIN_INDEX]
+        index = str(scratch.folder / "apply-index")
+        self._git = scratch.repo.git.using(GIT_INDEX_FILE=index, GIT_CONFIG_PARAMETERS=" ".join(settings))
 
     def _run(self, *args: str, paths: Collection[str] = ()) -> list[str]:
-        return self._git.records(*self._options, *args, stdin=nul_separated(paths))
+        return self._git.records(*args, stdin=nul_separated(paths))
 
     @contextmanager
     def locked(self) -> Iterator[None]:
@@ -110,7 +115,9 @@ class WorkingTree:
                 with uninterrupted():
                     self._swap(leaving, arriving, staging)
         except (OSError, MrverifyError) as error:
-            raise MrverifyError(f"could not write the files, so none was changed; mend the cause: {error}") from None
+            raise MrverifyError(
+                f"could not write the files, so none was changed; check free space and permissions ({error})"
+            ) from None
 
     def _back_up(self, path: str, staging: Path) -> None:
         if path not in self._base.entries:
