@@ -5,6 +5,7 @@ import subprocess
 import sys
 import textwrap
 import time
+from pathlib import Path
 
 import pytest
 
@@ -87,8 +88,12 @@ class Case:
 
     @staticmethod
     def has_ended(pid):
-        state = subprocess.run(["ps", "-o", "stat=", "-p", str(pid)], capture_output=True, text=True).stdout
-        return state.strip()[:1] in ("", "Z")
+        try:
+            os.kill(pid, 0)
+            # A container may have no init to collect an orphan.
+            return sys.platform == "linux" and ") Z " in Path(f"/proc/{pid}/stat").read_text()
+        except (ProcessLookupError, FileNotFoundError):
+            return True
 
 
 @pytest.fixture
