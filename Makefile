@@ -23,3 +23,30 @@ $(READY): pyproject.toml
 	test -x $(BIN)/pip || $(PYTHON) -m venv $(VENV)
 	$(BIN)/python -m pip install -q -e '.[dev]'
 	touch $@
+
+.PHONY: reference real-package
+
+MILES ?= .cache/miles
+MRVERIFY = $(abspath $(BIN))/mrverify
+
+reference: $(READY) | $(MILES)
+	cd "$(MILES)" && "$(MRVERIFY)" run "$(CURDIR)/transforms/rollout_split.py" --formatter none
+	cd "$(MILES)" && "$(MRVERIFY)" run "$(CURDIR)/transforms/manager_reorder.py" --formatter none
+
+# The two commits are on a pull request's branch, which a plain clone may not bring.
+.cache/miles:
+	rm -rf $@.partial
+	git init -q $@.partial
+	git -C $@.partial fetch -q https://github.com/radixark/miles refs/pull/1070/head:refs/heads/reference
+	mv $@.partial $@
+
+REAL = .venv-real-package
+
+real-package: $(READY) $(REAL)/.ready
+	$(BIN)/python tests/real_package/exercise.py $(REAL)/miles_rl-0.0.2-py3-none-any.whl $(REAL)/bin/python
+
+$(REAL)/.ready: tests/real_package/requirements.txt tests/real_package/wheel.txt
+	$(PYTHON) -m venv $(REAL)
+	$(REAL)/bin/python -m pip install -q -r tests/real_package/requirements.txt
+	$(REAL)/bin/python -m pip download -q --no-deps --only-binary :all: --require-hashes -r tests/real_package/wheel.txt -d $(REAL)
+	touch $@
