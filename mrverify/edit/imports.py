@@ -96,7 +96,7 @@ class ImportEditor:
         return self._places[site.statement]
 
     def edits(self) -> list[Edit]:
-        if self._guarded and "TYPE_CHECKING" not in self._source.module.bindings:
+        if self._guarded and self._flag not in ("typing.TYPE_CHECKING", *self._source.module.bindings):
             self.add(Import(0, "typing", "TYPE_CHECKING"))
         for site in [*self._changes, *(near for _, near in self._additions if near)]:
             self._place(site)
@@ -169,11 +169,18 @@ class ImportEditor:
     def _indent(self, place: _Place) -> str:
         return margin(line_at(self._source.text, self._source.span(place.statements[0][0].statement)[0]))
 
+    @property
+    def _flag(self) -> str:
+        top = [site.imported for site in self._source.sites if not site.scope.parent]
+        imports = [*top, *(row.first for row, _ in self._additions)]
+        plain = Import(0, "typing") in imports and "TYPE_CHECKING" not in self._source.module.bindings
+        return "typing.TYPE_CHECKING" if plain else "TYPE_CHECKING"
+
     def _guard_block(self) -> str:
         run, newline = self._new_run(), self._source.newline
         for row in self._guarded:
             run.add(row)
-        return f"{newline}if TYPE_CHECKING:{newline}{run.printed(self._unit, self._unit)}" if run.rows else ""
+        return f"{newline}if {self._flag}:{newline}{run.printed(self._unit, self._unit)}" if run.rows else ""
 
     def _written(self, place: _Place, suffix: str) -> Edit:
         source, first, last = self._source, place.statements[0][0], place.statements[-1][0]

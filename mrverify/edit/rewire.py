@@ -69,7 +69,7 @@ class Rewiring:
     def _star(self, source: Source, site: Site) -> None:
         """A package passes on all that it gets, and any other file needs only what it reads."""
         for name, home in self._plan.moved.items():
-            arrived = self._resolver.binding(source.path, name) == Symbol(self._plan.source.module, name)
+            arrived = self._arrives(source, name)
             read = any(use.owner is source.module for use in source.named(name))
             passed_on = basename(source.path) == "__init__.py" and source.exports is None
             if arrived and home != source.path and name not in self._reexported and (read or passed_on):
@@ -148,5 +148,9 @@ class Rewiring:
         for source in self._workspace.sources(paths):
             for site in source.sites:
                 if module_of(layout, source.path, site.imported) == plan.path:
-                    unbound = [name for name in leaving if source.named(name) and name not in source.module.bindings]
-                    self.pinned.update(unbound if site.imported.name == "*" else [site.imported.name])
+                    starred = [name for name in leaving if source.named(name) and self._arrives(source, name)]
+                    self.pinned.update(starred if site.imported.name == "*" else [site.imported.name])
+
+    def _arrives(self, source: Source, name: str) -> bool:
+        """Whether a star import brings the name from the module that is being moved from."""
+        return self._resolver.binding(source.path, name) == Symbol(self._plan.source.module, name)

@@ -1,0 +1,309 @@
+import pytest
+
+from mrverify.edit import EditWarning
+from tests.edit.trees import Case
+
+F = "def f(): ...\n"
+PKG = {"pkg/__init__.py": ""}
+
+
+def moves(names="f", path="a.py", to="b.py", **options):
+    return lambda project: project.move(path, names, to, **options)
+
+
+CARRIED = [
+    Case(
+        "every kind of import",
+        {
+            **PKG,
+            "pkg/util.py": "tool = Hint = 1\n",
+            "pkg/a.py": '''
+                """About a."""
+
+                from __future__ import annotations
+
+                import logging
+                import os.path
+                import sys
+                from typing import TYPE_CHECKING
+
+                import numpy as np  # type: ignore
+
+                from .util import tool
+
+                if TYPE_CHECKING:
+                    from .util import Hint
+
+                try:
+                    import yaml
+                except ImportError:
+                    yaml = None
+
+                logger = logging.getLogger(__name__)
+
+
+                # Why f exists.
+                @tool
+                def f(x: Hint):
+                    from . import util
+
+                    logger.info(np, os.path, yaml, util)
+
+
+                def g():
+                    return sys.argv
+            ''',
+        },
+        moves(path="pkg/a.py", to="pkg/deep/b.py"),
+        {
+            "pkg/deep/__init__.py": "",
+            "pkg/a.py": '"""About a."""\n\nfrom __future__ import annotations\n\nimport sys\n\n\ndef g():\n    return sys.argv\n',
+            "pkg/deep/b.py": """
+                from __future__ import annotations
+
+                import logging
+                import os.path
+                from typing import TYPE_CHECKING
+
+                import numpy as np  # type: ignore
+
+                from ..util import tool
+
+                if TYPE_CHECKING:
+                    from ..util import Hint
+
+                try:
+                    import yaml
+                except ImportError:
+                    yaml = None
+
+                logger = logging.getLogger(__name__)
+
+
+                # Why f exists.
+                @tool
+                def f(x: Hint):
+                    from .. import util
+
+                    logger.info(np, os.path, yaml, util)
+            """,
+        },
+    ),
+    Case(
+        "into an existing module that used it",
+        {
+            "a.py": "import os\n\nimport b\n\n\ndef f():\n    return os.sep, b.g()\n",
+            "b.py": "import sys\n\nfrom a import f as old\n\n\ndef g(): ...\n\n\nX = old(), sys\n",
+        },
+        moves(),
+        {
+            "a.py": "",
+            "b.py": "import os\nimport sys\n\n\ndef g(): ...\n\n\ndef f():\n    return os.sep, g()\n\n\nX = f(), sys\n",
+        },
+    ),
+    Case(
+        "placed",
+        {"a.py": F + "N = 1\n", "b.py": "M = 0\n\n\ndef g(): ...\n"},
+        lambda project: (moves(before="g")(project), moves("N", after="M")(project)),
+        {"a.py": "", "b.py": "M = 0\nN = 1\n\n\ndef f(): ...\n\n\ndef g(): ...\n"},
+    ),
+    Case(
+        "above the main guard, with a logger",
+        {
+            "a.py": "import logging\n\nlog = logging.getLogger(__name__)\n\n\ndef f():\n    log.info(1)\n",
+            "b.py": '"""B."""\n\n\ndef g(): ...\n\n\nif __name__ == "__main__":\n    g()\n',
+        },
+        moves(),
+        {
+            "a.py": "",
+            "b.py": '"""B."""\n\nimport logging\n\nlog = logging.getLogger(__name__)\n\n\ndef g(): ...\n\n\n'
+            'def f():\n    log.info(1)\n\n\nif __name__ == "__main__":\n    g()\n',
+        },
+    ),
+    Case("re-export", {"a.py": F}, moves(reexport=True), {"a.py": "from b import f as f\n", "b.py": F}),
+    Case(
+        "all follows",
+        {"a.py": '__all__ = [\n    "f",\n    "g",\n]\ng = 1\n' + F, "b.py": '__all__ = ["e", "h"]\ne = h = 1\n'},
+        moves(),
+        {"a.py": '__all__ = [\n    "g",\n]\ng = 1\n', "b.py": '__all__ = ["e", "f", "h"]\ne = h = 1\n\n\n' + F},
+    ),
+    Case(
+        "an import that others take from here stays",
+        {"a.py": "from os import sep\n\n\ndef f():\n    return sep\n", "c.py": "from a import sep\n"},
+        moves(),
+        {"a.py": "from os import sep\n", "b.py": "from os import sep\n\n\ndef f():\n    return sep\n"},
+    ),
+    Case(
+        "a cycle of annotations is guarded",
+        {"a.py": 'class A:\n    part: "B"\n\n\nclass B(A): ...\n'},
+        moves("A"),
+        {
+            "a.py": "from b import A\n\n\nclass B(A): ...\n",
+            "b.py": 'from typing import TYPE_CHECKING\n\nif TYPE_CHECKING:\n    from a import B\n\n\nclass A:\n    part: "B"\n',
+        },
+    ),
+    Case(
+        "a star import comes along",
+        {"a.py": "from math import *\n\n\ndef f():\n    return pi\n"},
+        moves(),
+        {"a.py": "from math import *\n", "b.py": "from math import *\n\n\ndef f():\n    return pi\n"},
+    ),
+    Case(
+        "a star that does not bring an import does not hold it back",
+        {"a.py": "import os\n\n__all__ = []\n\n\ndef f(): os\n", "c.py": "from a import *\nos\n"},
+        moves(),
+        {"a.py": "__all__ = []\n", "b.py": "import os\n\n\ndef f(): os\n"},
+    ),
+    Case(
+        "src layout",
+        {"src/pkg/__init__.py": "", "src/pkg/a.py": F + "f()\n", "tests/t.py": "from pkg.a import f\n"},
+        moves(path="src/pkg/a.py", to="src/pkg/b.py"),
+        {"src/pkg/a.py": "from pkg.b import f\n\nf()\n", "src/pkg/b.py": F, "tests/t.py": "from pkg.b import f\n"},
+    ),
+    Case(
+        "beside a script",
+        {"tools/a.py": F + "\n\nif __name__ == '__main__':\n    f()\n"},
+        moves(path="tools/a.py", to="tools/b.py"),
+        {"tools/a.py": "from b import f\n\nif __name__ == '__main__':\n    f()\n", "tools/b.py": F},
+    ),
+    Case(
+        "a patch follows the code that it is meant for",
+        {"a.py": "import time\n\n\ndef f():\n    time.sleep(1)\n", "t.py": "patch('a.time')\npatch('a.time.sleep')\n"},
+        moves(),
+        {
+            "a.py": "",
+            "b.py": "import time\n\n\ndef f():\n    time.sleep(1)\n",
+            "t.py": "patch('b.time')\npatch('b.time.sleep')\n",
+        },
+    ),
+]
+
+IMPORTERS = {
+    "from pkg.a import f, g  # noqa\n": "from pkg.a import g  # noqa\nfrom pkg.z import f  # noqa\n",
+    "from pkg.a import f as h\nfrom pkg.m import x\n": "from pkg.m import x\nfrom pkg.z import f as h\n",
+    "from pkg.a import f\nfrom pkg.z import y\n": "from pkg.z import f, y\n",
+    "import os\n\nfrom .a import f\n\nx = 1\n": "import os\n\nfrom .z import f\n\nx = 1\n",
+    "from pkg.m import x\nfrom pkg.a import f\nimport os\n": "from pkg.m import x\nfrom pkg.z import f\nimport os\n",
+    "from .a import (\n    f,  # one\n    g,  # two\n)\n": "from .a import (\n    g,  # two\n)\nfrom .z import (\n    f,  # one\n)\n",
+    "def h():\n\tfrom .a import f, g\n": "def h():\n\tfrom .a import g\n\tfrom .z import f\n",
+    "if x: from .a import f, g; y = 1\n": "if x: from .a import g; from .z import f; y = 1\n",
+    "from pkg import a\n\na.f()\n": "from pkg import z\n\nz.f()\n",
+    "from . import a\n\na.f(a.g)\n": "from . import a, z\n\nz.f(a.g)\n",
+    "import pkg.a\n\npkg.a.f()\n": "import pkg.z\n\npkg.z.f()\n",
+    "import pkg.a as m\n\nz = m.f()\n": "import pkg.z\n\nz = pkg.z.f()\n",
+    "from pkg import a\n\npatch.object(a, 'f')\n": "from pkg import z\n\npatch.object(z, 'f')\n",
+    "from .a import *\n\nf()\n": "from .a import *\nfrom .z import f\n\nf()\n",
+    "load('pkg.a.f', 'pkg.a.g', 'pkg.a:f')\n": "load('pkg.z.f', 'pkg.a.g', 'pkg.z:f')\n",
+}
+
+REFUSED = [
+    Case("cycle", {"a.py": "N = 1\ndef f(): return N\ndef g(): f()\n"}, moves(), r"cycle.*b.py:1 would need 'N'"),
+    Case(
+        "cycle through a third",
+        {"a.py": F + "f()\nN = 1\n", "b.py": "import c\n", "c.py": "import a\nM = a.N\n"},
+        moves(),
+        "cycle.*c.py:2",
+    ),
+    Case("collision", {"a.py": F, "b.py": "x = 1\nf = 2\n"}, moves(), "b.py:2: 'f' means something else"),
+    Case("import collision", {"a.py": "import os\ndef f(): os\n", "b.py": "os = 1\n"}, moves(), "b.py:1: 'os'"),
+    Case("builtin captured", {"a.py": "def f(): open()\n", "b.py": "def open(): ...\n"}, moves(), "b.py:1: 'open'"),
+    Case("builtin hidden", {"a.py": "def open(): ...\n", "b.py": "open()\n"}, moves("open"), "b.py:1: 'open'"),
+    Case("global torn", {"a.py": "n = 0\ndef f():\n    global n\n    n = 1\n"}, moves(), "copy of their own"),
+    Case(
+        "assigned from outside",
+        {"a.py": "ON = 0\ndef f(): return ON\n", "c.py": "import a\na.ON = 1\n"},
+        moves(),
+        "c.py:2 assigns to 'ON'",
+    ),
+    Case("too early", {"a.py": F + "x = f()\n"}, moves(["x", "f"]), "`x = f\\(\\)` would not find"),
+    Case("method", {"a.py": "class C:\n    def m(self): ...\n"}, moves("C.m"), "method_to_function"),
+    Case("import", {"a.py": "from c import f\n"}, moves(), "is imported here"),
+    Case("same file", {"a.py": F}, moves(to="a.py"), "another .py file"),
+    Case("two places", {"a.py": F}, moves(before="x", after="y"), "not both"),
+    Case("ambiguous text", {"a.py": "print(1)\nprint(2)\n"}, moves("print("), "ambiguous.*a.py:1 and a.py:2"),
+    Case("planned twice", {"a.py": F}, lambda p: p.split("a.py", {"x": "f", "y": "f"}), "planned for both"),
+    Case("not a module name", {"a.py": F}, lambda p: p.split("a.py", {"../x": "f"}), "cannot be a module"),
+    Case("two rests", {"a.py": F}, lambda p: p.split("a.py", {"x": ..., "y": ...}), "only once"),
+]
+
+SPLITS = [
+    Case(
+        "split",
+        {
+            **PKG,
+            "pkg/util.py": "tool = 1\n",
+            "pkg/a.py": '''
+                """About a."""
+
+                from .util import tool
+
+                __all__ = ["Model"]
+                LIMIT = 3
+
+
+                class Model:
+                    size = LIMIT
+
+
+                def build() -> Model:
+                    return tool
+
+
+                print(tool)
+            ''',
+            "app.py": "from pkg.a import Model, build\n",
+        },
+        lambda project: project.split("pkg/a.py", {"model": ["LIMIT", "build", "Model"], "rest": ...}),
+        {
+            "pkg/a.py": None,
+            "pkg/a/__init__.py": '"""About a."""\n\nfrom .model import Model\n\n__all__ = ["Model"]\n',
+            "pkg/a/model.py": 'from ..util import tool\n\nLIMIT = 3\n\n\ndef build() -> "Model":\n    return tool\n\n\n'
+            "class Model:\n    size = LIMIT\n",
+            "pkg/a/rest.py": "from ..util import tool\n\nprint(tool)\n",
+            "app.py": "from pkg.a.model import Model, build\n",
+        },
+    ),
+]
+
+
+@pytest.mark.parametrize("case", CARRIED + SPLITS + REFUSED, ids=str)
+def test_move(tree, case):
+    case.check(tree)
+
+
+@pytest.mark.parametrize("importer", IMPORTERS)
+def test_importers_are_rewired(tree, importer):
+    before = {**PKG, "pkg/a.py": F + "g = 1\n", "pkg/m.py": "x = 1\n", "pkg/z.py": "y = 1\n", "pkg/user.py": importer}
+    after = {"pkg/a.py": "g = 1\n", "pkg/z.py": "y = 1\n\n\n" + F, "pkg/user.py": IMPORTERS[importer]}
+    Case("", before, moves(path="pkg/a.py", to="pkg/z.py"), after).check(tree)
+
+
+@pytest.mark.parametrize(
+    ("settings", "expected"),
+    [
+        ("", "from c import LIMIT, Thing, make\n"),
+        ("[tool.black]\nline_length = 30\n", "from c import (\n    LIMIT,\n    Thing,\n    make,\n)\n"),
+        (
+            "[tool.ruff.lint.isort]\nforce-single-line = true\n",
+            "from c import LIMIT\nfrom c import Thing\nfrom c import make\n",
+        ),
+    ],
+)
+def test_imports_follow_the_projects_settings(tree, settings, expected):
+    code = "make = Thing = LIMIT = 1\n"
+    tree.write({"pyproject.toml": settings, "a.py": code + "print(make, Thing, LIMIT)\n"}).move("a.py", "make", "c.py")
+    assert tree.files()["a.py"].decode() == expected + "\nprint(make, Thing, LIMIT)\n"
+
+
+@pytest.mark.parametrize(
+    ("files", "warning"),
+    [
+        ({"a.py": "def f(): return __file__\n"}, "a.py:1: __file__"),
+        ({"a.py": "import os\ndef f(): os\ndef g(): os\n", "t.py": "patch('a.os')\n"}, "t.py:1 patches 'os'"),
+        ({"a.py": F, "old.py": "from a import f\nprint 'x'\n"}, "old.py:2: cannot be parsed"),
+    ],
+)
+def test_warnings_name_the_scripts_line(tree, files, warning):
+    with pytest.warns(EditWarning, match=warning) as caught:
+        tree.write(files).move("a.py", "f", "b.py")
+    assert caught[0].filename == __file__

@@ -1,0 +1,62 @@
+"""A folder of files written inline, and tables of cases to run in it."""
+
+import subprocess
+import sys
+import textwrap
+from dataclasses import dataclass, field
+
+import pytest
+
+from mrverify.edit import Project, Refused
+
+
+def encoded(content):
+    return content if isinstance(content, bytes) else textwrap.dedent(content).lstrip("\n").encode()
+
+
+class Tree:
+    def __init__(self, root):
+        root.mkdir()
+        self.root, self.project = root, Project(root)
+
+    def write(self, files):
+        for name, content in files.items():
+            (self.root / name).parent.mkdir(parents=True, exist_ok=True)
+            (self.root / name).write_bytes(encoded(content))
+        return self.project
+
+    def files(self):
+        found = [path for path in self.root.rglob("*") if path.is_file() and ".git" not in path.parts]
+        return {path.relative_to(self.root).as_posix(): path.read_bytes() for path in found}
+
+    def output(self, code):
+        done = subprocess.run([sys.executable, "-SBc", code], cwd=self.root, capture_output=True, text=True)
+        assert done.returncode == 0, done.stderr
+        return done.stdout
+
+
+@dataclass
+class Case:
+    """`after` holds the files that change, with None for one that goes, or else a pattern for the refusal."""
+
+    name: str
+    before: dict
+    call: object
+    after: object = field(default_factory=dict)
+
+    def __str__(self):
+        return self.name.replace(" ", "-")
+
+    def check(self, tree):
+        project = tree.write(self.before)
+        if isinstance(self.after, str):
+            with pytest.raises(Refused, match=self.after):
+                self.call(project)
+        else:
+            self.call(project)
+        expected = self.before | ({} if isinstance(self.after, str) else self.after)
+        wanted = {name: encoded(text).decode("latin-1") for name, text in expected.items() if text is not None}
+        found = {name: data.decode("latin-1") for name, data in tree.files().items()}
+        assert sorted(found) == sorted(wanted)
+        for name in wanted:
+            assert found[name] == wanted[name], name
