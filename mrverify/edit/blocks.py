@@ -6,6 +6,7 @@ import libcst as cst
 
 from mrverify.edit.bindings import check_captures
 from mrverify.edit.errors import Refused, missing, require_identifier, warn
+from mrverify.edit.members import line_span
 from mrverify.edit.source import NotPython, Source, read_source
 from mrverify.edit.syntax import is_docstring
 from mrverify.edit.text import Edit, Span, is_blank, margin, splice, split_lines
@@ -69,10 +70,10 @@ def _strings(code: str, skip_docstrings: bool) -> list[Span]:
         source, offset = _parsed(code)
     except NotPython:
         raise Refused("the block is not whole statements, so its strings cannot be told from code; widen it") from None
-    spans = {source.span(node) for node in source.syntax.printed if isinstance(node, cst.BaseString)}
-    spans -= {source.span(node) for node in source.syntax.printed if isinstance(node, cst.ConcatenatedString)}
+    spans = {source.span(node) for node in source.syntax.nodes if isinstance(node, cst.BaseString)}
+    spans -= {source.span(node) for node in source.syntax.nodes if isinstance(node, cst.ConcatenatedString)}
     if skip_docstrings:
-        bodies = [node.body for node in source.syntax.printed if isinstance(node, cst.FunctionDef | cst.ClassDef)]
+        bodies = [node.body for node in source.syntax.nodes if isinstance(node, cst.FunctionDef | cst.ClassDef)]
         spans -= {source.span(body.body[0]) for body in bodies if is_docstring(body.body[0])}
     return [(start - offset, end - offset) for start, end in spans]
 
@@ -86,24 +87,19 @@ def line_range(path: str, text: str, first: int, last: int) -> Span:
 
 
 def warn_if_torn(source: Source, span: Span) -> None:
-    """A range may lie within a body, but may not hold a part of any statement's own lines."""
-    start, end = span
-    for node in source.syntax.printed:
-        if isinstance(node, cst.BaseStatement):
-            decorators = getattr(node, "decorators", ())
-            first, last = source.span(decorators[0] if decorators else node)[0], source.span(node)[1]
-            body = getattr(node, "body", None)
-            header_end = source.span(body.header)[0] if isinstance(body, cst.IndentedBlock) else last
-            if (
-                start <= first < end < last
-                or first < start < header_end
-                or first < start < last < end - 1 - _slack(source, last, end)
-            ):
-                warn(f"the range cuts the statement at {source.at(first)} in two; widen it, or select by name")
-                return
+    for node in source.syntax.nodes:
+        if isinstance(node, cst.BaseStatement) and _tears(source, span, node):
+            place = source.at(line_span(source, node)[0])
+            warn(f"the range cuts the statement at {place} in two; widen it, or select by name")
+            return
 
 
-def _slack(source: Source, at: int, end: int) -> int:
-    """The length of the text between two offsets, if it holds no code."""
-    lines = split_lines(source.text[at:end])
-    return end - at if all(is_blank(line) or line.lstrip().startswith("#") for line in lines) else 0
+def _tears(source: Source, span: Span, node: cst.BaseStatement) -> bool:
+    """A range may hold a whole statement, or lie within its body."""
+    (start, end), first, last = span, line_span(source, node)[0], source.span(node)[1]
+    if start <= first:
+        return first < end < last
+    body = getattr(node, "body", None)
+    header_end = source.span(body.header)[0] if isinstance(body, cst.IndentedBlock) else last
+    beyond = [line for line in split_lines(source.text[last:end]) if line.partition("#")[0].strip()]
+    return start < header_end or (start < last and bool(beyond))

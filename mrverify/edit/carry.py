@@ -54,18 +54,14 @@ class Cargo:
             self._supply_unbound(name, uses)
             return
         copies = plan.copies_for(name)
-        sites = list(dict.fromkeys(site for use in uses for site in self._source.sites_of(use) if self._is_plain(site)))
-        if copies or all(use.site and self._is_plain(use.site) for use in bindings):
+        sites = list(dict.fromkeys(site for use in uses for site in self._source.sites_of(use) if _is_plain(site)))
+        if copies or all(use.site and _is_plain(use.site) for use in bindings):
             self.copies += [member for member in copies if member not in self.copies and not self._has(member)]
             for site in sites:
                 self._supply_import(site, uses)
             return
         new = self._habit.spell(self._path, stem_of(plan.moved.get(name, plan.path)))._replace(name=name)
         self._want(new, None, uses, guarded=all(use.typing for use in bindings))
-
-    def _is_plain(self, site: Site) -> bool:
-        guard = site.guard if site.guard and not site.guard.orelse else None
-        return site.suite is self._source.syntax.module.body or (guard is not None and site.suite is guard.body.body)
 
     def _has(self, member: Member) -> bool:
         """Whether the target has the same logger or optional import already."""
@@ -105,15 +101,10 @@ class Cargo:
         source, left = self._source, {use.start for use in uses if site in self._source.sites_of(use)}
         for access in source.accesses:
             start = source.span(access.receiver)[0]
-            if (
-                access.node
-                and start in left
-                and not access.stores
-                and access.scope.lookup(access.name) is source.module
-            ):
-                if self._resolver.evaluate(source, access.receiver) == Module(self._path):
-                    self._edits.append(Edit(*source.span(access.node), access.name))
-                    left.discard(start)
+            is_read = start in left and not access.stores and access.scope.lookup(access.name) is source.module
+            if is_read and access.node and self._resolver.evaluate(source, access.receiver) == Module(self._path):
+                self._edits.append(Edit(*source.span(access.node), access.name))
+                left.discard(start)
         return not left
 
     def _respelled(self, site: Site) -> Import:
@@ -124,9 +115,8 @@ class Cargo:
             return old
         new = self._habit.spell(self._path, stem)
         if not old.name and not old.alias:
-            raise Refused(
-                f"{self._source.at(self._source.span(site.node)[0])}: {self._path} cannot `import {old.tail}`; use `from`"
-            )
+            place = self._source.at(self._source.span(site.node)[0])
+            raise Refused(f"{place}: `import {old.tail}` would not work in {self._path}; make it a `from` import first")
         return old._replace(level=new.level, module=new.module)
 
     def _want(self, new: Import, model: Site | None, uses: list[Use], *, guarded: bool) -> None:
@@ -191,3 +181,8 @@ class Cargo:
             if row.first not in done:
                 done.add(row.first)
                 editor.add(row, guarded=guarded)
+
+
+def _is_plain(site: Site) -> bool:
+    """An import that can be written in another file by itself."""
+    return site.at_top or site.in_top_guard

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from posixpath import basename
 
 from mrverify.edit.bindings import check_captures
 from mrverify.edit.imports import ImportEditor, drop_unused
@@ -44,4 +45,5 @@ class Changes:
         for path, text in texts.items():
             workspace.stage(path, text)
         for path, suspects in sorted(self.suspects.items()):
-            drop_unused(workspace, path, suspects)
+            if basename(path) != "__init__.py":  # there an unused import is the package's own name for it
+                drop_unused(workspace, path, suspects)

@@ -11,7 +11,7 @@ from mrverify.edit.text import Edit, line_at, line_end, line_start, margin
 
 
 def _lists(source: Source) -> Iterator[cst.List | cst.Tuple]:
-    for node in source.syntax.printed:
+    for node in source.syntax.nodes:
         if type(node) in (cst.List, cst.Tuple) and isinstance(node, cst.List | cst.Tuple):
             uses = [source.uses.get(element.value) for element in node.elements]
             if any(use and use.role == "export" and use.scope is source.module for use in uses):

@@ -2,21 +2,25 @@
 
 from __future__ import annotations
 
-import builtins
 import io
 import pathlib
+import pkgutil
+import sys
+from collections.abc import Iterator
 from functools import cached_property
 from typing import Literal
 
 import libcst as cst
 
 from mrverify.edit.errors import Refused
-from mrverify.edit.resolver import Defined, Foreign, Resolver, Value, class_of
+from mrverify.edit.resolver import Foreign, Resolver, Value, class_of
 from mrverify.edit.scopes import Scope
 from mrverify.edit.source import Source
+from mrverify.edit.syntax import dotted_name
 from mrverify.edit.text import any_word
 
 Unsure = Literal["refuse", "change", "leave"]
+_NOISY = {"antigravity", "idlelib", "this"}  # importing them does something
 _EVERYDAY = (str, bytes, list, dict, set, int, float, Exception, io.StringIO, pathlib.Path)
 
 
@@ -92,9 +96,7 @@ class Family:
     def owns(self, receiver: Value) -> bool | None:
         """None if the source does not say."""
         if not (cls := class_of(receiver)):
-            if receiver is None or isinstance(receiver, Defined):
-                return (receiver is None and self._is_distinctive) or (None if receiver is None else False)
-            return False
+            return (self._is_distinctive or None) if receiver is None else False
         resolver = self._resolver
         if any(each in self.definers for each in resolver.lineage(cls)):
             return True
@@ -103,9 +105,31 @@ class Family:
         return None if any(name == "Protocol" for name, _ in resolver.bases(cls)) else False
 
     def outside_base(self) -> tuple[Scope, str] | None:
-        """A class whose base, from outside the project, is known to rely on the attribute's name."""
+        """A class, and its base from outside the project, which is known to rely on the attribute's name."""
+        methods = [method for cls in self.definers for method in cls.definitions(self.name)]
+        overrides = len(self.definers) == 1 and any("override" in method.decorators for method in methods)
         for cls in self.kin:
-            for name, base in self._resolver.bases(cls):
-                if not base and (name == "TypedDict" or hasattr(getattr(builtins, name, object), self.name)):
+            for name, node in self._outside_bases(cls):
+                standard = self._standard_class(cls, node)
+                if overrides or name == "TypedDict" or (standard is not None and hasattr(standard, self.name)):
                     return cls, name
         return None
+
+    def _outside_bases(self, cls: Scope) -> Iterator[tuple[str, cst.BaseExpression]]:
+        nodes = [base.value for base in cst.ensure_type(cls.node, cst.ClassDef).bases]
+        for (name, base), node in zip(self._resolver.bases(cls), nodes, strict=True):
+            if not base:
+                yield name, node.value if isinstance(node, cst.Subscript) else node
+
+    def _standard_class(self, cls: Scope, node: cst.BaseExpression) -> object:
+        """The class that a base stands for, if it is a builtin or in the standard library."""
+        first, _, rest = dotted_name(node).partition(".")
+        site = next((use.site for use in cls.module.bindings.get(first, ()) if use.site), None)
+        level, module, name, alias = site.imported if site else (0, "builtins", first, "")
+        path = ".".join(filter(None, [module if name or alias else first, name, rest]))
+        if level or "__main__" in path or path.partition(".")[0] not in sys.stdlib_module_names - _NOISY:
+            return None
+        try:
+            return pkgutil.resolve_name(path)
+        except (ImportError, AttributeError, ValueError):
+            return None

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 import libcst as cst
@@ -31,7 +31,7 @@ class ImportEditor:
     def __init__(self, workspace: Workspace, source: Source, layout: Layout | None = None) -> None:
         self._workspace, self._source, self._layout = workspace, source, layout or workspace.layout
         self._changes: dict[Site, Import | None] = {}
-        self._additions: list[tuple[Row, Site | None]] = []
+        self._additions: list[tuple[Row, Site | None]] = []  # each with an import of the run that it joins
         self._guarded: list[Row] = []
         self._places: dict[cst.CSTNode, _Place] = {}
         self._statements: dict[cst.CSTNode, list[Site]] = {}
@@ -48,17 +48,10 @@ class ImportEditor:
         row = row if isinstance(row, Row) else Row([Item(row)])
         if not guarded:
             self._additions.append((row, near or self._home(row.first)))
-        elif guard := next((site for site in self._source.sites if self._is_top_guard(site)), None):
+        elif guard := next((site for site in self._source.sites if site.in_top_guard), None):
             self._additions.append((row, guard))
         else:
             self._guarded.append(row)
-
-    def _is_top_guard(self, site: Site) -> bool:
-        return (
-            site.guard in self._source.syntax.module.body
-            and site.guard is not None
-            and site.suite is site.guard.body.body
-        )
 
     def _section(self, imported: Import) -> int:
         return self._workspace.style.section(imported, self._layout, self._source.path)
@@ -69,7 +62,7 @@ class ImportEditor:
         reads = [use.start for use in source.named(imported.bound) if use.eager and not use.binds]
         definitions = [member.start for member in members(source, source.module) if is_definition(member.node)]
         limit = min([*reads, *definitions], default=sys.maxsize)
-        top = [site for site in source.sites if site.suite is source.syntax.module.body and is_import(site.line)]
+        top = [site for site in source.sites if site.at_top and is_import(site.line)]
         top = [site for site in top if source.span(site.statement)[0] < limit]
         if imported.module == "__future__":
             code = [member.node for member in members(source, source.module) if not is_docstring(member.node)]
@@ -116,8 +109,8 @@ class ImportEditor:
 
     def _rework(self, place: _Place) -> None:
         run = place.run
-        rows = {site: row for row, sites in zip(run.rows, place.statements, strict=True) for site in sites}
-        pending = [(row, rows[near]) for row, near in self._additions if near in rows]
+        sites = {site for statement in place.statements for site in statement}
+        pending: list[tuple[Row, Row | None]] = [(row, None) for row, near in self._additions if near in sites]
         moved, emptied = [], []
         for row in list(run.rows):
             after = [(item, self._changes.get(item.site, item.imported) if item.site else None) for item in row.items]
@@ -138,8 +131,7 @@ class ImportEditor:
                 emptied.append(row)
         for row in moved:
             run.resettle(row)
-        for row in emptied:  # it holds its place while others arrive, but none may join it
-            row.items = [Item(row.first._replace(alias="-"))]
+        run.vacated = emptied
         for row, near in pending:
             run.add(row, near)
         for row in emptied:
@@ -191,14 +183,9 @@ class ImportEditor:
         start, end = line_span(source, first.line)[0], line_span(source, last.line)[1]
         text = place.run.printed(indent, self._unit) + suffix
         opens, closes = first.line is first.suite[0], last.line is first.suite[-1]
-        nested = first.suite is not source.syntax.module.body
+        nested = not first.at_top
         if nested and opens and closes and not place.run.rows:
-            if (
-                first.guard
-                and first.suite is first.guard.body.body
-                and not first.guard.orelse
-                and not margin(line_at(source.text, source.span(first.guard)[0]))
-            ):
+            if first.guard and first.in_top_guard:
                 return cut_lines(source.text, line_span(source, first.guard))
             text += f"{indent}pass{source.newline}"
         if not text:
@@ -223,16 +210,13 @@ def module_edit(source: Source, site: Site, imported: Import) -> Edit:
     return Edit(source.span(nodes[0])[0], source.span(nodes[-1])[1], "." * imported.level + imported.module)
 
 
-def used_sites(source: Source, names: Collection[str]) -> Iterator[Site]:
-    return (site for name in names for use in source.named(name) if not use.binds for site in source.sites_of(use))
-
-
 def drop_unused(workspace: Workspace, path: str, candidates: Collection[Import]) -> None:
     """Drop those of these imports that nothing reads any more."""
     if not candidates:
         return
     source = workspace.source(path)
-    used = set(used_sites(source, {imported.bound for imported in candidates}))
+    reads = [use for imported in candidates for use in source.named(imported.bound) if not use.binds]
+    used = {site for use in reads for site in source.sites_of(use)}
     unused = [site for site in source.sites if site.imported in candidates and site not in used]
     editor = ImportEditor(workspace, source)
     for site in unused:

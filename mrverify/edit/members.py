@@ -198,5 +198,20 @@ def _are_assignments(anchor: Member, code: str) -> bool:
     return simple and all(re.match(r"\s*\w+ *[:=]", line) for line in split_lines(code))
 
 
+def first_code(source: Source) -> Member | None:
+    return next((member for member in members(source, source.module) if not is_preamble(member)), None)
+
+
+def fit_below_imports(before: Source, source: Source) -> list[Edit]:
+    """If another statement has come to stand below the imports, give it the gap that isort would."""
+    old, new, text = first_code(before), first_code(source), source.text
+    if not old or not new or not new.index or line_at(before.text, old.start) == line_at(text, new.start):
+        return []
+    above = members(source, source.module)[new.index - 1]
+    if not is_import(above.node) or skip_blanks(text, above.end) != new.top:
+        return []
+    return [Edit(above.end, new.top, source.newline * gap(text[above.top : above.end], text[new.top : new.end]))]
+
+
 def is_preamble(member: Member) -> bool:
     return is_import(member.node) or (member.index == 0 and is_docstring(member.node))

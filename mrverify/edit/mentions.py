@@ -73,7 +73,7 @@ def _in_string(match: re.Match[str]) -> bool:
 
 def text_at(source: Source, offset: int) -> cst.CSTNode | None:
     """The string or comment at this offset. A quoted annotation counts as code."""
-    for node in source.syntax.printed:
+    for node in source.syntax.nodes:
         if type(node) in _TEXTS:
             start, end = source.span(node)
             if start <= offset < end:

@@ -74,8 +74,10 @@ def _require_plain(resolver: Resolver, method: Scope, family: Family) -> None:
 
     if special := [each for each in method.decorators if each != "staticmethod"]:
         raise refuse(source.at(start), f"is decorated with {special[0]}")
-    if (name.startswith("__") and name.endswith("__")) or family.outside_base():
+    if name.startswith("__") and name.endswith("__"):
         raise refuse(source.at(start), "is called by Python itself")
+    if outside := family.outside_base():
+        raise refuse(source.at(start), f"overrides {outside[1]}.{name}")
     for other in family.definers[1:]:
         place = resolver.source(other).at(resolver.source(other).span(other.node)[0])
         raise refuse(place, f"overrides or is overridden by {other.name}.{name}")
@@ -83,7 +85,8 @@ def _require_plain(resolver: Resolver, method: Scope, family: Family) -> None:
         inside = start <= use.start < end
         if inside and use.name in ("super", "__class__"):
             raise refuse(source.at(use.start), f"needs {use.name}")
-        if use.owner is method.holder and not use.binds and (inside or use.name == name):
+        of_class = use.owner.node is method.holder.node  # its type parameters too
+        if of_class and not use.binds and (inside or use.name == name):
             raise refuse(source.at(use.start), f"is tied to the class body by {use.name!r}")
     for at, word in [*((u.start, u.name) for u in source.uses.values()), *((a.start, a.name) for a in source.accesses)]:
         if start <= at < end and is_mangled(word) and word != name:
@@ -133,8 +136,7 @@ def _pass_receiver(source: Source, access: Access, call: cst.Call, new: str) -> 
     if line_start(text, at) > opening and not text[line_start(text, at) : at].strip():
         own_lines = len(call.args) == 1 or line_end(text, at) <= source.span(call.args[1])[0]
         before = source.newline + margin(line_at(text, at))
-        after, opening = ("," if own_lines or "#" in text[opening:at] else ", "), opening
-        opening = at if after == ", " else opening
+        after, opening = (",", opening) if own_lines or "#" in text[opening:at] else (", ", at)
     edits = [Edit(start, start, f"{new}({before}"), Edit(end, opening, after)]
     if isinstance(first.value, cst.GeneratorExp) and not first.value.lpar:
         edits += [Edit(at, at, "("), Edit(source.span(first)[1], source.span(first)[1], ")")]

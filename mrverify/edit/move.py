@@ -11,7 +11,7 @@ from mrverify.edit.carry import Cargo
 from mrverify.edit.cycles import refuse_new_cycles
 from mrverify.edit.errors import Refused, warn
 from mrverify.edit.imports import ImportEditor, drop_unused
-from mrverify.edit.members import Member, cut, is_preamble, members, paste, select
+from mrverify.edit.members import Member, cut, fit_below_imports, is_preamble, members, paste, select
 from mrverify.edit.order import readings, settle
 from mrverify.edit.plan import Plan, Selectors, is_copied, is_import_guard
 from mrverify.edit.relocate import add_packages, move_module
@@ -42,12 +42,16 @@ def split(workspace: Workspace, path: str, wanted: Mapping[str, Selectors], opti
     for name in wanted:
         if name not in plan.moved and (uses := plan.source.module.bindings.get(name)) and name in plan.needs[path]:
             raise Refused(f"{plan.source.at(uses[0].start)}: the new module would replace {name!r}; name it otherwise")
-    if guard := next((member for member in plan.members if is_main_guard(member.node)), None):
-        if basename(plan.place(guard.start)) != "__main__.py":
+    for guard in plan.members:
+        if is_main_guard(guard.node) and basename(plan.place(guard.start)) != "__main__.py":
             warn(f"{plan.source.at(guard.start)}: a package is not run as a script; plan '__main__': ['if __name__']")
-    if basename(path) != "__init__.py":
-        move_module(workspace, path, f"{package}/__init__.py")
-    move(workspace, f"{package}/__init__.py", parts, options)
+    if path != (init := f"{package}/__init__.py"):
+        move_module(workspace, path, init)
+    try:
+        move(workspace, init, parts, options)
+    except Refused as refusal:  # the package will not come to be, so its lines are still the module's
+        refusal.args = (str(refusal).replace(f"{init}:", f"{path}:"),)
+        raise
 
 
 def move(workspace: Workspace, path: str, wanted: Mapping[str, Selectors], options: Options) -> None:
@@ -57,7 +61,8 @@ def move(workspace: Workspace, path: str, wanted: Mapping[str, Selectors], optio
         if not workspace.exists(target):
             add_packages(workspace, target, like=path)
             workspace.stage(target, "")
-    plan = Plan(workspace.source(path), wanted)
+    originals = [workspace.source(each) for each in (path, *wanted)]
+    plan = Plan(originals[0], wanted)
     listed = set(plan.source.exports or ()).intersection(plan.moved)
     # A package's `__all__` is its public face, and outlives a move within the project.
     reexported = set(plan.moved) if options.reexport else listed if basename(path) == "__init__.py" else set()
@@ -71,14 +76,21 @@ def move(workspace: Workspace, path: str, wanted: Mapping[str, Selectors], optio
         known = before | readings(source := workspace.source(target), source.module)
         workspace.apply(source, _arrive(source, plan, cargo, options))
         settle(workspace, target, known)
-        editor = ImportEditor(workspace, source := workspace.source(target))
-        cargo.add_imports(source, editor)
-        gained = [name for name in plan.moved if name in listed and plan.moved[name] == target]
-        workspace.apply(source, [*editor.edits(), *exports.extended(source, gained)])
-        drop_unused(workspace, target, cargo.idle_guard)
+        _finish_target(
+            workspace, target, cargo, [name for name in plan.moved if name in listed and plan.moved[name] == target]
+        )
         if not (workspace.root / target).exists():
             workspace.stage(target, with_newline(workspace.read(target), plan.source.newline))
+    for original in (each for each in originals if each.text):
+        workspace.apply(source := workspace.source(original.path), fit_below_imports(original, source))
     refuse_new_cycles(workspace, [path, *wanted])
+
+
+def _finish_target(workspace: Workspace, path: str, cargo: Cargo, exported: list[str]) -> None:
+    editor = ImportEditor(workspace, source := workspace.source(path))
+    cargo.add_imports(source, editor)
+    workspace.apply(source, [*editor.edits(), *exports.extended(source, exported)])
+    drop_unused(workspace, path, cargo.idle_guard)
 
 
 def _arrive(target: Source, plan: Plan, cargo: Cargo, options: Options) -> list[Edit]:

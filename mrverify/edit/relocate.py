@@ -11,6 +11,7 @@ from mrverify.edit.changes import Changes
 from mrverify.edit.cycles import refuse_new_cycles
 from mrverify.edit.errors import Refused, warn
 from mrverify.edit.mentions import mentions, prose_files, text_at
+from mrverify.edit.rename import may_refer
 from mrverify.edit.resolver import Module, Resolver, Value
 from mrverify.edit.scopes import Access, Import, Site
 from mrverify.edit.source import Source
@@ -80,29 +81,28 @@ class _Relocation:
 
     def run(self) -> None:
         workspace, word = self._workspace, any_word([self._leaf])
-        renamed = self._old != self._new
-        inside = [path for path in self._moves if path.endswith((".py", ".pyi"))]
-        inside = [
-            path for path in inside if re.search(r"from\s*\.|__file__", workspace.read(path)) or not self._is_folder
-        ]
-        reaching = rf"\.{word}|(?:from|import)\s.*{word}|^\s*{word}(?:\s+as\s+\w+)?\s*(?:[,)#]|$)"
-        for source in workspace.sources(
-            [*inside, *(workspace.grep([self._leaf], f"(?m){reaching}") if renamed else ())]
-        ):
-            changed = {site: new for site in source.sites if (new := self._import(source, site)) != site.imported}
-            for access in source.accesses if renamed else ():
-                if access.name == self._leaf and self._is_it(
-                    self._resolver.attribute(self._resolver.evaluate(source, access.receiver), self._leaf)
-                ):
-                    self._access(source, access, changed)
-            for site, new in changed.items():
-                self._changes.imports(source.path).replace(site, self._rebind(source, site, new, changed))
-            if source.path in self._moves and source.named("__file__") and len({p.count("/") for p in self._paths}) > 1:
-                warn(f"{source.at(source.named('__file__')[0].start)}: __file__ will be at another depth; look at it")
-        if renamed:
+        paths = [path for path in self._moves if path.endswith((".py", ".pyi"))]
+        if self._is_folder:
+            paths = [path for path in paths if re.search(r"from\s*\.|__file__", workspace.read(path))]
+        if self._old != self._new:
+            paths += workspace.grep([self._leaf], rf"from\s+{word}|{may_refer([self._leaf])}")
             self._mentions(word)
             self._file_paths()
+        for source in workspace.sources(paths):
+            self._rewire(source)
         self._changes.apply()
+
+    def _rewire(self, source: Source) -> None:
+        resolver = self._resolver
+        changed = {site: new for site in source.sites if (new := self._import(source, site)) != site.imported}
+        accesses = [access for access in source.accesses if access.name == self._leaf and self._old != self._new]
+        for access in accesses:
+            if self._is_it(resolver.attribute(resolver.evaluate(source, access.receiver), self._leaf)):
+                self._access(source, access, changed)
+        for site, new in changed.items():
+            self._changes.imports(source.path).replace(site, self._rebind(source, site, new, changed))
+        if source.path in self._moves and source.named("__file__") and len({p.count("/") for p in self._paths}) > 1:
+            warn(f"{source.at(source.named('__file__')[0].start)}: __file__ will be at another depth; look at it")
 
     def _is_it(self, value: Value) -> bool:
         return isinstance(value, Module) and stem_of(value.path) == self._old
@@ -130,15 +130,13 @@ class _Relocation:
     def _rebind(self, source: Source, site: Site, new: Import, changed: dict[Site, Import]) -> Import:
         """Follow the name that an import binds through the file, or keep that name where the new one is taken."""
         old = site.imported
-        if old.alias or (old.name and new.bound == old.bound):
-            return (
-                new._replace(alias=new.name)
-                if old.alias and old.alias == old.name and not source.named(old.alias)[1:]
-                else new
-            )
+        if old.alias not in ("", old.name) or (old.name and new.name == old.name):
+            return new
+        if old.alias:  # `old as old` is a re-export, and stays one under the new name
+            new = new._replace(alias=new.name)
         uses = [use for use in source.named(old.bound) if use.owner is site.scope]
         if old.name:
-            if source.named(new.bound):
+            if new.bound != old.bound and source.named(new.bound):
                 return new._replace(alias=old.bound)
             self._changes.renamed[source.path] |= dict.fromkeys(uses, new.bound)
             return new

@@ -49,6 +49,9 @@ class _Renaming:
     def of_global(self, target: Symbol, new: str) -> None:
         resolver, (scope, old) = self._resolver, target
         self._require_defined_here(target)
+        if any("fixture" in function.decorators for function in scope.definitions(old)):
+            place = resolver.source(scope).at(scope.bindings[old][0].start)
+            raise Refused(f"{place}: tests ask for the fixture {old!r} by their parameters' names; use `edit`")
         self._globals[target] = new
         for source in self._workspace.sources([scope.path, *self._workspace.grep([old], may_refer([old]))]):
             for use in source.named(old):

@@ -174,11 +174,21 @@ class Resolver:
             return self._returned(inner[0]) if _PROPERTIES.intersection(inner[0].decorators) else Defined(inner[-1])
         if imports := [use.site.imported for use in uses if use.site]:
             return _agreed(self.import_value(scope.path, each) for each in imports)
+        if any(use.entered for use in uses):
+            return _agreed(self._entered(self.evaluate(source, use.value)) if use.entered else None for use in uses)
         stores = [(each.annotation, each.value) for each in uses]
         stores += [(each.annotation, each.value) for each in source.instance_fields(scope).get(name, ())]
         if annotations := [annotation for annotation, _ in stores if annotation]:
             return self._described(source, annotations[0])
         return _agreed(self.evaluate(source, value) for _, value in stores if dotted_name(value) != "None")
+
+    def _entered(self, manager: Value) -> Value:
+        """What `with manager as name` binds."""
+        for name in ("__enter__", "__aenter__"):
+            if isinstance(manager, Instance) and isinstance(enter := self.attribute(manager, name), Defined):
+                is_itself = self.source(enter.scope).code(enter.scope.node).endswith("return self")
+                return manager if is_itself else self._returned(enter.scope)
+        return None
 
     def _result(self, source: Source, call: cst.Call) -> Value:
         name, callee = last_name(call.func), self.evaluate(source, call.func)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 from mrverify.edit.scopes import Import, Site
@@ -32,7 +32,7 @@ class Row:
     closing: str = ""  # after its closing parenthesis
     blank: str = ""  # the blank lines above it
     above: str = ""  # the comment lines after those
-    footer: tuple[str, ...] = field(default=())
+    footer: tuple[str, ...] = ()  # comment lines after the last name
 
     @property
     def first(self) -> Import:
@@ -70,9 +70,11 @@ class Run:
 
     def __init__(self, style: Style, section: Callable[[Import], int], newline: str) -> None:
         self.rows: list[Row] = []
+        self.vacated: list[Row] = []  # about to be removed; they hold their places while others arrive
         self.tail = ""  # comments whose import is gone
         self._style, self._section, self._newline = style, section, newline
         self._sorted = True
+        self._offshoots: set[Row] = set()  # rows put below the one that they were split from
 
     def load(self, source: Source, statements: Sequence[Sequence[Site]], *, whole_lines: bool) -> None:
         at = None
@@ -119,18 +121,23 @@ class Run:
             self.add(replace(row, blank=""))
 
     def add(self, row: Row, near: Row | None = None) -> None:
-        present = {item.imported for each in self.rows for item in each.items}
+        live = [each for each in self.rows if each not in self.vacated]
+        present = {item.imported for each in live for item in each.items}
         if present.intersection(item.imported for item in row.items):
             row = replace(row, items=[item for item in row.items if item.imported not in present], text="")
         if not row.items:
             return
-        if host := next((each for each in self.rows if self._can_join(each, row)), None):
+        if host := next((each for each in live if self._can_join(each, row)), None):
             ordered = self.is_ordered(host.items)
             host.items, host.text = [*host.items, *row.items], ""
             if ordered:
                 self.sort_names(host)
         elif near in self.rows and not self._sorted:
-            self.rows.insert(self.rows.index(near) + 1, row)
+            index = self.rows.index(near) + 1
+            while index < len(self.rows) and self.rows[index] in self._offshoots:
+                index += 1
+            self.rows.insert(index, row)
+            self._offshoots.add(row)
         else:
             self._sort_in(row)
 

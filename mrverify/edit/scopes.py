@@ -91,6 +91,21 @@ class Site:
     suite: Sequence[cst.CSTNode]
     guard: cst.If | None  # the `if TYPE_CHECKING:` around it
 
+    @property
+    def _top(self) -> Sequence[cst.CSTNode]:
+        return cst.ensure_type(self.scope.module.node, cst.Module).body
+
+    @property
+    def at_top(self) -> bool:
+        """A statement of the module itself, under no condition."""
+        return self.suite is self._top
+
+    @property
+    def in_top_guard(self) -> bool:
+        """Directly in the module's own `if TYPE_CHECKING:`, which has no `else`."""
+        guard = self.guard
+        return guard is not None and self.suite is guard.body.body and not guard.orelse and guard in self._top
+
 
 @dataclass(eq=False)
 class Use:
@@ -108,6 +123,7 @@ class Use:
     within: cst.BaseExpression | None = None  # the annotation that holds it
     value: cst.BaseExpression | None = None
     annotation: cst.BaseExpression | None = None
+    entered: bool = False  # bound by `with value as name`
     bound_at: int = 0  # the offset from which a binding is in force
     inner: Scope | None = None  # of a function or class
     site: Site | None = None

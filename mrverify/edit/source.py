@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property, lru_cache
 
 import libcst as cst
@@ -30,9 +30,11 @@ class Source(Walker):
         except RecursionError:
             raise NotPython(f"{path}: an expression is nested too deeply to be read; use `edit`") from None
 
-    def edited(self, edits: Iterable[Edit]) -> str:
-        text = splice(self.text, edits)
-        return text.removesuffix("\n").removesuffix("\r") if self._unterminated else text
+    def edited(self, edits: Collection[Edit]) -> str:
+        """A last line that lacks its newline goes on lacking it, unless it is cut or gets lines below it."""
+        text, size = splice(self.text, edits), len(self.text)
+        new_end = any(edit.end == size and (edit.start == size or not edit.text) for edit in edits)
+        return text.removesuffix("\n").removesuffix("\r") if self._unterminated and not new_end else text
 
     def at(self, offset: int) -> str:
         return f"{self.path}:{line_number(self.text, offset)}"
@@ -73,8 +75,12 @@ class Source(Walker):
     def sites_of(self, use: Use) -> list[Site]:
         """The imports that a read depends on. `a.b.f` needs `import a.b`, and not `import a.c`."""
         sites = [binding.site for binding in use.owner.bindings.get(use.name, ()) if binding.site]
+        if any(site.imported.name or site.imported.alias for site in sites):
+            return sites
         exact = [site for site in sites if f"{use.chain}.".startswith(f"{site.imported.module}.")]
-        return exact if exact and not any(site.imported.name or site.imported.alias for site in sites) else sites
+        if not any("." in site.imported.module for site in exact):  # `import a.b.c` loads `a.b` too
+            exact += [site for site in sites if site.imported.module.split(".")[:2] == use.chain.split(".")[:2]]
+        return list(dict.fromkeys(exact)) or sites
 
     def instance_fields(self, cls: Scope) -> dict[str, list[Access]]:
         """The attributes that the methods of a class assign through `self`."""
@@ -107,7 +113,7 @@ class Source(Walker):
     def keep_debug_text(self, edits: Iterable[Edit]) -> Iterator[Edit]:
         """`f"{x=}"` prints its own source, so a changed field gets the old spelling as plain text."""
         starts = [edit.start for edit in edits]
-        for node in self.syntax.printed if "=" in self.text and starts else ():
+        for node in self.syntax.nodes if "=" in self.text and starts else ():
             if type(node) is cst.FormattedStringExpression and node.equal:
                 start, end = self.span(node)
                 if any(start < at < end for at in starts):

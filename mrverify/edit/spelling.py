@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from posixpath import basename, commonpath, dirname, join, normpath, relpath
+from posixpath import basename, commonpath, dirname, join, normpath
 
 from mrverify.edit.errors import Refused
 from mrverify.edit.scopes import Import
@@ -47,10 +47,14 @@ def spell(layout: Layout, importer: str, stem: str, *, relative: bool = False, t
     shown = [dirname(top) for top in tops if is_within(stem, top) or dirname(top) not in layout.roots]
     usual = stem[: -len(layout.name(f"{stem}.py"))].rstrip("/")
     for root in [*shown, usual, dirname(top_package(layout, stem)), here]:
-        found = Import(0, relpath(stem, root or ".").replace("/", ".")) if is_within(stem, root) and stem else None
-        if found and all(map(str.isidentifier, found.module.split("."))):
-            if imported_stem(layout, importer, found) == stem:
-                return found
+        parts = stem[len(root) :].lstrip("/").split("/")
+        found = Import(0, ".".join(parts))
+        if (
+            is_within(stem, root)
+            and all(map(str.isidentifier, parts))
+            and imported_stem(layout, importer, found) == stem
+        ):
+            return found
     raise Refused(f"{importer} has no way to import {stem}; choose a path in a package, made of valid and unused names")
 
 

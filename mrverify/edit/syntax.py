@@ -6,13 +6,11 @@ drops some whitespace (a form feed before a statement, a space before the colon 
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from functools import lru_cache
 
 import libcst as cst
-from libcst.metadata import ByteSpanPositionProvider, CodeSpan, MetadataWrapper
 
-from mrverify.edit.text import Span
+from mrverify.edit.positions import Positions
 
 
 class Unparsable(Exception):
@@ -21,7 +19,7 @@ class Unparsable(Exception):
         self.line = line
 
 
-class Syntax:
+class Syntax(Positions):
     """The tree of a text that ends in a newline."""
 
     def __init__(self, text: str) -> None:
@@ -29,41 +27,14 @@ class Syntax:
             raise Unparsable(1, "its lines end in a lone carriage return")
         try:
             self.module = cst.parse_module(text)
-            wrapper = MetadataWrapper(self.module, unsafe_skip_copy=True)
-            self.printed: Mapping[cst.CSTNode, CodeSpan] = wrapper.resolve(ByteSpanPositionProvider)
+            super().__init__(self.module, text)
         except cst.ParserSyntaxError as error:
             raise Unparsable(min(error.raw_line, text.count("\n")), "invalid syntax") from None
-        except (cst.CSTValidationError, UnicodeError, RecursionError) as error:
+        except (cst.CSTValidationError, ValueError, RecursionError) as error:
             raise Unparsable(1, "nested too deeply" if isinstance(error, RecursionError) else str(error)) from None
-        exact = text.isascii() and self.printed[self.module].length == len(text)
-        self._offsets = None if exact else _align(self.module.code, text)
-
-    def span(self, node: cst.CSTNode) -> Span:
-        """Without the node's own parentheses."""
-        found = self.printed[node]
-        start, end = found.start, found.start + found.length
-        if self._offsets is None:
-            return start, end
-        return self._offsets[start], self._offsets[end - 1] + 1 if end > start else self._offsets[start]
 
 
 parse = lru_cache(maxsize=64)(Syntax)
-
-
-def _align(printed: str, text: str) -> list[int]:
-    """For each UTF-8 byte of the printed tree, the offset of its character in the text."""
-    offsets, at = [], 0
-    for char in printed:
-        while at < len(text) and text[at] != char and (text[at].isspace() or text[at] == "\\"):
-            at += 1
-            if char.isspace() and text[at - 1 : at] == "\n":
-                break
-        offsets += [at] * len(char.encode())
-        if text[at : at + 1] == char:
-            at += 1
-        elif not char.isspace():
-            raise Unparsable(text.count("\n", 0, at) + 1, "libcst reads this line differently from Python")
-    return [*offsets, len(text)]
 
 
 def dotted_name(node: cst.CSTNode | None) -> str:

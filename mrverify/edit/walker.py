@@ -189,7 +189,7 @@ class Walker:
         line = inner.module.body[0]
         if isinstance(line, cst.SimpleStatementLine) and isinstance(statement := line.body[0], cst.Expr):
             shift = self._inside(node)[0] - 1
-            for part in inner.printed:
+            for part in inner.nodes:
                 start, end = inner.span(part)
                 self._inside_strings[part] = start + shift, end + shift
             self.quoted[node] = statement.value
@@ -255,6 +255,11 @@ class Walker:
     def on_For(self, node: cst.For) -> None:
         self._store(node.target, self.span(node.iter)[1])
         self._visit([node.iter, node.body, node.orelse])
+
+    def on_WithItem(self, node: cst.WithItem) -> None:
+        self._visit([node.item, node.asname])
+        if node.asname and (use := self.uses.get(node.asname.name)):
+            use.value, use.entered = node.item, True
 
     def on_AsName(self, node: cst.AsName) -> None:
         self._store(node.name, self.span(node)[1])

@@ -49,7 +49,9 @@ class Workspace:
         return found
 
     def exists(self, path: str) -> bool:
-        return self._staged[path] is not None if path in self._staged else (self.root / path).is_file()
+        if path in self._staged:
+            return self._staged[path] is not None
+        return not (self.root / path).is_symlink() and (self.root / path).is_file()
 
     def walk(self, folder: str = "") -> Iterator[tuple[str, bool]]:
         """Each file on disk, and whether it is a plain one. Environments and other repositories are not ours."""
@@ -155,9 +157,9 @@ class Workspace:
         self.stage(old, None)
 
     def commit(self) -> None:
-        contents = {path: self._encode(path, text) for path, text in self._staged.items() if text is not None}
-        for path in contents:
+        for path in self._staged:
             self._require_room(self.checked(path))
+        contents = {path: self._encode(path, text) for path, text in self._staged.items() if text is not None}
         for path, data in contents.items():
             target, origin = self.root / path, self._origins.get(path)
             target.parent.mkdir(parents=True, exist_ok=True)

@@ -8,7 +8,10 @@ import pytest
 from mrverify.edit import Refused
 from tests.edit.trees import Tree
 
-BEFORE = "import os\n\n\nclass C:\n    def m(self):\n        return 'é'\n\n\ndef f():\n    return os.sep\n\n\nx = C().m(), f()\n"
+BEFORE = (
+    "import os\n\n\nclass C:\n    def m(self):\n        return 'é'\n\n\ndef f():\n"
+    "    return os.sep\n\n\nx = C().m(), f()\n"
+)
 AFTER = "from b import g\n\n\nclass C:\n    pass\n\n\n# why\ndef m(self):\n    return 'é'\n\n\ny = m(C()), g()\n"
 SAVED = {
     "plain": str.encode,

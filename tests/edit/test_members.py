@@ -156,7 +156,8 @@ ORDERS = [
             project.comment("a.py", "heading", above="C.m", detached=True),
         ),
         {
-            "a.py": "class C:\n    x = 1\n\n    # heading\n\n    # old\n    # new\n    #\n    # lines\n    @cache\n    def m(self): ...\n"
+            "a.py": "class C:\n    x = 1\n\n    # heading\n\n    # old\n    # new\n    #\n"
+            "    # lines\n    @cache\n    def m(self): ...\n"
         },
     ),
 ]

@@ -57,7 +57,8 @@ CARRIED = [
         moves(path="pkg/a.py", to="pkg/deep/b.py"),
         {
             "pkg/deep/__init__.py": "",
-            "pkg/a.py": '"""About a."""\n\nfrom __future__ import annotations\n\nimport sys\n\n\ndef g():\n    return sys.argv\n',
+            "pkg/a.py": '"""About a."""\n\nfrom __future__ import annotations\n\nimport sys\n\n\n'
+            "def g():\n    return sys.argv\n",
             "pkg/deep/b.py": """
                 from __future__ import annotations
 
@@ -120,6 +121,41 @@ CARRIED = [
             'def f():\n    log.info(1)\n\n\nif __name__ == "__main__":\n    g()\n',
         },
     ),
+    Case(
+        "the gap below the imports fits what follows them",
+        {"a.py": "import os\n\n\n" + F + "\n\nx = os\n"},
+        moves(),
+        {"a.py": "import os\n\nx = os\n", "b.py": F},
+    ),
+    Case(
+        "imports that are out of order gain new ones in order",
+        {
+            "a.py": "import sys\nimport os\n\nx = 1\ny = 2\n",
+            "c.py": "from z import z\nfrom a import x as p, y as q, os\n",
+        },
+        moves(["x", "y"], reexport=True),
+        {
+            "a.py": "import sys\nimport os\n\nfrom b import x as x\nfrom b import y as y\n",
+            "b.py": "x = 1\ny = 2\n",
+            "c.py": "from z import z\nfrom a import os\nfrom b import x as p\nfrom b import y as q\n",
+        },
+    ),
+    Case("last line gone", {"a.py": "x = 1\nf = 2"}, moves(), {"a.py": "x = 1\n", "b.py": "f = 2\n"}),
+    Case(
+        "dotted imports go with the code that needs them",
+        {"a.py": "import x\nimport x.y.z\nimport x.w\n\nf = x.y.n\ng = x.w\n"},
+        moves(),
+        {"a.py": "import x\nimport x.w\n\ng = x.w\n", "b.py": "import x\nimport x.y.z\n\nf = x.y.n\n"},
+    ),
+    Case(
+        "a guarded import becomes a real one",
+        {
+            "a.py": "from c import C\n\nf = C()\n",
+            "b.py": "from typing import TYPE_CHECKING\n\nif TYPE_CHECKING:\n    from c import C\n\nx: 'C'\n",
+        },
+        moves(),
+        {"a.py": "", "b.py": "from c import C\n\nx: 'C'\n\nf = C()\n"},
+    ),
     Case("re-export", {"a.py": F}, moves(reexport=True), {"a.py": "from b import f as f\n", "b.py": F}),
     Case(
         "all follows",
@@ -139,7 +175,8 @@ CARRIED = [
         moves("A"),
         {
             "a.py": "from b import A\n\n\nclass B(A): ...\n",
-            "b.py": 'from typing import TYPE_CHECKING\n\nif TYPE_CHECKING:\n    from a import B\n\n\nclass A:\n    part: "B"\n',
+            "b.py": "from typing import TYPE_CHECKING\n\nif TYPE_CHECKING:\n    from a import B\n\n"
+            '\nclass A:\n    part: "B"\n',
         },
     ),
     Case(
@@ -150,9 +187,9 @@ CARRIED = [
     ),
     Case(
         "a star that does not bring an import does not hold it back",
-        {"a.py": "import os\n\n__all__ = []\n\n\ndef f(): os\n", "c.py": "from a import *\nos\n"},
+        {"a.py": "import os\n\n__all__ = ['g']\ng = 1\n\n\ndef f(): os\n", "c.py": "from a import *\nos\n"},
         moves(),
-        {"a.py": "__all__ = []\n", "b.py": "import os\n\n\ndef f(): os\n"},
+        {"a.py": "__all__ = ['g']\ng = 1\n", "b.py": "import os\n\n\ndef f(): os\n"},
     ),
     Case(
         "src layout",
@@ -184,7 +221,8 @@ IMPORTERS = {
     "from pkg.a import f\nfrom pkg.z import y\n": "from pkg.z import f, y\n",
     "import os\n\nfrom .a import f\n\nx = 1\n": "import os\n\nfrom .z import f\n\nx = 1\n",
     "from pkg.m import x\nfrom pkg.a import f\nimport os\n": "from pkg.m import x\nfrom pkg.z import f\nimport os\n",
-    "from .a import (\n    f,  # one\n    g,  # two\n)\n": "from .a import (\n    g,  # two\n)\nfrom .z import (\n    f,  # one\n)\n",
+    "from .a import (\n    f,  # one\n    g,  # two\n)\n": "from .a import (\n    g,  # two\n)\n"
+    "from .z import (\n    f,  # one\n)\n",
     "def h():\n\tfrom .a import f, g\n": "def h():\n\tfrom .a import g\n\tfrom .z import f\n",
     "if x: from .a import f, g; y = 1\n": "if x: from .a import g; from .z import f; y = 1\n",
     "from pkg import a\n\na.f()\n": "from pkg import z\n\nz.f()\n",
@@ -223,6 +261,12 @@ REFUSED = [
     Case("ambiguous text", {"a.py": "print(1)\nprint(2)\n"}, moves("print("), "ambiguous.*a.py:1 and a.py:2"),
     Case("planned twice", {"a.py": F}, lambda p: p.split("a.py", {"x": "f", "y": "f"}), "planned for both"),
     Case("not a module name", {"a.py": F}, lambda p: p.split("a.py", {"../x": "f"}), "cannot be a module"),
+    Case(
+        "a module that takes a variable's name",
+        {"a.py": "N = 1\ndef f(): return 1\nf(N)\n"},
+        lambda p: p.split("a.py", {"N": "f"}),
+        "a.py:1: the new module would replace 'N'",
+    ),
     Case("two rests", {"a.py": F}, lambda p: p.split("a.py", {"x": ..., "y": ...}), "only once"),
 ]
 

@@ -18,6 +18,7 @@ IMPORTERS = [
         "from pkg import new as old\nnew = old.f\n",
         "from lib2.sub import new as old\nnew = old.f\n",
     ),
+    ("from . import old as old\n", "from . import new as new\n", "from lib2.sub import new as new\n"),
     ("import pkg.old as m\nm.f\n", "import pkg.new as m\nm.f\n", "import lib2.sub.new as m\nm.f\n"),
     ("import pkg.old\npkg.old.f\n", "import pkg.new\npkg.new.f\n", "import lib2.sub.new\nlib2.sub.new.f\n"),
     (

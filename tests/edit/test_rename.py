@@ -102,6 +102,13 @@ FOLLOWED = [
         "C.",
     ),
     marked(
+        "context manager",
+        {"a.py": "class C:\n    def __enter__(self): return self\n    def @@(self): ...\nwith C() as c: c.@@()\n"},
+        "close",
+        "shut",
+        "C.",
+    ),
+    marked(
         "a method that nothing else is called",
         {"a.py": "class C:\n    def @@(self): ...\n", "b.py": "def f(x): x.@@.remote()\n"},
         "warm_up",
@@ -144,7 +151,8 @@ FOLLOWED = [
     marked(
         "parameter of a constructor",
         {
-            "a.py": "class C:\n    def __init__(self, @@): ...\nclass D(C):\n    def __init__(self, x): super().__init__(@@=x)\nC(@@=D(x=1))\n"
+            "a.py": "class C:\n    def __init__(self, @@): ...\nclass D(C):\n"
+            "    def __init__(self, x): super().__init__(@@=x)\nC(@@=D(x=1))\n"
         },
         "x",
         "width",
@@ -215,6 +223,19 @@ REFUSED = [
     Case("hidden from a star", {"a.py": F, "b.py": "from a import *\nf()\n"}, renames({"f": "_f"}), "b.py:2"),
     Case("dunder", {"a.py": "class C:\n    def __len__(self): ...\n"}, renames({"C.__len__": "n"}), "Python itself"),
     Case("builtin base", {"a.py": "class C(dict):\n    def get(self): ...\n"}, renames({"C.get": "n"}), "dict relies"),
+    Case(
+        "standard base",
+        {"a.py": "from threading import Thread as T\nclass C(T):\n    def run(self): ...\n"},
+        renames({"C.run": "go"}),
+        "a.py:3: the base class T relies on 'run'",
+    ),
+    Case(
+        "declared override",
+        {"a.py": "class C(nn.Module):\n    @override\n    def forward(self): ...\n"},
+        renames({"C.forward": "go"}),
+        "Module relies",
+    ),
+    Case("fixture", {"a.py": "@pytest.fixture\n" + F}, renames({"f": "g"}), "a.py:2: tests ask for the fixture"),
     Case("mangling", {"a.py": "class C:\n    def m(self): ...\nC().m()\n"}, renames({"C.m": "__m"}), "a.py:3"),
     Case(
         "a subclass has the name",
