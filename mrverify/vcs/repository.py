@@ -67,6 +67,20 @@ class Repository:
     def message(self, commit: str) -> str:
         return self.git.run("cat-file", "commit", commit).partition(b"\n\n")[2].decode(errors="replace")
 
+    def messages(self, base: str, target: str) -> list[str]:
+        """Those of the commits that `target` adds to `base`. A tree has none."""
+        if not self.find(base) or not self.find(target):
+            return []
+        return self.git.records("log", "-z", "--no-show-signature", "--format=%B", f"{base}..{target}", "--")
+
+    def parent(self, commit: str) -> str:
+        """The first parent."""
+        if found := self.find(f"{commit}^"):
+            return found
+        if self.is_shallow():
+            raise MrverifyError(f"this shallow clone lacks the parent of {commit[:9]}; run `git fetch --deepen=1`")
+        raise MrverifyError(f"{commit[:9]} has no parent to compare with; name two revisions")
+
     def snapshot(self, id: str) -> Snapshot:
         """The files of a commit or tree, given by its full id."""
         if id not in self._snapshots:

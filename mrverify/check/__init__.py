@@ -1,0 +1,60 @@
+"""Account for every changed line, and report what the change broke."""
+
+from __future__ import annotations
+
+import gc
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from mrverify.check import account
+from mrverify.check.change import Change
+from mrverify.check.hazards import RULES, find_hazards
+from mrverify.check.hazards.context import Context
+from mrverify.check.ledger import Ledger
+from mrverify.check.waivers import require_known, waive
+from mrverify.results import CheckResult
+from mrverify.settings import Settings, load_settings
+from mrverify.vcs import Repository
+
+
+def check(
+    repo: Repository, base: str, target: str, settings: Settings | None = None, messages: Sequence[str] | None = None
+) -> CheckResult:
+    """Compare two commits or trees, given by their full ids.
+
+    `settings` default to the base's. `messages` are searched for waivers, and default to those of `base..target`.
+    """
+    settings = settings or load_settings(repo.snapshot(base))
+    require_known(settings.ignore, [rule.id for rule in RULES])
+    with _collector_paused():
+        change = Change(repo.snapshot(base), repo.snapshot(target), settings)
+        found = find_hazards(Context(change))
+        moved = account.moved_pairs(change)
+        ledger = Ledger(change, moved)
+        if messages is None and any(hazard.severity == "suspect" for hazard in found):
+            messages = repo.messages(base, target)
+        hazards, waivers = waive(found, settings.ignore, messages or ())
+        return CheckResult(
+            base,
+            target,
+            ledger.totals(),
+            tuple(ledger.residue),
+            tuple(hazards),
+            tuple(waivers),
+            tuple(account.moves(change, moved, {each.target.path for each in ledger.residue if each.target})),
+            tuple(dict.fromkeys(account.renames(change))),
+            tuple(ledger.prose()),
+            tuple(account.assumptions(change, moved)),
+        )
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Syntax trees stay alive to the end, so looking for garbage among them would double the time for nothing."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()

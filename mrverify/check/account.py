@@ -1,0 +1,117 @@
+"""What went where, and what was renamed."""
+
+from __future__ import annotations
+
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+
+from mrverify.check.change import Change
+from mrverify.check.files import text_lines
+from mrverify.check.ledger import excerpt
+from mrverify.check.pairs import Pair
+from mrverify.check.side import Side
+from mrverify.model.syntax import position
+from mrverify.results import Excerpt, Move, Rename
+
+
+def moved_files(change: Change) -> dict[str, str]:
+    """Files that went whole to a path that was free."""
+    homes = change.homes
+    return {
+        old: new
+        for old, new in homes.moved.items()
+        if new not in change.base.snapshot.entries
+        and (old not in change.base.modules or homes.origin(new) == old)
+        and all(path == new for path, lines in homes.successors.get(old, {}).items() if lines)
+    }
+
+
+def moved_pairs(change: Change) -> dict[Pair, None]:
+    """Units that left their file or class, and the fewest others that explain the new order."""
+    files, moved = moved_files(change), list[Pair]()
+    stayed: defaultdict[object, list[Pair]] = defaultdict(list)
+    for pair in change.pairs:
+        old, new = pair.base, pair.target
+        if old.parent:
+            has_stayed = new.parent is not None and change.names.partner.get(old.parent) is new.parent
+        else:
+            has_stayed = new.parent is None and files.get(old.path, old.path) == new.path
+        is_body = (change.pair_of[old] is pair and change.names.partner.get(old) is not new) or bool(pair.passed)
+        (stayed[new.parent or new.path] if has_stayed and not is_body else moved).append(pair)
+    for pairs in stayed.values():
+        pairs.sort(key=lambda pair: position(pair.base.node))
+        kept = _longest_rising([position(pair.target.node) for pair in pairs])
+        moved += [pair for index, pair in enumerate(pairs) if index not in kept]
+    return dict.fromkeys(sorted(moved, key=lambda pair: (pair.target.path, pair.target.line)))
+
+
+def _longest_rising(values: list[tuple[int, int]]) -> set[int]:
+    ends: list[int] = []
+    before: dict[int, int | None] = {}
+    for index, value in enumerate(values):
+        at = bisect_left(ends, value, key=values.__getitem__)
+        before[index] = ends[at - 1] if at else None
+        ends[at : at + 1] = [index]
+    kept, last = set(), ends[-1] if ends else None
+    while last is not None:
+        kept.add(last)
+        last = before[last]
+    return kept
+
+
+def moves(change: Change, moved: Collection[Pair], edited_paths: Collection[str]) -> Iterator[Move]:
+    for old_path, new_path in sorted(moved_files(change).items()):
+        yield Move(
+            "file", "", "", _whole(change.base, old_path), _whole(change.target, new_path), new_path in edited_paths
+        )
+    for pair in moved:
+        old, new = pair.base, pair.target
+        inside = [change.pair_of.get(unit) for unit in new.walk()]
+        is_edited = any(each is None or change.verdicts[each].differences for each in inside)
+        before, after = excerpt(change.base, old.path, old.lines), excerpt(change.target, new.path, new.lines)
+        yield Move(old.kind, old.qualname, new.qualname, before, after, is_edited)
+
+
+def _whole(side: Side, path: str) -> Excerpt:
+    lines = text_lines(side, path)
+    return Excerpt(path, 1, len(lines), tuple(lines)) if lines else Excerpt(path, 0, 0)
+
+
+def renames(change: Change) -> Iterator[Rename]:
+    for old_path, new_path in sorted(moved_files(change).items()):
+        names = change.base.layout.name(old_path), change.target.layout.name(new_path)
+        if old_path in change.base.modules and names[0] != names[1]:
+            yield Rename("module", old_path, "", *names)
+    for pair in change.renamed:
+        old = pair.base
+        kind = "attribute" if old.kind == "variable" and old.parent else old.kind
+        if kind != "statement":
+            yield Rename(kind, old.path, old.parent.qualname if old.parent else "", old.name, pair.target.name)
+    for (module, node), spellings in change.names.attributes.items():
+        owner = module.by_node[node].qualname
+        for one, other in spellings.items():
+            if f"{owner}.{one}" not in module.by_name:
+                yield Rename("attribute", module.path, owner, one, other)
+    for pair, variables in change.names.variables.items():
+        for (scope, one), (_, other) in variables.items():
+            if scope and one != other:
+                is_parameter = scope.node is pair.base.node and one in change.names.parameters.get(scope.node, ())
+                yield Rename("parameter" if is_parameter else "local", pair.base.path, pair.base.qualname, one, other)
+
+
+def assumptions(change: Change, moved: Collection[Pair]) -> Iterator[str]:
+    """What `mechanical` takes on trust for this change."""
+    if moved or change.relocated or change.renamed or change.names.respelled or change.names.parameters:
+        yield "No caller outside the repository, pickle or stored data uses the old names and places."
+        yield "No name is computed at run time in a way that the hazard rules do not recognise."
+    if change.names.respelled or any(pair.conversion for pair in change.pairs):
+        yield "Where the code does not show a receiver's class, it is the class whose member changed."
+    imports = [
+        [[str(record) for record in module.imports.values()] for module in side.modules.values()]
+        for side in (change.base, change.target)
+    ]
+    if imports[0] != imports[1]:
+        yield "Libraries may be imported in any order, and modules for their names alone unless they show an effect."
+    if change.pairs:
+        yield "Nothing depends on line numbers, source text, or whether an annotation is a string."

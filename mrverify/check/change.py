@@ -1,0 +1,111 @@
+"""A change, paired and verified: what the ledger and the hazard rules both read."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import cached_property
+
+from mrverify.check.copies import is_copyable
+from mrverify.check.forms import align_pairs
+from mrverify.check.homes import Homes
+from mrverify.check.match import propose
+from mrverify.check.names import Names
+from mrverify.check.pairs import Pair
+from mrverify.check.places import propose_files
+from mrverify.check.search import Search
+from mrverify.check.side import Side
+from mrverify.check.verify import verify
+from mrverify.model.bindings import definition
+from mrverify.model.canonical import Token
+from mrverify.model.module import Unit
+from mrverify.model.program import Modules, Program
+from mrverify.settings import Settings
+from mrverify.vcs import Snapshot, changed_paths
+from mrverify.vcs.diff import file_changes
+
+
+class Change:
+    def __init__(self, base: Snapshot, target: Snapshot, settings: Settings) -> None:
+        paths = changed_paths(base, target)
+        self.files = file_changes(base, target)
+        shared: Modules = {}
+        self.base, self.target = (Side(Program(each, settings.source_roots, shared), paths) for each in (base, target))
+        self._load()
+        hints = propose_files(self.base, self.target, self.files)
+        self.pairs = propose(self.base, self.target, hints)
+        self.homes = Homes(self.base, self.target, hints, self.pairs, self.files)
+        aligned = align_pairs(self.base, self.target, self.pairs)
+        self.names = Names(self.base, self.target, self.homes, aligned)
+        self.verdicts = verify(self.names, aligned)
+        self.search = Search(self.target, settings.vendored)
+
+    def _load(self) -> None:
+        """A file that cannot be parsed on one side is plain text on both."""
+        sides = self.base, self.target
+        for side in sides:
+            side.snapshot.preload(side.paths)
+        readable = [
+            {path for path in side.paths if side.program.is_python(path) and not side.program.module(path).source.error}
+            for side in sides
+        ]
+        for old, new, _ in self.files:
+            if old and new and not (old in readable[0] and new in readable[1]):
+                readable[0].discard(old)
+                readable[1].discard(new)
+        for side, paths in zip(sides, readable, strict=True):
+            side.load(sorted(paths))
+
+    def is_untouched(self, path: str) -> bool:
+        return self.base.snapshot.entries.get(path) == self.target.snapshot.entries.get(path)
+
+    @cached_property
+    def pair_of(self) -> dict[Unit, Pair]:
+        """By the unit of either side. A function that left a delegate has the pair for its body."""
+        ordered = sorted(self.pairs, key=lambda pair: pair.part != "header")
+        return {unit: pair for pair in ordered for unit in (pair.base, pair.target)}
+
+    @cached_property
+    def copies(self) -> dict[Unit, Unit]:
+        """Unpaired units of either side, each with an equal one of the other side."""
+        found: dict[Unit, Unit] = {}
+        by_text: list[defaultdict[tuple[str, ...], list[Unit]]] = [defaultdict(list), defaultdict(list)]
+        for index, side in enumerate((self.base, self.target)):
+            for unit in filter(is_copyable, side.units()):
+                by_text[index][tuple(token.text for token in side.tokens(unit))].append(unit)
+        for text, olds in by_text[0].items():
+            news = by_text[1].get(text, [])
+            for old in (unit for unit in olds if unit not in self.pair_of):
+                found.update((old, new) for new in news[:5] if self.names.are_twins(old, new))
+            for new in (unit for unit in news if unit not in self.pair_of):
+                found.update((new, old) for old in olds[:5] if self.names.are_twins(old, new))
+        return found
+
+    def unpaired(self, side: Side) -> Iterator[Unit]:
+        """Units that are new, or gone."""
+        for unit in side.units():
+            if unit not in self.pair_of and unit not in self.copies and unit not in self.names.aliases:
+                yield unit
+
+    @cached_property
+    def links(self) -> dict[str, list[tuple[Pair, Token, Token]]]:
+        """Verified tokens, by kind."""
+        found: defaultdict[str, list[tuple[Pair, Token, Token]]] = defaultdict(list)
+        for pair, verdict in self.verdicts.items():
+            for old, new in verdict.links:
+                found[old.kind].append((pair, old, new))
+        return found
+
+    @cached_property
+    def renamed(self) -> list[Pair]:
+        """Pairs whose new name was accepted."""
+        named = (pair for pair in self.pairs if pair.changes_name and pair.base.name and pair.part != "body")
+        return [pair for pair in named if self.names.partner.get(pair.base) is pair.target and self._is_one(pair)]
+
+    def _is_one(self, pair: Pair) -> bool:
+        return self.names.forward.get(definition(pair.base)) == definition(pair.target)
+
+    @cached_property
+    def relocated(self) -> list[Pair]:
+        """Pairs whose module has another path, the members of a moved class included."""
+        return [pair for pair in self.pairs if pair.changes_file]

@@ -1,0 +1,59 @@
+"""The few units that may be added or copied without a counterpart of their own."""
+
+from __future__ import annotations
+
+import ast
+
+from mrverify.check.side import Side
+from mrverify.model.bindings import Binding
+from mrverify.model.module import Unit
+from mrverify.model.syntax import dotted, is_filler, last_name
+
+_LOGGER_FACTORIES = ("getLogger", "get_logger", "init_logger")
+
+
+def _call(unit: Unit) -> ast.Call | None:
+    value = getattr(unit.node, "value", None)
+    return value if unit.kind == "variable" and not unit.parent and isinstance(value, ast.Call) else None
+
+
+def is_logger(unit: Unit) -> bool:
+    """`logger = logging.getLogger(__name__)`."""
+    call = _call(unit)
+    if call is None or last_name(call.func) not in _LOGGER_FACTORIES:
+        return False
+    return not call.keywords and [dotted(argument) for argument in call.args] == ["__name__"]
+
+
+def is_optional_import(unit: Unit) -> bool:
+    """A `try` or `if` that only imports, or falls back on names and constants."""
+    if unit.parent or not isinstance(unit.node, ast.Try | ast.If):
+        return False
+    nodes = list(ast.walk(unit.node))
+    for node in nodes:
+        if isinstance(node, ast.Assign):
+            is_plain = isinstance(node.value, ast.Constant) or dotted(node.value)
+            if not is_plain or not all(isinstance(target, ast.Name) for target in node.targets):
+                return False
+        elif isinstance(node, ast.stmt) and not isinstance(node, ast.Try | ast.If | ast.Import | ast.ImportFrom):
+            if not is_filler(node):
+                return False
+    return any(isinstance(node, ast.alias) for node in nodes) and not any(isinstance(node, ast.Call) for node in nodes)
+
+
+def is_copyable(unit: Unit) -> bool:
+    """Each module can have its own without the copies drifting apart."""
+    call = _call(unit)
+    is_type_variable = call is not None and last_name(call.func) in ("TypeVar", "ParamSpec")
+    is_alone = all(len(unit.module.binders[name]) == 1 and name not in unit.module.rebound for name in unit.top.names)
+    return (is_logger(unit) or is_type_variable or is_optional_import(unit)) and is_alone
+
+
+def alias_of(side: Side, unit: Unit) -> Binding | None:
+    """For `old = new`, what `new` is."""
+    node = unit.node
+    if not isinstance(node, ast.Assign) or len(node.targets) != 1 or not isinstance(node.targets[0], ast.Name):
+        return None
+    reference = side.resolver.references(unit.module).get(node.value)
+    is_only_binder = len(unit.module.by_name[unit.qualname]) == 1 and unit.qualname not in unit.module.rebound
+    return reference.binding if reference and is_only_binder and not unit.guarded else None

@@ -1,0 +1,123 @@
+"""Docstrings that are more than prose: doctests, and those that code reads."""
+
+from __future__ import annotations
+
+import ast
+import inspect
+import re
+from collections.abc import Iterator
+
+from mrverify.check.change import Change
+from mrverify.check.conversions import class_of
+from mrverify.check.marks import Mark
+from mrverify.check.pairs import Pair
+from mrverify.check.side import Side
+from mrverify.model.bindings import Binding
+from mrverify.model.decorators import traits
+from mrverify.model.module import Module, Unit
+from mrverify.model.syntax import Definition, is_prose, last_name, lines_of, string
+
+DOC_READERS = ("__doc__", "getdoc")
+DOCTEST = re.compile(r"^[ \t]*>>>.*(?:\n[ \t]*\S.*)*", re.MULTILINE)
+
+
+def docstring_residue(change: Change) -> Iterator[Mark]:
+    for pair in change.pairs:
+        yield from _docstrings(change, pair)
+    for module in change.target.modules.values():
+        origin = change.base.modules.get(change.homes.origin(module.path))
+        yield from _module_docstring(change, origin, module)
+    for path, module in change.base.modules.items():
+        is_carried_on = any(change.homes.origin(new) == path for new in change.homes.successors.get(path, ()))
+        if not is_carried_on and (docstring := _docstring(module.source.tree)) and ">>>" in _text(docstring):
+            yield Mark("removed doctest", path, lines_of(docstring))
+
+
+def _docstring(node: ast.AST) -> ast.Expr | None:
+    body = getattr(node, "body", None)
+    return body[0] if isinstance(node, Definition | ast.Module) and body and is_prose(body[0]) else None
+
+
+def _text(docstring: ast.Expr | None) -> str:
+    return (string(docstring.value) or "") if docstring else ""
+
+
+def _documented(unit: Unit) -> list[ast.AST]:
+    """A unit's definition, and those nested in it that are no units of their own."""
+    return [unit.node] if unit.kind == "class" else [n for n in ast.walk(unit.node) if isinstance(n, Definition)]
+
+
+def _docstrings(change: Change, pair: Pair) -> Iterator[Mark]:
+    if pair.part == "body" or _source(pair.base) == _source(pair.target):
+        return
+    for old, new in zip(_documented(pair.base), _documented(pair.target), strict=False):
+        before, after = _docstring(old), _docstring(new)
+        if _text(before) == _text(after):
+            continue
+        is_read = "doc" in traits(change.target.classes, pair.target.module, new)
+        reason = _why_not_prose(
+            change, before, after, is_read or _is_read(change, pair.target, getattr(new, "name", ""))
+        )
+        if reason:
+            yield _differing(f"{reason} of {pair.target}", pair.base.module, before, pair.target.module, after)
+
+
+def _source(unit: Unit) -> list[str]:
+    return unit.module.source.lines[unit.lines.start - 1 : unit.lines.stop - 1]
+
+
+def _why_not_prose(change: Change, old: ast.Expr | None, new: ast.Expr | None, is_read: bool) -> str:
+    tests = [DOCTEST.findall(inspect.cleandoc(_text(each))) for each in (old, new)]
+    if tests[0] != tests[1]:
+        renames = {pair.base.name: pair.target.name for pair in change.renamed}
+        renamed = [re.sub(r"""(?<![\w'"])\w+(?=[(.])""", lambda m: renames.get(m[0], m[0]), test) for test in tests[0]]
+        if renamed != tests[1]:
+            return "changed doctest in the docstring"
+    return "code reads the docstring" if is_read else ""
+
+
+def _is_read(change: Change, unit: Unit, name: str) -> bool:
+    """Whether a file that reads docstrings has to do with this definition, or is one that it is handed to."""
+    names = {name, unit.top.name} - {"__init__", "__call__"}
+    related = {unit.path}
+    if unit.top.kind == "class":
+        related |= {each.module.path for each in change.target.classes.lineage(class_of(unit.top))}
+    for word in DOC_READERS:
+        for reader in change.search.modules(word, r"""[."']__doc__|getdoc\("""):
+            if reader.path in related or any(re.search(rf"\b{re.escape(n)}\b", reader.source.text) for n in names if n):
+                if _may_read(change.target, reader, unit):
+                    return True
+    return False
+
+
+def _may_read(side: Side, reader: Module, unit: Unit) -> bool:
+    owners = [
+        node.value
+        for node in reader.scopes.nodes(ast.Attribute)
+        if node.attr == "__doc__" and isinstance(node.ctx, ast.Load)
+    ]
+    for call in reader.scopes.nodes(ast.Call):
+        if call.args and (last_name(call.func) == "getdoc" or "__doc__" in map(string, call.args)):
+            owners.append(call.args[0])
+    bindings = [side.resolver.binding(reader, owner) for owner in owners]
+    return any(not found or found.short_name in (unit.name, unit.top.name) for found in bindings)
+
+
+def _module_docstring(change: Change, old: Module | None, new: Module) -> Iterator[Mark]:
+    before, after = _docstring(old.source.tree) if old else None, _docstring(new.source.tree)
+    if _text(before) != _text(after):
+        is_read = any(node.id == "__doc__" for node in new.scopes.nodes(ast.Name))
+        name = re.escape(Binding("module", new.path).short_name)
+        is_read = is_read or any(change.search.modules("__doc__", rf"\b{name}\.@|getdoc\({name}\)"))
+        if reason := _why_not_prose(change, before, after, is_read):
+            yield _differing(f"{reason} of the module", old, before, new, after)
+
+
+def _differing(reason: str, old: Module | None, before: ast.AST | None, new: Module, after: ast.AST | None) -> Mark:
+    olds = {n: old.source.lines[n - 1].strip() for n in lines_of(before)} if old and before else {}
+    news = {n: new.source.lines[n - 1].strip() for n in lines_of(after)} if after else {}
+    removed = [n for n, text in olds.items() if text not in news.values()]
+    added = [n for n, text in news.items() if text not in olds.values()]
+    if not removed and not added:
+        removed, added = list(olds), list(news)
+    return Mark(reason, old.path if old and removed else None, removed, new.path if added else None, added)

@@ -1,0 +1,48 @@
+"""Documents are prose unless code reads them."""
+
+from __future__ import annotations
+
+import ast
+import re
+from posixpath import basename, dirname
+
+from mrverify.check.change import Change
+
+DOCUMENTS = (".md", ".rst")
+# Files that name a document only to ship it or to link to it.
+_ABOUT_DOCUMENTS = re.compile(
+    r"(.*/)?(setup\.(py|cfg)|pyproject\.toml|MANIFEST\.in|mkdocs\.ya?ml|docs\.json|CODEOWNERS|\.[^/]*|\.github/.*)"
+)
+
+
+def reader_of(change: Change, document: str) -> str:
+    """The file whose code may read a document, if there is one."""
+    name, folder = basename(document), dirname(document)
+    extension = name.rpartition(".")[2]
+    mention = re.compile(rf"[\w./-]*(?<![\w-]){re.escape(name)}\b")
+    by_pattern = re.compile(rf"""(?:[*}}]|%s|["'])\.{extension}["']""")
+    for path in change.search.files(extension):
+        if path.endswith((*DOCUMENTS, ".mdx", ".txt", ".html", ".patch")) or _ABOUT_DOCUMENTS.fullmatch(path):
+            continue
+        text = change.search.text(path)
+        is_near = bool(folder) and bool(re.search(rf"""["'/]{re.escape(basename(folder))}["'/]""", text))
+        if by_pattern.search(text) and (is_near or folder == dirname(path)) and not name.upper().startswith("README"):
+            return path
+        if name in text:
+            words = (word for piece in _code_text(change, path, text) for word in mention.findall(piece))
+            if any(_may_name(word, document) for word in words):
+                return path
+    is_package_data = change.target.program.packages_above(document) and not name.upper().startswith("README")
+    return f"the package {dirname(change.target.program.packages_above(document)[-1])}" if is_package_data else ""
+
+
+def _code_text(change: Change, path: str, text: str) -> list[str]:
+    if not change.target.program.is_python(path) or (module := change.target.program.module(path)).source.error:
+        return [line for line in text.splitlines() if not line.lstrip().startswith(("#", "//"))]
+    strings = (node for node in module.scopes.nodes(ast.Constant) if isinstance(node.value, str))
+    return [str(node.value) for node in strings if not isinstance(module.scopes.parent(node), ast.Expr)]
+
+
+def _may_name(word: str, document: str) -> bool:
+    word = "/" + re.sub(r"^[./]*", "", word)
+    return f"/{document}".endswith(word) or (word.endswith(f"/{document}") and "/" in document)

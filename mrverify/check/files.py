@@ -1,0 +1,134 @@
+"""Changes to files as files: modes, links, binaries, and all text that is not Python."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from mrverify.check.change import Change
+from mrverify.check.docstrings import DOCTEST
+from mrverify.check.documents import DOCUMENTS, reader_of
+from mrverify.check.marks import Mark
+from mrverify.check.paths import text_follows
+from mrverify.check.side import Side
+from mrverify.model.source import MAX_BYTES, split_lines
+from mrverify.results import Label
+from mrverify.vcs.diff import FileChange, Hunk
+
+_PLAIN = "100644"
+
+
+class Explained(NamedTuple):
+    label: Label
+    old_path: str | None
+    new_path: str | None
+    hunk: Hunk
+
+
+def text_lines(side: Side, path: str | None) -> list[str] | None:
+    """None for what has no lines to show."""
+    if path is None:
+        return []
+    if path in side.modules:
+        return side.modules[path].source.lines
+    if side.snapshot.entries[path].mode == "160000" or b"\0" in (data := side.snapshot.read(path))[:8000]:
+        return None
+    return split_lines(data.decode(errors="replace")) if len(data) <= MAX_BYTES else None
+
+
+def hunks_of(change: Change, file: FileChange) -> tuple[Hunk, ...]:
+    """Git gives none for text that an attribute calls binary."""
+    olds, news = text_lines(change.base, file.old), text_lines(change.target, file.new)
+    if olds is None or news is None or _same_content(change, file):
+        return ()
+    return file.hunks or (Hunk(range(1, len(olds) + 1), range(1, len(news) + 1)),)
+
+
+def _same_content(change: Change, file: FileChange) -> bool:
+    if file.old is None or file.new is None:
+        return False
+    return change.base.snapshot.entries[file.old].oid == change.target.snapshot.entries[file.new].oid
+
+
+def account_for_files(change: Change) -> Iterator[Mark | Explained]:
+    for file in change.files:
+        if file.old not in change.base.modules and file.new not in change.target.modules:
+            yield from _other_file(change, file)
+    yield from _python_files(change)
+
+
+def _python_files(change: Change) -> Iterator[Mark]:
+    homes, base, target = change.homes, change.base, change.target
+    for path, module in target.modules.items():
+        origin, mode = homes.origin(path), target.snapshot.entries[path].mode
+        if origin and (was := base.snapshot.entries[origin].mode) != mode:
+            yield Mark(f"mode {was} became {mode}", new_path=path)
+        elif not origin and mode not in {_PLAIN, *(base.snapshot.entries[old].mode for old in homes.sources[path])}:
+            yield Mark(f"new file with mode {mode}", new_path=path)
+        if not origin and not module.units and not module.top_imports and not path.endswith("__init__.py"):
+            yield Mark("new module with no code", new_path=path)
+    for path, module in base.modules.items():
+        if path not in homes.heirs and not module.units and not path.endswith("__init__.py"):
+            if not module.top_imports or module.source.text.startswith("#!"):
+                yield Mark("removed module with no code", old_path=path)
+
+
+def _other_file(change: Change, file: FileChange) -> Iterator[Mark | Explained]:
+    old, new, _ = file
+    sides = [(side, path) for side, path in ((change.base, old), (change.target, new)) if path]
+    modes = [side.snapshot.entries[path].mode for side, path in sides]
+    errors = [side.program.module(path).source.error for side, path in sides if side.program.is_python(path)]
+    verb = "changed" if old and new else "new" if new else "removed"
+    whole = (None, (), new, ()) if new else (old, (), None, ())
+    hunks = hunks_of(change, file)
+    if len(set(modes)) > 1:
+        yield Mark(f"mode {modes[0]} became {modes[1]}", *whole)
+    kind = "submodule" if "160000" in modes else "symbolic link" if "120000" in modes else ""
+    reason = f"{verb} {kind or 'file'}" + (f": it {max(errors)}" if any(errors) else "")
+    if not any(hunk.removed or hunk.added for hunk in hunks):
+        is_move = _same_content(change, file) and not kind and not errors
+        if not is_move and not (_same_content(change, file) and old == new):
+            is_empty = not kind and not any(side.snapshot.read(path) for side, path in sides)
+            yield Mark(
+                reason if kind or any(errors) else f"{verb} {'empty' if is_empty else 'binary or very large'} file",
+                *whole,
+            )
+        return
+    is_text = not kind and not errors
+    is_document = is_text and all(path.lower().endswith(DOCUMENTS) for _, path in sides) and set(modes) == {_PLAIN}
+    reader = is_document and next(filter(None, (reader_of(change, path) for _, path in sides)), "")
+    raw = [
+        side.snapshot.read(path).decode(errors="surrogateescape") if path and is_text else ""
+        for side, path in ((change.base, old), (change.target, new))
+    ]
+    olds, news = (text.split("\n") for text in raw)
+    doctests = [_doctest_lines(text) if is_document else set() for text in raw]
+    for hunk in (piece for each in hunks for piece in _line_by_line(each)):
+        is_line = is_text and old and new and len(hunk.removed) == len(hunk.added) == 1
+        is_doctest = doctests[0].intersection(hunk.removed) or doctests[1].intersection(hunk.added)
+        if is_document and not reader and not is_doctest:
+            yield Explained("prose", old, new, hunk)
+        elif (
+            is_line
+            and old
+            and new
+            and text_follows(change.names, olds[hunk.removed[0] - 1], news[hunk.added[0] - 1], (old, new))
+        ):
+            yield Explained("renamed", old, new, hunk)
+        else:
+            why = f"{reason}, which {reader} may read" if reader else f"{verb} doctest" if is_document else reason
+            yield Mark(why, old if hunk.removed else None, hunk.removed, new if hunk.added else None, hunk.added)
+
+
+def _line_by_line(hunk: Hunk) -> list[Hunk]:
+    if len(hunk.removed) != len(hunk.added):
+        return [hunk]
+    return [Hunk(range(old, old + 1), range(new, new + 1)) for old, new in zip(*hunk, strict=True)]
+
+
+def _doctest_lines(text: str) -> set[int]:
+    found: set[int] = set()
+    for match in DOCTEST.finditer(text):
+        first = text.count("\n", 0, match.start()) + 1
+        found.update(range(first, first + match[0].count("\n") + 1))
+    return found

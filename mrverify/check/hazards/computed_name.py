@@ -1,0 +1,106 @@
+"""Code looks names or modules up by computed strings, in a module or package whose contents changed."""
+
+from __future__ import annotations
+
+import ast
+import re
+from collections.abc import Iterator
+from posixpath import dirname
+
+from mrverify.check.copies import is_copyable
+from mrverify.check.hazards.context import COMPUTED_IMPORTS, Context
+from mrverify.check.hazards.rule import At, Finding
+from mrverify.check.places import stem
+from mrverify.model.bindings import Reference
+from mrverify.model.module import Module
+from mrverify.model.syntax import (
+    dotted,
+    last_name,
+    string,
+)
+
+
+def find(context: Context) -> Iterator[Finding]:
+    changes = {path: name for path in context.base.modules if (name := _changed_definition(context, path))}
+    for old, new in context.links:
+        if old.binding.kind == "module" and (name := changes.get(old.binding.path, "")) and _is_handed_on(new):
+            message = f"the module {new.spelling} is used as a whole, and {name} is not in it as it was"
+            yield Finding("suspect", new, message, "check what is looked up in it")
+        elif (name := changes.get(old.path, "")) and _is_own_namespace(new):
+            message = f"this looks into its module's namespace, and {name} is not in it as it was"
+            yield Finding("suspect", new, message, "check what is looked up in it")
+    moved = [path for path in context.gone_paths if path in context.base.modules] + list(changes)
+    for module in dict.fromkeys(m for word in COMPUTED_IMPORTS for m in context.search.modules(word)) if moved else ():
+        for call in (each for each in module.scopes.nodes(ast.Call) if last_name(each.func) in COMPUTED_IMPORTS):
+            if path := _finds(context, module, call, moved):
+                message = f"this imports modules by computed names, and {path} is not as it was"
+                yield Finding("suspect", At(module.path, call.lineno), message, "check the names that it computes")
+
+
+def _changed_definition(context: Context, path: str) -> str:
+    """A name that a module defined and has lost, or one that it has gained."""
+    old, heir = context.base.modules[path], context.homes.namesake(path) or context.homes.heirs.get(path)
+    if heir is None or heir not in context.target.layout.files:
+        return ""
+    new = context.target.program.module(heir)
+    olds, news = ({unit.name for unit in each.units if not is_copyable(unit)} for each in (old, new))
+    lost, gained = olds - context.target.program.names(new), news - context.base.program.names(old)
+    return min((lost | gained) - {""}, default="")
+
+
+def _is_handed_on(reference: Reference) -> bool:
+    if not isinstance(reference.node, ast.expr) or reference.role != "code":
+        return False
+    parent = reference.module.scopes.parent(reference.node)
+    return not isinstance(parent, ast.Attribute) or parent.attr == "__dict__"
+
+
+def _is_own_namespace(reference: Reference) -> bool:
+    name = reference.binding.name
+    if name == "__name__":
+        return dotted(getattr(reference.module.scopes.parent(reference.node), "value", None)) == "sys.modules"
+    call = reference.module.scopes.parent(reference.node) if isinstance(reference.node, ast.expr) else None
+    arguments = len(call.args) if isinstance(call, ast.Call) else 9
+    is_top_level = reference.eager and name in ("builtins.locals", "builtins.vars", "builtins.dir") and not arguments
+    return name == "builtins.globals" or is_top_level or (name in ("builtins.eval", "builtins.exec") and arguments == 1)
+
+
+def _finds(context: Context, module: Module, call: ast.Call, paths: list[str]) -> str:
+    """The first of these base modules that lies directly in the package which the call searches."""
+    if not call.args:
+        return ""
+    first = call.args[0]
+    if (text := string(first)) is not None:  # the module is known, but not what is taken from it
+        found = context.base.layout.find(text, module.path) if text[:1] != "." else None
+        return (
+            found
+            if found in paths
+            and found
+            and context.homes.namesake(found)
+            and not isinstance(module.scopes.parent(call), ast.Expr)
+            else ""
+        )
+    nodes = [node for each in (*call.args, *(keyword.value for keyword in call.keywords)) for node in ast.walk(each)]
+    for _, binder in context.target.classes.defined(module, first)[:1] if isinstance(first, ast.Name) else ():
+        nodes += (
+            ast.walk(module.scopes.parent(binder) or binder)
+            if binder in module.scopes.places and isinstance(binder, ast.Name)
+            else ()
+        )
+    folders = {
+        dirname(module.path) for node in nodes if dotted(node) in ("__name__", "__package__", "__path__", "__file__")
+    }
+    for node in nodes:
+        prefix = re.split(r"[{%]", string(node) or "")[0].rpartition(".")[0] or string(node) or ""
+        binding = (
+            context.base.resolver.binding(module, node)
+            if context.change.is_untouched(module.path) and isinstance(node, ast.expr)
+            else None
+        )
+        found = (
+            binding.path
+            if binding and binding.kind == "module"
+            else prefix.strip(".") and context.base.layout.find(prefix.strip("."), module.path)
+        )
+        folders |= {stem(found)} if found else set()
+    return next((path for path in paths if dirname(stem(path)) in folders), "")

@@ -1,0 +1,91 @@
+"""An import, or an attribute of a module, no longer resolves."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterator
+
+from mrverify.check.hazards.context import Context
+from mrverify.check.hazards.rule import At, Finding
+from mrverify.check.side import Side
+from mrverify.model.bindings import Binding, Reference
+from mrverify.model.failure import is_caught
+from mrverify.model.imports import Import
+from mrverify.model.module import Module
+
+
+def find(context: Context) -> Iterator[Finding]:
+    for module in context.modules:
+        for record in module.imports.values():
+            yield from _import(context, module, record)
+    for old, new in context.strays:
+        if new.binding.kind == "missing" and not _import_is_broken(context, new):
+            must_exist = new.access.must_exist if new.access else not new.is_write
+            is_certain = must_exist and new.role != "deferred" and not is_caught(new.module, new.node)
+            yield Finding(
+                "breaks" if is_certain else "suspect",
+                new,
+                _lacks(context, new.binding),
+                context.mend_import(old.binding),
+            )
+
+
+def _import_is_broken(context: Context, reference: Reference) -> bool:
+    """Then that import is the finding, and not each use of it."""
+    return bool(
+        reference.via and reference.via.name and _outcome(context.target, reference.module, reference.via).is_broken
+    )
+
+
+def _outcome(side: Side, module: Module, record: Import) -> Binding:
+    origin = side.program.origin(module, record)
+    if record.attribute in ("", "*") or origin.is_broken:
+        return origin
+    found = side.program.attribute(origin, record.attribute)
+    if found.via and found.binding.is_broken and found.via.name:
+        return Binding("opaque")  # the import that passes it on is the one to mend
+    if found.typing_only and record.timing != "typing":
+        return Binding("missing", origin.path, record.attribute)
+    return found.binding
+
+
+def _import(context: Context, module: Module, record: Import) -> Iterator[Finding]:
+    now = _outcome(context.target, module, record)
+    if not now.is_broken and now.kind != "external":
+        return
+    paths = [module.path] if context.change.is_untouched(module.path) else sorted(context.homes.sources[module.path])
+    sources = [context.base.program.module(path) for path in paths]
+    before = [_outcome(context.base, source, record) for source in [*sources, module]]
+    if now.kind == "external":
+        was_ours = context.base.program.origin(sources[0] if sources else module, record)
+        if was_ours.kind != "module" or context.target.program.origin(module, record).kind != "external":
+            return
+        message = f"the module {record.module} is no longer found from here"
+        is_certain = context.homes.namesake(was_ours.path) is None and record.module not in sys.stdlib_module_names
+    elif any(_was_broken(context, source, record) for source in sources):
+        return
+    else:
+        message = _lacks(context, now)
+        # A module that never was there may be compiled or generated.
+        is_certain = any(not each.is_broken for each in before) or not _may_be_built(now)
+    was = next((each for each in before if not each.is_broken and each.kind != "external"), now)
+    mend = context.mend_import(was) if was != now else "correct the import"
+    is_certain = is_certain and record.timing in ("top", "lazy") and not is_caught(module, record.statement)
+    yield Finding("breaks" if is_certain else "suspect", At(module.path, record.line), message, mend)
+
+
+def _may_be_built(missing: Binding) -> bool:
+    is_in_package = missing.path.endswith("__init__.py") or not missing.path.endswith(".py")
+    return is_in_package and not missing.name.startswith(".")
+
+
+def _was_broken(context: Context, source: Module, record: Import) -> bool:
+    name = record.attribute or record.module.rpartition(".")[2]
+    alike = (each for each in source.imports.values() if (each.attribute or each.module.rpartition(".")[2]) == name)
+    return any(_outcome(context.base, source, each).is_broken for each in alike)
+
+
+def _lacks(context: Context, missing: Binding) -> str:
+    if missing.name.startswith("."):
+        return f"the relative import {missing.name} climbs out of its top package"
+    return f"{context.target.layout.name(missing.path)} has no {missing.name.partition('.')[0]}"

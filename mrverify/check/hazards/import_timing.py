@@ -1,0 +1,71 @@
+"""An import that does something, or may fail, now runs at another time."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator
+
+from mrverify.check.hazards.context import Context
+from mrverify.check.hazards.rule import At, Finding
+from mrverify.check.pairs import Pair
+from mrverify.model.bindings import Reference
+
+
+def find(context: Context) -> Iterator[Finding]:
+    seen = set()
+    for pair, old, new in context.changed_links:
+        if old.via and new.via and new.via not in seen and isinstance(new.node, ast.expr):
+            seen.add(new.via)
+            if what := _change(context, pair, old, new):
+                if cost := _cost(context, old, new):
+                    yield Finding(
+                        "suspect",
+                        At(new.path, new.via.line),
+                        f"`{new.via}` {what}, and {cost}",
+                        "put it back where it was",
+                    )
+
+
+def _change(context: Context, pair: Pair, old: Reference, new: Reference) -> str:
+    assert old.via and new.via
+    before, after = old.via.timing, new.via.timing
+    if before == after == "lazy":
+        rows = [
+            sum(token.kind == "row" and token.line < record.line for token in side.tokens(unit))
+            for side, unit, record in ((context.base, pair.base, old.via), (context.target, pair.target, new.via))
+        ]
+        is_comparable = not context.change.verdicts[pair].differences and not pair.conversion and not pair.passed
+        depths = [
+            len(list(each.module.scopes.ancestors(each.via.statement)))
+            - len(list(each.module.scopes.ancestors(each.node)))
+            for each in (old, new)
+            if each.via
+        ]
+        return (
+            "moved within its function"
+            if is_comparable
+            and (rows[0] != rows[1] or abs(depths[0] - depths[1]) > old.spelling.count(".") + new.spelling.count("."))
+            else ""
+        )
+    if after == "lazy":
+        return "was made lazy" if before != "typing" else ""
+    if after == "top" and before != "top":
+        return "now runs whenever the module is imported"
+    return "is now conditional" if (before, after) == ("top", "conditional") else ""
+
+
+def _cost(context: Context, old: Reference, new: Reference) -> str:
+    """What the import brings that the module, on the side where it is not at the top, does not load anyway."""
+    assert new.via
+    side, other = (context.base, old) if new.via.timing == "top" else (context.target, new)
+    loading, target = context.loading[context.target], context.target
+    anyway = context.loading[side].reach([other.path])
+    libraries = context.loading[side].libraries(anyway)
+    if library := loading.library(new.module, new.via):
+        return "" if library in libraries else f"loads {library}"
+    anyway = {context.homes.moved.get(path, path) for path in anyway} if side is context.base else anyway
+    added = loading.reach(target.program.loads(new.module, new.via)) - anyway - {new.path}
+    for path in sorted(added):
+        if unit := target.effects.first_escape(target.program.module(path)):
+            return f"runs {path}:{unit.line}"
+    return "".join(f"loads {library}" for library in sorted(loading.libraries(added) - libraries)[:1])

@@ -1,0 +1,141 @@
+"""Code that left its class relied on it: super(), a mangled name, an override or an attribute."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator
+
+from mrverify.check.conversions import class_of
+from mrverify.check.hazards.context import Context
+from mrverify.check.hazards.rule import At, Finding
+from mrverify.check.pairs import Pair
+from mrverify.model import reflection
+from mrverify.model.bindings import definition
+from mrverify.model.classes import Class
+from mrverify.model.syntax import (
+    Function,
+    dotted,
+    is_dunder,
+    is_mangled,
+    last_name,
+    line_of,
+    string,
+)
+
+
+def find(context: Context) -> Iterator[Finding]:
+    for pair in context.change.pairs:
+        old, new = pair.base, pair.target
+        if old.parent and context.names.partner.get(old.parent) is not new.parent:
+            yield from _class_features(pair)
+        if pair.conversion and old.parent and (holder := context.names.partner.get(old.parent)):
+            yield from _overrides(context, pair, class_of(holder))
+            yield from _assigned_elsewhere(context, pair, class_of(holder))
+    for pair in context.change.renamed:
+        prefix = f"_{pair.base.name.lstrip('_')}__"
+        private = (
+            {name for name in context.base.classes.own_attributes(class_of(pair.base)) if is_mangled(name)}
+            if pair.base.kind == "class"
+            else set()
+        )
+        for name in sorted(private):
+            for path in context.search.files(prefix + name[2:]):
+                yield Finding(
+                    "suspect",
+                    At(path, 1),
+                    f"{prefix}{name[2:]} was mangled with the old name of {pair.target}",
+                    "use the new name in it",
+                )
+
+
+def _class_features(pair: Pair) -> Iterator[Finding]:
+    new = pair.target
+    for node in ast.walk(new.node):
+        at, name = At(new.path, line_of(node)), last_name(node)
+        if isinstance(node, ast.Call) and dotted(node.func) == "super" and not node.args:
+            is_certain = pair.conversion is not None and not new.module.scopes.places[node].scope.class_name
+            yield Finding(
+                "breaks" if is_certain else "suspect",
+                at,
+                f"super() meant the parent of {pair.base.parent}",
+                "keep it a method, or name the class",
+            )
+        elif is_mangled(name) or (name == "__class__" and isinstance(node, ast.Name)):
+            yield Finding(
+                "suspect",
+                at,
+                f"{name} had a special meaning inside {pair.base.parent}",
+                "keep it a method, or rename the attribute first",
+            )
+
+
+def _overrides(context: Context, pair: Pair, holder: Class) -> Iterator[Finding]:
+    name, classes = pair.base.name, context.target.classes
+    is_bypassed = any(
+        old.binding == definition(pair.base) and isinstance(old.node, ast.Attribute)
+        for _, old, _ in context.changed_links
+    )
+    if pair.passed and not is_bypassed:
+        return
+    for other in context.relatives(holder, name):
+        if other != holder and (nodes := classes.own_attributes(other).get(name)):
+            message = f"{other.node.name}.{name} and {pair.base} overrode each other, and a call of the function knows neither"
+            yield Finding("suspect", At(other.module.path, line_of(nodes[0])), message, "keep it a method")
+    if not pair.passed and (
+        is_dunder(name)
+        or name.startswith("test")
+        or (classes.foreign_bases(holder) and not (name.startswith("_") and is_bypassed))
+    ):
+        yield Finding(
+            "suspect",
+            pair.target,
+            f"{pair.base} may have been called by Python, a test runner or a base class",
+            "keep it a method",
+        )
+    elif not pair.passed and not is_bypassed and not context.change.verdicts[pair].differences:
+        yield Finding(
+            "suspect",
+            pair.target,
+            f"nothing here called {pair.base}, so something may find it by name",
+            "check its callers",
+        )
+
+
+def _assigned_elsewhere(context: Context, pair: Pair, holder: Class) -> Iterator[Finding]:
+    assert pair.conversion
+    classes = context.target.classes
+    for name in pair.conversion.attributes.values():
+        family = context.relatives(holder, name)
+        for module in context.search.modules(name, r"""\.@\b|["']@["']|def @\b"""):
+            stores: list[tuple[ast.AST, ast.expr]] = [
+                (n, n.value)
+                for n in module.scopes.nodes(ast.Attribute)
+                if n.attr == name and not isinstance(n.ctx, ast.Load)
+            ]
+            accesses = map(reflection.access, module.scopes.nodes(ast.Call))
+            stores += [
+                (each.name, each.owner) for each in accesses if each and each.writes and string(each.name) == name
+            ]
+            for node, owner in stores:
+                receiver = classes.receiver(module, owner)
+                is_setting_up = (
+                    classes.self_of(module, owner)
+                    and getattr(module.scopes.places[node].scope.node, "name", "") == "__init__"
+                )
+                if (
+                    not is_setting_up
+                    and receiver != "other"
+                    and (receiver in family or not isinstance(receiver, Class))
+                ):
+                    message = f"{pair.target} now gets {name} before the call, and this may change it during one"
+                    yield Finding("suspect", At(module.path, line_of(node)), message, "pass the object instead")
+        for other in family:
+            if other not in classes.lineage(holder) and any(
+                isinstance(n, Function) for n in classes.own_attributes(other).get(name, ())
+            ):
+                yield Finding(
+                    "suspect",
+                    pair.target,
+                    f"{other.node.name} computes {name}, which is now read once before the call",
+                    "pass the object instead",
+                )

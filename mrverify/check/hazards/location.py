@@ -1,0 +1,138 @@
+"""Code or a file depends on where it lives, and moved."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator
+from posixpath import basename, dirname
+
+from mrverify.check.conversions import class_of
+from mrverify.check.documents import DOCUMENTS, reader_of
+from mrverify.check.hazards.context import Context, path_word
+from mrverify.check.hazards.rule import At, Finding
+from mrverify.check.pairs import Pair
+from mrverify.check.places import stem
+from mrverify.model.bindings import Reference
+from mrverify.model.decorators import traits
+from mrverify.model.effects import is_main_guard
+from mrverify.model.module import Unit
+from mrverify.model.syntax import (
+    last_name,
+    string,
+)
+
+
+def find(context: Context) -> Iterator[Finding]:
+    for pair, _, new in context.changed_links:
+        if pair.changes_file and (reason := _reads_its_place(context, pair, new)):
+            yield Finding(
+                "suspect", new, f"{reason}, and moved from {pair.base.path}", "make it give what it gave before"
+            )
+    for pair in context.change.relocated:
+        if stem(pair.base.path) != stem(pair.target.path) and (reader := _reads_module(context, pair.target)):
+            message = f"{reader} may name {pair.target} after its module, which was {context.base.layout.name(pair.base.path)}"
+            yield Finding("suspect", pair.target, message, "give it its old name explicitly")
+    yield from _files(context)
+
+
+def _reads_its_place(context: Context, pair: Pair, new: Reference) -> str:
+    name, scopes = new.binding.name, new.module.scopes
+    is_whole = (
+        context.homes.moved.get(pair.base.path) == pair.target.path
+        and context.homes.origin(pair.target.path) == pair.base.path
+    )
+    if name in ("builtins.globals", "builtins.eval", "builtins.exec"):
+        is_same = context.base.program.names(pair.base.module) == context.target.program.names(new.module)
+        return "" if is_whole and is_same else f"this uses the names of its module through {new.spelling}()"
+    if new.binding.kind != "here" or name in ("__class__", "__qualname__", "__builtins__"):
+        return ""
+    if name == "__file__":
+        return "" if _same_folder(context, pair, new) else "this finds a path from __file__"
+    if name == "__name__" and is_main_guard(pair.target.node):
+        if (
+            is_whole and not pair.target.path.endswith("__init__.py")
+        ) or pair.target.path == f"{stem(pair.base.path)}/__main__.py":
+            return ""
+        return "this runs only when its own file is run as a script"
+    if name == "__name__" and (
+        "logger" in last_name(getattr(scopes.parent(new.node), "func", None)).lower()
+        or stem(pair.base.path) == stem(pair.target.path)
+    ):
+        return ""  # `logger-name` reports the first
+    if (name == "__package__" and dirname(pair.base.path) == dirname(pair.target.path)) or (
+        name == "__doc__" and is_whole
+    ):
+        return ""
+    return f"this reads {name}"
+
+
+def _same_folder(context: Context, pair: Pair, use: Reference) -> bool:
+    """Whether `__file__` is only the way to a folder that is the same one as before, or that moved along."""
+    ups, node = 0, use.node
+    for outer in use.module.scopes.ancestors(use.node):
+        name = last_name(outer.func if isinstance(outer, ast.Call) else outer)
+        if (
+            isinstance(outer, ast.Subscript)
+            and last_name(node) == "parents"
+            and isinstance(outer.slice, ast.Constant)
+            and isinstance(outer.slice.value, int)
+        ):
+            ups += outer.slice.value + 1
+        elif (name, type(outer)) in (("parent", ast.Attribute), ("dirname", ast.Call), ("with_name", ast.Call)):
+            ups += 1
+        elif name not in ("Path", "resolve", "absolute", "abspath", "realpath", "parents", "with_name"):
+            break
+        node = outer
+    old, new = (
+        path.split("/")[:-ups] if 0 < ups <= path.count("/") + 1 else None
+        for path in (pair.base.path, pair.target.path)
+    )
+    if old is None or new is None:
+        return False
+    if old == new:
+        return True
+    statement = next(outer for outer in use.module.scopes.ancestors(use.node) if isinstance(outer, ast.stmt))
+    climbs_on = any(".." in (string(each) or "") or last_name(each) == "pardir" for each in ast.walk(statement))
+    climbs_on = climbs_on or (isinstance(statement, ast.Assign) and statement.value is node and len(old) != len(new))
+    return context.homes.folders.get("/".join(old)) == "/".join(new) and not climbs_on
+
+
+def _reads_module(context: Context, unit: Unit) -> str:
+    if reader := traits(context.target.classes, unit.module, unit.node).get("module"):
+        return reader
+    if unit.kind not in ("class", "function"):
+        return ""
+    family = context.target.classes.lineage(class_of(unit)) if unit.kind == "class" else []
+    for module in dict.fromkeys([*(each.module for each in family), *context.modules]):
+        if "__module__" in module.source.text:
+            for node in (each for each in module.scopes.nodes(ast.Attribute) if each.attr == "__module__"):
+                owner = getattr(node.value, "value", None) if last_name(node.value) == "__class__" else node.value
+                if last_name(owner) == unit.name or context.target.classes.receiver(module, owner) in family:
+                    return f"{module.path}:{node.lineno}"
+    return ""
+
+
+def _files(context: Context) -> Iterator[Finding]:
+    homes, target = context.homes, context.target
+    texts = "\n".join(new.text for _, old, new in context.change.links["string"] if old.text != new.text)
+    for old, new in homes.moved.items():
+        if old.endswith((".py", *DOCUMENTS)) and not (old.endswith(DOCUMENTS) and reader_of(context.change, old)):
+            continue
+        is_with_folder = basename(old) == basename(new) and homes.folders.get(dirname(old)) == dirname(new)
+        is_followed = new in texts or any(
+            new in context.search.text(path)
+            for path in context.search.files(path_word(new))
+            if not context.change.is_untouched(path) and not path.endswith(DOCUMENTS)
+        )
+        if old.startswith(".") or new.startswith(".") or "/." in old + new or not (is_with_folder or is_followed):
+            message = f"{old} is now {new}, and nothing shows that its readers follow"
+            yield Finding("suspect", At(new, 1), message, "check what finds it by its place or its name")
+    for path in context.base.modules:
+        folder = dirname(path)
+        if path.endswith("/__init__.py") and path not in target.snapshot.entries and folder in target.layout.folders:
+            yield Finding(
+                "suspect",
+                At(path, 1),
+                f"{folder} still has modules but no __init__.py, so packaging may skip it",
+                "put it back",
+            )

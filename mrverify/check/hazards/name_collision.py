@@ -1,0 +1,45 @@
+"""A rename or a move gives two things one name."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterator
+from posixpath import dirname
+
+from mrverify.check.hazards.bystanders import module_word
+from mrverify.check.hazards.context import Context
+from mrverify.check.hazards.rule import At, Finding
+from mrverify.check.places import stem
+from mrverify.model.bindings import definition
+from mrverify.model.module import Module
+
+
+def find(context: Context) -> Iterator[Finding]:
+    for pair in context.change.pairs:
+        old, new = pair.base, pair.target
+        if not new.name or pair.passed or not (pair.changes_name or pair.changes_file):
+            continue
+        for other in new.module.by_name[new.qualname]:
+            rival = context.change.pair_of.get(other)
+            if rival and definition(rival.base) != definition(old) and old.name and rival.base.name:
+                message = f"{old} of {old.path} and {rival.base} of {rival.base.path} are now both called {new.name}"
+                yield Finding("suspect", new, message, "give one of them another name")
+                break
+    for module in context.target.modules.values():
+        name = module_word(module.path)
+        is_new = (
+            module.path not in context.base.snapshot.entries and module_word(context.homes.origin(module.path)) != name
+        )
+        if is_new and name in sys.stdlib_module_names and _has_scripts(context, module):
+            message = f"{module.path} hides the standard library's {name} from the scripts beside it"
+            yield Finding("suspect", At(module.path, 1), message, "give it another name")
+
+
+def _has_scripts(context: Context, module: Module) -> bool:
+    folder = dirname(stem(module.path))
+    if folder in context.target.layout.roots:
+        return True
+    beside = [path for path in context.target.layout.files if dirname(path) == folder]
+    context.target.snapshot.preload(beside)
+    is_package = context.target.layout.is_package(folder)
+    return not is_package and any(b"__main__" in context.target.snapshot.read(path) for path in beside)

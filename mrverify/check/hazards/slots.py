@@ -1,0 +1,89 @@
+"""Who sees an assignment to a module's name.
+
+A from-import copies a name into the importer, so a reader sees a later assignment only if both go through the
+same namespace. A move changes that without changing what any name is bound to at first.
+"""
+
+from __future__ import annotations
+
+import ast
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from mrverify.check.hazards.bystanders import module_word
+from mrverify.check.hazards.context import Context, Link, once
+from mrverify.check.hazards.rule import At
+from mrverify.model import reflection
+from mrverify.model.bindings import Reference
+from mrverify.model.dotted import follow
+from mrverify.model.module import Module
+from mrverify.model.syntax import string
+
+Slot = tuple[str, str]
+
+
+class Write(NamedTuple):
+    at: At
+    old: Slot
+    new: Slot
+    is_patch: bool
+
+
+class Split(NamedTuple):
+    write: Write
+    reader: Reference
+    saw_it: bool  # in the base; the opposite holds in the target
+
+
+@once
+def splits(context: Context) -> list[Split]:
+    modules = _writers(context)
+    links = [*context.links, *(link for module in modules for link in context.compare(module))]
+    writes = list(_writes(context, links, [*context.bystanders, *modules]))
+    holders = {path for write in writes if write.old != write.new for path, _ in (write.old, write.new)}
+    for path in sorted(holders & context.target.layout.files):
+        links += context.compare(context.target.program.module(path)) if context.change.is_untouched(path) else ()
+    by_slot: defaultdict[tuple[int, Slot], list[Link]] = defaultdict(list)
+    for old, new in links if writes else ():
+        if not new.is_write and new.role == "code":
+            by_slot[0, old.slot].append((old, new))
+            by_slot[1, new.slot].append((old, new))
+    found = []
+    for write in writes:
+        for old, new in by_slot[0, write.old] + by_slot[1, write.new]:
+            if (old.slot == write.old) != (new.slot == write.new) and not (new.eager and write.is_patch):
+                found.append(Split(write, new, old.slot == write.old))
+                break
+    return found
+
+
+def _writers(context: Context) -> list[Module]:
+    """Untouched files that may assign to a slot which some reader has left or joined."""
+    found: dict[Module, None] = {}
+    for path, name in sorted(context.shifted_slots):
+        word = module_word(path) if path.endswith(".py") else path.rpartition(".")[2]
+        name = re.escape(name)
+        found |= dict.fromkeys(context.search.modules(word, rf"""["'.]{name}["']|\.{name}\s*[-+|]?=(?!=)"""))
+        if path in context.target.layout.files and context.target.program.module(path).rebound:
+            found[context.target.program.module(path)] = None
+    return [module for module in found if context.change.is_untouched(module.path) and module not in context.bystanders]
+
+
+def _writes(context: Context, links: list[Link], untouched: list[Module]) -> Iterator[Write]:
+    for old, new in links:
+        is_definition = new.eager and new.slot[0] == new.path and old.slot[0] == old.path
+        if new.is_write and new.slot[0] and not is_definition:
+            yield Write(At(new.path, new.line), old.slot, new.slot, new.access is not None)
+    texts = [
+        (pair.base.module, old.about, pair.target.module, new.about)
+        for pair, old, new in context.change.links["string"]
+    ]
+    texts += [(module, node, module, node) for module in untouched for node in module.scopes.nodes(ast.Constant)]
+    for old_module, old_node, module, node in texts:
+        if "." in (text := string(node) or "") and reflection.is_patch_target(module.scopes, node):
+            before = follow(context.base.program, string(old_node) or "", old_module.path)
+            after = follow(context.target.program, text, module.path)
+            if not after.rest and (before.binding.is_broken or not after.binding.is_broken):
+                yield Write(At(module.path, node.lineno), before.slot, after.slot, True)

@@ -1,0 +1,24 @@
+"""A patch still resolves, but no longer reaches the code that it reached."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from mrverify.check.hazards.context import Context
+from mrverify.check.hazards.rule import Finding
+from mrverify.check.hazards.slots import splits
+
+
+def find(context: Context) -> Iterator[Finding]:
+    for write, reader, saw_it in (split for split in splits(context) if split.write.is_patch):
+        place = f"{reader.module.unit_at(reader.node)} in {reader.path}"
+        if saw_it:
+            holder = reader.slot[0]
+            name = context.target.layout.name(holder) if holder.endswith(".py") else holder
+            yield Finding(
+                "suspect", write.at, f"this patch no longer affects {place}", f"patch {name}.{reader.slot[1]}"
+            )
+        else:
+            yield Finding(
+                "suspect", write.at, f"this patch now also affects {place}", "check that the test still means the same"
+            )

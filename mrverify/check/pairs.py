@@ -1,0 +1,36 @@
+"""A proposal that a base unit and a target unit are the same code."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from mrverify.model.module import Unit
+
+
+@dataclass(eq=False)
+class Conversion:
+    """How a function takes what a method had from `self`."""
+
+    method: Unit
+    function: Unit
+    keeps_self: bool  # as its first parameter
+    attributes: dict[str, str]  # parameter to attribute
+
+
+@dataclass(eq=False)
+class Pair:
+    base: Unit
+    target: Unit
+    # A delegate keeps the header of a function whose body, or whole, went elsewhere.
+    part: Literal["whole", "header", "body"] = "whole"
+    conversion: Conversion | None = None
+    passed: dict[str, str] = field(default_factory=dict)  # for a body: old parameter to new
+
+    @property
+    def changes_file(self) -> bool:
+        return self.base.path != self.target.path
+
+    @property
+    def changes_name(self) -> bool:
+        return self.base.name != self.target.name

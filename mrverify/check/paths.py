@@ -1,0 +1,91 @@
+"""Whether a text differs from another only by dotted paths and file paths that follow a verified move or rename."""
+
+from __future__ import annotations
+
+import re
+from posixpath import dirname, join, normpath
+
+from mrverify.check.conversions import class_of
+from mrverify.check.names import Names
+from mrverify.model.dotted import Destination, follow
+
+WORD = re.compile(r"(\.*/?[\w.\-/]*\w(?::\w[\w.]*\w|:\w)?/?)")
+DOTTED = re.compile(r"[^\W\d]\w*(?:\.[^\W\d]\w*)*(?::[^\W\d][\w.]*)?")
+_RUNS_MODULE = re.compile(r"(?:\s-m|\bfrom|\bimport)\s+$")
+
+
+def text_follows(names: Names, old: str, new: str, files: tuple[str, str], is_name: bool = False) -> bool:
+    """`files` hold the two texts. `is_name` says that the text is known to be imported or patched."""
+    olds, news = WORD.split(old), WORD.split(new)
+    if old == new or len(olds) != len(news) or olds[::2] != news[::2]:
+        return False
+    for index in range(1, len(olds), 2):
+        one, other = olds[index], news[index]
+        if one != other and not _file_follows(names, one, other, files):
+            is_module = is_name or bool(_RUNS_MODULE.search("".join(olds[max(0, index - 3) : index])))
+            if not _dotted_follows(names, one, other, files, is_module):
+                return False
+    return True
+
+
+def _dotted_follows(names: Names, old: str, new: str, files: tuple[str, str], is_name: bool) -> bool:
+    if not DOTTED.fullmatch(old) or not DOTTED.fullmatch(new) or old.count(":") != new.count(":"):
+        return False
+    if old.isidentifier() and not is_name:
+        return False  # it may be a route, a key or an environment variable
+    before, after = follow(names.base.program, old, files[0]), follow(names.target.program, new, files[1])
+    if not before.slot[0].endswith(".py") and before.binding.kind != "module" and not is_name:
+        return _through_repository(names, old, new, files) and same_destination(names, before, after)
+    if not same_destination(names, before, after) or before.binding.is_broken:
+        return False
+    # Two spellings of something that stayed put are two different strings.
+    return (
+        is_name or before != after or not same_destination(names, before, follow(names.target.program, old, files[1]))
+    )
+
+
+def _through_repository(names: Names, old: str, new: str, files: tuple[str, str]) -> bool:
+    """`pkg.old.os.getcwd` follows its module, though it ends outside the repository."""
+    while "." in old and old.rpartition(".")[2] == new.rpartition(".")[2]:
+        old, new = old.rpartition(".")[0], new.rpartition(".")[0]
+    found = names.base.layout.find(old, files[0]), names.target.layout.find(new, files[1])
+    return found[0] is not None and found[1] is not None and names.homes.same_module(found[0], found[1])
+
+
+def same_destination(names: Names, old: Destination, new: Destination) -> bool:
+    return names.same(old.binding, new.binding) and renamed_rest(names, old) == new.rest
+
+
+def renamed_rest(names: Names, old: Destination) -> tuple[str, ...]:
+    """The attributes after a definition, as the target spells them."""
+    classes = [unit for unit in names.base.program.units(old.binding) if unit.kind == "class"]
+    return (names.attribute(class_of(classes[0]), old.rest[0]), *old.rest[1:]) if classes and old.rest else old.rest
+
+
+def _file_follows(names: Names, old: str, new: str, files: tuple[str, str]) -> bool:
+    if moved_path(names, old, "") == new:
+        return True
+    if old.startswith("/") or ("/" not in old and "." not in old):
+        return False
+    beside = [normpath(join(dirname(file), word)) for file, word in zip(files, (old, new), strict=True)]
+    if beside[0] == beside[1]:  # the file that holds it moved, and still points at the same one
+        return beside[0] in names.base.snapshot.entries and old not in names.base.snapshot.entries
+    return beside[1] in (names.homes.moved.get(beside[0]), names.homes.folders.get(beside[0]))
+
+
+def moved_path(names: Names, word: str, default: str) -> str:
+    """A word with the moved file or folder in it replaced. It may have a prefix, such as `./` or `$ROOT/`."""
+    parts = word.split("/")
+    if len(parts) > 40 or normpath(word) in names.target.snapshot.entries:
+        return default
+    for start in range(len(parts)):
+        has_prefix = any(part not in ("", ".") for part in parts[:start])
+        for end in range(len(parts), start, -1):
+            path = "/".join(parts[start:end])
+            new = names.homes.moved.get(path) if end == len(parts) else None
+            if new is None and len(parts) > 1:
+                is_route = word.startswith("/") and not word.endswith("/") and "." not in parts[-1] and not has_prefix
+                new = None if is_route else names.homes.folders.get(path)
+            if new is not None and not (has_prefix and "/" not in path):
+                return "/".join([*parts[:start], new, *parts[end:]])
+    return default

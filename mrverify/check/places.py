@@ -1,0 +1,44 @@
+"""Propose which base file became which target file."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable
+
+from mrverify.check.side import Side
+from mrverify.vcs.diff import FileChange
+
+
+def stem(path: str) -> str:
+    """What a module and a package of the same name have in common."""
+    return path.removesuffix(".py").removesuffix("/__init__")
+
+
+def propose_files(base: Side, target: Side, changes: Iterable[FileChange]) -> dict[str, str]:
+    """For the changed Python files of the base. Only a hint: units are verified wherever they went."""
+    found = {path: path for path in base.modules if path in target.modules}
+    gone = [path for path in base.modules if path not in found]
+    new = [path for path in target.modules if path not in found]
+
+    def pair_by(of_gone: Callable[[str], Hashable], of_new: Callable[[str], Hashable]) -> None:
+        buckets: defaultdict[Hashable, tuple[list[str], list[str]]] = defaultdict(lambda: ([], []))
+        for path in gone:
+            buckets[of_gone(path)][0].append(path)
+        for path in new:
+            buckets[of_new(path)][1].append(path)
+        found.update({olds[0]: news[0] for olds, news in buckets.values() if len(olds) == len(news) == 1})
+        taken = set(found.values())
+        gone[:] = [path for path in gone if path not in found]
+        new[:] = [path for path in new if path not in taken]
+
+    pair_by(stem, stem)
+    pair_by(lambda path: base.snapshot.entries[path].oid, lambda path: target.snapshot.entries[path].oid)
+    for length in range(max((path.count("/") for path in gone), default=0) + 1, 0, -1):
+
+        def suffix(path: str, length: int = length) -> Hashable:
+            return path.endswith("__init__.py"), *stem(path).split("/")[-length:]
+
+        pair_by(suffix, suffix)
+    renamed = {change.old: change.new for change in changes}
+    pair_by(lambda path: renamed.get(path) or path, str)
+    return found

@@ -1,0 +1,37 @@
+"""One side of a change, with the analyses of it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+
+from mrverify.model.canonical import Token, tokens
+from mrverify.model.classes import Classes
+from mrverify.model.effects import Effects
+from mrverify.model.module import Module, Unit
+from mrverify.model.program import Program
+from mrverify.model.references import Resolver
+
+
+class Side:
+    def __init__(self, program: Program, changed: Iterable[str]) -> None:
+        self.program, self.snapshot, self.layout = program, program.snapshot, program.layout
+        self.resolver = Resolver(program)
+        self.classes = Classes(self.resolver)
+        self.effects = Effects(self.classes)
+        self.paths = [path for path in changed if path in self.snapshot.entries]
+        # The changed Python files that parse.
+        self.modules: dict[str, Module] = {}
+        self._tokens: dict[Unit, list[Token]] = {}
+
+    def load(self, paths: Iterable[str]) -> None:
+        self.modules = {path: self.program.module(path) for path in paths}
+        self.program.preload_imports(self.modules.values())
+
+    def units(self) -> Iterator[Unit]:
+        for module in self.modules.values():
+            yield from module.walk()
+
+    def tokens(self, unit: Unit) -> list[Token]:
+        if unit not in self._tokens:
+            self._tokens[unit] = tokens(self.resolver, unit)
+        return self._tokens[unit]

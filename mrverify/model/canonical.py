@@ -1,0 +1,202 @@
+"""The canonical form of a unit: its syntax tree as a flat list of tokens, with names resolved.
+
+Two units with equal tokens are the same code. Only this is left out: layout, comments, docstrings, `pass`,
+the quotes of annotations, and statements that do no more than give names their meaning (`global`, wiring imports).
+"""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, Literal, NamedTuple
+
+from mrverify.model.bindings import Binding, Reference, member_of
+from mrverify.model.imports import Statement, is_wiring
+from mrverify.model.module import Unit
+from mrverify.model.references import Resolver
+from mrverify.model.reflection import accessed_by
+from mrverify.model.scopes import bound_name
+from mrverify.model.syntax import is_filler, is_prose, line_of, parameters
+
+Kind = Literal[
+    "row",  # starts a statement, decorator or clause; the text is its depth
+    "syntax",
+    "string",  # `about` is the node
+    "reference",  # `about` is the Reference
+    "local",  # `about` is the variable: its scope and name
+    "attribute",  # `about` is the node
+    "keyword",  # `about` is the node
+]
+
+
+class Token(NamedTuple):
+    kind: Kind
+    text: str
+    line: int
+    about: Any = None
+
+
+Item = ast.AST | Token | str  # a string is a syntax token on the line of the token before it
+Replacements = Mapping[ast.AST, Sequence[Item]]
+
+_BLOCKS = ("body", "handlers", "orelse", "finalbody", "cases")
+_IGNORED = {"ctx", "type_comment", "kind", "decorator_list"}
+_CLAUSES = {"orelse": "else", "finalbody": "finally"}
+
+
+def tokens(resolver: Resolver, unit: Unit, replacements: Replacements | None = None) -> list[Token]:
+    """`replacements` stand in for nodes, which is how a method is compared with the function that it became."""
+    return _Writer(resolver, unit, replacements or {}).write()
+
+
+class _Writer:
+    def __init__(self, resolver: Resolver, unit: Unit, replacements: Replacements) -> None:
+        self.unit, self.module, self.scopes = unit, unit.module, unit.module.scopes
+        self.program, self.references = resolver.program, resolver.references(unit.module)
+        self.replacements = replacements
+
+    def write(self) -> list[Token]:
+        written: list[Token] = []
+        line = self.unit.line
+        stack: list[Item] = list(self._rows())[::-1]
+        while stack:
+            item = stack.pop()
+            if isinstance(item, str):
+                written.append(Token("syntax", item, line))
+            elif isinstance(item, Token):
+                written.append(item)
+                line = item.line
+            else:
+                stack.extend(reversed(self.replacements[item] if item in self.replacements else self._expand(item)))
+        return written
+
+    def _rows(self) -> Iterator[Item]:
+        """Each statement and clause with its depth, as in the source. Blocks are not part of their headers."""
+        stack: list[tuple[ast.AST | Token, int]] = [(self.unit.node, 0)]
+        while stack:
+            node, depth = stack.pop()
+            if isinstance(node, Token):
+                yield from (Token("row", str(depth), node.line), node)
+            elif node is self.unit.node or not self._is_left_out(node):
+                for decorator in getattr(node, "decorator_list", ()):
+                    if self.replacements.get(decorator) != ():
+                        yield from (Token("row", str(depth), decorator.lineno), "@", decorator)
+                line = line_of(node.pattern if isinstance(node, ast.match_case) else node)
+                yield from (Token("row", str(depth), line), node)
+                if node is self.unit.node and self.unit.guarded:
+                    yield "only for type checkers"
+                if node is not self.unit.node or self.unit.kind != "class":
+                    stack.extend(reversed(list(self._blocks(node, depth))))
+
+    def _is_left_out(self, node: ast.AST) -> bool:
+        if isinstance(node, Statement):
+            return is_wiring(self.scopes, node)
+        return is_prose(node) or is_filler(node) or isinstance(node, ast.Global)
+
+    def _blocks(self, node: ast.AST, depth: int) -> Iterator[tuple[ast.AST | Token, int]]:
+        for field in _BLOCKS:
+            block = getattr(node, field, None) or []
+            if block and field == "orelse" and isinstance(node, ast.If) and [type(s) for s in block] == [ast.If]:
+                yield from ((Token("syntax", "elif", block[0].lineno), depth), (block[0], depth))
+                continue
+            if block and field in _CLAUSES:
+                yield Token("syntax", _CLAUSES[field], self._clause_line(_CLAUSES[field], block[0])), depth
+            yield from ((inner, depth + (field != "handlers")) for inner in block)
+
+    def _clause_line(self, word: str, first: ast.stmt) -> int:
+        above = range(first.lineno, self.unit.line, -1)
+        return next((n for n in above if self.module.source.lines[n - 1].lstrip().startswith(word)), first.lineno)
+
+    def _expand(self, node: ast.AST) -> list[Item]:
+        if reference := self.references.get(node):
+            return [reference_token(reference)]
+        if isinstance(node, ast.Name):
+            return [self._name(node, node.id)]
+        if isinstance(node, ast.Attribute):
+            return [".", node.value, Token("attribute", node.attr, node.end_lineno or node.lineno, node)]
+        if isinstance(node, ast.Constant):
+            return self._constant(node)
+        if isinstance(node, ast.keyword) and node.arg:
+            return [Token("keyword", node.arg, node.lineno, node), node.value]
+        if isinstance(node, ast.arguments):
+            return self._signature(node)
+        if isinstance(node, Statement):
+            return self._import(node)
+        if isinstance(node, ast.Nonlocal):
+            return ["nonlocal", *(self._name(node, name) for name in node.names)]
+        return self._fields(node)
+
+    def _fields(self, node: ast.AST) -> list[Item]:
+        kind, line = type(node).__name__, line_of(node)
+        items: list[Item] = [Token("syntax", kind, line) if line else kind]
+        is_header = not isinstance(node, ast.expr)
+        for field in node._fields:
+            if field in _IGNORED or (is_header and field in _BLOCKS):
+                continue
+            value = getattr(node, field, None)
+            if isinstance(value, list):
+                items += [item if isinstance(item, ast.AST) else repr(item) for item in value]
+                items.append("end")
+            elif isinstance(value, str) and field in ("name", "rest", "arg"):
+                items.append(self._name(node, value))
+            else:
+                items.append(value if isinstance(value, ast.AST) else repr(value))
+        return items
+
+    def _constant(self, node: ast.Constant) -> list[Item]:
+        if node in self.scopes.quoted:
+            # `"A" | None` raises where `A | None` does not, so these quotes are more than layout.
+            is_operand = isinstance(self.scopes.parent(node), ast.BinOp)
+            is_evaluated = self.scopes.places[node].role == "annotation"
+            return ["quoted"] * (is_operand and is_evaluated) + [self.scopes.quoted[node]]
+        if isinstance(node.value, str):
+            named = accessed_by(self.scopes, node)
+            if named and (reference := self.references.get(named.owner)) and reference.access:
+                return [Token("syntax", "the name in the reference before", node.lineno)]
+            return [Token("string", node.value, node.lineno, node)]
+        text = hex(node.value) if type(node.value) is int else repr(node.value)  # `repr` refuses huge numbers
+        return [Token("syntax", f"{type(node.value).__name__} {text}", node.lineno)]
+
+    def _signature(self, node: ast.arguments) -> list[Item]:
+        positional = [*node.posonlyargs, *node.args]
+        defaults: dict[ast.arg, ast.expr | None] = dict(zip(positional[::-1], node.defaults[::-1], strict=False))
+        defaults.update(zip(node.kwonlyargs, node.kw_defaults, strict=True))
+        marks = {**dict.fromkeys(node.posonlyargs, "/"), **dict.fromkeys(node.kwonlyargs, "by keyword")}
+        items: list[Item] = []
+        for parameter in parameters(node):
+            if self.replacements.get(parameter) != ():
+                mark = "*" if parameter is node.vararg else "**" if parameter is node.kwarg else marks.get(parameter)
+                items += [parameter, mark or "either way", defaults.get(parameter) or "no default"]
+        return [*items, "end"]
+
+    def _import(self, node: Statement) -> list[Item]:
+        items: list[Item] = [Token("syntax", "import", node.lineno)]
+        for alias in node.names:
+            if (record := self.module.imports.get(alias)) is None:
+                items.append(f"misplaced future {alias.name}")
+                continue
+            is_from = record.attribute not in ("", "*")
+            binding = (
+                self.program.imported(self.module, record).binding
+                if is_from
+                else self.program.origin(self.module, record)
+            )
+            reference = Reference(self.module, alias, alias.name, binding, record)
+            items += [reference_token(reference), "whole" if is_from or alias.asname else "top"]
+            items.append(self._name(alias, name) if (name := bound_name(alias)) else "*")
+        return items
+
+    def _name(self, node: ast.AST, name: str) -> Token:
+        """A local variable, or a name that a statement binds."""
+        variable = owner, true_name = self.scopes.variable(node, name)
+        if owner.kind not in ("module", "class"):
+            return Token("local", name, line_of(node), variable)
+        if owner.kind == "module":
+            binding = Binding("definition", self.module.path, true_name)
+        else:
+            binding = member_of(self.module.by_node.get(owner.node), name)
+        return reference_token(Reference(self.module, node, name, binding))
+
+
+def reference_token(reference: Reference) -> Token:
+    return Token("reference", reference.binding.short_name, reference.line, reference)

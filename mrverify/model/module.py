@@ -1,0 +1,244 @@
+"""A module as units, the pieces that a refactor can move, and the imports that wire them."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Literal
+
+from mrverify.model.imports import Import, Statement, Timing
+from mrverify.model.scopes import Scopes
+from mrverify.model.source import Source
+from mrverify.model.syntax import Definition, Function, is_filler, is_prose, last_name, lines_of, position, string
+
+Kind = Literal["function", "class", "method", "variable", "statement"]
+
+
+@dataclass(eq=False)
+class Unit:
+    """One statement of a module or of a class. For a class that is its header; its members are units too."""
+
+    module: Module
+    node: ast.stmt
+    parent: Unit | None
+    names: tuple[str, ...]  # those that it binds
+    guarded: bool = False  # under `if TYPE_CHECKING`
+    members: list[Unit] = field(default_factory=list)
+
+    @property
+    def kind(self) -> Kind:
+        if isinstance(self.node, Function):
+            return "method" if self.parent else "function"
+        if isinstance(self.node, ast.ClassDef):
+            return "class"
+        return "variable" if self.names and isinstance(self.node, ast.Assign | ast.AnnAssign) else "statement"
+
+    @property
+    def name(self) -> str:
+        return "" if self.kind == "statement" else self.names[0]
+
+    @property
+    def qualname(self) -> str:
+        return f"{self.parent.qualname}.{self.name}" if self.parent and self.name else self.name
+
+    @property
+    def path(self) -> str:
+        return self.module.path
+
+    @property
+    def line(self) -> int:
+        return self.node.lineno
+
+    @property
+    def lines(self) -> range:
+        return lines_of(self.node)
+
+    @property
+    def top(self) -> Unit:
+        return self.parent.top if self.parent else self
+
+    def walk(self) -> Iterator[Unit]:
+        yield self
+        for member in self.members:
+            yield from member.walk()
+
+    def __str__(self) -> str:
+        return self.qualname or f"the statement at {self.path}:{self.line}"
+
+
+class Module:
+    """What the text of one file says. It knows no other file, so both sides of a change can share it."""
+
+    def __init__(self, path: str, source: Source, is_guard: Callable[[ast.expr], bool]) -> None:
+        self.path, self.source = path, source
+        self.units: list[Unit] = []
+        self.top_imports: list[Import] = []  # those outside every unit
+        self.guards: list[ast.If] = []
+        self.exports: ast.stmt | None = None  # `__all__`, where it is one literal that nothing else touches
+        self.futures: set[str] = set()
+        for node in source.tree.body:
+            if isinstance(node, ast.If) and not node.orelse and is_guard(node.test):
+                self.guards.append(node)
+                for inner in node.body:
+                    self._add(inner, guarded=True)
+            else:
+                self._add(node, guarded=False)
+
+    def _add(self, node: ast.stmt, guarded: bool) -> None:
+        may_be_future = not (self.units or self.top_imports or self.guards or self.exports)
+        if isinstance(node, ast.ImportFrom) and node.module == "__future__":
+            if may_be_future and all(alias.name in _FUTURES for alias in node.names):
+                self.futures.update(alias.name for alias in node.names)
+            else:  # Python rejects it, so it must not pass as wiring
+                self.units.append(Unit(self, node, None, ()))
+        elif isinstance(node, Statement):
+            self.top_imports += [Import(node, alias, "typing" if guarded else "top") for alias in node.names]
+        elif not guarded and _listed_exports(node) is not None and not self._has_other_use_of_all(node):
+            self.exports = node
+        elif not is_prose(node) and not is_filler(node):
+            self.units.append(self._unit(node, None, guarded))
+
+    def _has_other_use_of_all(self, node: ast.stmt) -> bool:
+        if self.source.data.count(b"__all__") == 1:
+            return False
+        others = (inner for other in self.source.tree.body if other is not node for inner in ast.walk(other))
+        return any(isinstance(inner, ast.Name) and inner.id == "__all__" for inner in others)
+
+    def _unit(self, node: ast.stmt, parent: Unit | None, guarded: bool) -> Unit:
+        unit = Unit(self, node, parent, _bound_by(node, b":=" in self.source.data), guarded)
+        if isinstance(node, ast.ClassDef):
+            body = (inner for inner in node.body if not is_prose(inner) and not is_filler(inner))
+            unit.members = [self._unit(inner, unit, guarded) for inner in body]
+        return unit
+
+    def walk(self) -> Iterator[Unit]:
+        for unit in self.units:
+            yield from unit.walk()
+
+    @cached_property
+    def exported(self) -> dict[str, int] | None:
+        """The names in a literal `__all__`, with their lines."""
+        return _listed_exports(self.exports) if self.exports else None
+
+    @cached_property
+    def scopes(self) -> Scopes:
+        return Scopes(self.source.tree, "annotations" in self.futures)
+
+    @cached_property
+    def by_node(self) -> dict[ast.AST, Unit]:
+        return {unit.node: unit for unit in self.walk()}
+
+    @cached_property
+    def by_name(self) -> dict[str, list[Unit]]:
+        """The units that bind each qualified name."""
+        found: dict[str, list[Unit]] = {}
+        for unit in self.walk():
+            for name in unit.names:
+                found.setdefault(f"{unit.parent.qualname}.{name}" if unit.parent else name, []).append(unit)
+        return found
+
+    def unit_at(self, node: ast.AST) -> Unit | None:
+        at: ast.AST | None = node
+        while at and at not in self.by_node:
+            at = self.scopes.parent(at)
+        return self.by_node[at] if at else None
+
+    @cached_property
+    def eager_imports(self) -> list[Import]:
+        """Every import outside functions, in order."""
+        found = list(self.top_imports)
+        for unit in self.units:
+            if not isinstance(unit.node, Function):
+                found += _imports_in(unit.node, "typing" if unit.guarded else "conditional")
+        return sorted(found, key=lambda record: position(record.alias))
+
+    @cached_property
+    def steps(self) -> list[Unit | Import]:
+        """What importing the module does, in order."""
+        records = [record for record in self.eager_imports if record.timing != "typing"]
+        steps: list[Unit | Import] = [*records, *self.units]
+        return sorted(steps, key=where)
+
+    @cached_property
+    def imports(self) -> dict[ast.AST, Import]:
+        """Every import, by its alias node."""
+        found: dict[ast.AST, Import] = {record.alias: record for record in self.eager_imports}
+        for alias in self.scopes.nodes(ast.alias):
+            statement = self.scopes.parent(alias)
+            if alias not in found and isinstance(statement, Statement) and not _is_future(statement):
+                found[alias] = Import(statement, alias, "lazy")
+        return found
+
+    @cached_property
+    def binders(self) -> dict[str, list[Unit | Import]]:
+        """What binds each module-level name at import, in order. Star imports are under the empty name."""
+        found: dict[str, list[Unit | Import]] = {}
+        for record in self.eager_imports:
+            if record.timing == "top" or not record.name or record in self.top_imports:
+                found.setdefault(record.name, []).append(record)
+        for unit in self.units:
+            if isinstance(unit.node, ast.AnnAssign) and unit.node.value is None and unit.name in found:
+                continue  # a bare annotation of an imported name binds nothing
+            for name in unit.names:
+                found.setdefault(name, []).append(unit)
+        return {name: sorted(binders, key=where) for name, binders in found.items()}
+
+    @cached_property
+    def rebound(self) -> set[str]:
+        """Module-level names that a function assigns through `global`."""
+        if b"global " not in self.source.data and b"global\t" not in self.source.data:
+            return set()
+        places, binders = self.scopes.places, self.scopes.module.binders
+        return {name for name, nodes in binders.items() if any(places[node].scope.parent for node in nodes)}
+
+
+def where(binder: Unit | Import) -> tuple[int, int]:
+    return position(binder.node if isinstance(binder, Unit) else binder.alias)
+
+
+# Those that change nothing, and `annotations`, which `Scopes` accounts for.
+_FUTURES = {
+    *("annotations", "absolute_import", "division", "generator_stop", "generators", "nested_scopes"),
+    *("print_function", "unicode_literals", "with_statement"),
+}
+
+
+def _is_future(node: ast.stmt) -> bool:
+    return isinstance(node, ast.ImportFrom) and node.module == "__future__"
+
+
+def _bound_by(node: ast.stmt, may_hold_walrus: bool) -> tuple[str, ...]:
+    if isinstance(node, Definition):
+        return (node.name,)
+    if not may_hold_walrus and isinstance(node, ast.Assign | ast.AnnAssign):
+        targets = node.targets if isinstance(node, ast.Assign) else [node.target]
+        if all(isinstance(target, ast.Name) for target in targets):
+            return tuple(dict.fromkeys(map(last_name, targets)))
+    return tuple(Scopes(ast.Module([node], [])).module.binders)
+
+
+def _listed_exports(node: ast.stmt) -> dict[str, int] | None:
+    if not isinstance(node, ast.Assign | ast.AnnAssign) or not isinstance(node.value, ast.List | ast.Tuple):
+        return None
+    target, *others = node.targets if isinstance(node, ast.Assign) else [node.target]
+    if others or not isinstance(target, ast.Name) or target.id != "__all__":
+        return None
+    if isinstance(node, ast.AnnAssign) and any(isinstance(inner, ast.Call) for inner in ast.walk(node.annotation)):
+        return None
+    names = {string(item) or "": item.lineno for item in node.value.elts}
+    return None if "" in names else names
+
+
+def _imports_in(node: ast.AST, timing: Timing) -> Iterator[Import]:
+    stack = [(node, timing)]
+    while stack:
+        node, timing = stack.pop()
+        if isinstance(node, Statement) and not _is_future(node):
+            yield from (Import(node, alias, timing) for alias in node.names)
+        elif isinstance(node, ast.If) and last_name(node.test) == "TYPE_CHECKING":
+            stack += [(inner, "typing") for inner in node.body]
+            stack += [(inner, timing) for inner in node.orelse]
+        elif not isinstance(node, Function):
+            stack += [(inner, timing) for inner in ast.iter_child_nodes(node) if not isinstance(inner, ast.expr)]

@@ -1,0 +1,243 @@
+"""One side of a change: its modules, read on demand, and what their top-level names stand for."""
+
+from __future__ import annotations
+
+import ast
+import re
+from collections.abc import Iterable
+from functools import partial
+from posixpath import dirname
+
+from mrverify.model.bindings import Binding, Found, one_of
+from mrverify.model.imports import Import
+from mrverify.model.layout import Layout
+from mrverify.model.module import Module, Unit, where
+from mrverify.model.source import Source
+from mrverify.model.syntax import Definition, dotted, last_name, string
+from mrverify.vcs import Snapshot
+
+_GUARD_NAME = re.compile("TYPE_CHECK|MYPY|TYPING")
+_MAKES_NAMES = re.compile(rb"\b(globals|locals|vars)\(\)|\bexec\(|sys\.modules\[|\b_convert_\(|\bglobal_enum\b")
+END = (2**31, 0)
+
+Modules = dict[tuple[str, str], Module]
+
+
+class Program:
+    def __init__(self, snapshot: Snapshot, source_roots: Iterable[str], shared: Modules) -> None:
+        """The two sides of a change pass the same `shared`, so that an unchanged file is parsed once."""
+        self.snapshot = snapshot
+        self.layout = Layout(snapshot.entries, source_roots)
+        self._shared = shared
+        self._found: dict[tuple[str, str], Found | None] = {}
+        self._public: dict[str, set[str]] = {}
+        self._open: set[tuple[str, str]] = set()
+        self._cuts = 0
+
+    def is_python(self, path: str) -> bool:
+        return path in self.layout.files and self.snapshot.entries[path].is_file
+
+    def module(self, path: str) -> Module:
+        """A symlink reads as a module with an error, about which nothing is known."""
+        entry = self.snapshot.entries[path]
+        if (path, entry.oid) not in self._shared:
+            source = Source(self.snapshot.read(path) if entry.is_file else b"?")
+            self._shared[path, entry.oid] = Module(path, source, partial(self._is_guard, path, source))
+        return self._shared[path, entry.oid]
+
+    def preload_imports(self, modules: Iterable[Module]) -> None:
+        """Fetch in one call to git the files that these modules import."""
+        self.snapshot.preload(
+            path for module in modules for record in module.eager_imports for path in self.loads(module, record)
+        )
+
+    def units(self, binding: Binding) -> list[Unit]:
+        return self.module(binding.path).by_name.get(binding.name, []) if binding.kind == "definition" else []
+
+    def _is_guard(self, path: str, source: Source, test: ast.expr) -> bool:
+        """Whether this is `typing.TYPE_CHECKING`, or a project's own constant that is named like it and is False."""
+        if not _GUARD_NAME.search(last_name(test)) or not (written := dotted(test)):
+            return False
+        for _ in range(5):
+            name, _, rest = written.partition(".")
+            binders = [node for node in source.tree.body if _binds(node, name)]
+            if len(binders) != 1:
+                return False
+            if isinstance(node := binders[0], ast.Assign):
+                return not rest and isinstance(node.value, ast.Constant) and node.value.value is False
+            if not isinstance(node, ast.Import | ast.ImportFrom):
+                return False
+            alias = next(alias for alias in node.names if (alias.asname or alias.name) == name)
+            record = Import(node, alias, "top")
+            written = ".".join(filter(None, [record.attribute, rest]))
+            origin = self._origin(path, record)
+            if origin.kind != "module" or not self.is_python(path := origin.path):
+                return origin.name in ("typing", "typing_extensions") and written == "TYPE_CHECKING"
+            source = Source(self.snapshot.read(path))
+        return False
+
+    def _origin(self, importer: str, record: Import, name: str = "") -> Binding:
+        """The module that an import names, or the module `name` as that import would find it."""
+        name = name or record.module
+        if record.level:
+            start = self.layout.find_relative(importer, record.level)
+            if start is None or (start in self.layout.roots and "__init__.py" not in self.layout.files):
+                return Binding("missing", "", "." * record.level + name)
+            parts = name.split(".") if name else []
+        else:
+            top, *parts = name.split(".")
+            if (start := self.layout.find(top, importer)) is None:
+                return Binding("external", "", name)
+        for index, part in enumerate(parts):
+            if (inner := self.layout.submodule(start, part)) is None:
+                return Binding("missing", start, ".".join(parts[index:]))
+            start = inner
+        return Binding("module", start)
+
+    def origin(self, module: Module, record: Import) -> Binding:
+        return self._origin(module.path, record)
+
+    def loads(self, module: Module, record: Import) -> list[str]:
+        """The repository's files that an import runs, outermost package first."""
+        origin = self.origin(module, record)
+        if origin.kind != "module":
+            return []
+        paths = [*self.packages_above(origin.path), origin.path, self.layout.submodule(origin.path, record.attribute)]
+        return [path for path in dict.fromkeys(paths) if path and path in self.layout.files]
+
+    def packages_above(self, path: str) -> list[str]:
+        found, folder = [], dirname(path.removesuffix("/__init__.py"))
+        while folder and folder not in self.layout.roots:
+            if self.layout.is_package(folder):
+                found.append(f"{folder}/__init__.py")
+            folder = dirname(folder)
+        return found[::-1]
+
+    def imported(self, module: Module, record: Import) -> Found:
+        """What an import binds."""
+        if record.attribute:
+            found = self.attribute(self.origin(module, record), record.attribute)
+            return Found(found.binding, record, found.typing_only or record.timing == "typing")
+        binding = self.origin(module, record)
+        if not record.alias.asname:
+            binding = self._origin(module.path, record, record.name)
+        return Found(binding, record, record.timing == "typing")
+
+    def attribute(self, owner: Binding, name: str) -> Found:
+        """`owner.name`, for an owner that is a module, or about which nothing is known."""
+        if owner.kind != "module":
+            return Found(owner._replace(name=f"{owner.name}.{name}"))
+        module = self.module(owner.path) if owner.path in self.layout.files else None
+        found = self.lookup(module, name) if module else None
+        if found and not found.typing_only and not found.binding.is_broken:
+            return found
+        if inner := self.layout.submodule(owner.path, name):
+            return Found(Binding("module", inner))
+        if module and self.makes_names(module):
+            return Found(found.binding if found else Binding("opaque", owner.path, name))
+        return found or Found(Binding("missing", owner.path, name))
+
+    def makes_names(self, module: Module) -> bool:
+        """Whether a module may have names that its statements do not show."""
+        return bool(module.source.error or "__getattr__" in module.binders or _MAKES_NAMES.search(module.source.data))
+
+    def lookup(self, module: Module, name: str, before: tuple[int, int] = END) -> Found | None:
+        """What a module-level name stands for, once the statements that start before a position have run."""
+        key = module.path, name
+        is_settled = before == END or all(where(binder) < before for binder in self._candidates(module, name))
+        if is_settled and key in self._found:
+            return self._found[key]
+        if key in self._open or len(self._open) > 100:
+            self._cuts += 1
+            return None
+        self._open.add(key)
+        cuts = self._cuts
+        found = self._lookup(module, name, before)
+        self._open.remove(key)
+        if is_settled and (cuts == self._cuts or not self._open):  # an answer from inside a cycle is partial
+            self._found[key] = found
+        return found
+
+    def _candidates(self, module: Module, name: str) -> list[Unit | Import]:
+        named = module.binders.get(name, [])
+        return sorted([*named, *module.binders[""]], key=where) if "" in module.binders else named
+
+    def _lookup(self, module: Module, name: str, before: tuple[int, int]) -> Found | None:
+        options: list[Found] = []
+        for binder in self._candidates(module, name):
+            if where(binder) >= before:
+                break
+            if isinstance(binder, Import) and not binder.name:
+                supplied = self._from_star(module, binder, name)
+                is_certain = binder.timing == "top" and all(found.binding.kind != "opaque" for found in supplied)
+            else:
+                supplied = self._from_binder(module, binder, name)
+                is_certain = binder.timing == "top" if isinstance(binder, Import) else _always_binds(binder)
+            if supplied and is_certain:  # what a star import gave earlier is gone for good
+                options = [found for found in options if not found.via or found.via.name]
+            options += supplied
+        if name in module.rebound:
+            options.append(Found(Binding("definition", module.path, name)))
+        options = [found for found in options if not found.typing_only] or options
+        return options[-1]._replace(binding=one_of([found.binding for found in options])) if options else None
+
+    def _from_binder(self, module: Module, binder: Unit | Import, name: str) -> list[Found]:
+        if isinstance(binder, Import):
+            return [self.imported(module, binder)]
+        if binder.kind == "statement":
+            records = [r for r in module.eager_imports if r.name == name and r.line in binder.lines]
+            if records and len(records) == len(module.scopes.module.binders.get(name, ())):
+                return [self.imported(module, record) for record in records]
+        return [Found(Binding("definition", module.path, name), None, binder.guarded)]
+
+    def _from_star(self, module: Module, star: Import, name: str) -> list[Found]:
+        origin = self.origin(module, star)
+        if origin.kind == "module" and origin.path in self.layout.files:
+            source = self.module(origin.path)
+            if not self._star_gives(source, name):
+                return []
+            found = self.attribute(origin, name) if source.exported else self.lookup(source, name)
+            if found and source.exported is None and "__all__" in source.binders:
+                found = found if name in _strings_in_all(source) else found._replace(binding=_maybe(found.binding))
+            return [Found(found.binding, star, found.typing_only or star.timing == "typing")] if found else []
+        if origin.kind == "module" or name.startswith("_"):
+            return []
+        return [Found(Binding("opaque", origin.path, f"{origin.name}.*.{name}"), star, star.timing == "typing")]
+
+    def _star_gives(self, source: Module, name: str) -> bool:
+        if source.exported is not None:
+            return name in source.exported
+        return not name.startswith("_") or "__all__" in source.binders
+
+    def names(self, module: Module) -> set[str]:
+        """The module's top-level names, with those that it star-imports from the repository."""
+        if module.path not in self._public:
+            names = self._public[module.path] = {*module.binders, *module.rebound} - {""}
+            for star in module.binders.get("", ()):
+                if isinstance(star, Import) and (path := self.origin(module, star).path) in self.layout.files:
+                    names |= self.star_names(self.module(path))
+        return self._public[module.path]
+
+    def star_names(self, module: Module) -> set[str]:
+        """What `from module import *` may give."""
+        return {name for name in module.exported or self.names(module) if self._star_gives(module, name)}
+
+
+def _maybe(binding: Binding) -> Binding:
+    """A name that a computed `__all__` may or may not pass on."""
+    return Binding("several", "", binding.name, (Binding("unbound"), binding))
+
+
+def _strings_in_all(module: Module) -> set[str | None]:
+    return {string(node) for unit in module.by_name.get("__all__", ()) for node in ast.walk(unit.node)}
+
+
+def _always_binds(unit: Unit) -> bool:
+    return not unit.guarded and isinstance(unit.node, Definition | ast.Assign)
+
+
+def _binds(node: ast.stmt, name: str) -> bool:
+    if isinstance(node, ast.Import | ast.ImportFrom):
+        return any((alias.asname or alias.name) == name for alias in node.names)
+    inner = () if isinstance(node, Definition) else ast.walk(node)
+    return any(isinstance(n, ast.Name) and n.id == name and isinstance(n.ctx, ast.Store) for n in inner)

@@ -1,0 +1,78 @@
+"""Strings that Python, or a test library, reads as names."""
+
+from __future__ import annotations
+
+import ast
+from typing import NamedTuple
+
+from mrverify.model.scopes import Scopes
+from mrverify.model.syntax import dotted, last_name, string
+
+_READERS = {"getattr", "hasattr"}
+_WRITERS = {"setattr", "delattr", "__setattr__", "spy"}
+_IMPORTERS = {"import_module", "__import__", "resolve_name", "run_module", "importorskip", "find_spec"}
+
+
+class Access(NamedTuple):
+    """`getattr(owner, "name")` and its kin."""
+
+    owner: ast.expr
+    name: ast.expr
+    writes: bool
+    must_exist: bool
+
+
+def access(call: ast.AST | None) -> Access | None:
+    if not isinstance(call, ast.Call) or len(call.args) < 2 or string(call.args[0]) is not None:
+        return None
+    name = last_name(call.func)
+    writes = name in _WRITERS or dotted(call.func).endswith("patch.object")
+    if not writes and name not in _READERS:
+        return None
+    if isinstance(call.func, ast.Name) or name == "__setattr__":
+        return Access(call.args[0], call.args[1], writes, name in ("getattr", "delattr") and len(call.args) == 2)
+    return Access(call.args[0], call.args[1], writes, not _is_lenient(call))
+
+
+def accessed_by(scopes: Scopes, text: ast.AST) -> Access | None:
+    """The access whose attribute this string names."""
+    found = access(scopes.parent(text))
+    return found if found and found.name is text else None
+
+
+def _first_argument_of(scopes: Scopes, text: ast.AST) -> ast.Call | None:
+    call = scopes.parent(text)
+    if isinstance(call, ast.keyword) and call.arg in ("target", "name"):
+        call = scopes.parent(call)
+        return call if isinstance(call, ast.Call) and not call.args else None
+    return call if isinstance(call, ast.Call) and call.args and call.args[0] is text else None
+
+
+def is_patch_target(scopes: Scopes, text: ast.AST) -> bool:
+    """`patch("a.b")` or `monkeypatch.setattr("a.b", ...)`."""
+    call = _first_argument_of(scopes, text)
+    is_dotted = all(part.isidentifier() for part in (string(text) or "").split("."))
+    return call is not None and is_dotted and last_name(call.func) in ("patch", "setattr", "delattr")
+
+
+def is_imported(scopes: Scopes, text: ast.AST) -> bool:
+    call = _first_argument_of(scopes, text)
+    return call is not None and last_name(call.func) in _IMPORTERS
+
+
+def must_resolve(scopes: Scopes, text: ast.AST) -> bool:
+    """Whether the call around a dotted path raises if the path leads nowhere."""
+    call = _first_argument_of(scopes, text)
+    if call is None or _is_lenient(call) or last_name(call.func) in ("importorskip", "find_spec"):
+        return False
+    return is_patch_target(scopes, text) or is_imported(scopes, text)
+
+
+def is_slot(scopes: Scopes, text: ast.AST) -> bool:
+    statement = next((outer for outer in scopes.ancestors(text) if isinstance(outer, ast.stmt)), None)
+    targets = [statement.target] if isinstance(statement, ast.AnnAssign) else getattr(statement, "targets", [])
+    return any(last_name(target) == "__slots__" for target in targets)
+
+
+def _is_lenient(call: ast.Call) -> bool:
+    return any(keyword.arg in ("create", "raising") for keyword in call.keywords)

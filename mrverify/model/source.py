@@ -1,0 +1,79 @@
+"""From a file's bytes to its lines and its syntax tree."""
+
+from __future__ import annotations
+
+import ast
+import io
+import re
+import sys
+import tokenize
+import warnings
+from functools import cached_property
+
+MAX_BYTES = 8 * 2**20
+
+_STRING_OR_COMMENT = re.compile(
+    r"""(#[^\n]*)|'''(?:[^'\\]|\\.|'(?!''))*'''|\"\"\"(?:[^"\\]|\\.|"(?!""))*\"\"\"|'(?:[^'\\\n]|\\.)*'|"(?:[^"\\\n]|\\.)*\"""",
+    re.DOTALL,
+)
+
+
+def parse(text: str | bytes, mode: str = "exec") -> ast.AST:
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # invalid escapes and the like are the author's business
+        return ast.parse(text, mode=mode)
+
+
+def split_lines(text: str) -> list[str]:
+    """Lines as git counts them: a form feed or a lone carriage return ends none."""
+    return [line.removesuffix("\r") for line in text.removesuffix("\n").split("\n")] if text else []
+
+
+class Source:
+    """Python source. Where it cannot be read, `error` says why and `tree` is empty."""
+
+    def __init__(self, data: bytes) -> None:
+        self.data = data
+        self.tree = ast.Module([], [])
+        self.error = self._parse()
+
+    def _parse(self) -> str:
+        if len(self.data) > MAX_BYTES:
+            return f"is over the limit of {MAX_BYTES // 2**20} MiB"
+        if self.data.count(b"\r") != self.data.count(b"\r\n"):
+            return "has a lone carriage return, so Python and git count its lines differently"
+        try:
+            tree = parse(self.data)
+        except (RecursionError, MemoryError):
+            return "is nested too deeply for Python's parser"
+        except (SyntaxError, ValueError) as error:
+            version = "{}.{}".format(*sys.version_info)
+            return (
+                f"does not parse on Python {version}: {str(error).replace('<unknown>, ', '')}. If its syntax is newer, "
+                f"run `uvx --python 3.{max(13, sys.version_info[1] + 1)} --from <mrverify's git URL or path> mrverify`"
+            )
+        assert isinstance(tree, ast.Module)
+        self.tree = tree
+        return ""
+
+    @cached_property
+    def text(self) -> str:
+        try:
+            encoding, _ = tokenize.detect_encoding(io.BytesIO(self.data).readline)
+            return self.data.decode(encoding, errors="replace")
+        except (SyntaxError, LookupError, UnicodeError):
+            return self.data.decode(errors="replace")
+
+    @cached_property
+    def lines(self) -> list[str]:
+        return split_lines(self.text)
+
+    @cached_property
+    def comments(self) -> dict[int, str]:
+        """By line. They only choose between labels, so a fast approximation of the tokenizer is enough."""
+        comments, line, at = {}, 1, 0
+        for match in _STRING_OR_COMMENT.finditer(self.text):
+            if match[1]:
+                line += self.text.count("\n", at, match.start())
+                comments[line], at = match[1].rstrip(), match.start()
+        return comments

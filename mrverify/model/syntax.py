@@ -1,0 +1,74 @@
+"""Small questions about syntax trees."""
+
+from __future__ import annotations
+
+import ast
+from typing import TypeGuard
+
+Function = ast.FunctionDef | ast.AsyncFunctionDef
+Definition = Function | ast.ClassDef
+
+
+def dotted(node: ast.AST | None) -> str:
+    """`a.b.c` for such an expression, and the empty string for any other."""
+    parts = []
+    while isinstance(node, ast.Attribute):
+        parts.append(node.attr)
+        node = node.value
+    return ".".join([node.id, *reversed(parts)]) if isinstance(node, ast.Name) else ""
+
+
+def last_name(node: ast.AST | None) -> str:
+    """The name that an expression ends with: `c` for both `c` and `a().b.c`."""
+    if isinstance(node, ast.Attribute):
+        return node.attr
+    return node.id if isinstance(node, ast.Name) else ""
+
+
+def string(node: ast.AST | None) -> str | None:
+    return node.value if isinstance(node, ast.Constant) and isinstance(node.value, str) else None
+
+
+def is_prose(node: ast.AST) -> TypeGuard[ast.Expr]:
+    """A docstring, or any other string that stands alone."""
+    return isinstance(node, ast.Expr) and string(node.value) is not None
+
+
+def is_filler(node: ast.AST) -> bool:
+    """`pass` or `...`, which only keep a block from being empty."""
+    if isinstance(node, ast.Expr):
+        return isinstance(node.value, ast.Constant) and node.value.value is Ellipsis
+    return isinstance(node, ast.Pass)
+
+
+def parameters(arguments: ast.arguments) -> list[ast.arg]:
+    listed = [*arguments.posonlyargs, *arguments.args, arguments.vararg, *arguments.kwonlyargs, arguments.kwarg]
+    return [parameter for parameter in listed if parameter]
+
+
+def decorated_with(node: ast.AST, *names: str) -> bool:
+    decorators = getattr(node, "decorator_list", ())
+    return any(last_name(d.func if isinstance(d, ast.Call) else d) in names for d in decorators)
+
+
+def line_of(node: ast.AST) -> int:
+    return getattr(node, "lineno", 0)
+
+
+def lines_of(node: ast.AST) -> range:
+    """The lines of a node, its decorators included."""
+    first = min(map(line_of, [node, *getattr(node, "decorator_list", ())]))
+    return range(first, (getattr(node, "end_lineno", None) or first) + 1)
+
+
+def position(node: ast.AST) -> tuple[int, int]:
+    return line_of(node), getattr(node, "col_offset", 0)
+
+
+def is_dunder(name: str) -> bool:
+    return name.startswith("__") and name.endswith("__")
+
+
+def is_mangled(name: str) -> bool:
+    """Whether Python rewrites this name inside a class."""
+    return name.startswith("__") and not name.endswith("__")

@@ -1,0 +1,56 @@
+"""Which lines git calls changed."""
+
+from __future__ import annotations
+
+import re
+from typing import NamedTuple
+
+from mrverify.vcs.snapshot import Snapshot
+
+_LINE = re.compile(rb"^(?:index (\w+)\.\.(\w+)|@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@)", re.MULTILINE)
+
+
+class Hunk(NamedTuple):
+    removed: range
+    added: range
+
+
+class FileChange(NamedTuple):
+    """A path is None on the side that lacks the file. The two differ where git sees a rename."""
+
+    old: str | None
+    new: str | None
+    hunks: tuple[Hunk, ...]
+
+
+def file_changes(base: Snapshot, target: Snapshot) -> list[FileChange]:
+    """Every entry that differs. The hunks only say where to put labels; no verdict rests on them."""
+    listing = ("-r", "-z", "--raw", "--no-abbrev", "-M", "-l1000", "--ignore-submodules=none")
+    patch = ("-p", "-U0", "--inter-hunk-context=0", "--full-index", "--no-color", "--no-ext-diff", "--no-textconv")
+    output = base.git.run("diff-tree", *listing, *patch, base.id, target.id)
+    listed, at = [], 0
+    while output.startswith(b":", at):
+        fields = []
+        for _ in range(3):
+            end = output.index(b"\0", at)
+            fields.append(output[at:end].decode(errors="surrogateescape"))
+            at = end + 1
+            if len(fields) == 2 and fields[0].split()[4][0] != "R":
+                break
+        *_, old_id, new_id, status = fields[0].split()
+        listed.append((None if status == "A" else fields[1], None if status == "D" else fields[-1], old_id, new_id))
+    hunks = _hunks(output[at:])
+    return [FileChange(old, new, tuple(hunks.get((old_id, new_id), ()))) for old, new, old_id, new_id in listed]
+
+
+def _hunks(patch: bytes) -> dict[tuple[str, str], list[Hunk]]:
+    """By the ids of the two blobs, which unlike paths need no unquoting."""
+    found: dict[tuple[str, str], list[Hunk]] = {}
+    current: list[Hunk] = []
+    for match in _LINE.finditer(patch):
+        if match[1]:
+            current = found[match[1].decode(), match[2].decode()] = []
+        else:
+            old, old_count, new, new_count = (int(number or 1) for number in match.groups()[2:])
+            current.append(Hunk(range(old, old + old_count), range(new, new + new_count)))
+    return found
