@@ -140,6 +140,15 @@ def test_older_copy_in_the_repository_is_not_used(case):
     assert case.replay().passed
 
 
+@pytest.mark.parametrize("forwards", [False, True])
+def test_plain_python_keeps_the_copy_that_the_script_points_at(case, forwards):
+    copy = "from mrverify.compat import *\n" * forwards + "EXTRA = 'own helper'\n"
+    case.commits({f"{SKILL}/mechanical_refactor_verify_utils.py": copy})
+    source = f"import sys; sys.path.append({SKILL!r})\nfrom mechanical_refactor_verify_utils import EXTRA\nprint(EXTRA)"
+    stdout, stderr = case.launch("-c", source).communicate()
+    assert (stdout, "not from `mrverify run`" in stderr) == ("own helper\n", not forwards)
+
+
 @pytest.mark.parametrize("piped", [False, True])
 @pytest.mark.parametrize(("extra", "code"), [("", 0), ("open('stray', 'w').close()", 1), ("os._exit(0)", 2)])
 def test_plain_python(case, piped, extra, code):
