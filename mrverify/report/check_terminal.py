@@ -29,6 +29,7 @@ def show(console: Console, result: CheckResult, full: bool = False) -> None:
     show_verdict(console, result)
     show_findings(console, result, full)
     show_account(console, result, full)
+    listing(console, "Assumed", result.assumptions, None)
 
 
 def show_verdict(console: Console, result: CheckResult) -> None:
@@ -46,11 +47,10 @@ def show_findings(console: Console, result: CheckResult, full: bool = False) -> 
 
 
 def show_account(console: Console, result: CheckResult, full: bool = False) -> None:
-    """Moves, renames and assumptions."""
+    """Moves and renames."""
     limit = None if full else _MOST_ITEMS
     listing(console, "Moved", [str(route) for route in account.routes(result.moves)], limit)
     listing(console, "Renamed", account.rename_lines(result), limit)
-    listing(console, "Assumed", result.assumptions, None)
 
 
 def show_residue(console: Console, residue: Sequence[Residue], full: bool = False) -> None:

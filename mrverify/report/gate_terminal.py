@@ -9,7 +9,7 @@ from rich.console import Console
 from mrverify.gate.result import GateResult
 from mrverify.report import wording
 from mrverify.report.check_terminal import show_account, show_findings
-from mrverify.report.console import heading, line, omitted
+from mrverify.report.console import heading, line, listing, omitted
 from mrverify.report.document import MISMATCH_TITLE, Remark, Section
 from mrverify.report.gate_document import gate_document
 from mrverify.report.run_terminal import show_diff_lines
@@ -35,6 +35,8 @@ def show(console: Console, result: GateResult, full: bool = False) -> None:
     if len(detailed) > _MOST_DETAILED and not full:
         console.print()
         omitted(console, f"the findings of {wording.count(len(detailed) - _MOST_DETAILED, 'more commit')}", "")
+    claimed = [section.findings for section in document.sections if section.claimed and section.findings]
+    listing(console, "Assumed", list(dict.fromkeys(text for found in claimed for text in found.assumptions)), None)
 
 
 def _show_brief(console: Console, section: Section) -> None:
@@ -56,7 +58,7 @@ def _show_remarks(console: Console, remarks: Iterable[Remark], margin: str) -> N
 
 def _has_details(section: Section) -> bool:
     found = section.findings
-    readable = found and (found.residue or found.hazards or found.waivers or found.prose or found.assumptions)
+    readable = found and (found.residue or found.hazards or found.waivers or found.prose)
     return section.claimed and bool(section.differences or readable)
 
 
