@@ -170,8 +170,9 @@ class Scratch:
         index = self.root / ".git/index"
         if index.is_file() and (".gitmodules" in self.base.entries or os.path.lexists(self.root / ".gitmodules")):
             records = self._git.using(GIT_INDEX_FILE=str(index)).records("ls-files", "-z", "--stage")
-            links = [record for record in records if record.startswith(_SUBMODULE)]
-            self._set_entries([link for link in links if (self.root / link.partition("\t")[2]).is_dir()])
+            links = (record.split("\t", 1) for record in records if record.startswith(_SUBMODULE))
+            new = [(head, path) for head, path in links if self.base.entries.get(path) != tuple(head.split()[:2])]
+            self._set_entries([f"{head}\t{path}" for head, path in new if (self.root / path).is_dir()])
 
     def _write_tree(self) -> Snapshot:
         made = self.repo.snapshot(self._git.text("write-tree"))
