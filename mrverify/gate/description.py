@@ -10,14 +10,12 @@ from mrverify.gate.result import Claim
 
 # What a reviewer can see is a claim, a code block included. A comment, as in a template, is not.
 _FENCE_OR_COMMENT = re.compile(r"(^ {0,3}(```|~~~).*?(?:^ {0,3}\2|\Z))|^ {0,3}<!--.*?(?:-->|\Z)", re.S | re.M)
-_LINE = re.compile(
-    r"(?:[\s>#*_`|+-]|\d+[.)]|\[[ x]\]|<\w+>)*transform[\s_-]+script(?:[\s*_`]|</\w+>)*:(?:[*_]+(?=\s|$)|</\w+>)*(.*)",
-    re.I,
-)
+_LABEL = re.compile(r"transform[\s_-]+scripts?(?: \([^()]*\))?(?:[\s*_`]|</\w+>)*:(?:[*_]+(?=\s|$)|</\w+>)*(.*)", re.I)
+_DECORATION = re.compile(r"(?:[\s>#*_`|+-]|\d+[.)]|\[[ xX]\]|<\w+>)*")
 _LINK = re.compile(r"\[(?P<text>[^\]]*)\]\(\s*<?(?P<url>[^\s()<>]+)>?[^()]*\)|<a\s[^>]*?href=[\"'](?P<href>[^\"']+)")
 _REFERENCE = re.compile(r"\[([^\]]+)\](?:\[([^\]]*)\])?")
 _NOTHING = ("none", "n/a", "na", "no", "-")
-_LONGEST_LINE = 2000
+_LONGEST_LINE = 10_000
 _MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32"),
     (codecs.BOM_UTF32_BE, "utf-32"),
@@ -42,18 +40,25 @@ def decode(data: bytes) -> str:
 
 def description_claims(description: str) -> list[Claim]:
     text = _FENCE_OR_COMMENT.sub(lambda found: found[1] or "", plain_text(description))
-    lines = [line[:_LONGEST_LINE] for line in text.split("\n") if line.strip()]
-    claims = []
-    for line, following in zip(lines, [*lines[1:], ""], strict=False):
-        if found := _LINE.match(line):
-            value = re.sub(r"<!--.*?-->", "", found[1]).strip()
-            location = _location(value or following.strip().removeprefix("- "), text)
-            if names_a_script(location):
-                claims.append(Claim("script", f"Transform script: {location}", location))
-            elif not value or location.lower() not in _NOTHING:
-                detail = "give the path of a Python script or a gist's URL, or write `none`"
-                claims.append(Claim("malformed", f"Transform script: {value}".strip(), detail))
-    return list(dict.fromkeys(claims))
+    lines = [re.sub(r"<!--.*?-->", "", line[:_LONGEST_LINE]) for line in text.split("\n") if line.strip()]
+    claims = (_claim(line, following, text) for line, following in zip(lines, [*lines[1:], ""], strict=False))
+    return list(dict.fromkeys(claim for claim in claims if claim))
+
+
+def _claim(line: str, following: str, text: str) -> Claim | None:
+    if not (found := _LABEL.search(line)):
+        return None
+    before, value = line[: found.start()], found[1].strip()
+    location = _location(value or following.strip().removeprefix("- "), text)
+    if not _DECORATION.fullmatch(before):
+        # Inside a sentence it is a claim only if it is not quoted, and a path or URL is all that it can mean.
+        if before.count("`") % 2 or " " in location or not names_a_script(location):
+            return None
+    elif not names_a_script(location):
+        detail = "give the path of a Python script or a gist's URL, or write `none`"
+        denied = value and location.lower() in _NOTHING
+        return None if denied else Claim("malformed", f"Transform script: {value}".strip(), detail)
+    return Claim("script", f"Transform script: {location}", location)
 
 
 def _location(value: str, text: str) -> str:

@@ -79,14 +79,8 @@ def _noting_coverage(outcome: Outcome, described: bool) -> Outcome:
 def _perform(context: Context, tasks: Sequence[_Task], jobs: int) -> list[Outcome]:
     if min(jobs, len(tasks)) < 2:
         return [task(context) for task in tasks]
-    from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
+    from mrverify.gate.parallel import in_parallel
 
     repo = context.repo
     context = replace(context, repo=Repository(repo.git, repo.objects, repo.object_format))  # without its caches
-    pool = ProcessPoolExecutor(min(jobs, len(tasks)))  # not threads: `check` is bound by the processor
-    try:
-        return [future.result() for future in [pool.submit(task, context) for task in tasks]]
-    except BrokenExecutor:
-        raise MrverifyError("a worker died, perhaps for lack of memory; run again with fewer --jobs") from None
-    finally:
-        pool.shutdown(cancel_futures=True)
+    return in_parallel([partial(task, context) for task in tasks], jobs)

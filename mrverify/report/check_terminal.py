@@ -86,7 +86,7 @@ def _show_side(console: Console, lines: Sequence[Line], sign: str, full: bool) -
 
 
 def show_hazards(console: Console, hazards: Sequence[Hazard], full: bool = False) -> None:
-    causes = wording.causes(hazards)
+    causes = wording.causes(hazards) if full else wording.alarming(hazards)
     if causes:
         heading(console, "Hazards")
     for cause in causes if full else causes[:_MOST_CAUSES]:
@@ -100,3 +100,5 @@ def show_hazards(console: Console, hazards: Sequence[Hazard], full: bool = False
             console.print(line("    mend: ", cause.mend))
     if len(causes) > _MOST_CAUSES and not full:
         omitted(console, wording.count(len(causes) - _MOST_CAUSES, "more hazard"))
+    if not full:
+        listing(console, "Notes", wording.note_lines(hazards), _MOST_ITEMS)

@@ -36,6 +36,10 @@ class Section(NamedTuple):
     def claimed(self) -> bool:
         return self.status not in ("unclaimed", "covered")
 
+    @property
+    def needs_a_reader(self) -> bool:
+        return any(remark.level != "note" for remark in self.remarks)
+
 
 class Document(NamedTuple):
     command: str

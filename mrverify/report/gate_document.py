@@ -41,6 +41,8 @@ def _section(outcome: Outcome) -> Section:
         *(Remark("note", text) for text in (*_advice(outcome), *outcome.notes)),
         *(replay_remarks(outcome.replay) if outcome.replay else ()),
     ]
+    if claim and outcome.findings and outcome.findings.waivers:
+        remarks.append(Remark("note", f"{wording.count(len(outcome.findings.waivers), 'hazard')} waived"))
     if outcome.sha256:
         remarks.append(Remark("note", f"script SHA-256: {outcome.sha256}"))
     return Section(

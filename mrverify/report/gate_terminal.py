@@ -29,7 +29,7 @@ def show(console: Console, result: GateResult, full: bool = False) -> None:
     console.print()
     for section in document.sections:
         _show_brief(console, section)
-    detailed = sorted(filter(_has_details, document.sections), key=lambda section: section.status == "pass")
+    detailed = sorted(filter(_has_details, document.sections), key=_urgency)
     for section in detailed if full else detailed[:_MOST_DETAILED]:
         _show_details(console, section, full)
     if len(detailed) > _MOST_DETAILED and not full:
@@ -60,6 +60,10 @@ def _has_details(section: Section) -> bool:
     found = section.findings
     readable = found and (found.residue or found.hazards or found.waivers or found.prose)
     return section.claimed and bool(section.differences or readable)
+
+
+def _urgency(section: Section) -> tuple[bool, bool]:
+    return section.status == "pass", not section.needs_a_reader
 
 
 def _show_details(console: Console, section: Section, full: bool) -> None:

@@ -49,13 +49,11 @@ def _remarks(remarks: Iterable[Remark]) -> Iterator[str]:
             yield "<pre>" + "\n".join(rest) + "</pre>"
 
 
-def _totals(found: CheckResult) -> str:
-    shares = "".join(
-        f'<span class="{label}" style="flex-grow:{lines}" title="{lines:,} {label}"></span>'
-        for label, lines in found.labels.items()
-        if lines
-    )
-    return f'<p>{wording.totals(found)}</p><div class="bar" aria-hidden="true">{shares}</div>'
+def _cause(cause: wording.Cause) -> str:
+    what = f'{_badge(cause.severity)} {_text(cause.message)} <code class="dim">{_text(cause.rule)}</code>'
+    places = ", ".join(f"<code>{_text(place)}</code>" for place in cause.places)
+    mend = f"<br>Mend: {_text(cause.mend)}" if cause.mend else ""
+    return f'<div class="card hazard"><p>{what}<br>At {places}{mend}</p></div>'
 
 
 def _marked(line: Line) -> str:
@@ -77,22 +75,25 @@ class _Page:
     def section(self, section: Section, anchor: str) -> Iterator[str]:
         found = section.findings
         if section.status:
-            needed = section.claimed and any(remark.level != "note" for remark in section.remarks)
-            yield f'<details class="commit"{" open" * needed}><summary>'
+            yield f'<details class="commit"{" open" * section.needs_a_reader}><summary>'
             yield f"<h2>{_badge(section.status)} <code>{section.name}</code> {_text(section.subject)}</h2>"
             yield f'<span class="dim">{_text(section.summary)}</span></summary>'
         if found:
-            yield _totals(found)
+            yield f"<p>{wording.totals(found)}</p>"
         yield from _remarks(section.remarks)
         yield from self.mismatch(section)
         if found:
             routes = account.routes(found.moves)
+            names = account.rename_lines(found)
+            notes = wording.causes(hazard for hazard in found.hazards if hazard.severity == "note")
             yield from self.hazards(found)
             yield from self.picture(routes, anchor)
             yield from self.residue(found)
             yield from self.moves(routes, anchor)
-            yield from self.folded("Renamed", account.rename_lines(found))
-            yield from self.prose(found)
+            yield from self.folded("Renamed", "name", [_list(names)], len(names))
+            yield from self.folded("Notes", "note", map(_cause, notes), len(notes))
+            prose = (self.side(side, excerpt, plain_lines(excerpt), "moved") for side, excerpt in found.prose)
+            yield from self.folded("Prose changed", "passage", prose, len(found.prose))
             yield from self.listed("Assumed", found.assumptions)
         if section.status:
             yield "</details>"
@@ -110,13 +111,9 @@ class _Page:
             yield "</div>"
 
     def hazards(self, found: CheckResult) -> Iterator[str]:
-        if found.hazards:
+        if causes := wording.alarming(found.hazards):
             yield self.title("Hazards")
-        for cause in wording.causes(found.hazards):
-            places = ", ".join(f"<code>{_text(place)}</code>" for place in cause.places)
-            yield f'<div class="card hazard"><p>{_badge(cause.severity)} {_text(cause.message)}'
-            yield f'<code class="dim">{_text(cause.rule)}</code></p><p>At {places}</p>'
-            yield f"<p>Mend: {_text(cause.mend)}</p></div>" if cause.mend else "</div>"
+            yield from map(_cause, causes)
         yield from self.listed("Waived", [wording.waiver_line(waiver) for waiver in found.waivers])
 
     def picture(self, routes: Sequence[account.Route], anchor: str) -> Iterator[str]:
@@ -162,18 +159,10 @@ class _Page:
             rows.append(f'<p class="dim">{wording.count(len(lines) - len(shown), "line")} more under --full</p>')
         return f'<div><p class="dim">{side} <code>{_text(wording.place(excerpt))}</code></p>{"".join(rows)}</div>'
 
-    def prose(self, found: CheckResult) -> Iterator[str]:
-        if found.prose:
-            yield self.title("Prose changed")
-            yield f'<details class="card plain"><summary>{wording.count(len(found.prose), "passage")}</summary>'
-            yield from (self.side(side, excerpt, plain_lines(excerpt), "moved") for side, excerpt in found.prose)
-            yield "</details>"
-
-    def folded(self, title: str, entries: Sequence[str]) -> Iterator[str]:
-        if entries:
-            yield self.title(title)
-            summary = f"<summary>{wording.count(len(entries), 'name')}</summary>"
-            yield f'<details class="card"{" open" * (len(entries) <= 10)}>{summary}{_list(entries)}</details>'
+    def folded(self, title: str, noun: str, parts: Iterable[str], number: int) -> Iterator[str]:
+        if number:
+            summary = f"<summary>{wording.count(number, noun)}</summary>"
+            yield f'{self.title(title)}<details class="card plain">{summary}{"".join(parts)}</details>'
 
     def listed(self, title: str, entries: Sequence[str]) -> Iterator[str]:
         if entries:

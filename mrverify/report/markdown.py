@@ -55,10 +55,9 @@ class _Writer:
         yield f"## {document.verdict.upper()}: {text(document.headline)}"
         yield code(f"mrverify {document.command}") + (f" on {code(document.revisions)}" if document.revisions else "")
         yield from self.remarks(document.remarks)
-        order = ("fail", "error", "pass", "")
         claimed = [section for section in document.sections if section.claimed]
         others = [section for section in document.sections if not section.claimed]
-        claimed.sort(key=lambda section: order.index(section.status))
+        claimed.sort(key=lambda section: not section.needs_a_reader)
         yield from (block for section in claimed if section.status != "pass" for block in self.section(section))
         if others:
             yield "### Other commits"
@@ -99,7 +98,7 @@ class _Writer:
 
     def hazards(self, found: CheckResult) -> Iterator[str]:
         entries = []
-        for cause in wording.causes(found.hazards):
+        for cause in wording.alarming(found.hazards):
             places = [code(place) for place in cause.places[: self.most(10)]]
             more = f" and {len(cause.places) - len(places):,} more" if len(places) < len(cause.places) else ""
             entry = f"**{cause.severity}** {code(cause.rule)}: {text(cause.message)}\n  - at {', '.join(places)}{more}"
@@ -120,6 +119,7 @@ class _Writer:
 
     def rest(self, found: CheckResult) -> Iterator[str]:
         for title, entries in (
+            ("Notes", wording.note_lines(found.hazards)),
             ("Prose changed", wording.prose_lines(found)),
             ("Moved", [str(route) for route in account.routes(found.moves)]),
             ("Renamed", account.rename_lines(found)),

@@ -94,6 +94,20 @@ def causes(hazards: Iterable[Hazard]) -> list[Cause]:
     return [Cause(*key, list(dict.fromkeys(places))) for key, places in groups.items()]
 
 
+def alarming(hazards: Iterable[Hazard]) -> list[Cause]:
+    return [cause for cause in causes(hazards) if cause.severity != "note"]
+
+
+def note_lines(hazards: Iterable[Hazard]) -> list[str]:
+    """Notes never block, so each cause gets one line."""
+    lines = []
+    for cause in causes(hazard for hazard in hazards if hazard.severity == "note"):
+        more = f" and {len(cause.places) - 3:,} more" if len(cause.places) > 3 else ""
+        mend = f"; {cause.mend}" if cause.mend else ""
+        lines.append(f"{', '.join(cause.places[:3])}{more}: {cause.message}{mend} [{cause.rule}]")
+    return lines
+
+
 def waiver_line(waiver: Waiver) -> str:
     hazard = waiver.hazard
     return f"{hazard.rule} at {hazard_place(hazard)}: {hazard.message} (waived: {waiver.reason})"

@@ -1,6 +1,10 @@
 """Claims that are verified by replay."""
 
 import hashlib
+import os
+import subprocess
+import sys
+import time
 
 import pytest
 
@@ -105,6 +109,24 @@ def test_a_script_that_hangs_meets_the_timeout_of_the_base(history):
     pull = Pull(history, {".mrverify.toml": "timeout = 1\n"})
     pull.commit(MOVE | {"move.py": "import time\ndef transform(root):\n    time.sleep(600)\n"}, claim("move.py"))
     assert statuses(pull.report()) == ["error"]
+
+
+def test_stopping_a_parallel_gate_ends_its_scripts_and_leaves_nothing(pull):
+    scratch, started = pull.outside / "scratch", pull.outside / "started"
+    scratch.mkdir()
+    started.mkdir()
+    for number in range(4):
+        pull.commit({"n.txt": f"{number}\n"}, scripted_diff(f"touch '{started}'/$$\nexec sleep 600"))
+    command = [sys.executable, "-m", "mrverify", "gate", "--jobs", "2"]
+    with subprocess.Popen(command, cwd=pull.history.root, env=os.environ | {"TMPDIR": str(scratch)}) as gate:
+        while len(os.listdir(started)) < 2 and gate.poll() is None:
+            time.sleep(0.05)
+        gate.terminate()
+        assert gate.wait(60) == 143
+    assert (len(os.listdir(started)), os.listdir(scratch)) == (2, [])
+    for id in os.listdir(started):
+        with pytest.raises(ProcessLookupError):
+            os.kill(int(id), 0)
 
 
 @pytest.mark.parametrize("barrier", ["--no-scripts", "pull_request_target", "workflow_run", "issue_comment"])

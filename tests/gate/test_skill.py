@@ -65,10 +65,11 @@ def test_every_command(history, tmp_path):
     (tmp_path / "description.md").write_text("Moves the prices.\n")
     env = os.environ | {"PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}"}
     for command in "".join(blocks("sh")).splitlines():
-        if command.startswith("git fetch"):
+        if command == "mrverify check HEAD":  # the review starts: a request with the script, and a commit without
             history.git("push", "-q", "origin", "HEAD:refs/pull/12/head")
+            history.git("reset", "-q", "--hard", "HEAD@{1}")
         done = subprocess.run(command, shell=True, cwd=history.root, env=env, capture_output=True, text=True)
-        wanted = 2 if "--no-scripts" in command else 1 if command == "mrverify check HEAD" else 0  # as the skill says
+        wanted = 2 if "--no-scripts" in command else 0
         assert done.returncode == wanted, command + done.stdout + done.stderr
     assert "def order_total" in history.git("show", "pr-12:shop/prices.py")
     assert app_output(history) == "[12.0] 6.0\n"

@@ -1,0 +1,45 @@
+"""Run tasks in processes, since `check` is bound by the processor."""
+
+from __future__ import annotations
+
+import multiprocessing
+import os
+import signal
+from collections.abc import Callable, Sequence
+from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
+
+from mrverify.errors import MrverifyError
+from mrverify.gate.result import Outcome
+
+_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+
+
+def in_parallel(tasks: Sequence[Callable[[], Outcome]], jobs: int) -> list[Outcome]:
+    with ProcessPoolExecutor(min(jobs, len(tasks)), initializer=_start) as pool:
+        try:
+            return [future.result() for future in [pool.submit(_work, task) for task in tasks]]
+        except BrokenExecutor:
+            raise MrverifyError("a worker died, perhaps for lack of memory; run again with fewer --jobs") from None
+        except BaseException:
+            for worker in multiprocessing.active_children():
+                worker.terminate()
+            raise
+
+
+def _start() -> None:
+    for number in _STOP_SIGNALS:
+        signal.signal(number, _stop)
+
+
+def _stop(number: int, frame: object) -> None:
+    """Unwind, so that the script is ended and its scratch folder removed. A second signal must not cut that short."""
+    for other in _STOP_SIGNALS:
+        signal.signal(other, signal.SIG_IGN)
+    raise SystemExit(128 + number)
+
+
+def _work(task: Callable[[], Outcome]) -> Outcome:
+    try:
+        return task()
+    except SystemExit:
+        os._exit(1)  # the pool would pass this on as a result, and start the next task
