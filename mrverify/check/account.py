@@ -17,14 +17,7 @@ from mrverify.results import Excerpt, Move, Rename
 
 def moved_files(change: Change) -> dict[str, str]:
     """Files that went whole to a path that was free."""
-    homes = change.homes
-    return {
-        old: new
-        for old, new in homes.moved.items()
-        if new not in change.base.snapshot.entries
-        and (old not in change.base.modules or homes.origin(new) == old)
-        and all(path == new for path, lines in homes.successors.get(old, {}).items() if lines)
-    }
+    return {old: new for old, new in change.homes.moved.items() if change.homes.went_whole(old, new)}
 
 
 def moved_pairs(change: Change) -> dict[Pair, None]:

@@ -14,9 +14,17 @@ from mrverify.check.side import Side
 from mrverify.model.bindings import Reference, definition
 from mrverify.model.canonical import Item, Token, reference_token
 from mrverify.model.classes import Class
-from mrverify.model.effects import run_at_once
 from mrverify.model.module import Unit
-from mrverify.model.syntax import Function, decorated_with, dotted, is_prose, last_name, parameters, position
+from mrverify.model.syntax import (
+    Function,
+    decorated_with,
+    dotted,
+    is_prose,
+    last_name,
+    parameters,
+    position,
+    run_at_once,
+)
 
 Rewrites = dict[ast.AST, Sequence[Item]]
 

@@ -11,11 +11,11 @@ from mrverify.check.change import Change
 from mrverify.check.conversions import class_of
 from mrverify.check.marks import Mark
 from mrverify.check.pairs import Pair
-from mrverify.check.side import Side
+from mrverify.model import reflection
 from mrverify.model.bindings import Binding
 from mrverify.model.decorators import traits
 from mrverify.model.module import Module, Unit
-from mrverify.model.syntax import Definition, is_prose, last_name, lines_of, string
+from mrverify.model.syntax import Definition, dotted, is_prose, last_name, lines_of, string
 
 DOC_READERS = ("__doc__", "getdoc")
 DOCTEST = re.compile(r"^[ \t]*>>>.*(?:\n[ \t]*\S.*)*", re.MULTILINE)
@@ -77,30 +77,57 @@ def _why_not_prose(change: Change, old: ast.Expr | None, new: ast.Expr | None, i
 
 
 def _is_read(change: Change, unit: Unit, name: str) -> bool:
-    """Whether a file that reads docstrings has to do with this definition, or is one that it is handed to."""
-    names = {name, unit.top.name} - {"__init__", "__call__"}
-    related = {unit.path}
-    if unit.top.kind == "class":
-        related |= {each.module.path for each in change.target.classes.lineage(class_of(unit.top))}
-    for word in DOC_READERS:
-        for reader in change.search.modules(word, r"""[."']__doc__|getdoc\("""):
-            if reader.path in related or any(re.search(rf"\b{re.escape(n)}\b", reader.source.text) for n in names if n):
-                if _may_read(change.target, reader, unit):
-                    return True
-    return False
+    """Whether code takes the docstring from this definition, or from whatever it is handed, as this one may be."""
+    classes, top = change.target.classes, unit.top
+    family = classes.lineage(class_of(top)) if top.kind == "class" else []
+    readers = [each for word in DOC_READERS for each in change.search.modules(word, r"""[."']__doc__|getdoc\(""")]
+    is_read_blindly = False
+    for reader in dict.fromkeys(readers):
+        for owner in _documents_read(reader):
+            owner = owner.value if isinstance(owner, ast.Attribute) and owner.attr == "__class__" else owner
+            if last_name(owner) == name or (unit is top and classes.receiver(reader, owner) in family):
+                return True
+            found = reflection.access(owner)
+            if found and unit is not top and classes.receiver(reader, found.owner) in family:
+                return True
+            is_near = (
+                reader is unit.module or top.name in reader.source.text or any(each.module is reader for each in family)
+            )
+            is_imported = any(
+                reader.path in change.target.program.loads(m, r)
+                for m in change.target.modules.values()
+                for r in m.top_imports
+            )
+            is_read_blindly |= (is_near or is_imported) and not classes.resolver.binding(reader, owner)
+    return is_read_blindly and _is_handed_around(change, unit, [*readers, *change.target.modules.values()])
 
 
-def _may_read(side: Side, reader: Module, unit: Unit) -> bool:
-    owners = [
-        node.value
-        for node in reader.scopes.nodes(ast.Attribute)
-        if node.attr == "__doc__" and isinstance(node.ctx, ast.Load)
-    ]
+def _documents_read(reader: Module) -> Iterator[ast.expr]:
+    for node in reader.scopes.nodes(ast.Attribute):
+        if node.attr == "__doc__" and isinstance(node.ctx, ast.Load):
+            yield node.value
     for call in reader.scopes.nodes(ast.Call):
         if call.args and (last_name(call.func) == "getdoc" or "__doc__" in map(string, call.args)):
-            owners.append(call.args[0])
-    bindings = [side.resolver.binding(reader, owner) for owner in owners]
-    return any(not found or found.short_name in (unit.name, unit.top.name) for found in bindings)
+            yield call.args[0]
+
+
+def _is_handed_around(change: Change, unit: Unit, modules: list[Module]) -> bool:
+    """Whether a definition is used as a value, or may be found among the names of its class or module."""
+    holder = unit.parent.node if unit.parent else unit.module.source.tree
+    if any(
+        isinstance(node, ast.Call)
+        and dotted(node.func) in ("dir", "vars", "globals", "getattr")
+        and (unit.parent or not node.args)
+        for node in ast.walk(holder)
+    ):
+        return True
+    for module in (each for each in modules if unit.name in each.source.text):
+        for node in (*module.scopes.nodes(ast.Name), *module.scopes.nodes(ast.Attribute)):
+            if last_name(node) == unit.name and module.scopes.places[node].role == "code":
+                parent = module.scopes.parent(node)
+                if not isinstance(parent, ast.Attribute | ast.ClassDef) and getattr(parent, "func", None) is not node:
+                    return True
+    return False
 
 
 def _module_docstring(change: Change, old: Module | None, new: Module) -> Iterator[Mark]:

@@ -103,8 +103,14 @@ def _exports(change: Change, old: Module, new: Module) -> Iterator[Mark]:
             yield Mark(f"{name} left __all__", old.path, [old.exported[name]])
     for name in new.exported.keys() - old.exported.keys() - {binding.short_name for binding in now.values()}:
         was = _was(change, old, name)
-        if not was.is_broken and _now(change, old, name) == was:
+        if not was.is_broken and _now(change, old, name) == was and not _is_newly_shared(change, new, name):
             yield Mark(f"{name} joined __all__", new_path=new.path, new_lines=[new.exported[name]])
+
+
+def _is_newly_shared(change: Change, module: Module, name: str) -> bool:
+    """Code that left the module now imports the name from it."""
+    others = (change.target.modules[path] for path in change.homes.successors[change.homes.origin(module.path)])
+    return any(record.attribute == name for other in others if other is not module for record in other.imports.values())
 
 
 def _was(change: Change, module: Module, name: str) -> Binding:

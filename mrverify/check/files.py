@@ -68,9 +68,8 @@ def _python_files(change: Change) -> Iterator[Mark]:
         if not origin and not module.units and not module.top_imports and not path.endswith("__init__.py"):
             yield Mark("new module with no code", new_path=path)
     for path, module in base.modules.items():
-        if path not in homes.heirs and not module.units and not path.endswith("__init__.py"):
-            if not module.top_imports or module.source.text.startswith("#!"):
-                yield Mark("removed module with no code", old_path=path)
+        if path not in homes.heirs and not module.units and module.source.text.startswith("#!"):
+            yield Mark("removed script", old_path=path)
 
 
 def _other_file(change: Change, file: FileChange) -> Iterator[Mark | Explained]:

@@ -10,6 +10,7 @@ from mrverify.check.copies import is_copyable
 from mrverify.check.pairs import Pair
 from mrverify.check.places import stem
 from mrverify.check.side import Side
+from mrverify.model.syntax import is_main_guard
 from mrverify.vcs.diff import FileChange
 
 
@@ -23,6 +24,7 @@ class Homes:
         for pair in pairs:
             if pair.base.parent is None or pair.conversion:
                 weight = 0 if is_copyable(pair.base) else len(pair.base.lines)
+                weight += 10**6 * is_main_guard(pair.base.node)  # a script lives on where it starts
                 self.successors[pair.base.path][pair.target.path] += weight
         # The file that carries on a changed module's code, which has another name only if the old one is gone.
         self.heirs: dict[str, str] = {}
@@ -52,6 +54,13 @@ class Homes:
         sources = sorted(self.sources.get(path, ()))
         named = (old for old in sources if stem(old) == stem(path))
         return next(named, None) or next((old for old in sources if self.moved.get(old) == path), "")
+
+    def went_whole(self, old: str, new: str) -> bool:
+        """Whether a file that is gone became another, new one, and gave no code to a third."""
+        if self.moved.get(old) != new or new in self.base.snapshot.entries:
+            return False
+        is_only_heir = all(path == new for path, lines in self.successors.get(old, Counter()).items() if lines)
+        return old not in self.base.modules or (self.origin(new) == old and is_only_heir)
 
     def same_module(self, old: str, new: str) -> bool:
         if stem(old) == stem(new) or self.moved.get(old) == new or self.folders.get(stem(old)) == stem(new):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import re
+from collections.abc import Iterable
 from typing import Literal
 
 from mrverify.model.classes import Callee, Class, Classes
@@ -18,7 +19,7 @@ _NONE: frozenset[Trait] = frozenset()
 _INERT = re.compile(
     r"(builtins|abc|typing|typing_extensions|functools|contextlib|dataclasses|enum|attr|attrs|unittest|mock)\.[\w.]+"
     r"|(_?pytest\.(mark\.\w+|fixture|hookimpl)|pytest_asyncio\.fixture|ray\.(remote|method)|triton\.\w+)"
-    r"|(torch\.(no_grad|inference_mode|enable_grad|compile|jit\.script)|tenacity\.retry|numba\.n?jit|jax\.jit)"
+    r"|(torch\.(no_grad|inference_mode|enable_grad|compile|jit\.script)|tenacity\.retry|[\w.]+\.n?jit)"
     r"|(pydantic\.(\w*validator|\w+_serializer)|warnings\.deprecated|hypothesis\.(settings|example))"
 )
 # These register, but not under the module's name.
@@ -32,13 +33,16 @@ _HARMLESS_CALLS |= {"iscoroutinefunction", "signature", "getattr", "hasattr", "_
 _ORM = re.compile(r"(django|sqlalchemy|sqlmodel|celery|peewee|luigi|flask_sqlalchemy)\b")
 
 
-def traits(classes: Classes, module: Module, node: ast.AST) -> dict[Trait, str]:
-    """What is done with a definition as it is made, each with the spelling of what does it."""
+def traits(classes: Classes, module: Module, node: ast.AST, only: Iterable[ast.expr] | None = None) -> dict[Trait, str]:
+    """What is done with a definition as it is made, each with the spelling of what does it.
+
+    `only` narrows this to some decorators, or, if it is empty, to the bases and the metaclass.
+    """
     found: dict[Trait, str] = {}
-    for decorator in getattr(node, "decorator_list", ()):
+    for decorator in getattr(node, "decorator_list", ()) if only is None else only:
         applied = decorator.func if isinstance(decorator, ast.Call) else decorator
         found |= dict.fromkeys(_of_decorator(classes, module, applied), f"@{dotted(applied) or last_name(applied)}")
-    if isinstance(node, ast.ClassDef):
+    if isinstance(node, ast.ClassDef) and not only:
         holder = Class(module, node)
         for each in classes.lineage(holder):
             if each != holder and (hook := classes.method(each, "__init_subclass__")):
@@ -68,6 +72,8 @@ def _of_decorator(classes: Classes, module: Module, node: ast.expr) -> frozenset
         value = getattr(home.scopes.parent(binder), "value", None)
         if isinstance(value, ast.Call) and dotted(value.func).startswith("pytest.mark."):
             return _NONE
+    if binding and binding.name.startswith("click."):
+        return _ALL - {"module", "registers"}
     return _ALL - {"module"} if last_name(node) in _ROUTES else _ALL
 
 
@@ -95,7 +101,7 @@ def _keeps_its_argument(module: Module, node: Definition) -> bool:
     stack: list[ast.AST] = list(node.body)
     while stack:
         inner = stack.pop()
-        if isinstance(inner, Function) and (inner.args.vararg or inner.decorator_list):
+        if isinstance(inner, Function) and is_wrapper(inner):
             continue
         if isinstance(inner, ast.Global | ast.Nonlocal):
             return True
@@ -109,6 +115,11 @@ def _keeps_its_argument(module: Module, node: Definition) -> bool:
                 return True
         stack += ast.iter_child_nodes(inner)
     return False
+
+
+def is_wrapper(function: Function) -> bool:
+    """Of the functions nested in a decorator, the one that stands in for what it decorates."""
+    return bool(function.args.vararg or function.decorator_list)
 
 
 def _is_local(module: Module, node: ast.AST) -> bool:

@@ -1,16 +1,20 @@
-"""What a unit does when its module is imported."""
+"""What a unit reads and changes when its module is imported.
+
+State is named by its root: a variable or class of the repository, or a whole library.
+"""
 
 from __future__ import annotations
 
 import ast
-import enum
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
 
+from mrverify.model.bindings import Binding
 from mrverify.model.classes import Callee, Class, Classes
-from mrverify.model.decorators import traits
+from mrverify.model.decorators import is_wrapper, traits
 from mrverify.model.module import Module, Unit
-from mrverify.model.syntax import Function, dotted, last_name
+from mrverify.model.syntax import Definition, Function, dotted, is_main_guard, last_name, run_at_once
 
 # Libraries' functions that compute a value and change nothing.
 _PURE = re.compile(
@@ -20,148 +24,200 @@ _PURE = re.compile(
     r"|os\.(getenv|environ\.get|getcwd|fspath|cpu_count)|logging\.getLogger|pytest\.param|shutil\.which"
     r"|importlib\.(util\.find_spec|metadata\.version)|.*\.[A-Z]\w*|(numpy|torch)\.(array|tensor|zeros|ones|[fi]info)"
 )
-_PURE_METHODS = {"get", "copy", "keys", "values", "items", "format", "join", "split", "splitlines", "strip", "lstrip"}
-_PURE_METHODS |= {"rstrip", "lower", "upper", "replace", "encode", "decode", "startswith", "endswith", "resolve"}
-_PURE_METHODS |= {"absolute", "joinpath", "with_name", "with_suffix", "read_text", "exists", "union", "difference"}
-_PURE_METHODS |= {"setter", "getter", "deleter", "expanduser", "index", "count", "fromkeys"}
+_PURE_METHODS = {
+    *("get", "copy", "keys", "values", "items", "format", "join", "split", "splitlines", "strip", "lstrip", "rstrip"),
+    *("lower", "upper", "replace", "encode", "decode", "startswith", "endswith", "resolve", "absolute", "joinpath"),
+    *("with_name", "with_suffix", "read_text", "exists", "union", "difference", "expanduser", "index", "count"),
+    *("fromkeys", "match", "search", "sub", "findall", "group"),
+}
+_LOGS = {"debug", "info", "warning", "error", "exception"}
+_CHANGES_ITS_ARGUMENT = {"setattr", "delattr", "next", "shuffle", "heappush", "heappop", "insort"}
+_DEEPEST_CALL = 12
+
+# What any import may depend on: the environment, the search path, and modules that were patched.
+SURROUNDINGS = Binding("external", "", "the process")
+_SELF, _ARGUMENT = Binding("here", "", "self"), Binding("here", "", "an argument")
 
 
-class Effect(enum.IntEnum):
-    NONE = 0  # binds a name to something that nothing else can alter
-    READS = 1  # its value depends on what has run before
-    WRITES = 2  # changes something that its own module holds
-    ESCAPES = 3  # may change something beyond its own module
+@dataclass
+class Effect:
+    reads: set[Binding] = field(default_factory=set)
+    writes: set[Binding] = field(default_factory=set)
+    meant: set[Binding] = field(default_factory=set)  # the writes that are a statement's purpose, not a library's guess
+
+    def add(self, other: Effect) -> None:
+        self.reads |= other.reads
+        self.writes |= other.writes
+        self.meant |= other.meant
+
+    def change(self, state: Iterable[Binding], is_meant: bool = True) -> None:
+        self.writes |= (changed := set(state))
+        self.meant |= changed if is_meant else set()
+
+    def disturbs(self, other: Effect) -> bool:
+        return not self.writes.isdisjoint(other.reads | other.writes)
 
 
 class Effects:
     def __init__(self, classes: Classes) -> None:
         self.classes, self.resolver = classes, classes.resolver
-        self._effects: dict[Unit, Effect] = {}
+        self._known: dict[ast.AST, Effect] = {}
         self._bodies: dict[ast.AST, Effect] = {}
         self._depth = 0
 
     def of(self, unit: Unit) -> Effect:
         """For a class, its members count too."""
-        if unit not in self._effects:
+        if unit.node not in self._known:
             is_inert = unit.guarded or is_main_guard(unit.node)
-            found = () if is_inert else (self._of_node(unit.module, node) for node in run_at_once(unit.node))
-            self._effects[unit] = max(found, default=Effect.NONE)
-        return self._effects[unit]
+            self._known[unit.node] = self._of_nodes(unit.module, () if is_inert else run_at_once(unit.node))
+        return self._known[unit.node]
+
+    def escapes(self, unit: Unit) -> bool:
+        """Whether a unit changes something that its own module does not hold."""
+        if isinstance(unit.node, Function) and not unit.node.decorator_list:
+            return False
+        return any(state.path != unit.path for state in self.of(unit).meant)
 
     def first_escape(self, module: Module) -> Unit | None:
         """The first statement for whose effect one might import this module."""
-        return next((unit for unit in module.units if self.of(unit) is Effect.ESCAPES), None)
+        return next(filter(self.escapes, module.units), None)
 
-    def _of_node(self, module: Module, node: ast.AST) -> Effect:
-        if isinstance(node, Function | ast.ClassDef):
-            if "registers" not in traits(self.classes, module, node):
-                return Effect.NONE
-            sources = [*node.decorator_list, *getattr(node, "bases", ())]
-            return max((self._changing(module, source) for source in sources), default=Effect.WRITES)
-        if isinstance(node, ast.Call):
-            return self._of_call(module, node)
-        if isinstance(node, ast.Attribute | ast.Subscript):
-            if not isinstance(node.ctx, ast.Load):
-                return self._changing(module, node)
-            if module.scopes.places[node].role != "code":
-                return Effect.NONE
-            return Effect.READS if self._may_vary(module, node.value) else Effect.NONE
-        if isinstance(node, ast.AugAssign):
-            return self._changing(module, node.target)
-        if isinstance(node, ast.Raise | ast.Assert):
-            return Effect.WRITES
-        if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load):
-            parent = module.scopes.parent(node)
-            only_passed_on = isinstance(parent, ast.Assign | ast.AnnAssign | ast.List | ast.Tuple | Function)
-            return Effect.READS if not only_passed_on and self._is_variable(module, node) else Effect.NONE
-        return Effect.NONE
+    def _of_nodes(self, module: Module, nodes: Iterable[ast.AST]) -> Effect:
+        effect = Effect()
+        for node in nodes:
+            if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load):
+                if module.scopes.places[node].role == "code" and not _is_only_kept(module, node):
+                    effect.reads |= self._roots(module, node) - {_SELF, _ARGUMENT}
+            elif isinstance(node, ast.Name):
+                if (
+                    module.scopes.variable(node, node.id)[0].kind == "module"
+                    and not module.scopes.places[node].scope.eager
+                ):
+                    effect.change([Binding("definition", module.path, node.id)])
+            elif isinstance(node, ast.Attribute | ast.Subscript) and not isinstance(node.ctx, ast.Load):
+                effect.change(self._roots(module, node))
+                if (owner := self.resolver.binding(module, node.value)) and owner.kind in ("module", "external"):
+                    effect.change([SURROUNDINGS])
+            elif isinstance(node, ast.AugAssign) and isinstance(node.target, ast.Name):
+                effect.change(self._roots(module, node.target))
+            elif isinstance(node, ast.Call) and node not in getattr(module.scopes.parent(node), "decorator_list", ()):
+                self._call(effect, module, node.func, node, isinstance(module.scopes.parent(node), ast.Expr))
+            elif isinstance(node, Definition) and (node.decorator_list or isinstance(node, ast.ClassDef)):
+                self._definition(effect, module, node)
+        return effect
 
-    def _may_vary(self, module: Module, node: ast.AST) -> bool:
-        binding = self.resolver.binding(module, node)
-        return not binding or not binding.name.startswith(("typing", "builtins.", "collections.abc", "pytest"))
-
-    def _is_variable(self, module: Module, node: ast.Name) -> bool:
-        binding = self.resolver.binding(module, node)
-        if binding is None or module.scopes.places[node].role != "code":
-            return False
-        if binding.kind == "external":
-            return binding.name.startswith(("os.environ", "sys."))
-        units = self.resolver.program.units(binding)
-        return any(not isinstance(getattr(u.node, "value", None), ast.Constant) for u in units if u.kind == "variable")
-
-    def _changing(self, module: Module, node: ast.AST) -> Effect:
-        """The effect of changing the object at the root of an expression."""
-        while isinstance(node, ast.Attribute | ast.Subscript | ast.Call):
+    def _roots(self, module: Module, node: ast.AST, depth: int = 0) -> set[Binding]:
+        """The state to which the value of an expression may belong."""
+        while isinstance(node, ast.Attribute | ast.Subscript | ast.Call | ast.Starred):
             node = node.func if isinstance(node, ast.Call) else node.value
-        reference = self.resolver.reference(module, node) if isinstance(node, ast.Name) else None
-        if reference is None:
-            return Effect.NONE if module.scopes.places[node].scope.kind == "function" else Effect.WRITES
-        binding = reference.binding
-        return Effect.WRITES if binding.kind == "definition" and binding.path == module.path else Effect.ESCAPES
+        if not isinstance(node, ast.Name) or depth > 3:
+            return set()
+        if reference := self.resolver.reference(module, node):
+            binding = reference.binding
+            if binding.kind == "external":
+                return _library(binding.name)
+            units = self.resolver.program.units(binding)
+            is_fixed = all(unit.kind == "function" or _is_constant(unit) for unit in units)
+            return set() if units and is_fixed and binding.name not in units[0].module.rebound else {binding}
+        found = set()
+        for _, binder in self.classes.defined(module, node):
+            holder = module.scopes.parent(binder)
+            if isinstance(binder, ast.arg):
+                found.add(_SELF if self.classes.self_of(module, node) else _ARGUMENT)
+            elif source := getattr(holder, "value", None) or getattr(holder, "iter", None):
+                is_fresh = isinstance(source, ast.Call) and not isinstance(source.func, ast.Attribute)
+                found |= set() if is_fresh else self._roots(module, source, depth + 1)
+        return found
 
-    def _of_call(self, module: Module, call: ast.Call) -> Effect:
-        parent = module.scopes.parent(call)
-        if call in getattr(parent, "decorator_list", ()):
-            return Effect.NONE  # judged with the definition
-        is_discarded = isinstance(parent, ast.Expr)
-        binding = self.resolver.binding(module, call.func)
-        if binding and binding.kind == "external":
-            if not is_discarded and _PURE.fullmatch(binding.name):
-                return (
-                    Effect.NONE if binding.name.startswith(("typing", "re.", "logging.get", "enum")) else Effect.READS
-                )
-            return Effect.ESCAPES if is_discarded else Effect.WRITES
-        callee = self.classes.callee(module, call.func)
+    def _definition(self, effect: Effect, module: Module, node: Definition) -> None:
+        if "registers" not in traits(self.classes, module, node):
+            return
+        for decorator in node.decorator_list:
+            call = decorator if isinstance(decorator, ast.Call) else None
+            if "registers" in traits(self.classes, module, node, [decorator]):
+                self._call(effect, module, call.func if call else decorator, call, is_meant=True, is_decorator=True)
+        if isinstance(node, ast.ClassDef) and "registers" in traits(self.classes, module, node, []):
+            holder = Class(module, node)
+            ancestors = self.classes.lineage(holder)[1:]
+            effect.change(Binding("definition", each.module.path, each.node.name) for each in ancestors)
+            effect.change(state for base in self.classes.foreign_bases(holder) for state in _library(base.name))
+            for each in self.classes.lineage(holder):
+                for keyword in each.node.keywords:
+                    effect.change(self._roots(each.module, keyword.value))
+                    self._call(effect, each.module, keyword.value, None, is_meant=True, is_decorator=True)
+            if hook := self.classes.method(holder, "__init_subclass__", skip=True):
+                effect.add(_without_parameters(self._body(hook)))
+
+    def _call(
+        self,
+        effect: Effect,
+        module: Module,
+        func: ast.expr,
+        call: ast.Call | None,
+        is_meant: bool,
+        is_decorator: bool = False,
+    ) -> None:
+        """`is_meant` says that the call is not there for its value."""
+        arguments = [*call.args, *(keyword.value for keyword in call.keywords)] if call else []
+        callee, name = self.classes.callee(module, func), last_name(func)
+        is_new = isinstance(callee, Class)
         if isinstance(callee, Class):
-            callee = self.classes.method(callee, "__init__") or self.classes.method(callee, "__post_init__")
-            if callee is None:
-                return Effect.READS
-        if isinstance(callee, Callee):
-            effect = self._of_body(callee)
-            if effect >= Effect.WRITES and callee.module is not module:
-                return Effect.ESCAPES if is_discarded or effect is Effect.WRITES else effect
-            changes_its_receiver = isinstance(call.func, ast.Attribute) and not binding and self._assigns(callee)
-            return max(effect, self._changing(module, call) if is_discarded or changes_its_receiver else Effect.READS)
-        if not is_discarded and (last_name(call.func) in _PURE_METHODS or dotted(call.func).startswith("pytest.")):
-            return Effect.READS
-        return max(Effect.READS, self._changing(module, call))
+            hooks = ("__new__", "__init__", "__post_init__", *["__call__"] * is_decorator)
+            bodies = [self._body(found) for hook in hooks if (found := self.classes.method(callee, hook))]
+        else:
+            bodies = [self._body(callee)] if isinstance(callee, Callee) else []
+        for body in bodies:
+            effect.add(_without_parameters(body))
+            if _SELF in body.writes and not is_new:
+                effect.change(self._roots(module, func))
+            if _ARGUMENT in body.writes:
+                effect.change(root for each in arguments for root in self._roots(module, each))
+        if bodies or is_new or (name in _LOGS and not module.scopes.places[func].scope.eager):
+            return
+        binding = self.resolver.binding(module, func)
+        if name in _CHANGES_ITS_ARGUMENT and arguments:
+            effect.change(self._roots(module, arguments[0]))
+        elif binding and binding.kind == "external":
+            if is_meant or not _PURE.fullmatch(binding.name):
+                effect.change(_library(binding.name) or {binding}, is_meant)
+        elif is_meant or not (name in _PURE_METHODS or dotted(func).startswith("pytest.")):
+            effect.change(self._roots(module, func) - ({_ARGUMENT} if isinstance(func, ast.Name) else set()), is_meant)
 
-    def _assigns(self, callee: Callee) -> bool:
-        return any(
-            isinstance(node, ast.Attribute | ast.Subscript) and not isinstance(node.ctx, ast.Load)
-            for node in ast.walk(callee.node)
-        ) or any(isinstance(node, ast.Expr) and isinstance(node.value, ast.Call) for node in ast.walk(callee.node))
-
-    def _of_body(self, callee: Callee) -> Effect:
-        if self._depth > 20:
-            return Effect.ESCAPES
+    def _body(self, callee: Callee) -> Effect:
+        """With the functions nested in it, which a decorator's factory returns, but not a wrapper, which runs later."""
         if callee.node not in self._bodies:
-            self._bodies[callee.node] = Effect.READS  # what a recursive call sees
-            self._depth += 1
-            effect = Effect.READS
-            for node in (inner for statement in callee.node.body for inner in run_at_once(statement)):
-                if isinstance(node, ast.Global):
-                    effect = max(effect, Effect.WRITES)
-                elif not isinstance(node, ast.Raise | ast.Assert):
-                    effect = max(effect, self._of_node(callee.module, node))
-            self._bodies[callee.node] = effect
-            self._depth -= 1
+            self._bodies[callee.node] = Effect()  # what a recursive call sees
+            if self._depth < _DEEPEST_CALL:
+                self._depth += 1
+                self._bodies[callee.node] = self._of_nodes(callee.module, _run_by(callee.node))
+                self._depth -= 1
         return self._bodies[callee.node]
 
 
-def run_at_once(statement: ast.AST) -> Iterator[ast.AST]:
-    """The nodes of a statement, less the bodies of the functions that it defines."""
-    stack = [statement]
-    while stack:
-        yield (node := stack.pop())
-        if isinstance(node, Function | ast.Lambda):
-            stack += [*getattr(node, "decorator_list", ()), *node.args.defaults, *filter(None, node.args.kw_defaults)]
-        else:
-            stack += ast.iter_child_nodes(node)
+def _run_by(function: Function) -> Iterator[ast.AST]:
+    for node in (inner for statement in function.body for inner in run_at_once(statement)):
+        yield node
+        if isinstance(node, Function) and not is_wrapper(node):
+            yield from _run_by(node)
 
 
-def is_main_guard(node: ast.AST) -> bool:
-    if not isinstance(node, ast.If) or node.orelse or not isinstance(test := node.test, ast.Compare):
-        return False
-    sides = {last_name(side) or getattr(side, "value", None) for side in (test.left, *test.comparators)}
-    return sides == {"__name__", "__main__"} and isinstance(test.ops[0], ast.Eq)
+def _without_parameters(effect: Effect) -> Effect:
+    return Effect(*(states - {_SELF, _ARGUMENT} for states in (effect.reads, effect.writes, effect.meant)))
+
+
+def _library(name: str) -> set[Binding]:
+    top = name.partition(".")[0]
+    if top in ("builtins", "typing"):
+        return set()
+    is_process = top in ("os", "sys", "site", "warnings", "importlib", "dotenv", "gevent", "eventlet", "matplotlib")
+    return {SURROUNDINGS if is_process and not name.startswith("os.path") else Binding("external", "", top)}
+
+
+def _is_constant(unit: Unit) -> bool:
+    return unit.kind == "variable" and isinstance(getattr(unit.node, "value", None), ast.Constant)
+
+
+def _is_only_kept(module: Module, node: ast.Name) -> bool:
+    """`alias = TABLE` gives the same whenever it runs, unless a function rebinds the name."""
+    is_kept = isinstance(module.scopes.parent(node), ast.Assign | ast.AnnAssign | ast.List | ast.Tuple | Definition)
+    return is_kept and node.id not in module.rebound and module.scopes.places[node].scope.eager

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+from collections.abc import Iterator
 from typing import TypeGuard
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
@@ -72,3 +73,21 @@ def is_dunder(name: str) -> bool:
 def is_mangled(name: str) -> bool:
     """Whether Python rewrites this name inside a class."""
     return name.startswith("__") and not name.endswith("__")
+
+
+def run_at_once(statement: ast.AST) -> Iterator[ast.AST]:
+    """The nodes of a statement, less the bodies of the functions that it defines."""
+    stack = [statement]
+    while stack:
+        yield (node := stack.pop())
+        if isinstance(node, Function | ast.Lambda):
+            stack += [*getattr(node, "decorator_list", ()), *node.args.defaults, *filter(None, node.args.kw_defaults)]
+        else:
+            stack += ast.iter_child_nodes(node)
+
+
+def is_main_guard(node: ast.AST) -> bool:
+    if not isinstance(node, ast.If) or node.orelse or not isinstance(test := node.test, ast.Compare):
+        return False
+    sides = {last_name(side) or string(side) for side in (test.left, *test.comparators)}
+    return sides == {"__name__", "__main__"} and isinstance(test.ops[0], ast.Eq)

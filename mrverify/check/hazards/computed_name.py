@@ -29,8 +29,17 @@ def find(context: Context) -> Iterator[Finding]:
         elif (name := changes.get(old.path, "")) and _is_own_namespace(new):
             message = f"this looks into its module's namespace, and {name} is not in it as it was"
             yield Finding("suspect", new, message, "check what is looked up in it")
-    moved = [path for path in context.gone_paths if path in context.base.modules] + list(changes)
-    for module in dict.fromkeys(m for word in COMPUTED_IMPORTS for m in context.search.modules(word)) if moved else ():
+    gone = [path for path in context.gone_paths if path in context.base.modules and not context.homes.namesake(path)]
+    for module in (
+        dict.fromkeys(m for word in COMPUTED_IMPORTS for m in context.search.modules(word)) if gone or changes else ()
+    ):
+        # Such code depends on a module's contents only if it spells one of the names, or lists them all.
+        text = module.source.text
+        moved = gone + [
+            path
+            for path, name in changes.items()
+            if re.search(rf"\b{re.escape(name)}\b|getmembers\(|\b(?:dir|vars)\(mod", text)
+        ]
         for call in (each for each in module.scopes.nodes(ast.Call) if last_name(each.func) in COMPUTED_IMPORTS):
             if path := _finds(context, module, call, moved):
                 message = f"this imports modules by computed names, and {path} is not as it was"
@@ -45,7 +54,8 @@ def _changed_definition(context: Context, path: str) -> str:
     new = context.target.program.module(heir)
     olds, news = ({unit.name for unit in each.units if not is_copyable(unit)} for each in (old, new))
     lost, gained = olds - context.target.program.names(new), news - context.base.program.names(old)
-    return min((lost | gained) - {""}, default="")
+    names = [name for name in (*sorted(lost), *sorted(gained)) if name and not name.startswith(("test_", "Test"))]
+    return names[0] if names else ""
 
 
 def _is_handed_on(reference: Reference) -> bool:
@@ -103,4 +113,6 @@ def _finds(context: Context, module: Module, call: ast.Call, paths: list[str]) -
             else prefix.strip(".") and context.base.layout.find(prefix.strip("."), module.path)
         )
         folders |= {stem(found)} if found else set()
+    if last_name(call.func) == "walk_packages":  # it finds a module wherever that went below the package
+        paths = [path for path in paths if not context.homes.moved.get(path, "").startswith(tuple(folders))]
     return next((path for path in paths if dirname(stem(path)) in folders), "")

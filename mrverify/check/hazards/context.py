@@ -67,7 +67,7 @@ class Context:
             path.rpartition(".")[2] for path in (*self.base.paths, *self.target.paths) if path.endswith(DOCUMENTS)
         )
         yield from DOC_READERS
-        yield from COMPUTED_IMPORTS if self.gone_paths else ()
+        yield from COMPUTED_IMPORTS
 
     def callable_name(self, function: ast.AST) -> str:
         """The name by which a base function is called in the target: for a constructor, that of its class."""

@@ -13,10 +13,10 @@ from mrverify.check.hazards.rule import Finding
 from mrverify.check.pairs import Pair
 from mrverify.check.side import Side
 from mrverify.model.bindings import Binding
-from mrverify.model.effects import run_at_once
 from mrverify.model.module import Module, Unit, where
 from mrverify.model.syntax import (
     is_dunder,
+    run_at_once,
 )
 
 

@@ -9,9 +9,9 @@ from mrverify.check.hazards.context import Context
 from mrverify.check.hazards.rule import At, Finding
 from mrverify.check.side import Side
 from mrverify.model.bindings import Reference
-from mrverify.model.effects import is_main_guard
 from mrverify.model.imports import Import
 from mrverify.model.module import Module, where
+from mrverify.model.syntax import is_main_guard
 
 _MOST_ENTRIES = 60
 

@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from mrverify.check.hazards.context import Context
 from mrverify.check.hazards.rule import At, Finding
 from mrverify.check.side import Side
-from mrverify.model.effects import Effect
 from mrverify.model.imports import Import
 from mrverify.model.module import Module, Unit
 
@@ -101,9 +100,7 @@ def _acting(context: Context, path: str) -> Iterator[Unit]:
     for unit in context.base.program.module(path).units:
         partner = context.names.partner.get(unit)
         has_left = partner is not None and partner.path != context.homes.heirs.get(path)
-        if context.base.effects.of(unit) is Effect.ESCAPES or (
-            partner and has_left and context.target.effects.of(partner) is Effect.ESCAPES
-        ):
+        if context.base.effects.escapes(unit) or (partner and has_left and context.target.effects.escapes(partner)):
             yield unit
 
 
@@ -149,7 +146,7 @@ def _newly_run(context: Context, module: Module) -> Iterator[Finding]:
         for unit in target.program.module(path).units:
             pair = context.change.pair_of.get(unit)
             was = unit if context.change.is_untouched(path) else pair.base if pair else None
-            if was and target.effects.of(unit) is Effect.ESCAPES and (origin or sources):
+            if was and target.effects.escapes(unit) and (origin or sources):
                 if not any(context.loading[base].loads(each, was.path) for each in ([origin] if origin else sources)):
                     message = f"importing {target.layout.name(module.path)} now runs {unit.path}:{unit.line}"
                     yield Finding("suspect", At(module.path, 1), message, "check that its importers can bear that")

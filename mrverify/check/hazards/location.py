@@ -14,9 +14,9 @@ from mrverify.check.pairs import Pair
 from mrverify.check.places import stem
 from mrverify.model.bindings import Reference
 from mrverify.model.decorators import traits
-from mrverify.model.effects import is_main_guard
 from mrverify.model.module import Unit
 from mrverify.model.syntax import (
+    is_main_guard,
     last_name,
     string,
 )
@@ -42,6 +42,8 @@ def _reads_its_place(context: Context, pair: Pair, new: Reference) -> str:
         and context.homes.origin(pair.target.path) == pair.base.path
     )
     if name in ("builtins.globals", "builtins.eval", "builtins.exec"):
+        if name != "builtins.globals" and len(getattr(scopes.parent(new.node), "args", ())) > 1:
+            return ""
         is_same = context.base.program.names(pair.base.module) == context.target.program.names(new.module)
         return "" if is_whole and is_same else f"this uses the names of its module through {new.spelling}()"
     if new.binding.kind != "here" or name in ("__class__", "__qualname__", "__builtins__"):

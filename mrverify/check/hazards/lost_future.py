@@ -38,15 +38,21 @@ def find(context: Context) -> Iterator[Finding]:
 
 
 def _now_evaluated(context: Context, pair: Pair, new: Reference) -> str:
-    if "annotations" in pair.base.module.futures and "annotations" not in new.module.futures:
+    """A bare class or a form of `typing` evaluates on every Python. Much else works only for type checkers."""
+    parent = new.module.scopes.parent(new.node)
+    is_applied = isinstance(parent, ast.BinOp | ast.Call | ast.Attribute) or getattr(parent, "value", None) is new.node
+    is_typing = new.binding.name.startswith("typing")
+    is_lost = "annotations" in pair.base.module.futures and "annotations" not in new.module.futures
+    if not is_lost and (
+        is_typing or new.binding.name.startswith(("builtins.", "collections.")) or isinstance(parent, ast.BinOp)
+    ):
+        is_applied = False
+    is_library = new.binding.kind == "external" and not is_typing and "." in new.spelling
+    if not ((is_applied and not is_typing) or (is_lost and is_library) or _reader(context, pair.target, new)):
+        return ""
+    if is_lost:
         return f"{new.path} lacks the `from __future__ import annotations` under which this was written"
-    is_subscripted = (
-        isinstance(parent := new.module.scopes.parent(new.node), ast.Subscript) and parent.value is new.node
-    )
-    is_generic = new.binding.name.startswith(("builtins.", "typing", "collections."))
-    if (is_subscripted and not is_generic) or _reader(context, pair.target, new):
-        return f"{new.spelling} lost its quotes, so it is now evaluated"
-    return ""
+    return f"{new.spelling} lost its quotes, so it is now evaluated"
 
 
 def _reader(context: Context, unit: Unit, new: Reference) -> str:
@@ -62,5 +68,5 @@ def _reader(context: Context, unit: Unit, new: Reference) -> str:
     ):
         return "@dataclass" if new.typing_only or new.spelling.rpartition(".")[2] != new.binding.short_name else ""
     words = _READS_ANNOTATIONS + ("|get_type_hints" if new.typing_only else "")
-    nearby = (module for module in context.modules if top.name and top.name in module.source.text)
-    return next((module.path for module in nearby if re.search(words, module.source.text)), "")
+    readers = [unit.module] if re.search(words, unit.module.source.text) else context.search.modules(top.name, words)
+    return next((module.path for module in readers), "")

@@ -16,7 +16,7 @@ from mrverify.model.syntax import (
 
 
 def find(context: Context) -> Iterator[Finding]:
-    classes = context.target.classes
+    classes, seen = context.target.classes, set[object]()
     for pair in context.change.pairs:
         old, new = pair.base.parent, pair.target.parent
         if (old and context.names.partner.get(old)) is new or pair.conversion or (new is None and pair.passed):
@@ -36,11 +36,15 @@ def find(context: Context) -> Iterator[Finding]:
             if not any(node.attr in classes.own_attributes(each) for each in context.relatives(holder))
         ]
         for node in {node.attr: node for node in reversed(lacking)}.values():
+            if (new, node.attr) in seen:
+                continue
+            seen.add((new, node.attr))
             is_certain = not classes.foreign_bases(holder) and not _is_set_from_outside(context, holder, node.attr)
             message = f"{new} never sets {node.attr}, which the code that came from {old} reads"
             mend = f"set it in {new}.__init__, or pass it in"
             yield Finding("breaks" if is_certain else "suspect", At(new.path, node.lineno), message, mend)
-        if not lacking:
+        if not lacking and (old, new) not in seen:
+            seen.add((old, new))
             message = f"{pair.base.name or 'a statement'} moved from {old} to {new}, so other objects now have it"
             yield Finding("suspect", pair.target, message, "check overrides, `super()`, and the class's other users")
 
