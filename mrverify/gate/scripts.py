@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 from collections.abc import Mapping
 from dataclasses import replace
 from posixpath import basename, dirname, normpath
@@ -17,6 +18,7 @@ from mrverify.vcs import Git, Repository, Snapshot, changed_paths
 _INHERITED = ("PATH", "HOME", "LANG", "LC_ALL", "LC_CTYPE", "TZ", "TMPDIR", "LD_LIBRARY_PATH", "XDG_CACHE_HOME")
 _CERTIFICATES = ("SSL_CERT_FILE", "SSL_CERT_DIR")  # a formatter may have to be installed
 _DOWNLOAD_SECONDS = 30.0
+_LOADED_UNASKED = ("__init__", "__main__", "conftest", "setup", "sitecustomize", "usercustomize")
 
 
 class BadClaim(MrverifyError):
@@ -67,6 +69,9 @@ def replay_options(settings: Settings, environment: Mapping[str, str], path: str
 def tree_without_script(overlay: Repository, base: str, target: str, path: str | None) -> str:
     """The target, less the script if it came with the change: the report names it, and it is no residue."""
     if path is None or path in overlay.snapshot(base).entries or path not in overlay.snapshot(target).entries:
+        return target
+    name = basename(path).removesuffix(".py")
+    if name in _LOADED_UNASKED or name in sys.stdlib_module_names:  # such a file is part of the program too
         return target
     return _without(overlay.git, target, path)
 

@@ -15,6 +15,7 @@ from mrverify.report.gate_document import gate_document
 from mrverify.report.run_terminal import show_diff_lines
 
 _STYLES = {"pass": "bold green", "fail": "bold red", "error": "bold red", "warning": "yellow"}
+_MOST_SETTLED = 20
 _MOST_DETAILED = 5
 _MOST_DIFFERENCES = 10
 _MOST_DIFF_LINES = 30
@@ -27,8 +28,7 @@ def show(console: Console, result: GateResult, full: bool = False) -> None:
     console.print(line(verdict, (f" {document.headline}.", "bold"), (f" ({document.revisions})", "dim")))
     _show_remarks(console, document.remarks, "")
     console.print()
-    for section in document.sections:
-        _show_brief(console, section)
+    _show_commits(console, document.sections, full)
     detailed = sorted(filter(_has_details, document.sections), key=_urgency)
     for section in detailed if full else detailed[:_MOST_DETAILED]:
         _show_details(console, section, full)
@@ -39,11 +39,24 @@ def show(console: Console, result: GateResult, full: bool = False) -> None:
     listing(console, "Assumed", list(dict.fromkeys(text for found in claimed for text in found.assumptions)), None)
 
 
+def _show_commits(console: Console, sections: Iterable[Section], full: bool) -> None:
+    """Only commits that ask nothing of the reader are ever left out."""
+    settled = 0
+    for section in sections:
+        quiet = section.status in ("pass", "covered") and not section.remarks
+        settled += quiet
+        if full or not quiet or settled <= _MOST_SETTLED:
+            _show_brief(console, section)
+    if settled > _MOST_SETTLED and not full:
+        omitted(console, f"{settled - _MOST_SETTLED:,} more verified or covered")
+
+
 def _show_brief(console: Console, section: Section) -> None:
     status = (f"{section.status:<10}", _STYLES.get(section.status, "cyan"))
     console.print(line("  ", status, (section.name, "dim"), " ", (section.subject, "bold")))
     totals = f"; {wording.totals(section.findings)}" if section.findings and section.claimed else ""
-    console.print(line(_MARGIN, section.summary, totals))
+    if section.status != "covered":
+        console.print(line(_MARGIN, section.summary, totals))
     _show_remarks(console, section.remarks, _MARGIN)
 
 

@@ -64,6 +64,12 @@ def test_calling_a_module_the_script_does_not_hide_an_edit_to_it(history):
     assert [item["path"] for item in commit["replay"]["differences"]] == ["limits.py"]
 
 
+@pytest.mark.parametrize("path", ["conftest.py", "tools/__init__.py", "colorsys.py"])
+def test_a_script_that_python_would_load_by_its_name_stays_residue(pull, path):
+    pull.commit(MOVE | {path: MOVE_SCRIPT}, claim(path))
+    assert {item["path"] for item in pull.report()["commits"][0]["check"]["residue"]} == {path}
+
+
 def test_a_script_imports_the_modules_beside_it(history):
     pull = Pull(history, {"tools/steps.py": MOVE_SCRIPT})
     pull.commit(MOVE | {"tools/move.py": "from steps import transform\n"}, claim("tools/move.py"))

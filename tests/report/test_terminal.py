@@ -1,6 +1,7 @@
 """Reports for people at a terminal, and JSON."""
 
 import io
+from dataclasses import replace
 
 import pytest
 from rich.console import Console
@@ -8,7 +9,7 @@ from rich.console import Console
 from mrverify.report import check_json, check_terminal, gate_terminal
 from mrverify.report.differences import marked_lines
 from mrverify.results import Excerpt, Residue
-from tests.report.samples import LARGE, ODD, SPLIT, edit, filled_with, result
+from tests.report.samples import LARGE, ODD, SPLIT, edit, failed, filled_with, gate_of, result
 
 
 def shown(found, module=check_terminal, full=False, colours=None):
@@ -98,6 +99,13 @@ def test_a_long_report_is_capped_and_says_how_to_see_the_rest():
     assert "54 more differences in 54 files; --full shows everything" in short
     assert "--full" not in whole
     assert all(name in whole for name in ("f59.py", "h59.py", "m59.py"))
+
+
+def test_a_long_chain_never_hides_a_failure():
+    passed = replace(failed(result()), failures=())
+    text = shown(gate_of(*[passed] * 100, failed(SPLIT, "The last one")), gate_terminal)
+    assert text.count("  pass  ") == 20
+    assert all(part in text for part in ("80 more verified", "The last one", "app.py:12"))
 
 
 def test_users_text_stays_text():
