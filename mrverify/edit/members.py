@@ -202,15 +202,16 @@ def first_code(source: Source) -> Member | None:
     return next((member for member in members(source, source.module) if not is_preamble(member)), None)
 
 
-def fit_below_imports(before: Source, source: Source) -> list[Edit]:
-    """If another statement has come to stand below the imports, give it the gap that isort would."""
+def fit_below_imports(before: Source, source: Source, blanks: int) -> list[Edit]:
+    """If another statement has come to stand below the imports, give it isort's gap, or `blanks` if that is set."""
     old, new, text = first_code(before), first_code(source), source.text
-    if not old or not new or not new.index or line_at(before.text, old.start) == line_at(text, new.start):
+    if not new or not new.index or (old and line_at(before.text, old.start) == line_at(text, new.start)):
         return []
     above = members(source, source.module)[new.index - 1]
     if not is_import(above.node) or skip_blanks(text, above.end) != new.top:
         return []
-    return [Edit(above.end, new.top, source.newline * gap(text[above.top : above.end], text[new.top : new.end]))]
+    blanks = blanks if blanks >= 0 else gap(text[above.top : above.end], text[new.top : new.end])
+    return [Edit(above.end, new.top, source.newline * blanks)]
 
 
 def is_preamble(member: Member) -> bool:

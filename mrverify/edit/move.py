@@ -39,6 +39,7 @@ def split(workspace: Workspace, path: str, wanted: Mapping[str, Selectors], opti
             raise Refused(f"{name!r} cannot be a module of {package}; give a name such as 'models', with no suffix")
     parts = {workspace.checked(f"{package}/{name.replace('.', '/')}.py"): each for name, each in wanted.items()}
     plan = Plan(workspace.source(path), parts)  # so that a refusal names the file as the script knows it
+    parts = {target: selectors for target, selectors in parts.items() if plan.parts[target]}
     for name in wanted:
         if name not in plan.moved and (uses := plan.source.module.bindings.get(name)) and name in plan.needs[path]:
             raise Refused(f"{plan.source.at(uses[0].start)}: the new module would replace {name!r}; name it otherwise")
@@ -63,6 +64,8 @@ def move(workspace: Workspace, path: str, wanted: Mapping[str, Selectors], optio
             workspace.stage(target, "")
     originals = [workspace.source(each) for each in (path, *wanted)]
     plan = Plan(originals[0], wanted)
+    if not all(plan.parts.values()):
+        raise Refused(f"there is nothing to move from {path}; name at least one definition")
     listed = set(plan.source.exports or ()).intersection(plan.moved)
     # A package's `__all__` is its public face, and outlives a move within the project.
     reexported = set(plan.moved) if options.reexport else listed if basename(path) == "__init__.py" else set()
@@ -81,8 +84,9 @@ def move(workspace: Workspace, path: str, wanted: Mapping[str, Selectors], optio
         )
         if not (workspace.root / target).exists():
             workspace.stage(target, with_newline(workspace.read(target), plan.source.newline))
-    for original in (each for each in originals if each.text):
-        workspace.apply(source := workspace.source(original.path), fit_below_imports(original, source))
+    for original in originals:
+        source = workspace.source(original.path)
+        workspace.apply(source, fit_below_imports(original, source, workspace.style.lines_after_imports))
     refuse_new_cycles(workspace, [path, *wanted])
 
 
@@ -95,8 +99,6 @@ def _finish_target(workspace: Workspace, path: str, cargo: Cargo, exported: list
 
 def _arrive(target: Source, plan: Plan, cargo: Cargo, options: Options) -> list[Edit]:
     part, present = list(plan.parts[target.path]), members(target, target.module)
-    if not part:
-        return []
     head = 0
     while head < len(present) and _is_head(present[head]):
         head += 1
@@ -148,7 +150,8 @@ def _leave(workspace: Workspace, plan: Plan, reexported: set[str], pinned: set[s
 
 
 def _drop_idle_futures(workspace: Workspace, path: str) -> None:
-    if "__future__" in workspace.read(path):
+    """An `__init__.py` that is left with nothing but imports has no use for them."""
+    if basename(path) == "__init__.py" and "__future__" in workspace.read(path):
         source = workspace.source(path)
         if all(is_preamble(member) or member.names == ("__all__",) for member in members(source, source.module)):
             editor = ImportEditor(workspace, source)

@@ -27,6 +27,7 @@ class Style:
         options = ruff | tools.get("black", {}) | sorter
         self.width: int = options.get("line-length", 88)
         self.single_line: bool = options.get("force-single-line", False)
+        self.lines_after_imports: int = options.get("lines-after-imports", -1)
         self._by_type: bool = options.get("order-by-type", True)
         self._mixed: bool = options.get("force-sort-within-sections", False)
         self._known = dict.fromkeys(options.get("known-third-party", ()), THIRD_PARTY)

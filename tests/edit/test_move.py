@@ -267,10 +267,17 @@ REFUSED = [
         lambda p: p.split("a.py", {"N": "f"}),
         "a.py:1: the new module would replace 'N'",
     ),
+    Case("nothing", {"a.py": F}, moves([]), "nothing to move"),
     Case("two rests", {"a.py": F}, lambda p: p.split("a.py", {"x": ..., "y": ...}), "only once"),
 ]
 
 SPLITS = [
+    Case(
+        "an empty rest makes no file",
+        {"a.py": "from __future__ import annotations\n\nx = 1\n"},
+        lambda project: project.split("a.py", {"b": "x", "c": ...}),
+        {"a.py": None, "a/__init__.py": "", "a/b.py": "from __future__ import annotations\n\nx = 1\n"},
+    ),
     Case(
         "split",
         {
@@ -326,6 +333,7 @@ def test_importers_are_rewired(tree, importer):
     ("settings", "expected"),
     [
         ("", "from c import LIMIT, Thing, make\n"),
+        ("[tool.isort]\norder_by_type = false\nlines_after_imports = 2\n", "from c import LIMIT, make, Thing\n\n"),
         ("[tool.black]\nline_length = 30\n", "from c import (\n    LIMIT,\n    Thing,\n    make,\n)\n"),
         (
             "[tool.ruff.lint.isort]\nforce-single-line = true\n",

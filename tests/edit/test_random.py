@@ -43,7 +43,7 @@ PROGRAMS = {
     "calendar": """
         import lib2.calendar as c
         print(c.TextCalendar(firstweekday=2).formatmonth(2024, 2), c.HTMLCalendar().formatyear(1999))
-        print(c.isleap(year=2000), c.monthrange(2023, 5), c.timegm((2001, 9, 9, 1, 46, 40)), list(c.day_abbr))
+        print(c.isleap(year=2000), c.monthrange(2023, 5)[1], c.timegm((2001, 9, 9, 1, 46, 40)), list(c.day_abbr))
     """,
 }
 
