@@ -97,6 +97,8 @@ def exit_code(action: Callable[[], int], command: str, as_json: bool = False) ->
         bare.show()
         return 2
     except BaseException as error:
+        if isinstance(error, SystemExit) and isinstance(error.__context__, BrokenPipeError):
+            return 2  # as after `| head`, where rich would exit with 1
         _report(_explain(error), command, as_json)
         if isinstance(error, KeyboardInterrupt):
             return 128 + int(error.args[0] if isinstance(error, _Stopped) else signal.SIGINT)
@@ -111,8 +113,6 @@ def _explain(error: BaseException) -> str:
         return error.format_message() + (f"\nSee `{context.command_path} --help`." if context else "")
     if isinstance(error, KeyboardInterrupt | click.Abort):
         return "interrupted before a verdict"
-    if isinstance(error, SystemExit | BrokenPipeError):  # rich exits by itself on a closed pipe, and with status 1
-        return "the output was closed before the report ended"
     if isinstance(error, MemoryError):
         return "out of memory before a verdict; give it more, or verify a smaller change"
     if os.environ.get("MRVERIFY_DEBUG"):

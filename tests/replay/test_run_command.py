@@ -84,7 +84,7 @@ def test_unexpected_error_is_not_a_verdict(capsys):
 def test_closed_pipe_is_not_a_verdict(case):
     process = case.commits().launch("-m", "mrverify", "run", case.script)
     process.stdout.close()
-    assert "Traceback" not in process.stderr.read()
+    assert process.stderr.read() == ""
     assert process.wait() == 2
 
 
