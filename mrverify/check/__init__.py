@@ -57,4 +57,6 @@ def _collector_paused() -> Iterator[None]:
         yield
     finally:
         if was_enabled:
+            gc.freeze()  # with the next line, this spares the collection that would follow at once
+            gc.unfreeze()
             gc.enable()

@@ -47,6 +47,10 @@ def _documented(unit: Unit) -> list[ast.AST]:
     return [unit.node] if unit.kind == "class" else [n for n in ast.walk(unit.node) if isinstance(n, Definition)]
 
 
+def changes_docstring(pair: Pair) -> bool:
+    return _text(_docstring(pair.base.node)) != _text(_docstring(pair.target.node))
+
+
 def _docstrings(change: Change, pair: Pair) -> Iterator[Mark]:
     if pair.part == "body" or _source(pair.base) == _source(pair.target):
         return

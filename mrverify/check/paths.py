@@ -7,6 +7,7 @@ from posixpath import dirname, join, normpath
 
 from mrverify.check.conversions import class_of
 from mrverify.check.names import Names
+from mrverify.model.bindings import Binding
 from mrverify.model.dotted import Destination, follow
 
 WORD = re.compile(r"(\.*/?[\w.\-/]*\w(?::\w[\w.]*\w|:\w)?/?)")
@@ -34,7 +35,9 @@ def _dotted_follows(names: Names, old: str, new: str, files: tuple[str, str], is
     if old.isidentifier() and not is_name:
         return False  # it may be a route, a key or an environment variable
     before, after = follow(names.base.program, old, files[0]), follow(names.target.program, new, files[1])
-    if not before.slot[0].endswith(".py") and before.binding.kind != "module" and not is_name:
+    if before.binding.kind == "module" and not before.rest and (module := names.target.layout.find(new, files[1])):
+        after = after._replace(binding=Binding("module", module))  # though its package may have a function of that name
+    if before.binding.kind == "external" and not is_name:
         return _through_repository(names, old, new, files) and same_destination(names, before, after)
     if not same_destination(names, before, after) or before.binding.is_broken:
         return False

@@ -16,7 +16,7 @@ from mrverify.model.module import Unit
 from mrverify.model.references import Resolver
 from mrverify.model.reflection import accessed_by
 from mrverify.model.scopes import bound_name
-from mrverify.model.syntax import is_filler, is_prose, line_of, parameters
+from mrverify.model.syntax import BLOCKS, is_filler, is_prose, line_of, parameters
 
 Kind = Literal[
     "row",  # starts a statement, decorator or clause; the text is its depth
@@ -39,7 +39,7 @@ class Token(NamedTuple):
 Item = ast.AST | Token | str  # a string is a syntax token on the line of the token before it
 Replacements = Mapping[ast.AST, Sequence[Item]]
 
-_BLOCKS = ("body", "handlers", "orelse", "finalbody", "cases")
+_new = tuple.__new__  # three times as fast as a NamedTuple's own constructor
 _IGNORED = {"ctx", "type_comment", "kind", "decorator_list"}
 _CLAUSES = {"orelse": "else", "finalbody": "finally"}
 
@@ -61,13 +61,13 @@ class _Writer:
         stack: list[Item] = list(self._rows())[::-1]
         while stack:
             item = stack.pop()
-            if isinstance(item, str):
-                written.append(Token("syntax", item, line))
-            elif isinstance(item, Token):
+            if type(item) is str:
+                written.append(_new(Token, ("syntax", item, line, None)))
+            elif type(item) is Token:
                 written.append(item)
                 line = item.line
-            else:
-                stack.extend(reversed(self.replacements[item] if item in self.replacements else self._expand(item)))
+            elif isinstance(item, ast.AST):
+                stack += reversed(self.replacements[item] if item in self.replacements else self._expand(item))
         return written
 
     def _rows(self) -> Iterator[Item]:
@@ -94,7 +94,7 @@ class _Writer:
         return is_prose(node) or is_filler(node) or isinstance(node, ast.Global)
 
     def _blocks(self, node: ast.AST, depth: int) -> Iterator[tuple[ast.AST | Token, int]]:
-        for field in _BLOCKS:
+        for field in BLOCKS:
             block = getattr(node, field, None) or []
             if block and field == "orelse" and isinstance(node, ast.If) and [type(s) for s in block] == [ast.If]:
                 yield from ((Token("syntax", "elif", block[0].lineno), depth), (block[0], depth))
@@ -131,7 +131,7 @@ class _Writer:
         items: list[Item] = [Token("syntax", kind, line) if line else kind]
         is_header = not isinstance(node, ast.expr)
         for field in node._fields:
-            if field in _IGNORED or (is_header and field in _BLOCKS):
+            if field in _IGNORED or (is_header and field in BLOCKS):
                 continue
             value = getattr(node, field, None)
             if isinstance(value, list):

@@ -30,8 +30,8 @@ class Loading:
     def direct(self, path: str) -> list[str]:
         """The files that a module's own statements load at import, in order."""
         if path not in self._direct:
-            module = self.program.module(path)
-            records = (record for record in module.eager_imports if record.timing != "typing")
+            module = self.program.outline(path)
+            records = (step for step in module.steps if isinstance(step, Import))
             loaded = [each for record in records for each in self.program.loads(module, record)]
             self._direct[path] = list(dict.fromkeys([*self.program.packages_above(path), *loaded]))
         return self._direct[path]
@@ -55,5 +55,5 @@ class Loading:
 
     def libraries(self, paths: Iterable[str]) -> set[str]:
         """Those that the files themselves import, whatever happens."""
-        modules = map(self.program.module, paths)
+        modules = map(self.program.outline, paths)
         return {self.library(m, record) for m in modules for record in m.top_imports if record.timing == "top"} - {""}

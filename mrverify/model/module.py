@@ -11,7 +11,18 @@ from typing import Literal
 from mrverify.model.imports import Import, Statement, Timing
 from mrverify.model.scopes import Scopes
 from mrverify.model.source import Source
-from mrverify.model.syntax import Definition, Function, is_filler, is_prose, last_name, lines_of, position, string
+from mrverify.model.syntax import (
+    BLOCKS,
+    Definition,
+    Function,
+    is_filler,
+    is_main_guard,
+    is_prose,
+    last_name,
+    lines_of,
+    position,
+    string,
+)
 
 Kind = Literal["function", "class", "method", "variable", "statement"]
 
@@ -157,7 +168,10 @@ class Module:
     @cached_property
     def steps(self) -> list[Unit | Import]:
         """What importing the module does, in order."""
-        records = [record for record in self.eager_imports if record.timing != "typing"]
+        scripts = [unit.lines for unit in self.units if is_main_guard(unit.node)]
+        records = [
+            each for each in self.eager_imports if each.timing != "typing" and not any(each.line in s for s in scripts)
+        ]
         steps: list[Unit | Import] = [*records, *self.units]
         return sorted(steps, key=where)
 
@@ -165,11 +179,9 @@ class Module:
     def imports(self) -> dict[ast.AST, Import]:
         """Every import, by its alias node."""
         found: dict[ast.AST, Import] = {record.alias: record for record in self.eager_imports}
-        for alias in self.scopes.nodes(ast.alias):
-            statement = self.scopes.parent(alias)
-            if alias not in found and isinstance(statement, Statement) and not _is_future(statement):
-                found[alias] = Import(statement, alias, "lazy")
-        return found
+        for unit in self.units:
+            found |= {each.alias: each for each in _imports_in(unit.node, "lazy") if each.alias not in found}
+        return dict(sorted(found.items(), key=lambda item: position(item[0])))
 
     @cached_property
     def binders(self) -> dict[str, list[Unit | Import]]:
@@ -237,8 +249,8 @@ def _imports_in(node: ast.AST, timing: Timing) -> Iterator[Import]:
         node, timing = stack.pop()
         if isinstance(node, Statement) and not _is_future(node):
             yield from (Import(node, alias, timing) for alias in node.names)
-        elif isinstance(node, ast.If) and last_name(node.test) == "TYPE_CHECKING":
+        elif isinstance(node, ast.If) and last_name(node.test) == "TYPE_CHECKING" and timing != "lazy":
             stack += [(inner, "typing") for inner in node.body]
             stack += [(inner, timing) for inner in node.orelse]
-        elif not isinstance(node, Function):
-            stack += [(inner, timing) for inner in ast.iter_child_nodes(node) if not isinstance(inner, ast.expr)]
+        elif timing == "lazy" or not isinstance(node, Function):
+            stack += [(inner, timing) for block in BLOCKS for inner in getattr(node, block, ())]

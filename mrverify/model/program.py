@@ -12,7 +12,7 @@ from mrverify.model.bindings import Binding, Found, one_of
 from mrverify.model.imports import Import
 from mrverify.model.layout import Layout
 from mrverify.model.module import Module, Unit, where
-from mrverify.model.source import Source
+from mrverify.model.source import Source, head
 from mrverify.model.syntax import Definition, dotted, last_name, string
 from mrverify.vcs import Snapshot
 
@@ -33,6 +33,7 @@ class Program:
         self._public: dict[str, set[str]] = {}
         self._open: set[tuple[str, str]] = set()
         self._cuts = 0
+        self._origins: dict[tuple[str, Import, str], Binding] = {}
 
     def is_python(self, path: str) -> bool:
         return path in self.layout.files and self.snapshot.entries[path].is_file
@@ -44,6 +45,18 @@ class Program:
             source = Source(self.snapshot.read(path) if entry.is_file else b"?")
             self._shared[path, entry.oid] = Module(path, source, partial(self._is_guard, path, source))
         return self._shared[path, entry.oid]
+
+    def outline(self, path: str) -> Module:
+        """Enough of a module to know what it imports, which is seldom more than its first lines."""
+        entry = self.snapshot.entries[path]
+        if (path, entry.oid) in self._shared or not entry.is_file:
+            return self.module(path)
+        if (key := (path, f"{entry.oid} outline")) not in self._shared:
+            source = Source(head(self.snapshot.read(path)))
+            self._shared[key] = (
+                self.module(path) if source.error else Module(path, source, partial(self._is_guard, path, source))
+            )
+        return self._shared[key]
 
     def preload_imports(self, modules: Iterable[Module]) -> None:
         """Fetch in one call to git the files that these modules import."""
@@ -78,7 +91,11 @@ class Program:
 
     def _origin(self, importer: str, record: Import, name: str = "") -> Binding:
         """The module that an import names, or the module `name` as that import would find it."""
-        name = name or record.module
+        if (key := (importer, record, name)) not in self._origins:
+            self._origins[key] = self._find_origin(importer, record, name or record.module)
+        return self._origins[key]
+
+    def _find_origin(self, importer: str, record: Import, name: str) -> Binding:
         if record.level:
             start = self.layout.find_relative(importer, record.level)
             if start is None or (start in self.layout.roots and "__init__.py" not in self.layout.files):

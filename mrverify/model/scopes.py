@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import cache
 from typing import Literal, NamedTuple, TypeVar
 
 from mrverify.model.source import parse
@@ -16,7 +17,12 @@ Kind = Literal["module", "class", "function", "comprehension", "generic"]
 Role = Literal["code", "annotation", "deferred"]
 
 _COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
-_LEAVES = (ast.expr_context, ast.operator, ast.unaryop, ast.cmpop, ast.boolop)
+# The commonest nodes that neither bind a name nor open a scope, which the walk takes the short way.
+_PLAIN = {
+    *(ast.Attribute, ast.Call, ast.keyword, ast.Subscript, ast.Compare, ast.BinOp, ast.BoolOp, ast.UnaryOp, ast.Dict),
+    *(ast.Tuple, ast.List, ast.JoinedStr, ast.FormattedValue, ast.Assign, ast.Expr, ast.Return, ast.If, ast.Assert),
+}
+_new = tuple.__new__  # three times as fast as a NamedTuple's own constructor
 
 
 class Scope:
@@ -71,11 +77,13 @@ class Scopes:
             node, place = stack.pop()
             self.places[node] = place
             self._by_type[type(node)].append(node)
-            if isinstance(node, ast.Name):
-                if not isinstance(node.ctx, ast.Load):
+            if type(node) is ast.Name:
+                if type(node.ctx) is not ast.Load:
                     self._bind(place.scope, node.id, node)
-            elif not isinstance(node, ast.Constant) or place.role != "code":
-                stack.extend(reversed(self._children(node, place)))
+            elif type(node) is not ast.Constant or place.role != "code":
+                here = _new(Place, (node, place.scope, place.role))
+                is_plain = type(node) in _PLAIN and place.role == "code"
+                stack += reversed(_inside(node, here) if is_plain else self._children(node, here))
         for scope, name, node in self._declared:
             scope.owner(name).binders.setdefault(name, []).append(node)
 
@@ -106,16 +114,13 @@ class Scopes:
         else:
             scope.binders.setdefault(name, []).append(node)
 
-    def _children(self, node: ast.AST, place: Place) -> list[_Visit]:
-        scope, here = place.scope, Place(node, place.scope, place.role)
+    def _children(self, node: ast.AST, here: Place) -> list[_Visit]:
+        scope = here.scope
         if isinstance(node, ast.expr):
-            if isinstance(node, ast.Attribute):
-                return [(node.value, here)]
-            if special := self._expression(node, here):
-                return special
-        elif isinstance(node, Definition):
+            return self._expression(node, here) or _inside(node, here)
+        if isinstance(node, Definition):
             return self._definition(node, here)
-        elif isinstance(node, ast.AnnAssign):
+        if isinstance(node, ast.AnnAssign):
             role = self._annotation if scope.kind != "function" else "deferred"
             value = here._replace(role="annotation") if last_name(node.annotation) == "TypeAlias" else here
             return _at(here, node.target) + _at(here._replace(role=role), node.annotation) + _at(value, node.value)
@@ -130,7 +135,7 @@ class Scopes:
             return _at(here, name) + _at(Place(node, Scope("generic", node, scope), "deferred"), *rest)
         elif bound := bound_name(node):
             self._bind(scope, bound, node)
-        return [(child, here) for child in ast.iter_child_nodes(node) if not isinstance(child, _LEAVES)]
+        return _inside(node, here)
 
     def _expression(self, node: ast.expr, here: Place) -> list[_Visit]:
         """The children of an expression that does not simply hand its place down."""
@@ -196,6 +201,22 @@ def bound_name(node: ast.AST) -> str | None:
         return node.asname or (None if node.name == "*" else node.name.partition(".")[0])
     name = getattr(node, "rest" if isinstance(node, ast.MatchMapping) else "name", None)
     return name if isinstance(name, str) else None
+
+
+@cache
+def _fields(kind: str) -> list[str]:
+    return [name for name in getattr(ast, kind)._fields if name not in ("ctx", "op", "ops", "attr", "type_comment")]
+
+
+def _inside(node: ast.AST, place: Place) -> list[_Visit]:
+    found: list[_Visit] = []
+    for name in _fields(type(node).__name__):
+        value = getattr(node, name, None)
+        if type(value) is list:
+            found += [(item, place) for item in value if isinstance(item, ast.AST)]
+        elif isinstance(value, ast.AST):
+            found.append((value, place))
+    return found
 
 
 def _at(place: Place, *nodes: ast.AST | None) -> list[_Visit]:

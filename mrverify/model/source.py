@@ -13,9 +13,31 @@ from functools import cached_property
 MAX_BYTES = 8 * 2**20
 
 _STRING_OR_COMMENT = re.compile(
-    r"""(#[^\n]*)|'''(?:[^'\\]|\\.|'(?!''))*'''|\"\"\"(?:[^"\\]|\\.|"(?!""))*\"\"\"|'(?:[^'\\\n]|\\.)*'|"(?:[^"\\\n]|\\.)*\"""",
+    r"(#[^\n]*)"
+    r"|'''[^'\\]*(?:(?:\\.|'(?!''))[^'\\]*)*'''"
+    r'|"""[^"\\]*(?:(?:\\.|"(?!""))[^"\\]*)*"""'
+    r"|'[^'\\\n]*(?:\\.[^'\\\n]*)*'"
+    r'|"[^"\\\n]*(?:\\.[^"\\\n]*)*"',
     re.DOTALL,
 )
+_DEFINITION = re.compile(rb"^(?:def |class |async def |@)", re.MULTILINE)
+# A top-level block that is no definition and holds the word.
+_LATE_IMPORT = re.compile(
+    rb"^(?:import|from|(?:if(?! __name__ ==)|try|else|elif|except|finally|with|for)\b"
+    rb"(?:.*\n(?![^\s)\]]))*?.*\bimport)\b",
+    re.MULTILINE,
+)
+
+
+def string_literals(text: str) -> list[str]:
+    """With their quotes. A fast approximation of the tokenizer."""
+    return [match[0] for match in _STRING_OR_COMMENT.finditer(text) if not match[1]]
+
+
+def head(data: bytes) -> bytes:
+    """The source before its first definition, unless an import outside the definitions comes later."""
+    first = _DEFINITION.search(data)
+    return data[: first.start()] if first and not _LATE_IMPORT.search(data, first.start()) else data
 
 
 def parse(text: str | bytes, mode: str = "exec") -> ast.AST:

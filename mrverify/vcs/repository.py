@@ -69,9 +69,8 @@ class Repository:
 
     def messages(self, base: str, target: str) -> list[str]:
         """Those of the commits that `target` adds to `base`. A tree has none."""
-        if not self.find(base) or not self.find(target):
-            return []
-        return self.git.records("log", "-z", "--no-show-signature", "--format=%B", f"{base}..{target}", "--")
+        span = f"{base}^{{commit}}..{target}^{{commit}}"
+        return self.git.records("log", "-z", "--no-show-signature", "--format=%B", span, "--", ok=(0, 128))
 
     def parent(self, commit: str) -> str:
         """The first parent."""

@@ -9,8 +9,29 @@ from typing import NamedTuple
 
 from mrverify.vcs.command import Git, GitError
 
-_MOST_WORDS_FOR_GREP = 300  # past this an alternation is slower than reading every file once
-_WORD = re.compile(rb"\w+")
+_MOST_WORDS_FOR_GREP = 100  # past this an alternation is slower than reading every file once
+_ONLY_WORDS = bytes(byte if re.match(rb"\w", bytes([byte])) else 32 for byte in range(256))
+
+
+def words_in(data: bytes) -> list[bytes]:
+    return data.translate(_ONLY_WORDS).split()
+
+
+class Needle(NamedTuple):
+    """A whole word. `context` is a pattern, for Python and PCRE alike, that must match where the word ends."""
+
+    word: str
+    context: str = ""
+
+    @property
+    def run(self) -> bytes:
+        """A name may be spelled in any encoding, so only its longest ASCII run is looked for."""
+        return max(words_in(self.word.encode(errors="replace")), key=len, default=b"")
+
+    @property
+    def pattern(self) -> str:
+        run = self.run.decode()  # first, as a literal start makes the search several times faster
+        return rf"{run}\b(?<!\w{run})(?:{self.context})"
 
 
 class Entry(NamedTuple):
@@ -33,9 +54,12 @@ class Snapshot:
     @cached_property
     def entries(self) -> dict[str, Entry]:
         entries = {}
-        for record in self.git.records("ls-tree", "-rz", "--full-tree", self.id):
+        records = self.git.records("ls-tree", "-rz", "--full-tree", self.id)
+        for record in records:
             head, _, path = record.partition("\t")
             entries[path] = Entry(head[:6], head[head.rindex(" ") + 1 :])
+        if len(entries) < len(records):  # a checkout and a comparison could each pick another
+            raise GitError(f"{self.id[:9]} lists one path twice; `git fsck` names the tree, which must be made anew")
         return entries
 
     def read(self, path: str) -> bytes:
@@ -65,23 +89,22 @@ class Snapshot:
             at = start + int(size) + 1
         return blobs
 
-    def grep(self, words: Collection[str]) -> set[str]:
-        """The files that may hold one of these as a whole word: never too few, seldom too many."""
-        # A name may be spelled in any encoding, so only its longest ASCII run is looked for.
-        runs = {word: max(re.findall(r"\w+", word, re.ASCII), key=len, default="") for word in words}
+    def grep(self, needles: Collection[Needle]) -> set[str]:
+        """The files that may hold one of these: never too few, seldom too many."""
+        runs = {needle.run for needle in needles}
         if not runs:
             return set()
-        if not all(runs.values()):
+        if b"" in runs:
             return {path for path, entry in self.entries.items() if entry.is_file}
-        needles = sorted(set(runs.values()))
         if len(needles) > _MOST_WORDS_FOR_GREP:
-            return self._scan({needle.encode() for needle in needles})
+            return self._scan(runs)
         # -a: a `binary` attribute must not hide a file. Git may be built without -P, which is much the faster.
         options = ("grep", "-lza", "--no-color", "--no-textconv", "--no-recurse-submodules", "--full-name")
+        pattern = "|".join(sorted(needle.pattern for needle in needles))
         try:
-            hits = self.git.records(*options, "-P", "-e", rf"\b(?:{'|'.join(needles)})\b", self.id, ok=(0, 1))
+            hits = self.git.records(*options, "-P", "-e", pattern, self.id, ok=(0, 1))
         except GitError:
-            hits = self.git.records(*options, "-Fw", "-f-", self.id, stdin="\n".join(needles).encode(), ok=(0, 1))
+            hits = self.git.records(*options, "-Fw", "-f-", self.id, stdin=b"\n".join(runs), ok=(0, 1))
         return {hit[len(self.id) + 1 :] for hit in hits}
 
     def _scan(self, needles: set[bytes]) -> set[str]:
@@ -89,7 +112,7 @@ class Snapshot:
         oids, hits = list(set(files.values())), set()
         for at in range(0, len(oids), 500):
             batch = self._cat(oids[at : at + 500])
-            hits |= {oid for oid, data in batch.items() if not needles.isdisjoint(_WORD.findall(data))}
+            hits |= {oid for oid, data in batch.items() if not needles.isdisjoint(words_in(data))}
         return {path for path, oid in files.items() if oid in hits}
 
 

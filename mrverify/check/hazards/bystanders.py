@@ -3,14 +3,22 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
 from posixpath import dirname
 
 from mrverify.check.change import Change
+from mrverify.check.homes import folders_of
+from mrverify.check.places import stem
+from mrverify.check.search import module_needle
 from mrverify.model.bindings import Binding
+from mrverify.model.imports import Import
 from mrverify.model.module import Module
+from mrverify.vcs.snapshot import Needle, words_in
 
 # For a module, the names that no longer give the same thing through it. None stands for the module itself.
 Affected = dict[str, set[str] | None]
+_IMPORT = re.compile(rb"(?:from\s[^\n]*?)?import\b\s*(?:\((?:#.*|[^)])*|(?:.*\\\r?\n)*.*)")
+_USES_ALL = re.compile(rb"import\s*\*|attr\(|vars\(|dir\(|getmembers|__dict__")
 
 
 def module_word(path: str) -> str:
@@ -44,54 +52,69 @@ def affected_modules(change: Change) -> Affected:
     return affected
 
 
-def find_bystanders(change: Change, affected: Affected) -> list[Module]:
-    """Those that may import an affected module, or one that passes its names on."""
-    found: dict[str, Module] = {}
+def find_bystanders(change: Change, affected: Affected) -> dict[Module, list[Import]]:
+    """Untouched modules, each with its imports that lead to an affected module or to one that passes its names on."""
+    found: dict[Module, list[Import]] = {}
     seen = set(affected)
     while affected:
-        change.search.prepare(map(module_word, affected))
+        change.search.prepare(module_needle(change.target, path) for path in affected)
         onward: Affected = {}
-        for path, names in affected.items():
-            for module in _importers(change, path, names, found):
-                found[module.path] = module
-                if module.path not in seen and _passes_on(change, module, path):
-                    seen.add(module.path)
-                    onward[module.path] = names
+        stems = {stem(path) for path in affected}
+        above = {folder for path in affected for folder in folders_of(stem(path))}
+        candidates = {each: names for path, names in affected.items() for each in _importers(change, path, names)}
+        for path, names in sorted(candidates.items()):
+            module = change.target.program.module(path)
+            for record in module.imports.values():
+                if _leads_to(change, module, record, stems, above):
+                    found.setdefault(module, []).append(record)
+                    is_passed_on = not record.name or (record.alias.asname and path.endswith("__init__.py"))
+                    if is_passed_on and record.timing != "lazy" and path not in seen:
+                        seen.add(path)
+                        onward[path] = names if len(affected) == 1 else None
         affected = onward
-    new_packages = {dirname(path) for path in change.target.modules if path.endswith("/__init__.py")}
-    new_packages = {folder for folder in new_packages if not change.base.layout.is_package(folder)}
-    if new_packages:  # their files can no longer import one another by bare name
-        inside = [path for path in change.target.layout.files if dirname(path) in new_packages]
-        change.target.snapshot.preload(inside)
-        found |= {path: change.target.program.module(path) for path in inside if path not in change.target.paths}
-    return [module for _, module in sorted(found.items()) if not module.source.error]
-
-
-def _importers(change: Change, path: str, names: set[str] | None, known: dict[str, Module]) -> list[Module]:
-    folder, word = dirname(path.removesuffix("/__init__.py")), module_word(path)
-    parent = re.escape(folder.rpartition("/")[2])
-    is_top = folder in change.target.layout.roots
-    reaches = re.compile(rf"\b{parent}(?:\.{re.escape(word)}\b|\s+(?:import|as)\b)")
-    uses = re.compile(r"import\s*\*|\b(?:" + "|".join(map(re.escape, sorted(names or [word]))) + r")\b")
-    candidates = change.search.files(word)
-    if path.endswith("__init__.py"):  # `from . import name` does not spell the package
-        inside = [each for each in change.target.layout.files if each.startswith(dirname(path) + "/")]
-        change.target.snapshot.preload(inside)
-        candidates = sorted({*candidates, *(each for each in inside if not change.search.is_vendored(each))})
-    found = []
-    for candidate in candidates:
-        if change.target.program.is_python(candidate) and change.is_untouched(candidate):
-            text = change.search.text(candidate)
-            may_reach = is_top or candidate.startswith(folder + "/") or reaches.search(text)
-            is_inside = names is None and candidate.startswith(path.removesuffix("__init__.py"))
-            if may_reach and (candidate in known or is_inside or uses.search(text) or not uses.pattern.isascii()):
-                found.append(change.target.program.module(candidate))
+    for path in _in_new_packages(change):  # they can no longer import one another by bare name
+        module = change.target.program.module(path)
+        found[module] = list(module.imports.values())
     return found
 
 
-def _passes_on(change: Change, module: Module, path: str) -> bool:
-    for record in module.eager_imports:
-        is_reexport = not record.name or (record.alias.asname and module.path.endswith("__init__.py"))
-        if is_reexport and path in change.base.program.loads(module, record):
+def _leads_to(change: Change, module: Module, record: Import, stems: set[str], above: set[str]) -> bool:
+    for side in (change.base, change.target):
+        origin = side.program.origin(module, record)
+        reached = [stem(origin.path), f"{stem(origin.path)}/{record.attribute}"] if origin.path else []
+        if not record.attribute and not record.alias.asname and reached:  # `import a.b` binds all of `a`
+            reached.append(stem(side.layout.find(record.name, module.path) or ""))
+        if not stems.isdisjoint(reached) or not above.isdisjoint(reached[bool(record.attribute) :]):
             return True
     return False
+
+
+def _importers(change: Change, path: str, names: set[str] | None) -> Iterator[str]:
+    """Untouched files that may import a module and use one of these names."""
+    candidates = change.search.files(module_needle(change.target, path))
+    is_still_there = dirname(path) in change.target.layout.folders
+    inside = _inside(change, dirname(path), deep=True) if path.endswith("__init__.py") and is_still_there else []
+    # `from . import name` does not spell the package.
+    relative = {each for each in inside if re.search(r"from\s+\.+\s*import", change.search.text(each))}
+    word = Needle(module_word(path)).run
+    for candidate in {*candidates, *relative}:
+        if change.target.program.is_python(candidate) and change.is_untouched(candidate):
+            data = change.target.snapshot.read(candidate)
+            is_imported = b"." + word in data or any(word in words_in(each) for each in _IMPORT.findall(data))
+            if is_imported or candidate in relative:
+                if names is None or _USES_ALL.search(data) or any(Needle(name).run in data for name in names):
+                    yield candidate
+
+
+def _inside(change: Change, folder: str, deep: bool) -> list[str]:
+    files = change.target.layout.files
+    inside = [path for path in files if (path.startswith(f"{folder}/") if deep else dirname(path) == folder)]
+    inside = sorted(path for path in inside if change.is_untouched(path) and not change.search.is_vendored(path))
+    change.target.snapshot.preload(inside)
+    return inside
+
+
+def _in_new_packages(change: Change) -> Iterator[str]:
+    for folder in (dirname(path) for path in change.target.modules if path.endswith("/__init__.py")):
+        if folder in change.base.layout.folders and not change.base.layout.is_package(folder):
+            yield from _inside(change, folder, deep=False)

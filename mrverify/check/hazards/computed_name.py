@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 import re
 from collections.abc import Iterator
-from posixpath import dirname
+from posixpath import basename, dirname
 
 from mrverify.check.copies import is_copyable
 from mrverify.check.hazards.context import COMPUTED_IMPORTS, Context
@@ -30,20 +30,18 @@ def find(context: Context) -> Iterator[Finding]:
             message = f"this looks into its module's namespace, and {name} is not in it as it was"
             yield Finding("suspect", new, message, "check what is looked up in it")
     gone = [path for path in context.gone_paths if path in context.base.modules and not context.homes.namesake(path)]
-    for module in (
-        dict.fromkeys(m for word in COMPUTED_IMPORTS for m in context.search.modules(word)) if gone or changes else ()
-    ):
+    for path in context.search.files(*COMPUTED_IMPORTS) if context.affected else ():
         # Such code depends on a module's contents only if it spells one of the names, or lists them all.
-        text = module.source.text
-        moved = gone + [
-            path
-            for path, name in changes.items()
-            if re.search(rf"\b{re.escape(name)}\b|getmembers\(|\b(?:dir|vars)\(mod", text)
-        ]
-        for call in (each for each in module.scopes.nodes(ast.Call) if last_name(each.func) in COMPUTED_IMPORTS):
-            if path := _finds(context, module, call, moved):
-                message = f"this imports modules by computed names, and {path} is not as it was"
-                yield Finding("suspect", At(module.path, call.lineno), message, "check the names that it computes")
+        text = context.search.text(path)
+        lists_all = re.search(r"getmembers\(|(?:dir|vars)\(mod", text)
+        moved = gone + [changed for changed, name in changes.items() if lists_all or name in text]
+        moved = [each for each in moved if basename(dirname(stem(each))) in text or dirname(each) == dirname(path)]
+        if moved and context.target.program.is_python(path):
+            module = context.target.program.module(path)
+            for call in (each for each in module.scopes.nodes(ast.Call) if last_name(each.func) in COMPUTED_IMPORTS):
+                if found := _finds(context, module, call, moved):
+                    message = f"this imports modules by computed names, and {found} is not as it was"
+                    yield Finding("suspect", At(path, call.lineno), message, "check the names that it computes")
 
 
 def _changed_definition(context: Context, path: str) -> str:

@@ -3,21 +3,23 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 from functools import cached_property
 from posixpath import basename
 from typing import Any, NamedTuple, TypeVar
 
 from mrverify.check.change import Change
 from mrverify.check.conversions import class_of
-from mrverify.check.docstrings import DOC_READERS
+from mrverify.check.docstrings import DOC_READERS, changes_docstring
 from mrverify.check.documents import DOCUMENTS
-from mrverify.check.hazards.bystanders import affected_modules, find_bystanders, module_word
+from mrverify.check.hazards.bystanders import affected_modules, find_bystanders
 from mrverify.check.pairs import Pair
+from mrverify.check.search import module_needle
 from mrverify.model.bindings import Binding, Reference
 from mrverify.model.classes import Class
 from mrverify.model.loading import Loading
 from mrverify.model.module import Module, Unit
+from mrverify.vcs.snapshot import Needle
 
 Result = TypeVar("Result")
 Link = tuple[Reference, Reference]
@@ -45,29 +47,34 @@ class Context:
         self.affected = affected_modules(change)
         self._relatives: dict[Class, list[Class]] = {}
         self.memo: dict[object, Any] = {}
-        self.search.prepare(self._words())
+        self.search.prepare(self._needles())
         self.bystanders = find_bystanders(change, self.affected)
 
-    def _words(self) -> Iterator[str]:
+    def _needles(self) -> Iterator[str | Needle]:
         """All that the rules and the ledger are likely to search for."""
         change = self.change
-        yield from map(module_word, self.affected)
+        yield from (module_needle(self.target, path) for path in self.affected)
         yield from (pair.base.name for pair in change.renamed)
         for lost in self.lost_members:
             yield from (lost.name, lost.new_name, lost.new_class.node.name)
         for function, renames in self.names.parameters.items():
-            yield from (*renames, getattr(function, "name", "").strip("_") and self.callable_name(function))
+            yield from (*renames, self.callable_name(function))
         for pair in change.pairs:
             yield from pair.conversion.attributes.values() if pair.conversion else ()
-        yield from (
-            module_word(path) if path.endswith(".py") else path.rpartition(".")[2] for path, _ in self.shifted_slots
-        )
-        yield from map(path_word, self.gone_paths)
-        yield from (
-            path.rpartition(".")[2] for path in (*self.base.paths, *self.target.paths) if path.endswith(DOCUMENTS)
-        )
-        yield from DOC_READERS
-        yield from COMPUTED_IMPORTS
+        yield from (pair.target.top.name for pair, old, new in self.changed_links if old.role != new.role)
+        yield from map(self.holder_needle, self.shifted_slots)
+        yield from map(self.path_needle, self.gone_paths)
+        paths = (*self.base.paths, *self.target.paths)
+        yield from (path.rpartition(".")[2] for path in paths if path.endswith(DOCUMENTS))
+        yield from DOC_READERS if any(changes_docstring(pair) for pair in change.pairs) else ()
+        yield from COMPUTED_IMPORTS if self.affected else ()
+
+    def holder_needle(self, holder: str) -> Needle:
+        """For the module of a slot, which may be a library's."""
+        return module_needle(self.target, holder) if holder.endswith(".py") else Needle(holder.rpartition(".")[2])
+
+    def path_needle(self, path: str) -> Needle:
+        return module_needle(self.target, path) if path in self.base.modules else Needle(path_word(path))
 
     def callable_name(self, function: ast.AST) -> str:
         """The name by which a base function is called in the target: for a constructor, that of its class."""
@@ -91,24 +98,27 @@ class Context:
     def modules(self) -> list[Module]:
         """The target's changed files and the bystanders, less those that are vendored."""
         changed = [module for module in self.target.modules.values() if not self.search.is_vendored(module.path)]
-        return changed + self.bystanders
+        return [*changed, *self.bystanders]
 
     @cached_property
     def changed_links(self) -> list[tuple[Pair, Reference, Reference]]:
         return [(pair, old.about, new.about) for pair, old, new in self.change.links["reference"]]
 
-    def compare(self, module: Module) -> Iterator[Link]:
-        """Each reference of an untouched file, as each side resolves it."""
+    def compare(self, module: Module, names: Container[str] | None = None) -> Iterator[Link]:
+        """The references of an untouched file that start with these names, as each side resolves them."""
         olds, news = self.base.resolver, self.target.resolver
         for name in module.scopes.nodes(ast.Name):
-            if (new := news.reference(module, name)) and (old := olds.reference(module, name)):
-                yield old, new
+            if names is None or name.id in names:
+                if (new := news.reference(module, name)) and (old := olds.reference(module, name)):
+                    yield old, new
 
     @cached_property
     def bystander_links(self) -> list[Link]:
-        for side in (self.base, self.target):
-            side.program.preload_imports(self.bystanders)
-        return [link for module in self.bystanders for link in self.compare(module)]
+        links: list[Link] = []
+        for module, records in self.bystanders.items():
+            names = {record.name for record in records}
+            links += self.compare(module, None if "" in names else names)
+        return links
 
     @cached_property
     def links(self) -> list[Link]:
@@ -124,14 +134,16 @@ class Context:
         return [(old, new) for old, new in found if not old.binding.is_broken]
 
     @cached_property
-    def shifted_slots(self) -> set[tuple[str, str]]:
-        """The slots, of either side, of references that now go through another namespace."""
-        found = set()
+    def shifted_slots(self) -> dict[str, set[str]]:
+        """By module, the names that some reference has stopped or started reading through it."""
+        found: dict[str, set[str]] = {}
         for _, old, new in self.changed_links:
             if old.slot[0] != new.slot[0] and not old.eager and old.role == "code":
                 if self.homes.moved.get(old.slot[0]) != new.slot[0] or self.homes.namesake(old.slot[0]):
-                    found |= {old.slot, new.slot}
-        return {slot for slot in found if slot[0]}
+                    for holder, name in (old.slot, new.slot):
+                        if holder in self.base.layout.files or (holder and not holder.endswith(".py")):
+                            found.setdefault(holder, set()).add(name)
+        return found
 
     @cached_property
     def lost_members(self) -> list[LostMember]:

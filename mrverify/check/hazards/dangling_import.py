@@ -16,7 +16,7 @@ from mrverify.model.module import Module
 
 def find(context: Context) -> Iterator[Finding]:
     for module in context.modules:
-        for record in module.imports.values():
+        for record in context.bystanders.get(module) or module.imports.values():
             yield from _import(context, module, record)
     for old, new in context.strays:
         if new.binding.kind == "missing" and not _import_is_broken(context, new):

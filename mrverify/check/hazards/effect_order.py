@@ -49,7 +49,11 @@ def find(context: Context) -> Iterator[Finding]:
 
 
 def _units(context: Context, side: Side, units: Iterable[Unit]) -> _Steps:
-    keys = ((unit if side is context.target else context.names.partner.get(unit), unit) for unit in units)
+    keys = (
+        (unit if side is context.target else context.names.partner.get(unit), unit)
+        for unit in units
+        if not is_copyable(unit)
+    )
     return {key: unit for key, unit in keys if key}
 
 

@@ -79,7 +79,7 @@ def _overrides(context: Context, pair: Pair, holder: Class) -> Iterator[Finding]
         return
     for other in context.relatives(holder, name):
         if other != holder and (nodes := classes.own_attributes(other).get(name)):
-            message = f"{other.node.name}.{name} and {pair.base} overrode each other, and a call of the function knows neither"
+            message = f"a call of the function {pair.target} ignores {other.node.name}.{name}, unlike the method"
             yield Finding("suspect", At(other.module.path, line_of(nodes[0])), message, "keep it a method")
     if not pair.passed and (
         is_dunder(name)

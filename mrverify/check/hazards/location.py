@@ -30,7 +30,8 @@ def find(context: Context) -> Iterator[Finding]:
             )
     for pair in context.change.relocated:
         if stem(pair.base.path) != stem(pair.target.path) and (reader := _reads_module(context, pair.target)):
-            message = f"{reader} may name {pair.target} after its module, which was {context.base.layout.name(pair.base.path)}"
+            was = context.base.layout.name(pair.base.path)
+            message = f"{reader} may name {pair.target} after its module, which was {was}"
             yield Finding("suspect", pair.target, message, "give it its old name explicitly")
     yield from _files(context)
 

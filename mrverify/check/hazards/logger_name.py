@@ -36,9 +36,10 @@ def find(context: Context) -> Iterator[Finding]:
                 yield Finding(
                     "suspect", loggers[0], f"{message}, and the two are set up differently", "import the old logger"
                 )
-            elif at := _named_elsewhere(context, names) if context.homes.namesake(paths[0]) else None:
+            elif at := _named_elsewhere(context, paths[0], names) if context.homes.namesake(paths[0]) else None:
                 yield Finding("suspect", at, f"{message}, and this names the old logger", "name the new one too")
             else:
+                message = f"code that logged as {names[0]} now logs under the name of its new module"
                 yield Finding("note", loggers[0], message, "update any logging configuration that names it")
 
 
@@ -49,12 +50,12 @@ def _is_configured(side: Side, logger: Binding) -> bool:
     )
 
 
-def _named_elsewhere(context: Context, names: tuple[str, str]) -> At | None:
+def _named_elsewhere(context: Context, old_path: str, names: tuple[str, str]) -> At | None:
     """A logger's settings also reach those whose names continue its own."""
     if names[1].startswith(f"{names[0]}."):
         return None
     pattern = re.compile(rf"""(?:getLogger\(|assertLogs\(|logger\s*=\s*)["']{re.escape(names[0])}["']""")
-    for path in context.search.files(names[0].rpartition(".")[2]):
+    for path in context.search.files(context.holder_needle(old_path)):
         if match := pattern.search(text := context.search.text(path)):
             return At(path, text.count("\n", 0, match.start()) + 1)
     return None

@@ -5,7 +5,6 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterator
 
-from mrverify.check.hazards.bystanders import module_word
 from mrverify.check.hazards.context import Context
 from mrverify.check.hazards.rule import At, Finding
 from mrverify.model.bindings import Binding
@@ -48,7 +47,7 @@ def _listed(module: Module) -> dict[str, int]:
 
 
 def _is_star_imported(context: Context, module: Module) -> bool:
-    importers = context.search.modules(module_word(module.path), r"import\s*\*")
+    importers = context.search.modules(context.holder_needle(module.path), r"import\s*\*")
     stars = ((each, record) for each in importers for record in each.eager_imports if not record.name)
     return any(context.target.program.origin(each, star).path == module.path for each, star in stars)
 

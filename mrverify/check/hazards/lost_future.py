@@ -33,7 +33,7 @@ def find(context: Context) -> Iterator[Finding]:
         ):
             if reader := _reader(context, pair.target, new):
                 seen.add((pair.target.top, roles))
-                message = f"the annotations of {pair.target.top} are no longer objects at run time, and {reader} may read them"
+                message = f"the annotations of {pair.target.top} are now only text, and {reader} may read them"
                 yield Finding("suspect", new, message, "keep them unquoted, with their imports outside TYPE_CHECKING")
 
 

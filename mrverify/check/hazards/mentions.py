@@ -16,7 +16,9 @@ from mrverify.check.hazards.rule import At
 from mrverify.check.paths import DOTTED, WORD, moved_path, renamed_rest
 from mrverify.model import reflection
 from mrverify.model.dotted import follow
+from mrverify.model.source import string_literals
 from mrverify.model.syntax import is_prose, string
+from mrverify.vcs.snapshot import Needle, words_in
 
 _PROSE_FILES = re.compile(
     r".*\.(md|mdx|rst|adoc)|(.*/)?(CHANGE|HISTORY|NEWS|README|AUTHORS)[^/]*|docs?/.*\.(txt|html|svg)"
@@ -41,19 +43,21 @@ class Stale(NamedTuple):
 
 @once
 def stale_mentions(context: Context) -> list[Stale]:
-    words = {*map(module_word, context.affected), *map(path_word, context.gone_paths)}
+    words: set[str | Needle] = {
+        *map(context.holder_needle, context.affected),
+        *map(context.path_needle, context.gone_paths),
+    }
     words |= {lost.name for lost in context.lost_members} | {pair.base.name for pair in context.change.renamed}
     # A string can be stale only if it holds one of these.
     clues = {*map(path_word, context.gone_paths), *(lost.name for lost in context.lost_members)}
     clues |= {name for path, names in context.affected.items() for name in names or [module_word(path)]}
     clues |= {pair.base.name for pair in context.change.renamed}
-    clues = {clue for word in clues for clue in re.findall(r"\w+", word)}
-    judge = _Judge(context, clues)
+    judge = _Judge(context, {Needle(word).run for word in clues})
     return [stale for path in context.search.files(*words) for stale in judge.file(path)]
 
 
 class _Judge:
-    def __init__(self, context: Context, clues: set[str]) -> None:
+    def __init__(self, context: Context, clues: set[bytes]) -> None:
         self.context, self.clues = context, clues
         self.gone = set(context.gone_paths)
         self.renamed = {pair.base.name: pair for pair in context.change.renamed if _is_distinctive(pair.base.name)}
@@ -72,12 +76,20 @@ class _Judge:
                     and bool(re.fullmatch(r"""\s*\S+\s*=\s*["']?[\w.]+:[\w.]+["']?\s*""", line))
                 )
                 yield from self._text(Text(At(path, number), line, is_prose_line, is_point, is_point), False)
-        elif any(self._has_clue(piece) for piece in re.findall(r"""(?s)\"\"\".*?\"\"\"|'''.*?'''|["'].*?\n""", text)):
+        elif self._may_have_stale_string(path, text):
             for found in self._strings(path):
                 yield from self._text(found, True)
 
     def _has_clue(self, text: str) -> bool:
-        return not self.clues.isdisjoint(re.findall(r"\w+", text))
+        return not self.clues.isdisjoint(words_in(text.encode(errors="replace")))
+
+    def _may_have_stale_string(self, path: str, text: str) -> bool:
+        """A look at the raw lines of its strings, to save parsing the file."""
+        for piece in string_literals(text):
+            for line in piece.strip("\"'").replace("\\n", "\n").split("\n") if self._has_clue(piece) else ():
+                if any(self._text(Text(At(path, 1), line, False, True), True)):
+                    return True
+        return False
 
     def _strings(self, path: str) -> Iterator[Text]:
         scopes = self.context.target.program.module(path).scopes

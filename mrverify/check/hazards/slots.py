@@ -12,7 +12,6 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from mrverify.check.hazards.bystanders import module_word
 from mrverify.check.hazards.context import Context, Link, once
 from mrverify.check.hazards.rule import At
 from mrverify.model import reflection
@@ -41,7 +40,7 @@ class Split(NamedTuple):
 def splits(context: Context) -> list[Split]:
     modules = _writers(context)
     links = [*context.links, *(link for module in modules for link in context.compare(module))]
-    writes = list(_writes(context, links, [*context.bystanders, *modules]))
+    writes = list(_writes(context, links, [*{*context.bystanders, *modules}]))
     holders = {path for write in writes if write.old != write.new for path, _ in (write.old, write.new)}
     for path in sorted(holders & context.target.layout.files):
         links += context.compare(context.target.program.module(path)) if context.change.is_untouched(path) else ()
@@ -62,13 +61,13 @@ def splits(context: Context) -> list[Split]:
 def _writers(context: Context) -> list[Module]:
     """Untouched files that may assign to a slot which some reader has left or joined."""
     found: dict[Module, None] = {}
-    for path, name in sorted(context.shifted_slots):
-        word = module_word(path) if path.endswith(".py") else path.rpartition(".")[2]
-        name = re.escape(name)
-        found |= dict.fromkeys(context.search.modules(word, rf"""["'.]{name}["']|\.{name}\s*[-+|]?=(?!=)"""))
-        if path in context.target.layout.files and context.target.program.module(path).rebound:
-            found[context.target.program.module(path)] = None
-    return [module for module in found if context.change.is_untouched(module.path) and module not in context.bystanders]
+    for holder, names in context.shifted_slots.items():
+        name = f"(?:{'|'.join(map(re.escape, sorted(names)))})"
+        pattern = rf"""\([^()]*["'.]{name}["']|\.{name}\s*[-+|]?=(?!=)"""
+        found |= dict.fromkeys(context.search.modules(context.holder_needle(holder), pattern))
+        if holder in context.target.layout.files and context.target.program.module(holder).rebound:
+            found[context.target.program.module(holder)] = None
+    return [module for module in found if context.change.is_untouched(module.path)]
 
 
 def _writes(context: Context, links: list[Link], untouched: list[Module]) -> Iterator[Write]:

@@ -18,7 +18,8 @@ _SWAPPED_AT_RUN_TIME = re.compile(r"sys\.(std(in|out|err)|argv|path|\w+hook)")
 
 def find(context: Context) -> Iterator[Finding]:
     for write, reader, saw_it in (split for split in splits(context) if not split.write.is_patch):
-        message = f"{reader.spelling} {'no longer' if saw_it else 'now'} sees the assignment at {write.at.path}:{write.at.line}"
+        sees = "no longer sees" if saw_it else "now sees"
+        message = f"{reader.spelling} {sees} the assignment at {write.at.path}:{write.at.line}"
         yield Finding(
             "suspect", reader, message, "keep the variable with the code that assigns it, and read it as module.name"
         )
