@@ -1,0 +1,114 @@
+"""Small refactors whose effect is proved by running both trees, and what `check` must say of each.
+
+A case is one table in `cases/*.toml`. The cases are model-written.
+
+    expect    "unsafe": behaviour changes; "safe": it does not; "assumed": it changes in a way that `check` assumes away
+    why       the reason, in one line
+    where     for an unsafe case, the files of which the report must name one
+    probe     Python that shows the behaviour; by default it prints `app.main()`, and "pytest" runs the tree's tests
+    base      path = text
+    moved     old path = new path             the target is the base with these four applied, in this order
+    deleted   [path]
+    changed   path = text
+    edits     path = [[old text, new text]]   every occurrence is replaced
+"""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from mrverify.check import check
+from mrverify.vcs.repository import Repository
+
+if sys.version_info >= (3, 11):
+    import tomllib
+else:
+    import tomli as tomllib
+
+MAIN_PROBE = "import app; print(repr(app.main()))"
+PYTEST_PROBE = """
+import contextlib, io, pytest
+
+class Outcomes(list):
+    def pytest_runtest_logreport(self, report):
+        self.append(report.outcome)
+
+outcomes = Outcomes()
+with contextlib.redirect_stdout(io.StringIO()):
+    code = pytest.main(["--assert=plain", "-p", "no:cacheprovider"], plugins=[outcomes])
+print(sorted(outcomes))
+raise SystemExit(code)
+"""
+
+CASES = [
+    pytest.param(case, id=f"{path.stem}/{name}")
+    for path in sorted(Path(__file__).with_name("cases").glob("*.toml"))
+    for name, case in tomllib.loads(path.read_text(encoding="utf-8")).items()
+]
+
+
+def target_files(case):
+    files = {case.get("moved", {}).get(path, path): text for path, text in case["base"].items()}
+    for path in case.get("deleted", ()):
+        del files[path]
+    files.update(case.get("changed", {}))
+    for path, edits in case.get("edits", {}).items():
+        for old, new in edits:
+            assert old in files[path], f"{path} has no {old!r} to replace"
+            files[path] = files[path].replace(old, new)
+    return files
+
+
+def commit(history, files, replace=False):
+    """Commit exactly these files. Folders left empty go too, or Python would import them as packages."""
+    history.git("clean", "-qfdx")
+    if replace:
+        history.git("rm", "-qrf", ".")
+    return history.commit({path: text.encode() for path, text in files.items()})
+
+
+def run_probe(history, case):
+    probe = case.get("probe", MAIN_PROBE)
+    command = ["-c", PYTEST_PROBE] if probe == "pytest" else ["-S", "-c", probe]
+    return subprocess.run(
+        [sys.executable, "-B", *command],
+        cwd=history.root,
+        env={**os.environ, "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "PYTHONHASHSEED": "0"},
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        encoding="utf-8",
+        timeout=60,
+    )
+
+
+def findings(result):
+    """What stands between the change and `mechanical`, as (path, description)."""
+    found = [(h.path, f"{h.severity} {h.rule}: {h.message}") for h in result.hazards if h.severity != "note"]
+    for residue in result.residue:
+        found += [(side.path, f"residue: {residue.reason}") for side in (residue.base, residue.target) if side]
+    return found
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_case(history, case):
+    base = commit(history, case["base"])
+    before = run_probe(history, case)
+    target = commit(history, target_files(case), replace=True)
+    after = run_probe(history, case)
+
+    assert before.returncode == 0, f"wrong label: the probe fails on the base: {before.stderr}"
+    unchanged = after.returncode == 0 and after.stdout == before.stdout
+    assert unchanged == (case["expect"] == "safe"), f"wrong label: {before.stdout!r}, {after.stdout!r} {after.stderr}"
+
+    result = check(Repository.discover(history.root), base, target)
+    found = findings(result)
+    if case["expect"] == "unsafe":
+        assert result.verdict != "mechanical", f"false pass: {case['why']}"
+        assert {path for path, _ in found} & set(case["where"]), f"wrong place: {found}"
+        assert result.verdict != "broken" or after.returncode != 0, f"false breaks: {found}"
+    else:
+        assert result.verdict == "mechanical", f"false alarm: {found}"
+        assert case["expect"] == "safe" or (case["expect"] == "assumed" and result.assumptions)
