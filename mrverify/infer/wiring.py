@@ -1,0 +1,189 @@
+"""Make the imports of a draft fit its code, once some of that code is the base's again."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from mrverify.check.change import Change
+from mrverify.check.copies import is_copyable
+from mrverify.edit import Refused, exports
+from mrverify.edit.imports import ImportEditor
+from mrverify.edit.members import first_code, paste
+from mrverify.edit.scopes import Import as Wanted
+from mrverify.edit.scopes import Site
+from mrverify.edit.spelling import Habit, module_import, stem_of
+from mrverify.edit.style import Style
+from mrverify.edit.text import line_number
+from mrverify.edit.workspace import Workspace
+from mrverify.infer.draft import Draft
+from mrverify.infer.translate import now, references, spelling
+from mrverify.model.bindings import Binding, Reference
+from mrverify.model.imports import Import
+from mrverify.model.module import Module, Unit
+from mrverify.model.program import Program
+
+
+def rewire(whole: Change, change: Change, draft: Draft, frozen: Collection[str], reasons: Collection[str]) -> None:
+    """`whole` leads to the real target and `change` to the draft, whose residue has these `reasons`."""
+    tree, workspace = draft.start, Workspace(Path())
+    workspace.style = Style(lambda path: tree.read(path) if path in tree.entries else b"")
+    for path in sorted({*whole.base.modules, *change.target.modules}.difference(frozen)):
+        if change.target.program.is_python(path):
+            with suppress(Refused):
+                _File(whole, change, draft, path).mend(workspace, reasons)
+
+
+def _head(spelled: str) -> str:
+    return spelled.partition(".")[0]
+
+
+def _names_read(module: Module) -> set[str]:
+    return {node.id for node in module.scopes.nodes(ast.Name)}.union(module.exported or ())
+
+
+def _unread_imports(module: Module) -> list[Import]:
+    read = {node.id for node in module.scopes.nodes(ast.Name)}
+    return [record for record in module.top_imports if record.name not in read]
+
+
+class _File:
+    def __init__(self, whole: Change, change: Change, draft: Draft, path: str) -> None:
+        self.whole, self.change, self.draft, self.path = whole, change, draft, path
+        self.program, self.module = change.target.program, change.target.program.module(path)
+        self.final = whole.target.modules.get(path)
+        self.origin = change.base.modules.get(change.homes.origin(path))
+
+    def mend(self, workspace: Workspace, reasons: Collection[str]) -> None:
+        """One kind of thing at a time, as their edits could overlap. The caller comes back for the next."""
+        lacking = list(self._lacking())
+        gone, missing = self._exports(reasons)
+        spare, lost = list(self._spare()), list(self._lost_reexports())
+        if not (lacking or gone or missing or spare or lost):
+            return
+        source = self.draft.source(self.path)
+        if gone or missing:
+            self.draft.edit(source, list(exports.without(source, gone) if gone else exports.extended(source, missing)))
+            return
+        if copies := [unit for old, new in lacking if new.binding.kind == "unbound" for unit in self._copies(old)]:
+            lines = copies[0].module.source.lines[copies[0].lines.start - 1 : copies[0].lines.stop - 1]
+            self.draft.edit(source, [paste(source, "\n".join([*lines, ""]), before=first_code(source))])
+            return
+        editor = ImportEditor(workspace, source, self.program.layout)
+        for record in spare:
+            editor.replace(self._site(record), None)
+        for old, new in lacking:
+            wanted = self._import_for(old, _head(new.spelling))
+            if new.via and new.via.name and (new.via.timing == "lazy" or not wanted):
+                editor.replace(self._site(new.via), wanted)
+            elif wanted:
+                if new.via and new.via.name:
+                    editor.replace(self._site(new.via), None)
+                editor.add(wanted, guarded=old.typing_only)
+        for record in lost:
+            editor.add(_as_written(record), guarded=record.timing == "typing")
+        self.draft.edit(source, editor.edits())
+
+    def _site(self, record: Import) -> Site:
+        source = self.draft.source(self.path)
+        for site in source.sites:
+            if site.imported == _as_written(record):
+                if line_number(source.text, source.span(site.statement)[0]) == record.statement.lineno:
+                    return site
+        raise Refused(f"{self.path}: `{record}` is not where Python says it is")
+
+    def _lacking(self) -> Iterator[tuple[Reference, Reference]]:
+        """References that reach nothing, or not what they did, each after the base's that it stands for."""
+        final = self.whole.target.resolver.references(self.final).values() if self.final else ()
+        left_broken = {each.spelling for each in final if each.binding.is_broken}
+        for unit in self.module.walk():
+            pair = self.change.pair_of.get(unit)
+            before = pair.base if pair else unit if self.change.is_untouched(self.path) else None
+            strays = self.change.verdicts[pair].strays if pair else []
+            yield from ((old, new) for old, new in strays if not new.binding.is_broken)
+            for new in references(self.change, unit, in_target=True) if before else ():
+                if new.binding.is_broken and new.spelling not in left_broken and before:
+                    olds = references(self.change, before)
+                    olds = [old for old in olds if not old.binding.is_broken or (old.via and not new.via)]
+                    alike = (old for old in olds if new.spelling in (old.spelling, spelling(self.change, old, None)))
+                    if old := next(alike, None):
+                        yield old, new
+
+    def _copies(self, old: Reference) -> list[Unit]:
+        """A logger or an optional import, of which each module has its own."""
+        binders = old.module.binders.get(_head(old.spelling), ())
+        return [binder for binder in binders if isinstance(binder, Unit) and is_copyable(binder)]
+
+    def _import_for(self, old: Reference, name: str) -> Wanted | None:
+        """The import that gives `name` the meaning that it has in the base's reference; None if it needs none."""
+        binding = old.binding
+        if old.via and old.via.name == name:
+            binding = self.change.base.program.imported(old.module, old.via).binding
+            is_here = now(self.change, binding).path == self.path
+            if binding.is_broken or (not is_here and self._still_works(old.via, binding)):
+                return _as_written(old.via)
+        binding = now(self.change, binding)
+        if binding.kind not in ("definition", "module") or binding.path == self.path:
+            return None
+        spelled = Habit(self.program.layout, self.draft.source(self.path)).spell(self.path, stem_of(binding.path))
+        wanted = module_import(spelled) if binding.kind == "module" else spelled._replace(name=binding.name)
+        return wanted if wanted.bound == name else wanted._replace(alias=name)
+
+    def _still_works(self, record: Import, binding: Binding) -> bool:
+        is_found = not self.program.origin(self.module, record).is_broken
+        return is_found and self.change.names.same(binding, self.program.imported(self.module, record).binding)
+
+    def _spare(self) -> Iterator[Import]:
+        """Imports of what is not there yet, and those that only code which is not there yet reads."""
+        read = _names_read(self.module)
+        idle = _names_read(self.final) - read if self.final else set()
+        kept = {record.name for record in _unread_imports(self.origin)} if self.origin else set()
+        loose = _dangling(self.program, self.module)
+        loose -= _dangling(self.whole.target.program, self.final) | _dangling(self.change.base.program, self.origin)
+        for record in self.module.imports.values():
+            is_loose = str(record) in loose
+            is_optional = record.timing == "conditional" or self.change.is_untouched(self.path)
+            if not is_optional and (is_loose or record.name in idle - kept):
+                yield record
+
+    def _lost_reexports(self) -> Iterator[Import]:
+        """Those of the definitions that the target removes, and the draft has again."""
+        for record in _unread_imports(self.origin) if self.origin else ():
+            if self.origin and record.name and record.name not in self.module.binders:
+                binding = self.change.base.program.imported(self.origin, record).binding
+                is_removed = binding.path in self.whole.base.modules and binding not in self.whole.names.forward
+                if is_removed and binding.kind == "definition" and self._still_works(record, binding):
+                    yield record
+
+    def _exports(self, reasons: Collection[str]) -> tuple[list[str], list[str]]:
+        """The names to take out of `__all__`, and those to put in."""
+        listed, before = self.module.exported or {}, (self.origin and self.origin.exported) or {}
+        here = Binding("module", self.path)
+        gone = [
+            name
+            for name in listed
+            if name not in before
+            if f"{name} joined __all__" in reasons
+            or (
+                self.program.attribute(here, name).binding.is_broken
+                and not self.whole.target.program.attribute(here, name).binding.is_broken
+            )
+        ]
+        return gone, [name for name in before if name not in listed and f"{name} left __all__" in reasons]
+
+
+def _dangling(program: Program, module: Module | None) -> set[str]:
+    if module is None:
+        return set()
+    return {
+        str(record)
+        for record in module.imports.values()
+        if program.origin(module, record).is_broken
+        or (record.name and program.imported(module, record).binding.is_broken)
+    }
+
+
+def _as_written(record: Import) -> Wanted:
+    return Wanted(record.level, record.module, record.attribute, record.alias.asname or "")
