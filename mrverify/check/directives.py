@@ -11,7 +11,7 @@ from mrverify.check.marks import Mark
 from mrverify.check.pairs import Pair
 from mrverify.check.side import Side
 from mrverify.model.module import Module, Unit
-from mrverify.model.syntax import lines_of
+from mrverify.model.syntax import is_main_guard, lines_of
 
 _DIRECTIVE = re.compile(
     r"#.*?\b((?:noqa|nosec|nosemgrep|nosonar|nolint|nocover|skipcq|lgtm|codeql\[|pyre-|pragma\b\s*:?\s*(?:no|allow)"
@@ -31,7 +31,10 @@ def directive_residue(change: Change) -> Iterator[Mark]:
         yield from _directives(change, pair)
     for module in change.target.modules.values():
         sources = [change.base.modules[path] for path in sorted(change.homes.sources.get(module.path, ()))]
-        yield from _head(change.base.modules.get(change.homes.origin(module.path)), sources, module)
+        origin = change.base.modules.get(change.homes.origin(module.path))
+        is_part = origin and change.homes.namesake(origin.path) not in (None, module.path)
+        is_script = any(is_main_guard(unit.node) for unit in module.units)
+        yield from _head(None if is_part and not is_script else origin, sources, module)
         yield from _loose_directives(sources, module)
 
 

@@ -40,9 +40,7 @@ def _describe(unit: Unit) -> str:
 
 
 def _edited(pair: Pair) -> str:
-    origin = f"{pair.base.qualname + ' at ' if pair.changes_name else ''}{pair.base.path}:{pair.base.line}"
-    is_elsewhere = pair.changes_file or pair.changes_name
-    return f"edited {_describe(pair.target)}" + (f", which was {origin}" if is_elsewhere else "")
+    return f"edited {_describe(pair.target)}" + (f", which was {pair.base}" if pair.changes_name else "")
 
 
 def _renames(verdict: Verdict) -> dict[str, str]:
@@ -92,7 +90,9 @@ def _exports(change: Change, old: Module, new: Module) -> Iterator[Mark]:
     if old.exported is None or old.exports is None:
         return
     if new.exported is None:
-        if change.target.program.star_names(new) - {_now(change, old, name).short_name for name in old.exported}:
+        is_for_namesake = change.homes.namesake(old.path) not in (None, new.path)
+        listed = {_now(change, old, name).short_name for name in old.exported}
+        if change.target.program.star_names(new) - listed and not is_for_namesake:
             yield Mark("removed __all__", old.path, lines_of(old.exports))
         return
     now = {name: _now(change, old, name) for name in old.exported}

@@ -46,7 +46,7 @@ class _Matcher:
         self._delegates()
         self._by(lambda unit: (self._home(unit), unit.kind, unit.names) if unit.names else None, aliases=False)
         self._by(lambda unit: unit.kind in ("method", "function") and (_plain(unit.name), self.spelling(unit)))
-        self._by(lambda unit: unit.kind in ("method", "function") and _plain(unit.name), only_unique=True, near=0.3)
+        self._by(lambda unit: unit.kind in ("method", "function") and _plain(unit.name), only_unique=True, near=0.1)
         self._by(lambda unit: unit.names and (unit.kind, unit.names, bool(unit.parent)), only_unique=True, near=0.1)
         self._similar(lambda unit: True, self._home)
         self._similar(lambda unit: unit.kind in ("method", "function") or not unit.parent, lambda unit: "")

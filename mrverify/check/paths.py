@@ -11,7 +11,7 @@ from mrverify.model.bindings import Binding
 from mrverify.model.dotted import Destination, follow
 
 WORD = re.compile(r"(\.*/?[\w.\-/]*\w(?::\w[\w.]*\w|:\w)?/?)")
-DOTTED = re.compile(r"[^\W\d]\w*(?:\.[^\W\d]\w*)*(?::[^\W\d][\w.]*)?")
+_DOTTED = re.compile(r"[^\W\d]\w*(?:\.[^\W\d]\w*)*(?::[^\W\d][\w.]*)?")
 _RUNS_MODULE = re.compile(r"(?:\s-m|\bfrom|\bimport)\s+$")
 
 
@@ -29,11 +29,18 @@ def text_follows(names: Names, old: str, new: str, files: tuple[str, str], is_na
     return True
 
 
+def is_dotted(word: str, is_name: bool) -> bool:
+    """Unless it is known to be a name, a single word may be a route, a key or an environment variable."""
+    return (
+        bool(_DOTTED.fullmatch(word.lstrip(".")))
+        if is_name
+        else bool(_DOTTED.fullmatch(word)) and not word.isidentifier()
+    )
+
+
 def _dotted_follows(names: Names, old: str, new: str, files: tuple[str, str], is_name: bool) -> bool:
-    if not DOTTED.fullmatch(old) or not DOTTED.fullmatch(new) or old.count(":") != new.count(":"):
+    if not is_dotted(old, is_name) or not is_dotted(new, True) or old.count(":") != new.count(":"):
         return False
-    if old.isidentifier() and not is_name:
-        return False  # it may be a route, a key or an environment variable
     before, after = follow(names.base.program, old, files[0]), follow(names.target.program, new, files[1])
     if before.binding.kind == "module" and not before.rest and (module := names.target.layout.find(new, files[1])):
         after = after._replace(binding=Binding("module", module))  # though its package may have a function of that name
@@ -51,8 +58,10 @@ def _through_repository(names: Names, old: str, new: str, files: tuple[str, str]
     """`pkg.old.os.getcwd` follows its module, though it ends outside the repository."""
     while "." in old and old.rpartition(".")[2] == new.rpartition(".")[2]:
         old, new = old.rpartition(".")[0], new.rpartition(".")[0]
-    found = names.base.layout.find(old, files[0]), names.target.layout.find(new, files[1])
-    return found[0] is not None and found[1] is not None and names.homes.same_module(found[0], found[1])
+        before, after = names.base.layout.find(old, files[0]), names.target.layout.find(new, files[1])
+        if before and after:
+            return after in names.homes.successors.get(before, ())
+    return False
 
 
 def same_destination(names: Names, old: Destination, new: Destination) -> bool:

@@ -11,7 +11,7 @@ from mrverify.check.names import Names
 from mrverify.check.pairs import Pair
 from mrverify.check.paths import text_follows
 from mrverify.model import reflection
-from mrverify.model.bindings import Reference
+from mrverify.model.bindings import Binding, Reference
 from mrverify.model.canonical import Token
 from mrverify.model.classes import Callee, Class
 from mrverify.model.module import Module
@@ -104,7 +104,11 @@ def _string_follows(names: Names, pair: Pair, old: Token, new: Token) -> bool:
     module, scopes = pair.base.module, pair.base.module.scopes
     if named := reflection.accessed_by(scopes, old.about):
         return _attribute_follows(names, module, named.owner, old.text, new.text)
-    if reflection.is_slot(scopes, old.about):
+    if reflection.is_listed_in(scopes, old.about, "__all__"):
+        before = names.base.program.attribute(Binding("module", module.path), old.text).binding
+        after = names.target.program.attribute(Binding("module", pair.target.path), new.text).binding
+        return names.forward.get(before) == after and (before.name, after.name) == (old.text, new.text)
+    if reflection.is_listed_in(scopes, old.about, "__slots__"):
         holder = scopes.places[old.about].scope.node
         return isinstance(holder, ast.ClassDef) and names.attribute(Class(module, holder), old.text) == new.text
     is_name = reflection.is_patch_target(scopes, old.about) or reflection.is_imported(scopes, old.about)

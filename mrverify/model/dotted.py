@@ -15,10 +15,11 @@ class Destination(NamedTuple):
 
 
 def follow(program: Program, path: str, written_in: str) -> Destination:
-    """`pkg.module.Class.method`, or the same with a colon."""
-    top, *rest = path.replace(":", ".").split(".")
-    found = program.layout.find(top, written_in)
-    binding = Binding("module", found) if found else Binding("external", "", top)
+    """`pkg.module.Class.method`, or the same with a colon, or relative to the file that it is written in."""
+    level = len(path) - len(path.lstrip("."))
+    top, *rest = path[level:].replace(":", ".").split(".")
+    found = program.layout.find_relative(written_in, level, top) if level else program.layout.find(top, written_in)
+    binding = Binding("module", found) if found else Binding("missing" if level else "external", "", top)
     slot = "", ""
     while rest and binding.kind in ("module", "external", "missing"):
         name = rest.pop(0)

@@ -199,6 +199,8 @@ def _run_by(function: Function) -> Iterator[ast.AST]:
         yield node
         if isinstance(node, Function) and not is_wrapper(node):
             yield from _run_by(node)
+        elif isinstance(node, ast.Lambda) and not node.args.vararg:
+            yield from run_at_once(node.body)
 
 
 def _without_parameters(effect: Effect) -> Effect:

@@ -15,6 +15,7 @@ from mrverify.model.syntax import (
     BLOCKS,
     Definition,
     Function,
+    dotted,
     is_filler,
     is_main_guard,
     is_prose,
@@ -106,16 +107,17 @@ class Module:
                 self.units.append(Unit(self, node, None, ()))
         elif isinstance(node, Statement):
             self.top_imports += [Import(node, alias, "typing" if guarded else "top") for alias in node.names]
-        elif not guarded and _listed_exports(node) is not None and not self._has_other_use_of_all(node):
+        elif not guarded and _listed_exports(node) is not None and not self._uses_of_all(node):
             self.exports = node
         elif not is_prose(node) and not is_filler(node):
             self.units.append(self._unit(node, None, guarded))
 
-    def _has_other_use_of_all(self, node: ast.stmt) -> bool:
+    def _uses_of_all(self, besides: ast.stmt) -> list[ast.AST]:
+        """The nodes that hold the name `__all__` in other statements."""
         if self.source.data.count(b"__all__") == 1:
-            return False
-        others = (inner for other in self.source.tree.body if other is not node for inner in ast.walk(other))
-        return any(isinstance(inner, ast.Name) and inner.id == "__all__" for inner in others)
+            return []
+        others = (inner for other in self.source.tree.body if other is not besides for inner in ast.walk(other))
+        return [node for node in others if any(dotted(child) == "__all__" for child in ast.iter_child_nodes(node))]
 
     def _unit(self, node: ast.stmt, parent: Unit | None, guarded: bool) -> Unit:
         unit = Unit(self, node, parent, _bound_by(node, b":=" in self.source.data), guarded)
@@ -131,7 +133,11 @@ class Module:
     @cached_property
     def exported(self) -> dict[str, int] | None:
         """The names in a literal `__all__`, with their lines."""
-        return _listed_exports(self.exports) if self.exports else None
+        for node in self.source.tree.body if b"__all__" in self.source.data else ():
+            if (listed := _listed_exports(node)) is not None:
+                is_only_read = all(isinstance(use, ast.For | ast.comprehension) for use in self._uses_of_all(node))
+                return listed if is_only_read else None
+        return None
 
     @cached_property
     def scopes(self) -> Scopes:

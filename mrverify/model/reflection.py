@@ -68,10 +68,14 @@ def must_resolve(scopes: Scopes, text: ast.AST) -> bool:
     return is_patch_target(scopes, text) or is_imported(scopes, text)
 
 
-def is_slot(scopes: Scopes, text: ast.AST) -> bool:
+def is_listed_in(scopes: Scopes, text: ast.AST, variable: str) -> bool:
     statement = next((outer for outer in scopes.ancestors(text) if isinstance(outer, ast.stmt)), None)
-    targets = [statement.target] if isinstance(statement, ast.AnnAssign) else getattr(statement, "targets", [])
-    return any(last_name(target) == "__slots__" for target in targets)
+    targets = (
+        [statement.target]
+        if isinstance(statement, ast.AnnAssign | ast.AugAssign)
+        else getattr(statement, "targets", [])
+    )
+    return any(last_name(target) == variable for target in targets)
 
 
 def _is_lenient(call: ast.Call) -> bool:

@@ -9,7 +9,7 @@ from functools import cache
 from typing import Literal, NamedTuple, TypeVar
 
 from mrverify.model.source import parse
-from mrverify.model.syntax import Definition, Function, is_mangled, last_name, parameters, string
+from mrverify.model.syntax import Definition, Function, dotted, is_mangled, last_name, parameters, string
 
 Node = TypeVar("Node", bound=ast.AST)
 Kind = Literal["module", "class", "function", "comprehension", "generic"]
@@ -22,6 +22,7 @@ _PLAIN = {
     *(ast.Attribute, ast.Call, ast.keyword, ast.Subscript, ast.Compare, ast.BinOp, ast.BoolOp, ast.UnaryOp, ast.Dict),
     *(ast.Tuple, ast.List, ast.JoinedStr, ast.FormattedValue, ast.Assign, ast.Expr, ast.Return, ast.If, ast.Assert),
 }
+_GENERICS = {"Optional", "Union", "List", "Dict", "Set", "Tuple", "Type", "Callable", "Sequence", "Mapping", "Iterable"}
 _new = tuple.__new__  # three times as fast as a NamedTuple's own constructor
 
 
@@ -84,6 +85,8 @@ class Scopes:
                 here = _new(Place, (node, place.scope, place.role))
                 is_plain = type(node) in _PLAIN and place.role == "code"
                 stack += reversed(_inside(node, here) if is_plain else self._children(node, here))
+            elif type(node.value) is str and _names_a_type(node, place.parent, self.places):
+                stack += self._quoted(node, Place(node, place.scope, "deferred"))
         for scope, name, node in self._declared:
             scope.owner(name).binders.setdefault(name, []).append(node)
 
@@ -156,8 +159,10 @@ class Scopes:
             while scope.kind == "comprehension" and scope.parent:
                 scope = scope.parent
             return _at(here, node.value) + _at(here._replace(scope=scope), node.target)
-        text = string(node) if here.role != "code" else None
-        if text is not None and not self._is_value(node) and (annotation := _parse_annotation(text, node)):
+        return self._quoted(node, here) if here.role != "code" and not (string(node) and self._is_value(node)) else []
+
+    def _quoted(self, node: ast.expr, here: Place) -> list[_Visit]:
+        if (text := string(node)) and (annotation := _parse_annotation(text, node)):
             self.quoted[node] = annotation
             return _at(here._replace(role="deferred"), annotation)
         return []
@@ -221,6 +226,18 @@ def _inside(node: ast.AST, place: Place) -> list[_Visit]:
 
 def _at(place: Place, *nodes: ast.AST | None) -> list[_Visit]:
     return [(node, place) for node in nodes if node]
+
+
+def _names_a_type(text: ast.Constant, parent: ast.AST | None, places: dict[ast.AST, Place]) -> bool:
+    """A forward reference outside an annotation: in `cast`, in a `TypeVar`, or in an alias such as `Optional["A"]`."""
+    if isinstance(parent, ast.Tuple | ast.keyword):
+        inner, parent = parent, places[parent].parent
+        if isinstance(inner, ast.keyword):
+            return inner.arg == "bound" and last_name(getattr(parent, "func", None)) == "TypeVar"
+    if isinstance(parent, ast.Subscript):
+        return last_name(parent.value) in _GENERICS
+    is_cast = isinstance(parent, ast.Call) and dotted(parent.func) in ("cast", "typing.cast", "t.cast")
+    return is_cast and isinstance(parent, ast.Call) and parent.args[:1] == [text] and str(text.value)[:1].isalpha()
 
 
 def _parse_annotation(text: str, at: ast.AST) -> ast.expr | None:

@@ -40,8 +40,14 @@ def affected_modules(change: Change) -> Affected:
             before = base.program.attribute(Binding("module", path), name)
             after = target.program.attribute(Binding("module", namesake), name)
             is_same = change.names.same(before.binding, after.binding) and before.typing_only == after.typing_only
-            if not before.binding.is_broken and not is_same:
+            if (before.binding.kind not in ("missing", "opaque") and not is_same) or (
+                after.via and name in old.rebound
+            ):
                 names.add(name)
+        if path.endswith("__init__.py") and new:  # submodules that it no longer loads
+            kept = {each for record in new.eager_imports for each in target.program.loads(new, record)}
+            dropped = {each for record in old.eager_imports for each in base.program.loads(old, record)} - kept
+            names |= {module_word(each) for each in dropped if each in target.layout.files}
         if names:
             affected[path] = names
     for path in target.modules.keys() - base.modules.keys():

@@ -7,6 +7,8 @@ import re
 from collections.abc import Iterator
 from posixpath import basename, dirname
 
+from mrverify.check.account import moved_pairs
+from mrverify.check.conversions import class_of
 from mrverify.check.copies import is_copyable
 from mrverify.check.hazards.context import COMPUTED_IMPORTS, Context
 from mrverify.check.hazards.rule import At, Finding
@@ -29,6 +31,7 @@ def find(context: Context) -> Iterator[Finding]:
         elif (name := changes.get(old.path, "")) and _is_own_namespace(new):
             message = f"this looks into its module's namespace, and {name} is not in it as it was"
             yield Finding("suspect", new, message, "check what is looked up in it")
+    yield from _subclasses(context)
     gone = [path for path in context.gone_paths if path in context.base.modules and not context.homes.namesake(path)]
     for path in context.search.files(*COMPUTED_IMPORTS) if context.affected else ():
         # Such code depends on a module's contents only if it spells one of the names, or lists them all.
@@ -114,3 +117,21 @@ def _finds(context: Context, module: Module, call: ast.Call, paths: list[str]) -
     if last_name(call.func) == "walk_packages":  # it finds a module wherever that went below the package
         paths = [path for path in paths if not context.homes.moved.get(path, "").startswith(tuple(folders))]
     return next((path for path in paths if dirname(stem(path)) in folders), "")
+
+
+def _subclasses(context: Context) -> Iterator[Finding]:
+    """`__subclasses__()` gives the classes that have been defined so far, in that order."""
+    classes = context.target.classes
+    moved = [
+        pair
+        for pair in moved_pairs(context.change)
+        if pair.target.kind == "class" and getattr(pair.target.node, "bases", None)
+    ]
+    for module in context.search.modules("__subclasses__") if moved else ():
+        for node in (each for each in module.scopes.nodes(ast.Attribute) if each.attr == "__subclasses__"):
+            listed = classes.receiver(module, node.value)
+            for pair in (each for each in moved if listed in classes.lineage(class_of(each.target))[1:]):
+                message = f"{pair.target} moved, and {module.path}:{node.lineno} lists such classes as they are defined"
+                yield Finding(
+                    "suspect", pair.target, message, "check that it is imported first, and that the order is free"
+                )

@@ -68,6 +68,7 @@ class Context:
         yield from (path.rpartition(".")[2] for path in paths if path.endswith(DOCUMENTS))
         yield from DOC_READERS if any(changes_docstring(pair) for pair in change.pairs) else ()
         yield from COMPUTED_IMPORTS if self.affected else ()
+        yield from ("__subclasses__" for pair in change.pairs if getattr(pair.target.node, "bases", None))
 
     def holder_needle(self, holder: str) -> Needle:
         """For the module of a slot, which may be a library's."""

@@ -107,7 +107,9 @@ def _compare(context: Context, before: _Steps, after: _Steps) -> Iterator[Findin
         return
     rank = {key: index for index, key in enumerate(news)}
     window = [(key, _effect(context, before[key])) for key in olds[differing[0] : differing[-1] + 1]]
-    window = [(key, effect) for key, effect in window if effect.reads or effect.writes or _starts(before[key])]
+    window = [
+        (key, effect) for key, effect in window if effect.reads or effect.writes or not _is_definition(before[key])
+    ]
     for index, (key, effect) in enumerate(window):
         for other_index, (other, other_effect) in enumerate(window) if effect.writes else ():
             if (other_index < index) != (rank[other] < rank[key]):
@@ -122,6 +124,10 @@ def _compare(context: Context, before: _Steps, after: _Steps) -> Iterator[Findin
                     return
 
 
+def _is_definition(step: Unit | _Load) -> bool:
+    return isinstance(step, Unit) and step.kind != "statement"
+
+
 def _starts(step: Unit | _Load) -> bool:
     return isinstance(step, Unit) and is_main_guard(step.node)
 
@@ -133,6 +139,8 @@ def _conflict(step: Unit | _Load, effect: Effect, other: Unit | _Load, other_eff
             return True
         return effect.disturbs(other_effect) or (bool(other.name) and definition(other) in effect.writes)
     if isinstance(step, Unit) and isinstance(other, _Load) and step.kind == "statement":
+        if SURROUNDINGS in effect.meant:
+            return True
         # It was put above or below an import on purpose.
         if (
             step.path == other.at.path

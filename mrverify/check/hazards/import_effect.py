@@ -31,6 +31,7 @@ def find(context: Context) -> Iterator[Finding]:
                 )
     for module in context.target.modules.values():
         yield from _newly_run(context, module)
+        yield from _newly_needed(context, module)
 
 
 def _unused(side: Side, module: Module) -> list[Import]:
@@ -151,3 +152,23 @@ def _newly_run(context: Context, module: Module) -> Iterator[Finding]:
                     message = f"importing {target.layout.name(module.path)} now runs {unit.path}:{unit.line}"
                     yield Finding("suspect", At(module.path, 1), message, "check that its importers can bear that")
                     break
+
+
+def _newly_needed(context: Context, module: Module) -> Iterator[Finding]:
+    """Code that joined an existing module brings that module's libraries to those who import it."""
+    before, after, origin = (
+        context.loading[context.base],
+        context.loading[context.target],
+        context.homes.origin(module.path),
+    )
+    if not origin:
+        return
+    joined = [
+        path for path in [module.path, *after.direct(module.path)] if len(context.homes.sources.get(path, ())) > 1
+    ]
+    if libraries := after.libraries(path for path in joined if path != module.path) - before.libraries(
+        [origin, *before.direct(origin)]
+    ):
+        for library in sorted(libraries - before.libraries(before.reach([origin])))[:1]:
+            message = f"importing {context.target.layout.name(module.path)} now needs {library}"
+            yield Finding("suspect", At(module.path, 1), message, "check that it is installed wherever this runs")

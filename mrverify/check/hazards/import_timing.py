@@ -8,7 +8,8 @@ from collections.abc import Iterator
 from mrverify.check.hazards.context import Context
 from mrverify.check.hazards.rule import At, Finding
 from mrverify.check.pairs import Pair
-from mrverify.model.bindings import Reference
+from mrverify.model.bindings import Binding, Reference
+from mrverify.model.effects import SURROUNDINGS
 
 
 def find(context: Context) -> Iterator[Finding]:
@@ -68,4 +69,16 @@ def _cost(context: Context, old: Reference, new: Reference) -> str:
     for path in sorted(added):
         if unit := target.effects.first_escape(target.program.module(path)):
             return f"runs {path}:{unit.line}"
+        for unit in target.program.module(path).units:
+            reads = target.effects.of(unit).reads
+            if any(
+                state == SURROUNDINGS
+                or (state.kind == "definition" and state.path in anyway and _is_variable(context, state))
+                for state in reads
+            ):
+                return f"{path}:{unit.line} reads what may have changed by then"
     return "".join(f"loads {library}" for library in sorted(loading.libraries(added) - libraries)[:1])
+
+
+def _is_variable(context: Context, state: Binding) -> bool:
+    return any(unit.kind == "variable" for unit in context.target.program.units(state))

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from posixpath import basename, dirname
 
 from mrverify.check.conversions import class_of
+from mrverify.check.copies import is_copyable
 from mrverify.check.documents import DOCUMENTS, reader_of
 from mrverify.check.hazards.context import Context, path_word
 from mrverify.check.hazards.rule import At, Finding
@@ -34,6 +35,7 @@ def find(context: Context) -> Iterator[Finding]:
             message = f"{reader} may name {pair.target} after its module, which was {was}"
             yield Finding("suspect", pair.target, message, "give it its old name explicitly")
     yield from _files(context)
+    yield from _siblings(context)
 
 
 def _reads_its_place(context: Context, pair: Pair, new: Reference) -> str:
@@ -139,3 +141,19 @@ def _files(context: Context) -> Iterator[Finding]:
                 f"{folder} still has modules but no __init__.py, so packaging may skip it",
                 "put it back",
             )
+
+
+def _siblings(context: Context) -> Iterator[Finding]:
+    """Python puts a script's own folder on the import path, and no other."""
+    seen = set()
+    for pair, old, new in context.changed_links:
+        if not old.via or not new.via or old.via.level or new.via.level or dirname(old.path) == dirname(new.path):
+            continue
+        top = new.via.module.partition(".")[0]
+        was, now = context.base.layout.find(top, old.path), context.target.layout.find(top, new.path)
+        if was and now and dirname(stem(was)) == dirname(old.path) and dirname(stem(now)) != dirname(new.path):
+            is_script = any(unit.kind == "statement" and not is_copyable(unit) for unit in new.module.units)
+            if (is_script or dirname(stem(now)) not in context.target.layout.roots) and (new.path, top) not in seen:
+                seen.add((new.path, top))
+                message = f"a script finds {top} because it lies in the same folder, as it did for {pair.base.path}"
+                yield Finding("suspect", At(new.path, new.via.line), message, "check how this file is run")

@@ -13,7 +13,7 @@ from mrverify.check.docstrings import DOCTEST
 from mrverify.check.hazards.bystanders import module_word
 from mrverify.check.hazards.context import Context, once, path_word
 from mrverify.check.hazards.rule import At
-from mrverify.check.paths import DOTTED, WORD, moved_path, renamed_rest
+from mrverify.check.paths import WORD, is_dotted, moved_path, renamed_rest
 from mrverify.model import reflection
 from mrverify.model.dotted import follow
 from mrverify.model.source import string_literals
@@ -59,6 +59,7 @@ def stale_mentions(context: Context) -> list[Stale]:
 class _Judge:
     def __init__(self, context: Context, clues: set[bytes]) -> None:
         self.context, self.clues = context, clues
+        self.members = {lost.name: lost for lost in context.lost_members}
         self.gone = set(context.gone_paths)
         self.renamed = {pair.base.name: pair for pair in context.change.renamed if _is_distinctive(pair.base.name)}
 
@@ -112,6 +113,10 @@ class _Judge:
         if len(source.text) > 5000 or not self._has_clue(source.text):
             yield from self._long(source)
             return
+        opens = "{" if is_python else r"(?:\{\{|\{%)"
+        for name in re.findall(r"(?<=\.)\w+", " ".join(re.findall(rf"{opens}[^{{}}]*\}}", source.text))):
+            if lost := self.members.get(name):
+                yield Stale(source, str(lost), lost.fate)
         words = [
             (match[1], source.is_name or bool(_RUNS.search(source.text[: match.start()])))
             for match in WORD.finditer(source.text)
@@ -140,10 +145,11 @@ class _Judge:
 
     def _dotted(self, word: str, path: str, is_name: bool) -> str:
         context = self.context
-        if not DOTTED.fullmatch(word) or (word.isidentifier() and not is_name):
+        if not is_dotted(word, is_name):
             return ""
         before, after = follow(context.base.program, word, path), follow(context.target.program, word, path)
-        if before.binding.is_broken or context.base.layout.find(re.split("[.:]", word)[0], path) is None:
+        top = re.split("[.:]", word)[0]
+        if before.binding.is_broken or (top and context.base.layout.find(top, path) is None):
             return ""
         if not context.names.same(before.binding, after.binding):
             new = context.names.forward.get(before.binding)

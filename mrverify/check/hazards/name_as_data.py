@@ -132,6 +132,8 @@ def _is_used(context: Context, unit: Unit) -> bool:
             return True
         if any(record.attribute == unit.name for record in module.imports.values()):
             return True
+    if any(new.text == unit.name != old.text for _, old, new in context.change.links["string"]):
+        return True
     return unit in context.names.aliases or any(each.name == unit.name for each in context.names.stand_ins)
 
 

@@ -20,4 +20,5 @@ def find(context: Context) -> Iterator[Finding]:
 
 def _leads_nowhere(context: Context, word: str, path: str) -> bool:
     binding = follow(context.target.program, word, path).binding
-    return binding.kind == "missing" or context.target.layout.find(re.split("[.:]", word)[0], path) is None
+    top = re.split("[.:]", word)[0]
+    return bool(top) and (binding.kind == "missing" or context.target.layout.find(top, path) is None)

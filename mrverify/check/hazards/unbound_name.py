@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
+import ast
+import re
 from collections.abc import Iterator
 
 from mrverify.check.hazards.context import Context
-from mrverify.check.hazards.rule import Finding
+from mrverify.check.hazards.rule import At, Finding
 from mrverify.model.bindings import Reference
 from mrverify.model.failure import is_caught
 from mrverify.model.module import Module
 from mrverify.model.syntax import (
+    is_prose,
     last_name,
+    string,
 )
 from mrverify.results import Severity
 
@@ -33,6 +37,21 @@ def find(context: Context) -> Iterator[Finding]:
                 olds = [old for source in sources for old in _spelled(context, source, new.spelling.partition(".")[0])]
                 if olds and not any(old.binding.kind == "unbound" for old in olds):
                     yield _unbound(context, new, context.mend_import(olds[0].binding))
+    yield from _in_doctests(context)
+
+
+def _in_doctests(context: Context) -> Iterator[Finding]:
+    """A doctest runs among the names of its module."""
+    for module in (each for each in context.target.modules.values() if ">>>" in each.source.text):
+        for node in filter(is_prose, module.scopes.nodes(ast.Expr)):
+            unit, tests = module.unit_at(node), "\n".join(re.findall(r"(?:>>>|\.\.\.) (.*)", string(node.value) or ""))
+            pair = context.change.pair_of.get(unit) if unit else None
+            old = pair.base.module if pair else context.base.modules.get(context.homes.origin(module.path))
+            lost = context.base.program.names(old) - context.target.program.names(module) if old else set()
+            for name in sorted(lost & set(re.findall(r"(?<![.\w])\w+", tests))):
+                if not re.search(rf"(?m)import .*\b{name}\b|^{name} =", tests):
+                    message = f"this doctest uses {name}, which {module.path} does not have"
+                    yield Finding("suspect", At(module.path, node.lineno), message, "update the example")
 
 
 def _spelled(context: Context, module: Module, name: str) -> list[Reference]:

@@ -14,7 +14,7 @@ from mrverify.model.imports import Import
 
 def find(context: Context) -> Iterator[Finding]:
     seen = set()
-    for _, old, new in context.changed_links:
+    for old, new in context.links:
         if "." not in new.spelling or not new.via or not isinstance(new.node, ast.expr):
             continue
         if missing := _library(context, old, new) if new.binding.kind == "external" else _own(context, old, new):

@@ -1,0 +1,160 @@
+"""How small the residue is, and how lines are labelled."""
+
+import sys
+
+import pytest
+
+LONG_CLASS = "class Ledger:\n" + "".join(
+    f"    def step_{n}(self, amount):\n        total = self.base + amount\n        return total * {n + 2}\n\n"
+    for n in range(50)
+)
+BODY = "def f(a, b):\n    if a:\n        log(a)\n        raise Stop\n    x = a + b\n    y = a - b\n    return x, y\n"
+
+
+def spans(result):
+    sides = [(side, each) for found in result.residue for side, each in (("-", found.base), ("+", found.target))]
+    return [(side, each.path, each.start, each.end) for side, each in sides if each]
+
+
+def test_one_token_in_a_moved_and_renamed_class_costs_two_lines(compare):
+    edited = LONG_CLASS.replace("Ledger", "Book").replace("amount", "value").replace("* 31", "* 13")
+    result = compare({"a.py": "X = 1\n" + LONG_CLASS}, {"a.py": "X = 1\n", "b.py": edited})
+    assert spans(result) == [("-", "a.py", 121, 121), ("+", "b.py", 120, 120)]
+    assert "Book.step_29" in result.residue[0].reason
+    assert [(move.old_name, move.new_name, move.edited) for move in result.moves] == [("Ledger", "Book", True)]
+
+
+def test_base_lines_are_shown_with_the_renames_applied(compare):
+    result = compare({"a.py": "def f(n):\n    return n + 1\n"}, {"a.py": "def f(count):\n    return count + 2\n"})
+    assert result.residue[0].base.lines == ("    return count + 1",)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "expected"),
+    [
+        ("        raise", "    raise", [("-", "a.py", 4, 4), ("+", "a.py", 4, 4)]),
+        ("        log(a)\n", "", [("-", "a.py", 3, 3)]),
+        ("log(a)", "log(a, b)", [("-", "a.py", 3, 3), ("+", "a.py", 3, 3)]),
+        ("x, y\n", "y, x\n", [("-", "a.py", 7, 7), ("+", "a.py", 7, 7)]),
+        ("a - b\n", "a - b  # nosec\n", [("+", "a.py", 6, 6)]),
+    ],
+)
+def test_residue_is_the_lines_that_differ(compare, old, new, expected):
+    assert spans(compare({"a.py": BODY}, {"a.py": BODY.replace(old, new)})) == expected
+
+
+def test_one_entry_of_a_long_literal(compare):
+    table = "TABLE = {\n" + "".join(f"    'key{n}': {n},\n" for n in range(300)) + "}\n"
+    assert spans(compare({"a.py": table}, {"a.py": table.replace(": 77,", ": 78,")})) == [
+        ("-", "a.py", 79, 79),
+        ("+", "a.py", 79, 79),
+    ]
+
+
+def test_an_import_that_reaches_another_function_is_the_residue(compare):
+    base = {"a.py": "def f(): return 1\n", "b.py": "def f(): return 2\n", "c.py": "from a import f\n\nf()\nf()\n"}
+    result = compare(base, {"c.py": "from b import f\n\nf()\nf()\n"})
+    assert spans(result) == [("-", "c.py", 1, 1), ("+", "c.py", 1, 1)]
+
+
+def test_labels_add_up_to_what_git_counts(compare, history):
+    base = {"a.py": "import os\n\n\n# why\ndef f():\n    return os.sep\n\n\ndef g():\n    return f( )\n", "R.md": "a\n"}
+    moved = "import os\n\n\n# because\ndef sep():\n    return os.sep\n"
+    result = compare(
+        base, {"a.py": "from b import sep\n\n\ndef g():\n    return sep()\n", "b.py": moved, "R.md": "b\n"}
+    )
+    counted = sum(int(n) for line in history.git("diff", "--numstat", "HEAD~1").splitlines() for n in line.split()[:2])
+    assert (result.verdict, result.changed_lines) == ("mechanical", counted)
+    assert {label: result.labels[label] for label in ("prose", "import", "renamed", "moved")} == {
+        "prose": 4,
+        "import": 3,
+        "renamed": 4,
+        "moved": 2,
+    }
+    assert [(side, each.path) for side, each in result.prose] == [
+        ("base", "R.md"),
+        ("base", "a.py"),
+        ("target", "R.md"),
+        ("target", "b.py"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "says"),
+    [
+        (b"x = 1\n", b"x = (\n", "uvx --python"),
+        (b"x = 1\n", b"x = 1\n\0\n", "does not parse"),
+        (b"x = 1\n", b"x = 1\ry = 2\n", "carriage return"),
+        (b"x = 1\n", b"# coding: nonsense\nx = 1\n", "does not parse"),
+        (b"x = 1\n", b"x = 1\n#" + b"." * 2**23, "over the limit"),
+        (b"x = 1\n", b"x = " + b"(" * 5000 + b"1" + b")" * 5000, "parse"),
+        (b"x = 1\n", b"#!/bin/sh\nx = 1\n", "shebang"),
+        (b"x = 1\n", b"# coding: latin-1\nx = 1\n", "coding line"),
+    ],
+    ids=["syntax", "nul", "lone-cr", "encoding", "huge", "nested", "shebang", "coding"],
+)
+def test_what_cannot_be_read_is_residue(compare, before, after, says):
+    result = compare({"a.py": before}, {"a.py": after})
+    assert result.verdict == "review"
+    assert says in " ".join(each.reason for each in result.residue)
+
+
+def test_binaries_modes_links_and_submodules_are_residue(history, compare):
+    base = history.commit({"logo.png": b"\0a", "run.sh": "true\n", "m.py": "x = 1\n"})
+    history.write({"logo.png": b"\0b"})
+    for name in ("run.sh", "m.py"):
+        (history.root / name).chmod(0o755)
+    (history.root / "link.py").symlink_to("../../outside.py")
+    history.git("add", "-A")
+    history.git("update-index", "--add", "--cacheinfo", f"160000,{'1' * 40},vendor")
+    history.git("commit", "-qm", "odd")
+    report = history.mrverify("check", base, "HEAD").stdout
+    for word in ("logo.png", "run.sh", "m.py", "link.py", "vendor", "100755", "submodule", "symbolic link"):
+        assert word in report
+
+
+def test_a_diff_attribute_hides_nothing(compare):
+    result = compare(
+        {".gitattributes": "* binary\n", "a.txt": "1\n", "a.py": "x = 1\n"}, {"a.txt": "2\n", "a.py": "x = 2\n"}
+    )
+    assert {path for _, path, *_ in spans(result)} == {"a.txt", "a.py"}
+
+
+@pytest.mark.parametrize(
+    "save",
+    [
+        lambda text: text.replace("\n", "\r\n").encode(),
+        lambda text: text.encode("utf-8-sig"),
+        lambda text: f"# coding: latin-1\n{text}".encode("latin-1"),
+        lambda text: text.replace("\n\n", "\n\f\n").replace("    ", "\t").encode(),
+    ],
+    ids=["crlf", "bom", "latin-1", "form-feed"],
+)
+@pytest.mark.parametrize("name", ["b", "données", 'my "new"\tfile'])
+def test_the_way_a_file_is_saved_changes_nothing(compare, save, name):
+    one, two = "def café():\n    return 'é'\n", "def two():\n    return 2\n"
+    user = {"user.py": save("from a import café\n")}
+    result = compare({"a.py": save(f"{one}\n{two}"), **user}, {"a.py": save(two), f"{name}.py": save(one)})
+    assert (result.residue, result.hazards[0].path, result.verdict) == ((), "user.py", "broken")
+
+
+def test_a_very_deep_expression_is_compared(compare):
+    deep = "x = " + " + ".join(["a.b(1)"] * 400) + "\nif a:\n    pass\n" + "elif b:\n    f()\n" * 300
+    result = compare({"a.py": "a = b = f = 0\n" + deep}, {"a.py": "a = b = f = 0\n" + deep.replace("1)\n", "2)\n")})
+    assert spans(result) == [("-", "a.py", 2, 2), ("+", "a.py", 2, 2)]
+
+
+def test_thousands_of_identical_functions_are_paired(compare):
+    def module(prefix):
+        return "".join(f"def {prefix}{n}():\n    return None\n" for n in range(2000))
+
+    result = compare({"a.py": module("f")}, {"a.py": None, "b.py": module("g")})
+    assert (result.residue, len(result.renames)) == ((), 2001)
+
+
+@pytest.mark.skipif(sys.version_info < (3, 12), reason="type parameters need Python 3.12")
+def test_syntax_of_python_3_12(compare):
+    code = "type Pair[T] = tuple[T, Box[T]]\n"
+    code += "class Box[T: int]:\n    def get[U](self, u: U) -> T:\n        return f'{u!r:{'>'}9}'\n"
+    assert compare({"a.py": code}, {"a.py": None, "b.py": code.replace("Box", "Crate")}).verdict == "mechanical"
+    assert compare({}, {"b.py": code.replace("Box", "Crate").replace("T: int", "T: str")}).residue_lines == 2
