@@ -37,7 +37,7 @@ reference: $(READY) | $(MILES)
 .cache/miles:
 	rm -rf $@.partial
 	git init -q $@.partial
-	git -C $@.partial fetch -q https://github.com/radixark/miles refs/pull/1070/head:refs/heads/reference
+	git -C $@.partial fetch -q https://github.com/radixark/miles refs/pull/1070/head:refs/heads/reference main:refs/heads/upstream
 	mv $@.partial $@
 
 REAL = .venv-real-package
@@ -50,3 +50,14 @@ $(REAL)/.ready: tests/real_package/requirements.txt tests/real_package/wheel.txt
 	$(REAL)/bin/python -m pip install -q -r tests/real_package/requirements.txt
 	$(REAL)/bin/python -m pip download -q --no-deps --only-binary :all: --require-hashes -r tests/real_package/wheel.txt -d $(REAL)
 	touch $@
+
+.PHONY: bench
+
+BENCH = .venv-bench
+
+# Installed as users have it, with its bytecode compiled.
+bench: | $(MILES)
+	test -x $(BENCH)/bin/pip || $(PYTHON) -m venv $(BENCH)
+	$(BENCH)/bin/python -m pip install -q . rope
+	$(BENCH)/bin/python -m pip download -q --no-deps --only-binary :all: --require-hashes -r tests/real_package/wheel.txt -d $(BENCH)
+	$(BENCH)/bin/python benchmarks/bench.py "$(MILES)" $(BENCH)/miles_rl-0.0.2-py3-none-any.whl $(ARGS)

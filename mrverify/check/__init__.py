@@ -28,8 +28,8 @@ def check(
     require_known(settings.ignore, [rule.id for rule in RULES])
     with _collector_paused():
         change = Change(repo.snapshot(base), repo.snapshot(target), settings)
-        found = find_hazards(Context(change))
-        moved = account.moved_pairs(change)
+        context = Context(change)
+        found, moved = find_hazards(context), context.moved
         ledger = Ledger(change, moved)
         if messages is None and any(hazard.severity == "suspect" for hazard in found):
             messages = repo.messages(base, target)

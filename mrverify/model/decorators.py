@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterable
 from typing import Literal
 
+from mrverify.model.bindings import Binding
 from mrverify.model.classes import Callee, Class, Classes
 from mrverify.model.module import Module
 from mrverify.model.syntax import Definition, Function, dotted, last_name
@@ -30,6 +31,7 @@ _READS |= {"getdoc": "doc", "signature": "signature", "__annotations__": "signat
 _READS |= {"__code__": "signature", "getfullargspec": "signature", "getmodule": "module", "__globals__": "module"}
 _HARMLESS_CALLS = {"wraps", "update_wrapper", "partial", "cast", "isinstance", "callable", "super", "type", "len"}
 _HARMLESS_CALLS |= {"iscoroutinefunction", "signature", "getattr", "hasattr", "__init_subclass__", "__new__"}
+_FACTORIES = ("namedtuple", "NamedTuple", "TypedDict")
 _ORM = re.compile(r"(django|sqlalchemy|sqlmodel|celery|peewee|luigi|flask_sqlalchemy)\b")
 
 
@@ -50,11 +52,21 @@ def traits(classes: Classes, module: Module, node: ast.AST, only: Iterable[ast.e
             for meta in (keyword.value for keyword in each.node.keywords if keyword.arg == "metaclass"):
                 found |= dict.fromkeys(_of_decorator(classes, each.module, meta), f"the metaclass {dotted(meta)}")
         for base in classes.foreign_bases(holder):
-            if base.kind != "external" or _ORM.match(base.name):
+            if (
+                (base.kind in ("missing", "opaque") and base.short_name not in _FACTORIES)
+                or _ORM.match(base.name)
+                or _is_declarative(classes, base)
+            ):
                 found |= dict.fromkeys(_ALL - {"doc", "signature"}, f"the base class {base.name}")
             elif base.name.startswith("pydantic"):
                 found |= dict.fromkeys(("doc", "signature"), f"the base class {base.name}")
     return found
+
+
+def _is_declarative(classes: Classes, base: Binding) -> bool:
+    """`Base = declarative_base()`, or `db.Model`: a base class that a call made."""
+    units = classes.program.units(base._replace(name=base.name.partition(".")[0]))
+    return any(isinstance(getattr(unit.node, "value", None), ast.Call) for unit in units)
 
 
 def _of_decorator(classes: Classes, module: Module, node: ast.expr) -> frozenset[Trait]:

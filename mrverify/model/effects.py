@@ -35,7 +35,7 @@ _CHANGES_ITS_ARGUMENT = {"setattr", "delattr", "next", "shuffle", "heappush", "h
 _DEEPEST_CALL = 12
 
 # What any import may depend on: the environment, the search path, and modules that were patched.
-SURROUNDINGS = Binding("external", "", "the process")
+SURROUNDINGS = Binding("external", "", "the environment")
 _SELF, _ARGUMENT = Binding("here", "", "self"), Binding("here", "", "an argument")
 
 

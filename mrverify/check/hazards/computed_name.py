@@ -7,9 +7,7 @@ import re
 from collections.abc import Iterator
 from posixpath import basename, dirname
 
-from mrverify.check.account import moved_pairs
 from mrverify.check.conversions import class_of
-from mrverify.check.copies import is_copyable
 from mrverify.check.hazards.context import COMPUTED_IMPORTS, Context
 from mrverify.check.hazards.rule import At, Finding
 from mrverify.check.places import stem
@@ -23,7 +21,7 @@ from mrverify.model.syntax import (
 
 
 def find(context: Context) -> Iterator[Finding]:
-    changes = {path: name for path in context.base.modules if (name := _changed_definition(context, path))}
+    changes = context.changed_definitions
     for old, new in context.links:
         if old.binding.kind == "module" and (name := changes.get(old.binding.path, "")) and _is_handed_on(new):
             message = f"the module {new.spelling} is used as a whole, and {name} is not in it as it was"
@@ -33,11 +31,14 @@ def find(context: Context) -> Iterator[Finding]:
             yield Finding("suspect", new, message, "check what is looked up in it")
     yield from _subclasses(context)
     gone = [path for path in context.gone_paths if path in context.base.modules and not context.homes.namesake(path)]
-    for path in context.search.files(*COMPUTED_IMPORTS) if context.affected else ():
-        # Such code depends on a module's contents only if it spells one of the names, or lists them all.
+    # Such code depends on a module's contents only if it spells one of the names, or lists them all.
+    for path in context.search.files(
+        *changes.values(), *["getmembers"] * bool(changes), *COMPUTED_IMPORTS * bool(gone)
+    ):
         text = context.search.text(path)
-        lists_all = re.search(r"getmembers\(|(?:dir|vars)\(mod", text)
-        moved = gone + [changed for changed, name in changes.items() if lists_all or name in text]
+        if not any(word in text for word in COMPUTED_IMPORTS):
+            continue
+        moved = gone + [changed for changed, name in changes.items() if "getmembers" in text or name in text]
         moved = [each for each in moved if basename(dirname(stem(each))) in text or dirname(each) == dirname(path)]
         if moved and context.target.program.is_python(path):
             module = context.target.program.module(path)
@@ -45,18 +46,6 @@ def find(context: Context) -> Iterator[Finding]:
                 if found := _finds(context, module, call, moved):
                     message = f"this imports modules by computed names, and {found} is not as it was"
                     yield Finding("suspect", At(path, call.lineno), message, "check the names that it computes")
-
-
-def _changed_definition(context: Context, path: str) -> str:
-    """A name that a module defined and has lost, or one that it has gained."""
-    old, heir = context.base.modules[path], context.homes.namesake(path) or context.homes.heirs.get(path)
-    if heir is None or heir not in context.target.layout.files:
-        return ""
-    new = context.target.program.module(heir)
-    olds, news = ({unit.name for unit in each.units if not is_copyable(unit)} for each in (old, new))
-    lost, gained = olds - context.target.program.names(new), news - context.base.program.names(old)
-    names = [name for name in (*sorted(lost), *sorted(gained)) if name and not name.startswith(("test_", "Test"))]
-    return names[0] if names else ""
 
 
 def _is_handed_on(reference: Reference) -> bool:
@@ -122,11 +111,7 @@ def _finds(context: Context, module: Module, call: ast.Call, paths: list[str]) -
 def _subclasses(context: Context) -> Iterator[Finding]:
     """`__subclasses__()` gives the classes that have been defined so far, in that order."""
     classes = context.target.classes
-    moved = [
-        pair
-        for pair in moved_pairs(context.change)
-        if pair.target.kind == "class" and getattr(pair.target.node, "bases", None)
-    ]
+    moved = [pair for pair in context.moved if pair.target.kind == "class" and getattr(pair.target.node, "bases", None)]
     for module in context.search.modules("__subclasses__") if moved else ():
         for node in (each for each in module.scopes.nodes(ast.Attribute) if each.attr == "__subclasses__"):
             listed = classes.receiver(module, node.value)

@@ -8,8 +8,10 @@ from functools import cached_property
 from posixpath import basename
 from typing import Any, NamedTuple, TypeVar
 
+from mrverify.check.account import moved_pairs
 from mrverify.check.change import Change
 from mrverify.check.conversions import class_of
+from mrverify.check.copies import is_copyable
 from mrverify.check.docstrings import DOC_READERS, changes_docstring
 from mrverify.check.documents import DOCUMENTS
 from mrverify.check.hazards.bystanders import affected_modules, find_bystanders
@@ -44,6 +46,7 @@ class Context:
         self.change, self.names, self.homes, self.search = change, change.names, change.homes, change.search
         self.base, self.target = change.base, change.target
         self.loading = {side: Loading(side.program) for side in (self.base, self.target)}
+        self.moved = moved_pairs(change)
         self.affected = affected_modules(change)
         self._relatives: dict[Class, list[Class]] = {}
         self.memo: dict[object, Any] = {}
@@ -67,8 +70,9 @@ class Context:
         paths = (*self.base.paths, *self.target.paths)
         yield from (path.rpartition(".")[2] for path in paths if path.endswith(DOCUMENTS))
         yield from DOC_READERS if any(changes_docstring(pair) for pair in change.pairs) else ()
-        yield from COMPUTED_IMPORTS if self.affected else ()
-        yield from ("__subclasses__" for pair in change.pairs if getattr(pair.target.node, "bases", None))
+        yield from (*self.changed_definitions.values(), "getmembers") if self.changed_definitions else ()
+        yield from COMPUTED_IMPORTS if self.gone_paths else ()
+        yield from ("__subclasses__" for pair in self.moved if getattr(pair.target.node, "bases", None))
 
     def holder_needle(self, holder: str) -> Needle:
         """For the module of a slot, which may be a library's."""
@@ -158,6 +162,19 @@ class Context:
                 fate = f"is now {pair.target.qualname} of {pair.target.path}"
                 found.append(LostMember(class_of(pair.base.parent), class_of(holder), pair.base.name, "", fate))
         return found
+
+    @cached_property
+    def changed_definitions(self) -> dict[str, str]:
+        """For each base module whose contents changed, a name that it has lost or else one that it has gained."""
+        found = {}
+        for path, old in self.base.modules.items():
+            heir = self.homes.namesake(path) or self.homes.heirs.get(path)
+            if heir and heir in self.target.layout.files:
+                new = self.target.program.module(heir)
+                olds, news = ({unit.name for unit in each.units if not is_copyable(unit)} for each in (old, new))
+                names = *sorted(olds - self.target.program.names(new)), *sorted(news - self.base.program.names(old))
+                found[path] = next((name for name in names if name and not name.startswith(("test_", "Test"))), "")
+        return {path: name for path, name in found.items() if name}
 
     def relatives(self, holder: Class, *words: str) -> list[Class]:
         """The target's classes that can be one object with this one: its descendants, and all their ancestors.

@@ -113,15 +113,34 @@ def _compare(context: Context, before: _Steps, after: _Steps) -> Iterator[Findin
     for index, (key, effect) in enumerate(window):
         for other_index, (other, other_effect) in enumerate(window) if effect.writes else ():
             if (other_index < index) != (rank[other] < rank[key]):
-                if _conflict(before[key], effect, before[other], other_effect):
+                if _conflict(before[key], effect, before[other], other_effect) and not _is_loaded_earlier(
+                    context, before, after, key, other
+                ):
                     first, second = sorted((key, other), key=rank.__getitem__)
+                    shared = min(map(str, effect.writes & (other_effect.reads | other_effect.writes) or effect.writes))
                     message = (
-                        f"{_label(after[first])} now runs before {_label(after[second])}, and one affects the other"
+                        f"{_label(after[first])} now runs before {_label(after[second])}, and one changes {shared}"
                     )
                     step = after[first]
                     at = step if isinstance(step, Unit) else step.at
                     yield Finding("suspect", at, message, "restore their order, unless it cannot matter")
                     return
+
+
+def _is_loaded_earlier(context: Context, before: _Steps, after: _Steps, one: object, other: object) -> bool:
+    """Whether the one of two imports that seems to come second is in truth loaded by a step before the first."""
+    for side, steps in ((context.base, before), (context.target, after)):
+        order = list(steps)
+        first, second = sorted((one, other), key=order.index)
+        late, earlier = steps[second], (steps[key] for key in order[: order.index(first) + 1])
+        paths = [step.path for step in earlier if isinstance(step, _Load) and step.path]
+        if (
+            isinstance(late, _Load)
+            and isinstance(steps[first], _Load)
+            and late.path in context.loading[side].reach(paths)
+        ):
+            return True
+    return False
 
 
 def _is_definition(step: Unit | _Load) -> bool:

@@ -23,7 +23,7 @@ def find(context: Context) -> Iterator[Finding]:
                         "suspect",
                         At(new.path, new.via.line),
                         f"`{new.via}` {what}, and {cost}",
-                        "put it back where it was",
+                        "put it back, unless that is the purpose",
                     )
 
 

@@ -15,7 +15,7 @@ def find(context: Context) -> Iterator[Finding]:
     for source, word, fate in stale_mentions(context):
         if not source.is_prose:
             is_certain = source.must_resolve and _leads_nowhere(context, word, source.at.path)
-            yield Finding("breaks" if is_certain else "suspect", source.at, f"{word} {fate}", "update it")
+            yield Finding("breaks" if is_certain else "suspect", source.at, f"{word} {fate}", "name it where it now is")
 
 
 def _leads_nowhere(context: Context, word: str, path: str) -> bool:
