@@ -14,10 +14,12 @@ from itertools import pairwise
 from posixpath import dirname
 
 from mrverify.edit.errors import Refused
+from mrverify.edit.leftovers import in_file_order, needed
+from mrverify.edit.plan import Plan
 from mrverify.edit.resolver import module_of
 from mrverify.edit.scopes import Import
 from mrverify.edit.source import NotPython, read_source
-from mrverify.edit.text import line_number
+from mrverify.edit.text import line_number, split_lines
 from mrverify.edit.workspace import Workspace
 
 _Event = tuple[int, Import | str]  # a line, and an import, a name that is bound, or a dotted name that is read
@@ -36,8 +38,7 @@ class _Failure:
     chain: tuple[str, ...]  # from the module that lacks the name to the one that asks for it
 
 
-def refuse_new_cycles(workspace: Workspace, entries: Iterable[str]) -> None:
-    entries = list(entries)
+def refuse_new_cycles(workspace: Workspace, entries: list[str], plan: Plan | None = None) -> None:
     if not (failures := _failures(workspace, entries)):
         return
     before = Workspace(workspace.root)
@@ -46,11 +47,30 @@ def refuse_new_cycles(workspace: Workspace, entries: Iterable[str]) -> None:
     for failure in failures:
         if failure.name not in known:
             ring = [*failure.chain, failure.chain[0]]
-            raise Cycle(
-                f"import cycle: {' -> '.join(ring)}; {ring[-2]}:{failure.line} would need {failure.name!r} before "
-                f"{ring[0]} has it. Move {failure.name!r} as well, or to a module of its own",
-                pairwise(ring),
+            cause = (plan and _within_the_plan(plan, failure)) or _beyond_the_plan(before, workspace, failure)
+            raise Cycle(f"import cycle: {' -> '.join(ring)}; {cause}", pairwise(ring))
+
+
+def _within_the_plan(plan: Plan, failure: _Failure) -> str | None:
+    """Where moved code closes the ring, all that has to go with it."""
+    for reader, holder in reversed(list(pairwise([*failure.chain, failure.chain[0]]))):
+        if reader in plan.parts and holder in plan.needs and (names := needed(plan, reader, holder)):
+            first = next(iter(names.values()))
+            return (
+                f"{plan.source.at(first.start)} would go to {reader}, and reads {first.name!r} of {holder}. "
+                f"Move {in_file_order(plan, set(names))} there as well, or to a module of their own"
             )
+    return None
+
+
+def _beyond_the_plan(before: Workspace, after: Workspace, failure: _Failure) -> str:
+    """The changed files are never written, so a line is named only if the file on disk has it too."""
+    holder, reader = failure.chain[0], failure.chain[-1]
+    old = split_lines(before.read(reader)) if before.exists(reader) else []
+    wanted = split_lines(after.read(reader))[failure.line - 1 : failure.line]
+    numbers = [number for number, line in enumerate(old, 1) if line in wanted]
+    place = f"{reader}:{min(numbers, key=lambda number: abs(number - failure.line))}" if numbers else reader
+    return f"{place} would need {failure.name!r} before {holder} has it. Move {failure.name!r} to a module of its own"
 
 
 def _failures(workspace: Workspace, entries: list[str]) -> list[_Failure]:

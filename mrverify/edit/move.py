@@ -11,6 +11,7 @@ from mrverify.edit.carry import Cargo
 from mrverify.edit.cycles import refuse_new_cycles
 from mrverify.edit.errors import Refused, warn
 from mrverify.edit.imports import ImportEditor, drop_unused
+from mrverify.edit.leftovers import warn_of_stranded_helpers
 from mrverify.edit.members import Member, cut, fit_below_imports, is_preamble, members, paste, select
 from mrverify.edit.order import readings, settle
 from mrverify.edit.plan import Plan, Selectors, is_copied, is_import_guard
@@ -63,7 +64,7 @@ def move(workspace: Workspace, path: str, wanted: Mapping[str, Selectors], optio
             add_packages(workspace, target, like=path)
             workspace.stage(target, "")
     originals = [workspace.source(each) for each in (path, *wanted)]
-    plan = Plan(originals[0], wanted)
+    plan = as_written = Plan(originals[0], wanted)
     if not all(plan.parts.values()):
         raise Refused(f"there is nothing to move from {path}; name at least one definition")
     listed = set(plan.source.exports or ()).intersection(plan.moved)
@@ -87,7 +88,8 @@ def move(workspace: Workspace, path: str, wanted: Mapping[str, Selectors], optio
     for original in originals:
         source = workspace.source(original.path)
         workspace.apply(source, fit_below_imports(original, source, workspace.style.lines_after_imports))
-    refuse_new_cycles(workspace, [path, *wanted])
+    refuse_new_cycles(workspace, [path, *wanted], as_written)
+    warn_of_stranded_helpers(workspace, as_written)
 
 
 def _finish_target(workspace: Workspace, path: str, cargo: Cargo, exported: list[str]) -> None:

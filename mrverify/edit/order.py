@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 import libcst as cst
 
-from mrverify.edit.errors import Refused
+from mrverify.edit.errors import Refused, warn
 from mrverify.edit.members import Member, gap, members, select
 from mrverify.edit.scopes import Scope, Use
 from mrverify.edit.source import Source
@@ -103,6 +103,7 @@ def settle(workspace: Workspace, path: str, before: Readings, within: str = "", 
     """Quote the annotations that now come too early. Refuse any other read that would find something else."""
     source, edits = workspace.source(path), []
     counts: dict[tuple[str, str], int] = {}
+    late: dict[str, list[str]] = {}  # the statements that come too early for each name
     found = list(_reads(source, source.scope_named(within)))
     for key, count, _, _ in found:
         counts[key] = count
@@ -117,7 +118,13 @@ def settle(workspace: Workspace, path: str, before: Readings, within: str = "", 
                 f"keep it on the same side of {use.name!r}"
             )
         edits.append(_quoted(source, use, use.within))
+        late.setdefault(use.name, []).append(key[0])
     workspace.apply(source, edits)
+    for name, readers in late.items():
+        warn(
+            f"{path}: {name!r} now comes after {', '.join(map(repr, dict.fromkeys(readers)))}, so annotations there "
+            f"have it in quotes; to keep them as they are, put {name!r} first"
+        )
 
 
 def _quoted(source: Source, use: Use, annotation: cst.BaseExpression) -> Edit:

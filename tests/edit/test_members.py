@@ -164,5 +164,6 @@ ORDERS = [
 
 
 @pytest.mark.parametrize("case", METHODS + ORDERS, ids=str)
+@pytest.mark.filterwarnings("ignore:.*have it in quotes")
 def test_members(tree, case):
     case.check(tree)

@@ -235,7 +235,25 @@ IMPORTERS = {
 }
 
 REFUSED = [
-    Case("cycle", {"a.py": "N = 1\ndef f(): return N\ndef g(): f()\n"}, moves(), r"cycle.*b.py:1 would need 'N'"),
+    Case("cycle", {"a.py": "N = 1\ndef f(): return N\ndef g(): f()\n"}, moves(), r"cycle.*a.py:2 .* 'N'.*\['N'\]"),
+    Case(
+        "cycle lists all that must go along",
+        {"a.py": "import os\nA = os\ndef b(x: 'T'): A\nT = c = 1\ndef f(): b(), d\nd = 1\ndef g(): f(), c\n"},
+        moves(),
+        r"a.py:5 would go to b.py, and reads 'b' of a.py. Move \['A', 'b', 'd'\] there",
+    ),
+    Case(
+        "cycle between the parts of a split",
+        {"a.py": "M = 1\nN = M\ndef f(): return N\ndef g(): f()\n"},
+        lambda project: project.split("a.py", {"rest": ..., "one": "f"}),
+        r"; a.py:3 would go to a/one.py.*\['M', 'N'\]",
+    ),
+    Case(
+        "cycle through a file whose lines would shift",
+        {"a.py": F + "f()\nN = 1\n", "b.py": "import c\n", "c.py": "import a\nM = a.N\ndef h(): a.f()\n"},
+        moves(),
+        "cycle.*c.py:2 would need 'N'",
+    ),
     Case(
         "cycle through a third",
         {"a.py": F + "f()\nN = 1\n", "b.py": "import c\n", "c.py": "import a\nM = a.N\n"},
@@ -318,6 +336,7 @@ SPLITS = [
 
 
 @pytest.mark.parametrize("case", CARRIED + SPLITS + REFUSED, ids=str)
+@pytest.mark.filterwarnings("ignore:.*have it in quotes")
 def test_move(tree, case):
     case.check(tree)
 
@@ -359,3 +378,28 @@ def test_warnings_name_the_scripts_line(tree, files, warning):
     with pytest.warns(EditWarning, match=warning) as caught:
         tree.write(files).move("a.py", "f", "b.py")
     assert caught[0].filename == __file__
+
+
+HELPERS = "_A = 1\ndef _b(): return _A\ndef f(): return _b(), _c, d\n_c = 1\nd = 1\n"
+
+
+@pytest.mark.parametrize(
+    ("files", "stranded"),
+    [
+        ({"a.py": HELPERS}, ["_A", "_b", "_c"]),
+        ({"a.py": HELPERS + "def g(): return _b()\n"}, ["_c"]),
+        ({"a.py": HELPERS, "c.py": "from a import _A\n", "unrelated.py": "_c = 2\n"}, ["_b", "_c"]),
+        ({"a.py": HELPERS + "__all__ = ['_b', '_c']\n"}, None),
+    ],
+)
+def test_private_helpers_that_stay_behind_are_named(tree, recwarn, files, stranded):
+    tree.write(files).move("a.py", "f", "b.py")
+    lists = [str(each.message).partition(", list ")[2] for each in recwarn]
+    assert lists == ([f"{stranded} too"] if stranded else [])
+
+
+def test_an_annotation_is_not_quoted_in_silence(tree):
+    project = tree.write({"a.py": "Alias = int\n\n\ndef f(x: Alias): ...\n"})
+    with pytest.warns(EditWarning, match="b.py: 'Alias' now comes after 'f'.*put 'Alias' first"):
+        project.move("a.py", ["f", "Alias"], "b.py")
+    assert tree.files()["b.py"] == b'def f(x: "Alias"): ...\n\n\nAlias = int\n'
