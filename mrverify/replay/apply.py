@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import shlex
 
 from mrverify.errors import MrverifyError
 from mrverify.replay.engine import transformed
@@ -26,10 +27,10 @@ def apply(repo: Repository, script: Script, options: Options, dry_run: bool = Fa
         ignored = {path for path in scratch.ignored() if not _CACHE.search(path)}
         made, formatting = run.format(scratch.collect(ignored), until=lambda _: False)
         paths = changed_paths(base, made)
-        tree = WorkingTree(repo, scratch, made)
+        tree, stash = WorkingTree(repo, scratch, made), _stash_command(repo, script)
         options.on_step("Writing the files")
         with tree.locked():
-            pending = tree.pending(paths)
+            pending = tree.pending(paths, stash)
             if not dry_run:
                 tree.write(pending)
         changes = [
@@ -39,7 +40,6 @@ def apply(repo: Repository, script: Script, options: Options, dry_run: bool = Fa
         options_of_diff = ("-p", "-M", "--no-color", "--no-ext-diff", "--no-textconv")
         patch = scratch.reader.run("diff-tree", *options_of_diff, base.id, made.id) if dry_run else b""
         return ApplyResult(
-            base.id,
             tuple(changes),
             written=len(pending),
             dry_run=dry_run,
@@ -48,4 +48,14 @@ def apply(repo: Repository, script: Script, options: Options, dry_run: bool = Fa
             unseen=tuple(sorted(tree.uncommitted() - set(paths))),
             formatting=formatting,
             output=run.output,
+            stash=stash,
         )
+
+
+def _stash_command(repo: Repository, script: Script) -> str:
+    """Takes an `apply` back, its new files included, and loses nothing. The script stays, to be mended."""
+    command = "git stash --include-untracked"
+    if script.path and script.path.is_relative_to(repo.root):
+        spared = f":(top,literal,exclude){script.path.relative_to(repo.root).as_posix()}"
+        return f"{command} -- :/ {shlex.quote(spared)}"
+    return command

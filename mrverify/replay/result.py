@@ -81,7 +81,6 @@ class FileChange:
 
 @dataclass(frozen=True)
 class ApplyResult:
-    base: str
     changes: tuple[FileChange, ...]
     written: int  # how many of them the working tree did not have yet
     dry_run: bool
@@ -90,3 +89,4 @@ class ApplyResult:
     unseen: tuple[str, ...]  # other files with uncommitted changes, which the script saw as HEAD has them
     formatting: Formatting
     output: str
+    stash: str  # the git command that takes it back

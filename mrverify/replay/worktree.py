@@ -55,7 +55,7 @@ class WorkingTree:
         records = self._repo.git.records("status", "--porcelain", "-z", "--no-renames", "--untracked-files=no")
         return {record[3:] for record in records}
 
-    def pending(self, paths: Sequence[str]) -> list[str]:
+    def pending(self, paths: Sequence[str], stash: str) -> list[str]:
         """Those of the paths that are not yet as the result has them. Raises if one holds uncommitted work."""
         old, new = self._base.entries, self._made.entries
         for path in paths:
@@ -69,7 +69,8 @@ class WorkingTree:
         if in_the_way:
             shown = sorted(in_the_way)[:10] + ["..."] * (len(in_the_way) > 10)
             raise MrverifyError(
-                "the script would overwrite uncommitted work, so nothing was written; commit or stash it first:"
+                "the script would overwrite uncommitted work, so nothing was written. If the work is yours, commit it. "
+                f"If an earlier `apply` wrote it, set it aside with `{stash}`, and move any ignored file by hand:"
                 + "".join(f"\n  {path}" for path in shown)
             )
         return pending

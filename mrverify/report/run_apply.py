@@ -29,6 +29,7 @@ def show(console: Console, result: ApplyResult, full: bool = False) -> None:
     steps = list(result.formatting.notes)
     if result.changes and not result.dry_run:
         steps.append("Nothing is staged. Run `mrverify check` to see what the change leaves to read, then commit it.")
+        steps.append(f"To take it back, set all uncommitted work aside: {result.stash}")
     listing(console, "Next", steps, None)
 
 
@@ -39,5 +40,5 @@ def _headline(result: ApplyResult) -> str:
         return "Already applied: the working tree has every change that the script makes."
     files = count(len(result.changes), "file")
     if result.dry_run:
-        return f"Dry run: the script would change {files} of {result.base[:9]}. Nothing was written."
-    return f"Applied: the script changed {files} of {result.base[:9]}."
+        return f"Dry run: the script would change {files}. Nothing was written."
+    return f"Applied: the script changed {files}."

@@ -1,6 +1,7 @@
 """`mrverify init`."""
 
 import subprocess
+import sys
 
 import pytest
 import yaml
@@ -32,6 +33,15 @@ def test_actionlint_accepts_the_workflow(source):
     workflow = wanted_files(source, gitlab=False)[GITHUB_WORKFLOW]
     done = subprocess.run([program("actionlint"), "-"], input=workflow, capture_output=True)
     assert (done.returncode, done.stdout) == (0, b"")
+
+
+@pytest.mark.parametrize("width", [79, 88, 120])
+@pytest.mark.parametrize("command", ["check --select=B,C4,D2,D4,E,F,I,ISC,PL,RUF,SIM,T20,UP,W", "format --check"])
+def test_the_python_file_suits_the_projects_linter(command, width):
+    name = f"{SKILL}/mechanical_refactor_verify_utils.py"
+    ruff = [sys.executable, "-m", "ruff", *command.split(), "--isolated", "--no-cache", f"--line-length={width}", "-"]
+    done = subprocess.run(ruff, input=wanted_files(None, gitlab=False)[name], capture_output=True)
+    assert done.returncode == 0, done.stdout.decode()
 
 
 def test_gitlab(history):

@@ -1,6 +1,8 @@
 """`mrverify apply`: all or nothing, and never over uncommitted work."""
 
 import os
+import re
+import subprocess
 
 import pytest
 
@@ -23,6 +25,22 @@ def test_what_apply_makes_run_reproduces(case):
     assert "Already applied" in case.cli("apply").stdout
     case.history.commit()
     assert case.replay().passed
+
+
+@pytest.mark.parametrize("inside", [False, True])
+@pytest.mark.parametrize("restored", [False, True])
+def test_the_printed_command_takes_it_back(case, inside, restored):
+    if inside:
+        case.script = case.root / "geo/my move.py"
+    before = case.start({"old.txt": ""}).write(case.MOVE + "os.remove('old.txt')").state(with_git=False)
+    said = case.cli("apply").stdout
+    assert said.startswith("Applied: the script changed 3 files.\n")
+    if restored:
+        case.history.git("restore", ".")
+        (case.root / "geo/edges.py").write_text("from an earlier draft of the script\n")
+        said = case.cli("apply").stderr
+    subprocess.run(re.search("git stash[^`\n]*", said)[0], shell=True, cwd=case.root / "geo", check=True)
+    assert case.state(with_git=False) == before
 
 
 def test_dry_run_shows_the_diff_and_writes_nothing(case):

@@ -1,19 +1,28 @@
-"""Older transform scripts look for this module here. It forwards to mrverify, wherever that is installed."""
+"""Older transform scripts import this module. It forwards to mrverify."""
+
+# This file is copied into other projects, so it suits any usual line length.
 
 import os
 import shutil
 import sys
 
-__all__ = ["dedent", "exec_command", "git_add_and_commit", "verify_mechanical_refactor"]
-
 try:
-    from mrverify.compat import dedent, exec_command, git_add_and_commit, verify_mechanical_refactor
+    from mrverify import compat
 except ImportError:
     # Installed as a tool, mrverify is on PATH but not in this interpreter.
-    command, script = shutil.which("mrverify"), getattr(sys.modules["__main__"], "__file__", "")
+    command = shutil.which("mrverify")
+    script = getattr(sys.modules["__main__"], "__file__", "")
     if command and os.path.isfile(script) and len(sys.argv) == 1:
         sys.stdout.flush()
         os.execv(command, [command, "run", os.path.abspath(script)])
-    mend = "run `mrverify run SCRIPT`" if command else "install it from its git URL or path, then run this again"
-    print(f"error: {sys.executable} cannot import mrverify; {mend}", file=sys.stderr)
+    mend = "install it from its git URL or path, then run this again"
+    if command:
+        mend = "run `mrverify run SCRIPT`"
+    cause = f"{sys.executable} cannot import mrverify"
+    sys.stderr.write(f"error: {cause}; {mend}\n")
     sys.exit(2)
+
+dedent = compat.dedent
+exec_command = compat.exec_command
+git_add_and_commit = compat.git_add_and_commit
+verify_mechanical_refactor = compat.verify_mechanical_refactor
