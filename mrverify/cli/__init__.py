@@ -45,6 +45,8 @@ class _LazyGroup(click.Group):
         if cmd_name not in COMMANDS:
             import difflib
 
+            if cmd_name == "verify":  # the skill's word for a review
+                ctx.fail("no such command 'verify'; use `check` for a commit or a range, and `gate` for a pull request")
             nearest = difflib.get_close_matches(cmd_name, COMMANDS, n=1)
             ctx.fail(f"no such command {cmd_name!r}" + (f"; did you mean {nearest[0]!r}?" if nearest else ""))
         command: click.Command = importlib.import_module(f"{__name__}.{cmd_name}").command
@@ -127,8 +129,10 @@ def _explain(error: BaseException) -> str:
 def _report(message: str, command: str, as_json: bool) -> None:
     import json
 
+    from mrverify.report.wording import printable
+
     # A message may quote a path or a script's output, which must not drive the terminal.
-    shown = "".join(char if char.isprintable() or char in "\n\t" else ascii(char)[1:-1] for char in message)
+    shown = printable(message, keep="\n\t")
     report = {"schema": 1, "command": command, "verdict": "error", "error": message}
     for stream, text in ((sys.stdout, json.dumps(report) + "\n" if as_json else ""), (sys.stderr, f"error: {shown}\n")):
         try:

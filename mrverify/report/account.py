@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from mrverify.report.wording import count
-from mrverify.results import CheckResult, Move
+from mrverify.results import CheckResult, Move, Rename
 
 
 class Route(NamedTuple):
@@ -44,7 +44,23 @@ def routes(moves: Iterable[Move]) -> list[Route]:
 
 def rename_lines(result: CheckResult) -> list[str]:
     """Names that other code can see come before parameters and locals."""
+    moved = {(move.base.path, move.old_name): move for move in result.moves if _changes_file(move)}
     return [
-        f"{rename.kind} {rename.old} to {rename.new}, in {rename.owner + ' of ' if rename.owner else ''}{rename.path}"
+        f"{rename.kind} {rename.old} to {rename.new}" + ("" if rename.kind == "module" else _home(rename, moved))
         for rename in sorted(result.renames, key=lambda rename: rename.kind in ("parameter", "local"))
     ]
+
+
+def _changes_file(move: Move) -> bool:
+    return move.kind != "statement" and move.base.path != move.target.path
+
+
+def _home(rename: Rename, moved: Mapping[tuple[str, str], Move]) -> str:
+    """Where the name is in the target: it may have moved by itself, with what holds it, or with its file."""
+    path, owner = rename.path, rename.owner
+    parts = [*filter(None, owner.split(".")), rename.old]
+    for depth in range(len(parts), -1, -1):
+        if move := moved.get((path, ".".join(parts[:depth]))):
+            path, owner = move.target.path, ".".join([*filter(None, move.new_name.split(".")), *parts[depth:]][:-1])
+            break
+    return f", in {owner} of {path}" if owner else f", in {path}"

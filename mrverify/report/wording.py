@@ -21,11 +21,11 @@ class Cause(NamedTuple):
     places: list[str]
 
 
-def printable(text: str) -> str:
+def printable(text: str, keep: str = "") -> str:
     """Spell out whatever would steer a terminal, reorder the text around it, or not be seen at all."""
     if text.isprintable():
         return text
-    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
+    return "".join(char if char.isprintable() or char in keep else ascii(char)[1:-1] for char in text)
 
 
 def count(number: int, noun: str) -> str:
@@ -114,14 +114,18 @@ def waiver_line(waiver: Waiver) -> str:
 
 
 def prose_lines(result: CheckResult) -> list[str]:
-    """One line a file and side: where comments, docstrings or documents changed."""
-    spans: dict[tuple[str, str], list[str]] = {}
+    """One line a file: where comments, docstrings or documents changed."""
+    spans: dict[str, dict[str, list[str]]] = {}
     for side, excerpt in result.prose:
-        spans.setdefault((excerpt.path, side), []).append(place(excerpt).removeprefix(excerpt.path).lstrip(":"))
-    return [
-        f"{path}:{', '.join(found)}".rstrip(":") + (" (in the base)" if side == "base" else "")
-        for (path, side), found in spans.items()
-    ]
+        spans.setdefault(excerpt.path, {}).setdefault(side, []).append(place(excerpt).removeprefix(excerpt.path)[1:])
+    lines = []
+    for path, sides in spans.items():
+        old, new = (", ".join(filter(None, sides.get(side, ()))) for side in ("base", "target"))
+        if "target" not in sides:
+            lines.append(f"{path}:{old}".rstrip(":") + " (in the base)")
+        else:
+            lines.append(f"{path}:{new}".rstrip(":") + (f" (in the base: {old})" if old not in ("", new) else ""))
+    return lines
 
 
 def revisions(base: str, target: str) -> str:

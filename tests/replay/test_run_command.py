@@ -60,6 +60,7 @@ def test_script_from_standard_input(case):
         (["run", "../move.py", "--timeout", "0"], "--timeout"),
         (["run", "../move.py", "--nonsense"], "--nonsense"),
         (["rum"], "did you mean 'run'"),
+        (["verify", "HEAD"], "use `check` for a commit"),
     ],
 )
 def test_bad_input_is_one_message_and_a_json_error(case, args, message):

@@ -6,9 +6,9 @@ from dataclasses import replace
 import pytest
 from rich.console import Console
 
-from mrverify.report import check_json, check_terminal, gate_terminal
+from mrverify.report import account, check_json, check_terminal, gate_terminal, wording
 from mrverify.report.differences import marked_lines
-from mrverify.results import Excerpt, Residue
+from mrverify.results import Excerpt, Move, Rename, Residue
 from tests.report.samples import LARGE, ODD, SPLIT, edit, failed, filled_with, gate_of, result
 
 
@@ -50,10 +50,38 @@ def test_the_report_of_check():
         "  1 function: shop.py to shop/ui.py",
         "",
         "Renamed",
-        "  function _total to total, in shop.py",
+        "  function _total to total, in shop/sums.py",
         "",
         "Assumed",
         "  Nothing outside the repository imports shop.",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("move", "rename", "says"),
+    [
+        (("class", "Cart", "Bag"), ("parameter", "a.py", "Cart.add"), "parameter x to y, in Bag.add of b.py"),
+        (("method", "Cart.x", "y"), ("method", "a.py", "Cart"), "method x to y, in b.py"),
+        (("file", "", ""), ("attribute", "a.py", "Cart"), "attribute x to y, in Cart of b.py"),
+        (("file", "", ""), ("module", "a.py", ""), "module x to y"),
+        (("statement", "", ""), ("function", "a.py", ""), "function x to y, in a.py"),
+        (("function", "x", "x"), ("function", "c.py", ""), "function x to y, in c.py"),
+    ],
+)
+def test_a_rename_is_shown_where_the_name_now_is(move, rename, says):
+    moves = (Move(*move, Excerpt("a.py", 1, 1), Excerpt("b.py", 1, 1)),)
+    assert account.rename_lines(result(moves=moves, renames=(Rename(*rename, "x", "y"),))) == [says]
+
+
+def test_prose_has_one_line_a_file():
+    base = [("same.md", 3, 4), ("shifted.md", 3, 3), ("cut.md", 1, 2), ("gone.md", 0, 0)]
+    target = [("same.md", 3, 4), ("shifted.md", 5, 5), ("shifted.md", 9, 9)]
+    prose = [(side, Excerpt(*span)) for side, spans in (("base", base), ("target", target)) for span in spans]
+    assert wording.prose_lines(result(prose=prose)) == [
+        "same.md:3-4",
+        "shifted.md:5, 9 (in the base: 3)",
+        "cut.md:1-2 (in the base)",
+        "gone.md (in the base)",
     ]
 
 
