@@ -6,7 +6,8 @@ import difflib
 import inspect
 import keyword
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 from mrverify.errors import MrverifyError
 
@@ -25,6 +26,16 @@ def warn(message: str) -> None:
     while frame and frame.f_globals.get("__package__") == __package__:
         frame, level = frame.f_back, level + 1
     warnings.warn(message, EditWarning, stacklevel=level)
+
+
+@contextmanager
+def warnings_held() -> Iterator[None]:
+    """Give each warning once, and only if the block succeeds: one about an attempt that is dropped would mislead."""
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", EditWarning)
+        yield
+    for held in {str(each.message): each for each in caught}.values():
+        warnings.warn_explicit(held.message, held.category, held.filename, held.lineno)
 
 
 def missing(place: str, name: str, known: Iterable[str]) -> Refused:

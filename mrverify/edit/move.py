@@ -79,10 +79,10 @@ def move(workspace: Workspace, path: str, wanted: Mapping[str, Selectors], optio
     for target, cargo in cargoes.items():
         known = before | readings(source := workspace.source(target), source.module)
         workspace.apply(source, _arrive(source, plan, cargo, options))
-        settle(workspace, target, known)
         _finish_target(
             workspace, target, cargo, [name for name in plan.moved if name in listed and plan.moved[name] == target]
         )
+        settle(workspace, target, known)  # last, since a `__future__` import makes quotes needless
         if not (workspace.root / target).exists():
             workspace.stage(target, with_newline(workspace.read(target), plan.source.newline))
     for original in originals:

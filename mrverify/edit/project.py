@@ -14,7 +14,7 @@ from typing import TypeVar
 
 from mrverify.edit.blocks import Block, code_margin, line_range, shift, warn_if_torn
 from mrverify.edit.cycles import Cycle
-from mrverify.edit.errors import Refused
+from mrverify.edit.errors import Refused, warnings_held
 from mrverify.edit.family import Doubts, Unsure
 from mrverify.edit.members import cut, join, paste, runs, select, select_all
 from mrverify.edit.methods import methods_to_functions
@@ -174,7 +174,7 @@ class Project:
         leave = leave if isinstance(leave, str) else list(leave)
         while True:
             try:
-                with self._editing(leave) as workspace:
+                with self._editing(leave) as workspace, warnings_held():
                     return attempt(workspace, options)
             except Cycle as cycle:
                 if cycle.edges.issubset(options.guarded):

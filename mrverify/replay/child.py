@@ -10,6 +10,7 @@ import json
 import os
 import sys
 import types
+import warnings
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NoReturn
@@ -60,6 +61,7 @@ class Child:
         module = sys.modules[name] = types.ModuleType(name)
         module.__file__, sys.argv = file, [file]
         sys.path.insert(0, os.path.dirname(file))
+        warnings.formatwarning = self._format_warning
         try:
             exec(compile(source, self._filename, "exec", dont_inherit=True), vars(module))
         except BaseException as error:
@@ -87,6 +89,12 @@ class Child:
         lines = [f"{places[0]}: {cause[:_LONGEST_MESSAGE]}", *([f"    {frames[-1].line}"] if frames[-1].line else [])]
         lines += [f"  called from {place}" for place in list(dict.fromkeys(places))[1:6]]
         return "\n".join(lines).replace(f"{self._root}{os.sep}", "")
+
+    def _format_warning(
+        self, message: Warning | str, category: type[Warning], filename: str, lineno: int, line: str | None = None
+    ) -> str:
+        """One line, at the script's own name rather than that of its copy."""
+        return f"{self._shown(filename)}:{lineno}: {category.__name__}: {message}\n"
 
     def _is_the_users(self, filename: str) -> bool:
         libraries = (os.path.dirname(os.__file__) + os.sep, str(Path(__file__).parents[1]) + os.sep, "<")

@@ -1,6 +1,6 @@
 import pytest
 
-from mrverify.edit import EditWarning
+from mrverify.edit import EditWarning, Refused
 from tests.edit.trees import Case
 
 F = "def f(): ...\n"
@@ -177,6 +177,15 @@ CARRIED = [
             "a.py": "from b import A\n\n\nclass B(A): ...\n",
             "b.py": "from typing import TYPE_CHECKING\n\nif TYPE_CHECKING:\n    from a import B\n\n"
             '\nclass A:\n    part: "B"\n',
+        },
+    ),
+    Case(
+        "postponed annotations get no quotes",
+        {"a.py": "from __future__ import annotations\n\n\nclass A:\n    def f(self) -> A: ...\n"},
+        moves("A"),
+        {
+            "a.py": "from __future__ import annotations\n",
+            "b.py": "from __future__ import annotations\n\n\nclass A:\n    def f(self) -> A: ...\n",
         },
     ),
     Case(
@@ -403,3 +412,9 @@ def test_an_annotation_is_not_quoted_in_silence(tree):
     with pytest.warns(EditWarning, match="b.py: 'Alias' now comes after 'f'.*put 'Alias' first"):
         project.move("a.py", ["f", "Alias"], "b.py")
     assert tree.files()["b.py"] == b'def f(x: "Alias"): ...\n\n\nAlias = int\n'
+
+
+def test_a_refused_move_gives_no_warning(tree, recwarn):
+    with pytest.raises(Refused, match="cycle"):
+        tree.write({"a.py": "N = 1\ndef f(): return N, __file__\ndef g(): f()\n"}).move("a.py", "f", "b.py")
+    assert not recwarn.list

@@ -43,6 +43,11 @@ def test_the_printed_command_takes_it_back(case, inside, restored):
     assert case.state(with_git=False) == before
 
 
+def test_a_warning_is_one_line_at_the_scripts_own_name(case):
+    said = case.start().write("import warnings; warnings.warn('look')").cli("apply").stderr
+    assert said == f"script| {case.script}:7: UserWarning: look\n"
+
+
 def test_dry_run_shows_the_diff_and_writes_nothing(case):
     before = case.start().state()
     done = case.cli("apply", "--dry-run")
