@@ -28,33 +28,50 @@ def load_settings(base: Snapshot) -> Settings:
     for path in (".mrverify.toml", "pyproject.toml"):
         if path in base.entries and base.entries[path].is_file:
             data = base.read(path)
-            if path == ".mrverify.toml" or b"mrverify" in data.lower():
-                return _settings(_table(data, path), path)
+            if path == ".mrverify.toml" or b"mrverify" in data.replace(b"\0", b"").lower():  # UTF-16 too
+                try:
+                    return _settings(own_table(read_toml(data), path), path)
+                except ValueError as error:
+                    raise MrverifyError(
+                        f"{path} in the base is not valid TOML ({error}); mend it in a commit of its own"
+                    ) from None
     return Settings()
 
 
-def _table(data: bytes, path: str) -> dict[str, Any]:
+def read_toml(data: bytes) -> dict[str, Any]:
+    """However an editor saved it, with keys in lower case and `-` for `_`. Raises ValueError."""
     if sys.version_info >= (3, 11):
         import tomllib
     else:
         import tomli as tomllib
+    text = data.decode("utf-16" if data.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8-sig")
     try:
-        encoding = "utf-16" if data.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8-sig"
-        document = _folded(tomllib.loads(data.decode(encoding)))
-    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
-        raise MrverifyError(f"{path} in the base is not valid TOML ({error}); mend it in a commit of its own") from None
-    if path == ".mrverify.toml" and "tool" not in document:
-        table = document.get("mrverify", document)
-    else:
-        table = _folded(document.get("tool")).get("mrverify", {})
-    if not isinstance(table, dict):
-        raise MrverifyError(f"{path}: the settings must be a table, such as [tool.mrverify]")
-    return _folded(table)
+        return _folded(tomllib.loads(text))
+    except tomllib.TOMLDecodeError as error:
+        unseen = "; the file holds a no-break space" if "\N{NO-BREAK SPACE}" in text else ""
+        raise ValueError(f"{error}{unseen}") from None
 
 
-def _folded(table: object) -> dict[str, Any]:
-    items = table.items() if isinstance(table, dict) else ()
-    return {key.strip().lower().replace("_", "-"): value for key, value in items}
+def _folded(table: dict[str, Any]) -> dict[str, Any]:
+    return {
+        key.strip().lower().replace("_", "-"): _folded(value) if isinstance(value, dict) else value
+        for key, value in table.items()
+    }
+
+
+def own_table(document: dict[str, Any], path: str) -> dict[str, Any]:
+    """`.mrverify.toml` may do without the header, and holds nothing else, so that a misspelt one is noticed."""
+    table: Any = document
+    for header in ("tool", "mrverify"):
+        if path == "pyproject.toml":
+            table = table.get(header, {})
+        elif header in table:
+            if stray := [key for key in table if key != header]:
+                raise MrverifyError(f"{path}: {stray[0]!r} is outside [tool.mrverify]; move it there, or remove it")
+            table = table[header]
+        if not isinstance(table, dict):
+            raise MrverifyError(f"{path}: the settings must be a table, such as [tool.mrverify]")
+    return dict(table)
 
 
 def _settings(table: dict[str, Any], path: str) -> Settings:

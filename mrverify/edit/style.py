@@ -10,11 +10,7 @@ from typing import Any
 from mrverify.edit.errors import Refused
 from mrverify.edit.scopes import Import
 from mrverify.model.layout import Layout
-
-if sys.version_info >= (3, 11):
-    import tomllib
-else:
-    import tomli as tomllib
+from mrverify.settings import own_table, read_toml
 
 FUTURE, STANDARD, THIRD_PARTY, FIRST_PARTY, RELATIVE = range(5)
 
@@ -32,9 +28,8 @@ class Style:
         self._mixed: bool = options.get("force-sort-within-sections", False)
         self._known = dict.fromkeys(options.get("known-third-party", ()), THIRD_PARTY)
         self._known |= dict.fromkeys(options.get("known-first-party", ()), FIRST_PARTY)
-        own = _load(read, ".mrverify.toml") or tools
-        own = own.get("tool", own)
-        roots = own.get("mrverify", own).get("source-roots", ())
+        home = ".mrverify.toml" if read(".mrverify.toml") else "pyproject.toml"
+        roots = own_table(_load(read, home), home).get("source-roots", ())
         self.source_roots: list[str] = [root.strip() for root in ([roots] if isinstance(roots, str) else roots)]
 
     def section(self, imported: Import, layout: Layout, importer: str) -> int:
@@ -61,15 +56,7 @@ def _natural(name: str) -> str:
 
 
 def _load(read: Callable[[str], bytes], path: str) -> dict[str, Any]:
-    data = read(path)
     try:
-        text = data.decode("utf-16" if data.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8-sig")
-        return dict(_folded(tomllib.loads(text)))
-    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+        return read_toml(read(path))
+    except ValueError as error:
         raise Refused(f"{path} is not valid TOML ({error}); mend it first") from None
-
-
-def _folded(value: Any) -> Any:
-    if not isinstance(value, dict):
-        return value
-    return {key.strip().lower().replace("_", "-"): _folded(item) for key, item in value.items()}
