@@ -88,7 +88,7 @@ def exit_code(action: Callable[[], int], command: str, as_json: bool = False) ->
         if signal.getsignal(number) == signal.SIG_DFL:
             signal.signal(number, _stop)
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
+        sys.stdout.reconfigure(errors="backslashreplace")  # a path need not fit the terminal's encoding
     try:
         code = action()
         sys.stdout.flush()

@@ -6,7 +6,6 @@ This reads many files and changes none, so it takes the faster `ast`, and libcst
 from __future__ import annotations
 
 import ast
-import warnings
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
@@ -21,6 +20,7 @@ from mrverify.edit.scopes import Import
 from mrverify.edit.source import NotPython, read_source
 from mrverify.edit.text import line_number, split_lines
 from mrverify.edit.workspace import Workspace
+from mrverify.model.source import parse
 
 _Event = tuple[int, Import | str]  # a line, and an import, a name that is bound, or a dotted name that is read
 
@@ -141,9 +141,7 @@ class _Interpreter:
 @lru_cache(maxsize=4096)
 def _events(path: str, text: str) -> list[_Event]:
     try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            return list(_walk(ast.parse(text), top=True))
+        return list(_walk(parse(text), top=True))
     except (SyntaxError, ValueError, RecursionError):
         try:
             source = read_source(path, text)

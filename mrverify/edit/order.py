@@ -11,7 +11,7 @@ from mrverify.edit.members import Member, gap, members, select
 from mrverify.edit.scopes import Scope, Use
 from mrverify.edit.source import Source
 from mrverify.edit.syntax import is_definition, last_name, sole_statement
-from mrverify.edit.text import Edit, is_blank, line_at, skip_blanks, skip_blanks_back
+from mrverify.edit.text import Edit, is_blank, line_at, margin, skip_blanks, skip_blanks_back
 from mrverify.edit.workspace import Workspace
 
 Readings = dict[tuple[str, str], int]  # (statement, name): how many bindings of the name have run by then
@@ -140,8 +140,7 @@ def _quoted(source: Source, use: Use, annotation: cst.BaseExpression) -> Edit:
 
 def comment_above(source: Source, member: Member, comment: str, *, detached: bool) -> Edit:
     text, newline = source.text, source.newline
-    line = line_at(text, member.start)
-    indent = line[: len(line) - len(line.lstrip(" \t"))]
+    indent = margin(line_at(text, member.start))
     words = [each if each.startswith("#") else f"# {each}".rstrip() for each in comment.splitlines()]
     lines = "".join(indent + each + newline for each in words)
     if not detached:

@@ -10,8 +10,7 @@ from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 
 from mrverify.errors import MrverifyError
 from mrverify.gate.result import Outcome
-
-_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+from mrverify.replay.folders import STOP_SIGNALS
 
 
 def in_parallel(tasks: Sequence[Callable[[], Outcome]], jobs: int) -> list[Outcome]:
@@ -27,13 +26,13 @@ def in_parallel(tasks: Sequence[Callable[[], Outcome]], jobs: int) -> list[Outco
 
 
 def _start() -> None:
-    for number in _STOP_SIGNALS:
+    for number in STOP_SIGNALS:
         signal.signal(number, _stop)
 
 
 def _stop(number: int, frame: object) -> None:
     """Unwind, so that the script is ended and its scratch folder removed. A second signal must not cut that short."""
-    for other in _STOP_SIGNALS:
+    for other in STOP_SIGNALS:
         signal.signal(other, signal.SIG_IGN)
     raise SystemExit(128 + number)
 

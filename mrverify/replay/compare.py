@@ -4,18 +4,19 @@ from __future__ import annotations
 
 import ast
 import re
-import warnings
 from collections.abc import Sequence
 from dataclasses import replace
 
+from mrverify.model.source import parse
 from mrverify.replay.result import Difference
+from mrverify.replay.scratch import SUBMODULE
 from mrverify.vcs import Entry, Git, Snapshot
 
 MOST_FILES_READ = 100
 MOST_DIFF_LINES = 400  # for each file
 LARGEST_FILE_READ = 4 * 2**20
 _LONGEST_LINE = 500
-_TYPES = {"120000": "a symlink", "160000": "a submodule"}
+_TYPES = {"120000": "a symlink", SUBMODULE: "a submodule"}
 FORMATTING = "only the formatting differs"
 IMPORTS = "only imports and formatting differ"
 
@@ -37,7 +38,7 @@ def explain(git: Git, made: Snapshot, target: Snapshot, paths: Sequence[str]) ->
 
 
 def _too_large(tree: Snapshot, paths: Sequence[str]) -> set[str]:
-    blobs = [path for path in paths if path in tree.entries and tree.entries[path].mode != "160000"]
+    blobs = [path for path in paths if path in tree.entries and tree.entries[path].mode != SUBMODULE]
     oids = "".join(f"{tree.entries[path].oid}\n" for path in blobs).encode()
     sizes = tree.git.text("cat-file", "--batch-check=%(objectsize)", stdin=oids).splitlines()
     return {
@@ -53,7 +54,7 @@ def _by_entries(path: str, ours: Entry | None, theirs: Entry | None) -> Differen
     our_type, their_type = (_TYPES.get(entry.mode, "a file") for entry in (ours, theirs))
     if our_type != their_type:
         return Difference(path, "type", f"the script has {our_type}, the target {their_type}")
-    if ours.mode == "160000":
+    if ours.mode == SUBMODULE:
         return Difference(
             path, "type", f"the script has the submodule at {ours.oid[:9]}, the target at {theirs.oid[:9]}"
         )
@@ -66,7 +67,7 @@ def _by_entries(path: str, ours: Entry | None, theirs: Entry | None) -> Differen
 def _by_content(git: Git, plain: Difference, made: Snapshot, target: Snapshot) -> Difference:
     path = plain.path
     entries = [tree.entries.get(path) for tree in (made, target)]
-    if any(entry and entry.mode == "160000" for entry in entries):
+    if any(entry and entry.mode == SUBMODULE for entry in entries):
         return replace(plain, summary=f"{plain.summary} (a submodule)")
     ours, theirs = (tree.read(path) if path in tree.entries else b"" for tree in (made, target))
     if b"\0" in ours[:8000] + theirs[:8000]:
@@ -126,9 +127,7 @@ def _comments(data: bytes) -> list[bytes]:
 
 def _syntax(data: bytes, with_imports: bool) -> list[str] | None:
     try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            body = ast.parse(data).body
+        body = ast.iter_child_nodes(parse(data))
         return [ast.dump(node) for node in body if with_imports or not isinstance(node, ast.Import | ast.ImportFrom)]
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return None

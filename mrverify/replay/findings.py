@@ -10,6 +10,7 @@ from dataclasses import replace
 
 from mrverify.errors import MrverifyError
 from mrverify.replay.engine import replay
+from mrverify.replay.folders import STOP_SIGNALS
 from mrverify.replay.process import ending
 from mrverify.replay.request import Options, Script
 from mrverify.replay.result import RunResult
@@ -44,7 +45,7 @@ def _start_check(stack: ExitStack, repo: Repository, base: str, target: str) -> 
 
     def work() -> None:
         receiver.close()
-        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        for number in STOP_SIGNALS:
             signal.signal(number, signal.SIG_DFL)
         with suppress(BrokenPipeError):
             sender.send(_check(repo, base, target))

@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 # Waits on a pipe that closes only if we are killed; the pause lets our children stop writing.
 _JANITOR = 'read _; sleep 1; chmod -R u+rwx "$1"; rm -rf "$1"'
 
@@ -18,7 +19,7 @@ _JANITOR = 'read _; sleep 1; chmod -R u+rwx "$1"; rm -rf "$1"'
 @contextmanager
 def uninterrupted() -> Iterator[None]:
     """Hold back Ctrl-C, SIGTERM and SIGHUP until the block is left."""
-    before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT, signal.SIGTERM, signal.SIGHUP})
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, STOP_SIGNALS)
     try:
         yield
     finally:

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import ast
 import codecs
-import warnings
 from collections import Counter
 from dataclasses import dataclass
+from typing import cast
 
+from mrverify.model.source import parse
 from mrverify.replay.child import PIN_NAMES, VERIFY
 from mrverify.replay.request import Pins, Script, ScriptError
 
@@ -50,9 +51,7 @@ def outline(script: Script) -> Outline:
 
 def _parse(script: Script) -> ast.Module:
     try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # the script's own process shows them
-            return ast.parse(clean_source(script))
+        return cast(ast.Module, parse(clean_source(script)))
     except SyntaxError as error:
         line = f"\n    {error.text.strip()[:200]}" if error.text else ""
         raise ScriptError(f"{script.name}:{error.lineno or 1}: SyntaxError: {error.msg}{line}") from None

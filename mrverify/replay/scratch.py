@@ -18,7 +18,7 @@ from mrverify.errors import MrverifyError
 from mrverify.replay.folders import remove, temporary_folder
 from mrverify.vcs import Git, GitError, Repository, Snapshot, changed_paths
 
-_SUBMODULE = "160000"
+SUBMODULE = "160000"
 _NEARLY_FULL = 2**16  # free bytes
 _NO_USER_SETTINGS = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1", "GIT_ATTR_NOSYSTEM": "1"}
 _CONFIG = f"""\
@@ -170,7 +170,7 @@ class Scratch:
         index = self.root / ".git/index"
         if index.is_file() and (".gitmodules" in self.base.entries or os.path.lexists(self.root / ".gitmodules")):
             records = self._git.using(GIT_INDEX_FILE=str(index)).records("ls-files", "-z", "--stage")
-            links = (record.split("\t", 1) for record in records if record.startswith(_SUBMODULE))
+            links = (record.split("\t", 1) for record in records if record.startswith(SUBMODULE))
             new = [(head, path) for head, path in links if self.base.entries.get(path) != tuple(head.split()[:2])]
             self._set_entries([f"{head}\t{path}" for head, path in new if (self.root / path).is_dir()])
 

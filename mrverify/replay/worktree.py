@@ -16,7 +16,7 @@ from pathlib import Path, PurePosixPath
 
 from mrverify.errors import MrverifyError
 from mrverify.replay.folders import temporary_folder, uninterrupted
-from mrverify.replay.scratch import Scratch, nul_separated
+from mrverify.replay.scratch import SUBMODULE, Scratch, nul_separated
 from mrverify.vcs import Entry, Repository, Snapshot
 
 _PLAIN_INDEX = (
@@ -59,7 +59,7 @@ class WorkingTree:
         """Those of the paths that are not yet as the result has them. Raises if one holds uncommitted work."""
         old, new = self._base.entries, self._made.entries
         for path in paths:
-            if any(path in side and side[path].mode == "160000" for side in (old, new)):
+            if any(path in side and side[path].mode == SUBMODULE for side in (old, new)):
                 raise MrverifyError(f"the script changes the submodule {path}, which `apply` cannot do; use git for it")
         now = self._entries(paths)
         pending = [path for path in paths if now.get(path) != new.get(path)]

@@ -39,7 +39,7 @@ def workflow_commands(document: Document) -> list[str]:
 
 def _command(level: Level, properties: Mapping[str, str], message: str) -> str:
     listed = ",".join(f"{name}={printable(value).translate(_IN_PROPERTY)}" for name, value in properties.items())
-    text = "\n".join(map(printable, message.split("\n")))
+    text = printable(message, keep="\n")
     return f"::{_COMMANDS[level]} {listed}::{text.translate(_IN_MESSAGE)}"
 
 
