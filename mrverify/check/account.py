@@ -97,6 +97,7 @@ def assumptions(change: Change, moved: Collection[Pair]) -> Iterator[str]:
     """What `mechanical` takes on trust for this change."""
     if moved or change.relocated or change.renamed or change.names.respelled or change.names.parameters:
         yield "No caller outside the repository, pickle or stored data uses the old names and places."
+        yield "The names that classes, functions and loggers report at run time may change."
         yield "No name is computed at run time in a way that the hazard rules do not recognise."
     if change.names.respelled or any(pair.conversion for pair in change.pairs):
         yield "Where the code does not show a receiver's class, it is the class whose member changed."
@@ -107,4 +108,4 @@ def assumptions(change: Change, moved: Collection[Pair]) -> Iterator[str]:
     if imports[0] != imports[1]:
         yield "Libraries may be imported in any order, and modules for their names alone unless they show an effect."
     if change.pairs:
-        yield "Nothing depends on line numbers, source text, or whether an annotation is a string."
+        yield "Nothing depends on line numbers, the order of tests, or whether an annotation is a string."

@@ -26,10 +26,10 @@ from mrverify.vcs.diff import file_changes
 
 
 class Change:
-    def __init__(self, base: Snapshot, target: Snapshot, settings: Settings) -> None:
+    def __init__(self, base: Snapshot, target: Snapshot, settings: Settings, parsed: Modules | None = None) -> None:
         paths = changed_paths(base, target)
         self.files = file_changes(base, target)
-        shared: Modules = {}
+        shared = {} if parsed is None else parsed
         self.base, self.target = (Side(Program(each, settings.source_roots, shared), paths) for each in (base, target))
         self._load()
         hints = propose_files(self.base, self.target, self.files)

@@ -14,6 +14,7 @@ from mrverify.check.side import Side
 from mrverify.model.bindings import Reference, definition
 from mrverify.model.canonical import Item, Token, reference_token
 from mrverify.model.classes import Class
+from mrverify.model.imports import is_wiring
 from mrverify.model.module import Unit
 from mrverify.model.syntax import (
     Function,
@@ -26,6 +27,7 @@ from mrverify.model.syntax import (
     run_at_once,
 )
 
+_COUNTS_FRAMES = {"stacklevel", "_getframe", "currentframe", "stack", "extract_stack"}
 Rewrites = dict[ast.AST, Sequence[Item]]
 
 
@@ -70,6 +72,8 @@ def as_conversion(base: Side, method: Unit, function: Unit) -> Conversion | None
         loads = [node for node in ast.walk(function.node) if isinstance(node, ast.Name) and node.id in extra]
         rest = dict.fromkeys(node.id for node in sorted(loads, key=position) if node.id not in attributes)
         attributes.update(zip(rest, (each for each in read if each not in attributes.values()), strict=False))
+    if this and function_of(method).decorator_list and (attributes or not keeps_self):
+        return None  # a decorator would see other arguments
     return Conversion(method, function, keeps_self, _only_stable(base, method, function, attributes))
 
 
@@ -94,7 +98,10 @@ def _is_set_once(side: Side, holder: Class, attribute: str) -> bool:
         statement, block, *_ = each.module.scopes.ancestors(node)
         if not isinstance(statement, ast.Assign | ast.AnnAssign) or getattr(block, "name", "") != "__init__":
             return False
-        calls = (n for n in ast.walk(block) if isinstance(n, ast.Call) and position(n) < position(node))
+        earlier = [n for n in ast.walk(block) if position(n) < position(node)]
+        if any(isinstance(n, ast.Return) for n in earlier):
+            return False
+        calls = (n for n in earlier if isinstance(n, ast.Call))
         if any(side.classes.self_of(each.module, getattr(call.func, "value", call)) for call in calls):
             return False
     return bool(stores)
@@ -216,6 +223,10 @@ def delegated(base: Side, target: Side, pair: Pair, unpaired: Container[Unit]) -
         return None
     if function.decorator_list or not _is_inert(function.args) or not _forwards_result(delegate, function):
         return None
+    imports = (node for node in delegate.body if isinstance(node, ast.Import | ast.ImportFrom))
+    counts_frames = any(_COUNTS_FRAMES & {last_name(node), getattr(node, "arg", "")} for node in ast.walk(function))
+    if counts_frames or not all(is_wiring(pair.target.module.scopes, node) for node in imports):
+        return None
     old_names = dict(zip(_names(pair.target), _names(pair.base), strict=False))
     this, passed, attributes = _self_name(pair.target), {}, {}
     for name, value in bound.items():
@@ -251,7 +262,7 @@ def _outline(function: Function, skipped: Container[str]) -> tuple[int, int, boo
 
 
 def _only_statement(function: Function) -> ast.stmt | None:
-    """Besides a docstring, and imports, which `delegated` allows only because the verifier judges them too."""
+    """Besides a docstring, and the import of the function that it calls."""
     body = [node for node in function.body if not is_prose(node) and not isinstance(node, ast.Import | ast.ImportFrom)]
     return body[0] if len(body) == 1 and body[0] is function.body[-1] else None
 

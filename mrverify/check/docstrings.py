@@ -59,6 +59,7 @@ def _docstrings(change: Change, pair: Pair) -> Iterator[Mark]:
         if _text(before) == _text(after):
             continue
         is_read = "doc" in traits(change.target.classes, pair.target.module, new)
+        is_read |= pair.target.kind == "method" and pair.target.name.startswith(("do_", "p_", "t_"))  # cmd and PLY
         reason = _why_not_prose(
             change, before, after, is_read or _is_read(change, pair.target, getattr(new, "name", ""))
         )
@@ -85,7 +86,7 @@ def _is_read(change: Change, unit: Unit, name: str) -> bool:
     classes, top = change.target.classes, unit.top
     family = classes.lineage(class_of(top)) if top.kind == "class" else []
     readers = [each for word in DOC_READERS for each in change.search.modules(word, r"""[."']__doc__|getdoc\(""")]
-    is_read_blindly = False
+    is_read_blindly = is_read_far_off = False
     for reader in dict.fromkeys(readers):
         for owner in _documents_read(reader):
             owner = owner.value if isinstance(owner, ast.Attribute) and owner.attr == "__class__" else owner
@@ -103,7 +104,17 @@ def _is_read(change: Change, unit: Unit, name: str) -> bool:
                 for r in m.top_imports
             )
             is_read_blindly |= (is_near or is_imported) and not classes.resolver.binding(reader, owner)
+            is_read_far_off |= unit.kind == "function" and not classes.resolver.binding(reader, owner)
+    if is_read_far_off and any(_is_in_table(module, name) for module in change.search.modules(name)):
+        return True
     return is_read_blindly and _is_handed_around(change, unit, [*readers, *change.target.modules.values()])
+
+
+def _is_in_table(module: Module, name: str) -> bool:
+    uses = (
+        node for node in module.scopes.nodes(ast.Name) if node.id == name and module.scopes.places[node].scope.eager
+    )
+    return any(isinstance(module.scopes.parent(node), ast.List | ast.Tuple | ast.Set | ast.Dict) for node in uses)
 
 
 def _documents_read(reader: Module) -> Iterator[ast.expr]:
@@ -138,8 +149,12 @@ def _module_docstring(change: Change, old: Module | None, new: Module) -> Iterat
     before, after = _docstring(old.source.tree) if old else None, _docstring(new.source.tree)
     if _text(before) != _text(after):
         is_read = any(node.id == "__doc__" for node in new.scopes.nodes(ast.Name))
-        name = re.escape(Binding("module", new.path).short_name)
-        is_read = is_read or any(change.search.modules("__doc__", rf"\b{name}\.@|getdoc\({name}\)"))
+        name = Binding("module", new.path).short_name
+        readers = (
+            change.search.modules("__doc__", rf"(?s)\A(?=.*\b{re.escape(name)}\b).*(?:\.@|getdoc\()") if old else ()
+        )
+        owners = (change.target.resolver.binding(each, owner) for each in readers for owner in _documents_read(each))
+        is_read = is_read or Binding("module", new.path) in owners
         if reason := _why_not_prose(change, before, after, is_read):
             yield _differing(f"{reason} of the module", old, before, new, after)
 

@@ -8,6 +8,8 @@ from posixpath import basename, dirname
 
 from mrverify.check.change import Change
 
+_BUILDS = ("setup.py", "setup.cfg", "pyproject.toml")
+_FOR_PEOPLE = re.compile(r"(^|/)(docs?|changelog|changes|news|\.\w+)/|README|LICENSE", re.IGNORECASE)
 DOCUMENTS = (".md", ".rst")
 # Files that name a document only to ship it or to link to it.
 _ABOUT_DOCUMENTS = re.compile(
@@ -18,11 +20,14 @@ _ABOUT_DOCUMENTS = re.compile(
 def reader_of(change: Change, document: str) -> str:
     """The file whose code may read a document, if there is one."""
     name, folder = basename(document), dirname(document)
+    is_gone = document not in change.target.snapshot.entries
     extension = name.rpartition(".")[2]
     mention = re.compile(rf"[\w./-]*(?<![\w-]){re.escape(name)}\b")
     by_pattern = re.compile(rf"""(?:[*}}]|%s|["'])\.{extension}["']""")
     for path in change.search.files(extension):
-        if path.endswith((*DOCUMENTS, ".mdx", ".txt", ".html", ".patch")) or _ABOUT_DOCUMENTS.fullmatch(path):
+        if path.endswith((*DOCUMENTS, ".mdx", ".txt", ".html", ".patch")) or (
+            _ABOUT_DOCUMENTS.fullmatch(path) and not (is_gone and path.endswith(_BUILDS))
+        ):
             continue
         text = change.search.text(path)
         is_near = bool(folder) and bool(re.search(rf"""["'/]{re.escape(basename(folder))}["'/]""", text))
@@ -32,6 +37,9 @@ def reader_of(change: Change, document: str) -> str:
             words = (word for piece in _code_text(change, path, text) for word in mention.findall(piece))
             if any(_may_name(word, document) for word in words):
                 return path
+    if folder and not _FOR_PEOPLE.search(document):
+        for module in change.search.modules(basename(folder), r"""["'](?:[\w./]*/)?@/?["']"""):
+            return module.path  # it names the folder
     is_package_data = change.target.program.packages_above(document) and not name.upper().startswith("README")
     return f"the package {dirname(change.target.program.packages_above(document)[-1])}" if is_package_data else ""
 

@@ -12,7 +12,11 @@ from mrverify.check.verify import Verdict
 from mrverify.model.bindings import Binding, Reference
 from mrverify.model.canonical import Token
 from mrverify.model.module import Module, Unit
+from mrverify.model.reflection import is_listed_in
 from mrverify.model.syntax import lines_of
+from mrverify.vcs.snapshot import Needle
+
+READS_ALL = Needle("__all__", r"(?<=\.__all__)")
 
 
 def code_residue(change: Change) -> Iterator[Mark]:
@@ -95,6 +99,8 @@ def _exports(change: Change, old: Module, new: Module) -> Iterator[Mark]:
         if change.target.program.star_names(new) - listed and not is_for_namesake:
             yield Mark("removed __all__", old.path, lines_of(old.exports))
         return
+    if list(old.exported) != list(new.exported) and new.exports and _is_read_elsewhere(change, new):
+        yield Mark("code reads this __all__", old.path, lines_of(old.exports), new.path, lines_of(new.exports))
     now = {name: _now(change, old, name) for name in old.exported}
     for name, binding in now.items():
         is_here = binding.path == new.path or change.target.program.lookup(new, binding.short_name)
@@ -105,6 +111,16 @@ def _exports(change: Change, old: Module, new: Module) -> Iterator[Mark]:
         was = _was(change, old, name)
         if not was.is_broken and _now(change, old, name) == was and not _is_newly_shared(change, new, name):
             yield Mark(f"{name} joined __all__", new_path=new.path, new_lines=[new.exported[name]])
+
+
+def _is_read_elsewhere(change: Change, module: Module) -> bool:
+    """Other than to make up another `__all__`."""
+    for reader in change.search.modules(READS_ALL):
+        for node in (each for each in reader.scopes.nodes(ast.Attribute) if each.attr == "__all__"):
+            is_ours = change.target.resolver.binding(reader, node.value) == Binding("module", module.path)
+            if is_ours and not is_listed_in(reader.scopes, node, "__all__"):
+                return True
+    return False
 
 
 def _is_newly_shared(change: Change, module: Module, name: str) -> bool:

@@ -142,7 +142,13 @@ class _Matcher:
 
     def _delegates(self) -> None:
         for pair in list(self.pairs):
-            if moved := delegated(self.base, self.target, pair, self.new):
+            moved = delegated(self.base, self.target, pair, self.new)
+            # A method that only called another one is no delegate when that one becomes a function.
+            calls = {token.text for token in self.base.tokens(pair.base)} if moved else set()
+            if moved and not any(
+                unit.name in calls and self._likeness(unit, moved.target) >= self._likeness(pair.base, moved.target)
+                for unit in self.old
+            ):
                 pair.part = "header"
                 del self.new[moved.target]
                 self.pairs.append(moved)

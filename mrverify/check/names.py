@@ -18,6 +18,7 @@ from mrverify.model.canonical import Token
 from mrverify.model.classes import Class
 from mrverify.model.module import Unit
 from mrverify.model.scopes import Scope
+from mrverify.model.syntax import Definition
 
 Variable = tuple[Any, str]
 _READS_LOCALS = {"builtins.locals", "builtins.vars", "builtins.eval", "builtins.exec", "builtins.dir"}
@@ -54,6 +55,8 @@ class Names:
         old, new = pair.base, pair.target
         self.partner[old] = new
         is_parallel = len(old.names) == len(new.names) and set(old.names) != set(new.names)
+        if old.kind == "statement" and any(isinstance(node, Definition) for node in ast.walk(old.node)):
+            is_parallel = False  # the hazard rules would not see a definition under `if` change its name
         shared = [name for name in old.names if name in new.names]
         for one, other in zip(old.names, new.names, strict=True) if is_parallel else zip(shared, shared, strict=True):
             before, after = definition(old, one), definition(new, other)

@@ -75,7 +75,7 @@ def renamed_rest(names: Names, old: Destination) -> tuple[str, ...]:
 
 
 def _file_follows(names: Names, old: str, new: str, files: tuple[str, str]) -> bool:
-    if moved_path(names, old, "") == new:
+    if moved_path(names, old, files[0]) == new:
         return True
     if old.startswith("/") or ("/" not in old and "." not in old):
         return False
@@ -85,19 +85,23 @@ def _file_follows(names: Names, old: str, new: str, files: tuple[str, str]) -> b
     return beside[1] in (names.homes.moved.get(beside[0]), names.homes.folders.get(beside[0]))
 
 
-def moved_path(names: Names, word: str, default: str) -> str:
-    """A word with the moved file or folder in it replaced. It may have a prefix, such as `./` or `$ROOT/`."""
+def moved_path(names: Names, word: str, written_in: str) -> str:
+    """A word with the moved file or folder in it replaced, or nothing. It may have a prefix, such as `$ROOT/`."""
     parts = word.split("/")
     if len(parts) > 40 or normpath(word) in names.target.snapshot.entries:
-        return default
+        return ""
     for start in range(len(parts)):
         has_prefix = any(part not in ("", ".") for part in parts[:start])
         for end in range(len(parts), start, -1):
             path = "/".join(parts[start:end])
             new = names.homes.moved.get(path) if end == len(parts) else None
-            if new is None and len(parts) > 1:
+            if new is None and len(parts) > 1 and path in names.homes.folders:
+                # In a program, what only begins like a folder may be a route, an address or a place for output.
+                whole = "/".join(parts[start:]).rstrip("/")
+                is_real = not word.startswith("/") and any(each.startswith(f"{whole}/") for each in names.base.paths)
                 is_route = word.startswith("/") and not word.endswith("/") and "." not in parts[-1] and not has_prefix
-                new = None if is_route else names.homes.folders.get(path)
+                is_script = not written_in.endswith(".py") and "/" in path and not is_route
+                new = names.homes.folders[path] if is_real or is_script else None
             if new is not None and not (has_prefix and "/" not in path):
                 return "/".join([*parts[:start], new, *parts[end:]])
-    return default
+    return ""

@@ -112,6 +112,9 @@ def _string_follows(names: Names, pair: Pair, old: Token, new: Token) -> bool:
         holder = scopes.places[old.about].scope.node
         return isinstance(holder, ast.ClassDef) and names.attribute(Class(module, holder), old.text) == new.text
     is_name = reflection.is_patch_target(scopes, old.about) or reflection.is_imported(scopes, old.about)
+    outer = scopes.parent(old.about)
+    if old.about in (*getattr(outer, "keys", ()), getattr(outer, "slice", None)):
+        return False  # a key is data, whatever it looks like
     return text_follows(names, old.text, new.text, (pair.base.path, pair.target.path), is_name)
 
 

@@ -96,6 +96,11 @@ class Reference:
         return getattr(self.node, "lineno", 1)
 
     @property
+    def slots(self) -> set[tuple[str, str]]:
+        """With that of the name that it starts from, as `os` in `os.getcwd`."""
+        return {self.slot, (self.path, self.spelling.partition(".")[0])} if "." in self.spelling else {self.slot}
+
+    @property
     def is_write(self) -> bool:
         if self.access:
             return self.access.writes

@@ -146,7 +146,8 @@ class _Writer:
     def _constant(self, node: ast.Constant) -> list[Item]:
         if node in self.scopes.quoted:
             # `"A" | None` raises where `A | None` does not, so these quotes are more than layout.
-            is_operand = isinstance(self.scopes.parent(node), ast.BinOp)
+            parent = self.scopes.parent(node)
+            is_operand = isinstance(parent, ast.BinOp) or (isinstance(parent, ast.AnnAssign) and parent.value is node)
             is_evaluated = self.scopes.places[node].role == "annotation"
             return ["quoted"] * (is_operand and is_evaluated) + [self.scopes.quoted[node]]
         if isinstance(node.value, str):

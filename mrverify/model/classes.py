@@ -16,6 +16,7 @@ from mrverify.model.syntax import Function, decorated_with, last_name, parameter
 _PLAIN = {"builtins.object", "abc.ABC", "typing.Generic", "typing.Protocol", "typing_extensions.Protocol"}
 _LITERALS = (ast.Constant, ast.JoinedStr, ast.List, ast.Tuple, ast.Set, ast.Dict, ast.ListComp, ast.DictComp)
 _SAYS_NOTHING = {"Any", "object", "Self", "Callable", "cast", "copy", "deepcopy", "replace", "next", "getattr"}
+_VALUES = {"str", "bytes", "int", "float", "bool", "list", "tuple", "set", "frozenset", "dict"}
 _WRAPPERS = {"Optional", "Type", "type", "Final", "ClassVar", "Annotated"}
 # Calls that hand their keywords on to the function that comes first among their arguments, or to their receiver.
 _FORWARDERS = ("partial", "partialmethod", "submit", "to_thread")
@@ -162,9 +163,11 @@ class Classes:
         if found := self.named(module, node):
             return None if any(last_name(getattr(b, "value", b)) == "Protocol" for b in found.node.bases) else found
         binding = self.resolver.binding(module, node.value if isinstance(node, ast.Subscript) else node)
-        # A library's class says little: the repository's classes may derive from it, and a handle may wrap them.
-        is_builtin = binding and binding.name.startswith("builtins.") and binding.short_name not in _SAYS_NOTHING
-        return "other" if is_builtin else None
+        if binding is None or binding.kind != "external" or binding.name.startswith(("typing", "collections.abc")):
+            return None
+        if binding.name.startswith("builtins."):
+            return "other" if binding.short_name in _VALUES else None
+        return "outside"  # the repository's classes may derive from a library's, and a handle may wrap them
 
     def _result(self, module: Module, call: ast.Call, depth: int) -> Receiver:
         name = last_name(call.func)

@@ -7,14 +7,17 @@ from __future__ import annotations
 
 import ast
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from mrverify.model.bindings import Binding
 from mrverify.model.classes import Callee, Class, Classes
 from mrverify.model.decorators import is_wrapper, traits
+from mrverify.model.imports import Import
 from mrverify.model.module import Module, Unit
 from mrverify.model.syntax import Definition, Function, dotted, is_main_guard, last_name, run_at_once
+from mrverify.vcs.snapshot import words_in
 
 # Libraries' functions that compute a value and change nothing.
 _PURE = re.compile(
@@ -30,12 +33,17 @@ _PURE_METHODS = {
     *("with_name", "with_suffix", "read_text", "exists", "union", "difference", "expanduser", "index", "count"),
     *("fromkeys", "match", "search", "sub", "findall", "group"),
 }
+_TOUCHES_FILES = {"mkdir", "touch", "write_text", "write_bytes", "unlink", "rmdir", "symlink_to", "rmtree"}
+_LOOKS_AROUND = {"cwd", "home", "expanduser", "expandvars", "exists", "isdir", "isfile", "is_dir", "is_file", "glob"}
+_LOOKS_AROUND |= {"read_text", "read_bytes", "open", "which"}
+_ACTS_AND_ANSWERS = {"setdefault", "pop", "register", "load_dotenv", "signal", "umask"}
 _LOGS = {"debug", "info", "warning", "error", "exception"}
 _CHANGES_ITS_ARGUMENT = {"setattr", "delattr", "next", "shuffle", "heappush", "heappop", "insort"}
 _DEEPEST_CALL = 12
 
 # What any import may depend on: the environment, the search path, and modules that were patched.
 SURROUNDINGS = Binding("external", "", "the environment")
+_CHECK = Binding("external", "", "whether the import fails")
 _SELF, _ARGUMENT = Binding("here", "", "self"), Binding("here", "", "an argument")
 
 
@@ -63,6 +71,7 @@ class Effects:
         self.classes, self.resolver = classes, classes.resolver
         self._known: dict[ast.AST, Effect] = {}
         self._bodies: dict[ast.AST, Effect] = {}
+        self._idle: dict[Module, list[Import]] = {}
         self._depth = 0
 
     def of(self, unit: Unit) -> Effect:
@@ -78,9 +87,29 @@ class Effects:
             return False
         return any(state.path != unit.path for state in self.of(unit).meant)
 
+    def idle_imports(self, module: Module) -> list[Import]:
+        """Those whose names a module does not use, so that they may be there for what they do."""
+        if module not in self._idle:
+            words = Counter(words_in(module.source.data))
+            self._idle[module] = [
+                each
+                for each in module.top_imports
+                if each.timing == "top" and each.name and _is_idle(module, each, words)
+            ]
+        return self._idle[module]
+
+    def behind(self, module: Module) -> list[Module]:
+        """A module, and those that it loads without using them."""
+        program, found = self.resolver.program, [module]
+        for each in found:
+            paths = [path for record in self.idle_imports(each) for path in program.loads(each, record)[-1:]]
+            program.snapshot.preload(paths)
+            found += [other for other in map(program.module, dict.fromkeys(paths)) if other not in found]
+        return found
+
     def first_escape(self, module: Module) -> Unit | None:
         """The first statement for whose effect one might import this module."""
-        return next(filter(self.escapes, module.units), None)
+        return next((unit for each in self.behind(module) for unit in each.units if self.escapes(unit)), None)
 
     def _of_nodes(self, module: Module, nodes: Iterable[ast.AST]) -> Effect:
         effect = Effect()
@@ -98,6 +127,10 @@ class Effects:
                 effect.change(self._roots(module, node))
                 if (owner := self.resolver.binding(module, node.value)) and owner.kind in ("module", "external"):
                     effect.change([SURROUNDINGS])
+            elif isinstance(node, ast.Raise | ast.Assert) and module.scopes.places[node].scope.eager:
+                effect.change(
+                    [_CHECK] * (not any(hasattr(outer, "handlers") for outer in module.scopes.ancestors(node)))
+                )
             elif isinstance(node, ast.AugAssign) and isinstance(node.target, ast.Name):
                 effect.change(self._roots(module, node.target))
             elif isinstance(node, ast.Call) and node not in getattr(module.scopes.parent(node), "decorator_list", ()):
@@ -118,7 +151,9 @@ class Effects:
                 return _library(binding.name)
             units = self.resolver.program.units(binding)
             is_fixed = all(unit.kind == "function" or _is_constant(unit) for unit in units)
-            return set() if units and is_fixed and binding.name not in units[0].module.rebound else {binding}
+            if units and is_fixed and binding.name not in units[0].module.rebound:
+                return set()
+            return {binding, *(root for unit in units if unit.kind == "variable" for root in self._shared(unit, depth))}
         found = set()
         for _, binder in self.classes.defined(module, node):
             holder = module.scopes.parent(binder)
@@ -128,6 +163,14 @@ class Effects:
                 is_fresh = isinstance(source, ast.Call) and not isinstance(source.func, ast.Attribute)
                 found |= set() if is_fresh else self._roots(module, source, depth + 1)
         return found
+
+    def _shared(self, variable: Unit, depth: int) -> set[Binding]:
+        """What a variable is only another name for: another variable, or what a library hands to all who ask."""
+        value = getattr(variable.node, "value", None)
+        if isinstance(value, ast.Call):
+            is_own = any(dotted(each) == "__name__" for each in value.args)
+            value = value.func if last_name(value.func).startswith("get") and not is_own else None
+        return self._roots(variable.module, value, depth + 1) if value and dotted(value) else set()
 
     def _definition(self, effect: Effect, module: Module, node: Definition) -> None:
         if "registers" not in traits(self.classes, module, node):
@@ -175,7 +218,12 @@ class Effects:
         if bodies or is_new or (name in _LOGS and not module.scopes.places[func].scope.eager):
             return
         binding = self.resolver.binding(module, func)
-        if name in _CHANGES_ITS_ARGUMENT and arguments:
+        is_meant = is_meant or name in _ACTS_AND_ANSWERS
+        if name in _LOOKS_AROUND:
+            effect.reads.add(SURROUNDINGS)
+        if name in _TOUCHES_FILES:
+            effect.change([SURROUNDINGS])
+        elif name in _CHANGES_ITS_ARGUMENT and arguments:
             effect.change(self._roots(module, arguments[0]))
         elif binding and binding.kind == "external":
             if is_meant or not _PURE.fullmatch(binding.name):
@@ -192,6 +240,15 @@ class Effects:
                 self._bodies[callee.node] = self._of_nodes(callee.module, _run_by(callee.node))
                 self._depth -= 1
         return self._bodies[callee.node]
+
+
+def _is_idle(module: Module, record: Import, words: Counter[bytes]) -> bool:
+    if not record.attribute and not record.alias.asname and "." in record.module:
+        return not any(dotted(node) == record.module for node in module.scopes.nodes(ast.Attribute))
+    if record.name in (module.exported or ()):
+        return False
+    is_spelled_again = words[record.name.encode()] > 1 or not record.name.isascii()  # saves a walk of most files
+    return not is_spelled_again or all(node.id != record.name for node in module.scopes.nodes(ast.Name))
 
 
 def _run_by(function: Function) -> Iterator[ast.AST]:

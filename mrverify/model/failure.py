@@ -1,4 +1,4 @@
-"""Whether an exception raised at a node stays in its function."""
+"""Whether the code around a node may catch, or avoid, its failure."""
 
 from __future__ import annotations
 
@@ -7,15 +7,16 @@ import ast
 from mrverify.model.module import Module
 from mrverify.model.syntax import Function, last_name
 
+_PROBES = ("hasattr", "find_spec")  # code that asks first may never get there
 _CATCHERS = ("suppress", "raises", "assertRaises")
 
 
 def is_caught(module: Module, node: ast.AST) -> bool:
     """If it may be, the program does not fail there, but goes on in another way."""
     for outer in module.scopes.ancestors(node):
-        if isinstance(outer, Function):
-            break
         managers = (getattr(item.context_expr, "func", None) for item in getattr(outer, "items", ()))
         if getattr(outer, "handlers", None) or any(last_name(each) in _CATCHERS for each in managers):
             return True
+        if isinstance(outer, Function) or outer in module.by_node:
+            return any(isinstance(each, ast.Call) and last_name(each.func) in _PROBES for each in ast.walk(outer))
     return False

@@ -2,15 +2,12 @@
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Iterable
 
 from mrverify.model.imports import Import
 from mrverify.model.module import Module
 from mrverify.model.program import Program
-
-# The standard library's modules that do something by being imported.
-ACTIVE_MODULES = {"antigravity", "readline", "rlcompleter", "site", "this"}
+from mrverify.model.stdlib import is_inert
 
 
 class Loading:
@@ -23,9 +20,7 @@ class Loading:
         """The package outside the repository that an import loads, unless it is an inert part of the standard one."""
         origin = self.program.origin(module, record)
         top = origin.name.partition(".")[0] if origin.kind == "external" else ""
-        return (
-            "" if (top in sys.stdlib_module_names and top not in ACTIVE_MODULES) or top == "typing_extensions" else top
-        )
+        return "" if is_inert(top) or top == "typing_extensions" else top
 
     def direct(self, path: str) -> list[str]:
         """The files that a module's own statements load at import, in order."""

@@ -190,6 +190,8 @@ class Program:
             else:
                 supplied = self._from_binder(module, binder, name)
                 is_certain = binder.timing == "top" if isinstance(binder, Import) else _always_binds(binder)
+            if isinstance(binder, Unit) and isinstance(binder.node, ast.Delete):
+                options, supplied = [], []
             if supplied and is_certain:  # what a star import gave earlier is gone for good
                 options = [found for found in options if not found.via or found.via.name]
             options += supplied

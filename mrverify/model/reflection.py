@@ -60,6 +60,13 @@ def is_imported(scopes: Scopes, text: ast.AST) -> bool:
     return call is not None and last_name(call.func) in _IMPORTERS
 
 
+def ends_patch_target(scopes: Scopes, text: ast.AST) -> bool:
+    """The `.name` in `patch(f"{MODULE}.name")`."""
+    whole = scopes.parent(text)
+    call = _first_argument_of(scopes, whole) if isinstance(whole, ast.JoinedStr | ast.BinOp) else None
+    return call is not None and last_name(call.func) in ("patch", "setattr", "delattr")
+
+
 def must_resolve(scopes: Scopes, text: ast.AST) -> bool:
     """Whether the call around a dotted path raises if the path leads nowhere."""
     call = _first_argument_of(scopes, text)

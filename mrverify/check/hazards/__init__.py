@@ -28,6 +28,7 @@ from mrverify.check.hazards import (
     public_name,
     rebound_name,
     reindented_string,
+    script_import,
     split_state,
     stale_attribute,
     stale_doc,
@@ -55,7 +56,7 @@ RULES = tuple(
         *(import_cycle, import_effect, import_timing, unloaded_submodule, lost_future, lost_fallback),
         *(split_state, definition_order, effect_order),
         *(name_collision, stale_attribute, stale_keyword, override, naming_convention, name_as_data, computed_name),
-        *(left_its_class, reindented_string, location, fixture_scope, stale_string, stale_patch),
+        *(left_its_class, reindented_string, location, script_import, fixture_scope, stale_string, stale_patch),
         *(logger_name, public_name, stale_doc),
     )
 )

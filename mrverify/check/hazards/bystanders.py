@@ -18,7 +18,7 @@ from mrverify.vcs.snapshot import Needle, words_in
 # For a module, the names that no longer give the same thing through it. None stands for the module itself.
 Affected = dict[str, set[str] | None]
 _IMPORT = re.compile(rb"(?:from\s[^\n]*?)?import\b\s*(?:\((?:#.*|[^)])*|(?:.*\\\r?\n)*.*)")
-_USES_ALL = re.compile(rb"import\s*\*|attr\(|vars\(|dir\(|getmembers|__dict__")
+_USES_ALL = re.compile(rb"import\s*\*|attr\(|vars\(|dir\(|getmembers|__dict__|reload\(|__file__|import .* as ")
 
 
 def module_word(path: str) -> str:
@@ -48,7 +48,7 @@ def affected_modules(change: Change) -> Affected:
             kept = {each for record in new.eager_imports for each in target.program.loads(new, record)}
             dropped = {each for record in old.eager_imports for each in base.program.loads(old, record)} - kept
             names |= {module_word(each) for each in dropped if each in target.layout.files}
-        if names:
+        if names or any(lines for each, lines in change.homes.successors[path].items() if each != namesake):
             affected[path] = names
     for path in target.modules.keys() - base.modules.keys():
         name = target.layout.name(path)
@@ -73,7 +73,9 @@ def find_bystanders(change: Change, affected: Affected) -> dict[Module, list[Imp
             for record in module.imports.values():
                 if _leads_to(change, module, record, stems, above):
                     found.setdefault(module, []).append(record)
-                    is_passed_on = not record.name or (record.alias.asname and path.endswith("__init__.py"))
+                    is_passed_on = not record.name or (
+                        record.alias.asname and change.base.program.imported(module, record).binding.kind == "module"
+                    )
                     if is_passed_on and record.timing != "lazy" and path not in seen:
                         seen.add(path)
                         onward[path] = names if len(affected) == 1 else None

@@ -26,10 +26,15 @@ def find(context: Context) -> Iterator[Finding]:
         if old.binding.kind == "module" and (name := changes.get(old.binding.path, "")) and _is_handed_on(new):
             message = f"the module {new.spelling} is used as a whole, and {name} is not in it as it was"
             yield Finding("suspect", new, message, "check what is looked up in it")
+        elif old.binding.kind == "module" and old.binding.path in context.affected and _is_reloaded(new):
+            yield Finding(
+                "suspect", new, f"code left {new.spelling}, and reloading it no longer runs that", "reload both"
+            )
         elif (name := changes.get(old.path, "")) and _is_own_namespace(new):
             message = f"this looks into its module's namespace, and {name} is not in it as it was"
             yield Finding("suspect", new, message, "check what is looked up in it")
     yield from _subclasses(context)
+    yield from _kept_in_variables(context)
     gone = [path for path in context.gone_paths if path in context.base.modules and not context.homes.namesake(path)]
     # Such code depends on a module's contents only if it spells one of the names, or lists them all.
     for path in context.search.files(
@@ -69,6 +74,10 @@ def _finds(context: Context, module: Module, call: ast.Call, paths: list[str]) -
     """The first of these base modules that lies directly in the package which the call searches."""
     if not call.args:
         return ""
+    if string(call.args[0]) is None:  # a table may hold the names
+        texts = (text for node in module.scopes.nodes(ast.Constant) if (text := string(node)) and "." in text)
+        if listed := {context.base.layout.find(text, module.path) for text in texts}.intersection(paths):
+            return min(filter(None, listed))
     first = call.args[0]
     if (text := string(first)) is not None:  # the module is known, but not what is taken from it
         found = context.base.layout.find(text, module.path) if text[:1] != "." else None
@@ -111,12 +120,34 @@ def _finds(context: Context, module: Module, call: ast.Call, paths: list[str]) -
 def _subclasses(context: Context) -> Iterator[Finding]:
     """`__subclasses__()` gives the classes that have been defined so far, in that order."""
     classes = context.target.classes
-    moved = [pair for pair in context.moved if pair.target.kind == "class" and getattr(pair.target.node, "bases", None)]
+    moved = [
+        pair
+        for pair in (*context.moved, *context.change.renamed)
+        if pair.target.kind == "class" and getattr(pair.target.node, "bases", None)
+    ]
     for module in context.search.modules("__subclasses__") if moved else ():
         for node in (each for each in module.scopes.nodes(ast.Attribute) if each.attr == "__subclasses__"):
             listed = classes.receiver(module, node.value)
             for pair in (each for each in moved if listed in classes.lineage(class_of(each.target))[1:]):
-                message = f"{pair.target} moved, and {module.path}:{node.lineno} lists such classes as they are defined"
+                message = f"{pair.target} moved or was renamed, and {module.path}:{node.lineno} lists such classes"
                 yield Finding(
                     "suspect", pair.target, message, "check that it is imported first, and that the order is free"
                 )
+
+
+def _is_reloaded(reference: Reference) -> bool:
+    return last_name(getattr(reference.module.scopes.parent(reference.node), "func", None)) == "reload"
+
+
+def _kept_in_variables(context: Context) -> Iterator[Finding]:
+    """A name that is this module or something else, so that its attributes cannot be followed."""
+    for module in context.modules:
+        for record in context.bystanders.get(module) or module.imports.values():
+            if not record.name or record.timing == "top":
+                continue
+            binding = context.base.program.imported(module, record).binding
+            name = context.changed_definitions.get(binding.path) if binding.kind == "module" else None
+            owner, variable = module.scopes.variable(record.alias, record.name) if name else (None, "")
+            if owner and len({str(module.imports.get(each)) for each in owner.binders[variable]}) > 1:
+                message = f"{record.name} may be {binding.path}, and {name} is not in that as it was"
+                yield Finding("suspect", At(module.path, record.line), message, "check what is looked up in it")

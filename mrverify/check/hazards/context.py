@@ -14,7 +14,9 @@ from mrverify.check.conversions import class_of
 from mrverify.check.copies import is_copyable
 from mrverify.check.docstrings import DOC_READERS, changes_docstring
 from mrverify.check.documents import DOCUMENTS
+from mrverify.check.edits import READS_ALL
 from mrverify.check.hazards.bystanders import affected_modules, find_bystanders
+from mrverify.check.homes import folders_of
 from mrverify.check.pairs import Pair
 from mrverify.check.search import module_needle
 from mrverify.model.bindings import Binding, Reference
@@ -65,14 +67,19 @@ class Context:
         for pair in change.pairs:
             yield from pair.conversion.attributes.values() if pair.conversion else ()
         yield from (pair.target.top.name for pair, old, new in self.changed_links if old.role != new.role)
+        yield from (pair.target.parent.name for pair in self.moved if pair.target.parent)
         yield from map(self.holder_needle, self.shifted_slots)
         yield from map(self.path_needle, self.gone_paths)
+        yield from (glob_needle(folder) for path in self.gone_paths for folder in folders_of(path))
+        yield from (READS_ALL for module in self.base.modules.values() if module.exports)
         paths = (*self.base.paths, *self.target.paths)
         yield from (path.rpartition(".")[2] for path in paths if path.endswith(DOCUMENTS))
         yield from DOC_READERS if any(changes_docstring(pair) for pair in change.pairs) else ()
         yield from (*self.changed_definitions.values(), "getmembers") if self.changed_definitions else ()
         yield from COMPUTED_IMPORTS if self.gone_paths else ()
-        yield from ("__subclasses__" for pair in self.moved if getattr(pair.target.node, "bases", None))
+        yield from (
+            "__subclasses__" for pair in (*self.moved, *change.renamed) if getattr(pair.target.node, "bases", None)
+        )
 
     def holder_needle(self, holder: str) -> Needle:
         """For the module of a slot, which may be a library's."""
@@ -143,11 +150,12 @@ class Context:
         """By module, the names that some reference has stopped or started reading through it."""
         found: dict[str, set[str]] = {}
         for _, old, new in self.changed_links:
-            if old.slot[0] != new.slot[0] and not old.eager and old.role == "code":
-                if self.homes.moved.get(old.slot[0]) != new.slot[0] or self.homes.namesake(old.slot[0]):
-                    for holder, name in (old.slot, new.slot):
-                        if holder in self.base.layout.files or (holder and not holder.endswith(".py")):
-                            found.setdefault(holder, set()).add(name)
+            if old.slots != new.slots and not old.eager and old.role == "code":
+                is_renamed = old.slot[0] == new.slot[0] and old.path == new.path and not self.names.stand_ins
+                for holder, name in () if is_renamed else old.slots ^ new.slots:
+                    is_ours = holder in self.base.layout.files and self.homes.namesake(holder)
+                    if is_ours or (holder and not holder.endswith(".py")):
+                        found.setdefault(holder, set()).add(name)
         return found
 
     @cached_property
@@ -205,6 +213,10 @@ class Context:
         if old.kind == "module" and (path := self.homes.moved.get(old.path, old.path)) in self.target.layout.files:
             return f"import {self.target.layout.name(path)}"
         return f"import {old.name}" if old.kind == "external" else "restore it, or stop using it"
+
+
+def glob_needle(folder: str) -> Needle:
+    return Needle(basename(folder), r"/[\w.-]*\*") if basename(folder).isidentifier() else Needle(basename(folder))
 
 
 def path_word(path: str) -> str:

@@ -2,22 +2,30 @@
 
 from __future__ import annotations
 
+import ast
+import re
 import sys
 from collections.abc import Iterator
+from posixpath import dirname
 
 from mrverify.check.hazards.context import Context
 from mrverify.check.hazards.rule import At, Finding
+from mrverify.check.places import stem
 from mrverify.check.side import Side
 from mrverify.model.bindings import Binding, Reference
 from mrverify.model.failure import is_caught
 from mrverify.model.imports import Import
 from mrverify.model.module import Module
+from mrverify.model.stdlib import ABSENT, is_inert, resolve
 
 
 def find(context: Context) -> Iterator[Finding]:
     for module in context.modules:
         for record in context.bystanders.get(module) or module.imports.values():
             yield from _import(context, module, record)
+    yield from _on_another_path(context)
+    for module in context.target.modules.values():
+        yield from _not_in_stdlib(context, module)
     for old, new in context.strays:
         if new.binding.kind == "missing" and not _import_is_broken(context, new):
             must_exist = new.access.must_exist if new.access else not new.is_write
@@ -89,3 +97,39 @@ def _lacks(context: Context, missing: Binding) -> str:
     if missing.name.startswith("."):
         return f"the relative import {missing.name} climbs out of its top package"
     return f"{context.target.layout.name(missing.path)} has no {missing.name.partition('.')[0]}"
+
+
+def _on_another_path(context: Context) -> Iterator[Finding]:
+    """An import that leads nowhere that is known, but has the name that the module has from its own folder."""
+    for path, names in context.affected.items():
+        outermost = [*context.base.program.packages_above(path), path][0]
+        name = stem(path).removeprefix(dirname(stem(outermost))).strip("/").replace("/", ".")
+        if path not in context.base.modules or context.base.layout.find(name) or is_inert(name):
+            continue
+        pattern = rf"(?:from|import)\s+{re.escape(name.partition('.')[0])}\b"
+        for module in context.search.modules(context.holder_needle(path), pattern):
+            attributes = {node.attr for node in module.scopes.nodes(ast.Attribute)}
+            for record in module.imports.values():
+                is_ours = name in (record.module, f"{record.module}.{record.attribute}") and not record.level
+                if is_ours and context.base.program.origin(module, record).kind == "external":
+                    if names is None or (
+                        record.attribute in names if record.module == name and record.attribute else names & attributes
+                    ):
+                        message = f"if this finds {path} through sys.path, it no longer gets what it did"
+                        yield Finding(
+                            "suspect", At(module.path, record.line), message, "update it, and set source-roots"
+                        )
+
+
+def _not_in_stdlib(context: Context, module: Module) -> Iterator[Finding]:
+    sources = [context.base.modules[path] for path in context.homes.sources[module.path]]
+    known = {str(record) for source in sources for record in source.imports.values() if record.timing != "typing"}
+    for record in module.top_imports:
+        if record.timing == "top" and record.name and str(record) not in known and sources:
+            binding = context.target.program.imported(module, record).binding
+            name = binding.name if record.attribute else record.module
+            if binding.kind == "external" and (name.startswith("_typeshed") or resolve(name) is ABSENT):
+                message = f"{name} is not in the standard library of the Python that runs mrverify"
+                yield Finding(
+                    "suspect", At(module.path, record.line), message, "remove it, or import it under TYPE_CHECKING"
+                )

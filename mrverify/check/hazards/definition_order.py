@@ -41,20 +41,30 @@ def _first_swap(context: Context, units: Iterable[Unit]) -> tuple[Unit, Unit] | 
 
 def _fields(context: Context, pair: Pair) -> Iterator[Finding]:
     fields = [member for member in pair.base.members if member.kind == "variable" and not is_dunder(member.name)]
-    if swap := _first_swap(context, fields):
-        holder, classes = class_of(pair.target), context.target.classes
-        lineage = classes.lineage(holder)
+    if (swap := _first_swap(context, pair.base.members)) is None:
+        return
+    holder, classes = class_of(pair.target), context.target.classes
+    lineage, name = classes.lineage(holder), re.escape(pair.target.name)
+    near = dict.fromkeys(
+        [
+            *(each.module for each in lineage),
+            *context.search.modules(pair.target.name, r"vars\(|__dict__|__annotations__"),
+        ]
+    )
+    texts = "\n".join(module.source.text for module in near)
+    if not re.search(rf"vars\((?:{name}|cls|type\(self\))\)|(?:\b{name}|\bcls|__class__)\.__dict__", texts):
+        if (swap := _first_swap(context, fields)) is None:
+            return
         is_special = classes.foreign_bases(holder) or any(
             each.node.decorator_list or each.node.keywords for each in lineage
         )
-        is_listed = any(
-            re.search(r"__dict__|__annotations__|\bvars\(|__set_name__", m.source.text)
-            for m in context.modules
-            if pair.target.name in m.source.text
-        )
-        if is_special or is_listed or any(isinstance(getattr(each.node, "value", None), ast.Call) for each in swap):
-            message = f"the fields of {pair.target} changed order, which may set positions, values or output"
-            yield Finding("suspect", swap[1], message, f"put {swap[0].name} back before {swap[1].name}")
+        is_listed = re.search(r"__dict__|__annotations__|\bvars\(|__set_name__|get_type_hints", texts)
+        if not (
+            is_special or is_listed or any(isinstance(getattr(each.node, "value", None), ast.Call) for each in swap)
+        ):
+            return
+    message = f"the members of {pair.target} changed order, which may set positions, values or output"
+    yield Finding("suspect", swap[1], message, f"put {swap[0]} back before {swap[1]}")
 
 
 def _rebinding(context: Context, module: Module, name: str, binders: list[Unit]) -> Iterator[Finding]:

@@ -91,12 +91,10 @@ def _effect(context: Context, step: Unit | _Load) -> Effect:
     elif step.library:
         effect.reads |= {SURROUNDINGS, Binding("external", "", step.library)}
     else:
-        module = side.program.module(step.path)
-        for unit in module.units:
+        effect.reads.add(SURROUNDINGS)
+        for unit in (unit for each in side.effects.behind(side.program.module(step.path)) for unit in each.units):
             effect.reads |= side.effects.of(unit).reads
-            effect.change(state for state in side.effects.of(unit).meant if state.path != step.path)
-        if context.loading[side].libraries([step.path]):
-            effect.reads.add(SURROUNDINGS)
+            effect.change(state for state in side.effects.of(unit).meant if state.path != unit.path)
     return effect
 
 

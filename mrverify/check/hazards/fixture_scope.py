@@ -18,6 +18,7 @@ from mrverify.model.module import Module, Unit
 from mrverify.model.syntax import (
     Function,
     decorated_with,
+    dotted,
     parameters,
     string,
 )
@@ -66,7 +67,7 @@ def find(context: Context) -> Iterator[Finding]:
 
 
 def _is_collected(path: str) -> bool:
-    return basename(path).startswith("test") or path.endswith("_test.py")
+    return basename(path).startswith(("test_", "tests.py")) or path.endswith("_test.py")
 
 
 def _is_test(unit: Unit) -> bool:
@@ -82,7 +83,7 @@ def _imported_fixtures(side: Side, module: Module) -> set[str]:
         for name, each in found
         if each
         and any(
-            decorated_with(unit.node, "fixture") or unit.name.startswith("pytest_")
+            decorated_with(unit.node, "fixture") or unit.name.startswith(("pytest_", "test_", "Test"))
             for unit in side.program.units(each.binding)
         )
     }
@@ -146,8 +147,33 @@ def _in_reach(side: Side, unit: Unit) -> dict[str, Binding]:
 def _surroundings(context: Context, pair: Pair) -> str:
     if not _is_collected(pair.target.path):
         return "pytest does not collect that file"
+    old, new = pair.base.path, pair.target.path
+    if _skips(pair.base.module) != _skips(pair.target.module):
+        return "the two are skipped as a whole for different reasons"
+    folders = _test_paths(context.target)
+    if folders and old.startswith(folders) and not new.startswith(folders):
+        return "that is outside `testpaths`"
+    if basename(old) != basename(new) and not context.target.program.packages_above(new):
+        for other in sorted(
+            path for path in context.target.layout.files if basename(path) == basename(new) and path != new
+        ):
+            if not context.target.program.packages_above(other):
+                return f"pytest cannot import both it and {other}"
     before, after = _in_reach(context.base, pair.base), _in_reach(context.target, pair.target)
     for name in sorted(before.keys() | after.keys()):
         if name not in before or name not in after or not context.names.same(before[name], after[name]):
             return f"{name} does not apply there as it did"
     return ""
+
+
+def _skips(module: Module) -> set[str]:
+    calls = (call for call in module.scopes.nodes(ast.Call) if module.scopes.places[call].scope.eager)
+    return {ast.unparse(call) for call in calls if dotted(call.func) in ("pytest.importorskip", "pytest.skip")}
+
+
+def _test_paths(side: Side) -> tuple[str, ...]:
+    for name in ("pytest.ini", "pyproject.toml", "tox.ini", "setup.cfg"):
+        text = side.snapshot.read(name).decode(errors="replace") if name in side.snapshot.entries else ""
+        if match := re.search(r"(?m)^testpaths\s*=\s*(\[[^\]]*\]|.*(?:\n[ \t]+.*)*)", text):
+            return tuple(f"{word.removeprefix('./').rstrip('/')}/" for word in re.findall(r"[\w./-]+", match[1]))
+    return ()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 from collections import defaultdict
 from collections.abc import Iterator
 
@@ -11,13 +12,15 @@ from mrverify.check.side import Side
 from mrverify.model.bindings import Reference
 from mrverify.model.imports import Import
 from mrverify.model.module import Module, where
-from mrverify.model.syntax import is_main_guard
+from mrverify.model.syntax import is_main_guard, last_name
 
 _MOST_ENTRIES = 60
 
 
 def find(context: Context) -> Iterator[Finding]:
     loading = context.loading[context.target]
+    for module in context.target.modules.values():
+        yield from _called_at_once(context, module)
     suspects = [path for path, module in context.target.modules.items() if _may_close_a_cycle(context, module)]
     for component in _components({path: loading.direct(path) for path in sorted(loading.reach(suspects))}):
         touched = [path for path in suspects if path in component]
@@ -33,15 +36,39 @@ def find(context: Context) -> Iterator[Finding]:
                     f"importing {layout.name(entry)} asks {layout.name(source)} for {name} before it has defined it"
                 )
                 mend = "move the shared code to a third module, or import it inside the function that uses it"
-                yield Finding("breaks" if all(failures.values()) else "suspect", at, message, mend)
+                records = (each for path in component for each in context.target.program.module(path).eager_imports)
+                is_certain = all(failures.values()) and not any(each.timing == "conditional" for each in records)
+                yield Finding("breaks" if is_certain else "suspect", at, message, mend)
                 break
+
+
+def _called_at_once(context: Context, module: Module) -> Iterator[Finding]:
+    """An import inside a function breaks no cycle if the module calls that function as it loads."""
+    lazy = [record for record in module.imports.values() if record.timing == "lazy"]
+    calls = (call for call in module.scopes.nodes(ast.Call) if lazy and module.scopes.places[call].scope.eager)
+    for call in (each for each in calls if not any(map(is_main_guard, module.scopes.ancestors(each)))):
+        for function in module.by_name.get(last_name(call.func), ()):
+            pair = context.change.pair_of.get(function)
+            known = (
+                {str(each) for each in pair.base.module.imports.values()} if pair and not pair.changes_file else set()
+            )
+            for record in (each for each in lazy if each.line in function.lines and str(each) not in known):
+                paths = context.target.program.loads(module, record)[-1:]
+                if any(context.loading[context.target].loads(path, module.path) for path in paths):
+                    message = f"line {call.lineno} runs `{record}` at import, and that module imports this one"
+                    yield Finding(
+                        "suspect", At(module.path, record.line), message, "move the shared code to a third module"
+                    )
 
 
 def _may_close_a_cycle(context: Context, module: Module) -> bool:
     """Unless it takes the same things at the same points as before."""
     old = context.base.modules.get(context.homes.origin(module.path))
     before = _steps(context.base, old) if old else []
-    return _steps(context.target, module) != [context.homes.moved.get(step, step) for step in before]
+    moved = ((step, context.homes.moved.get(step, step)) for step in before)
+    return _steps(context.target, module) != [
+        new if context.homes.went_whole(step, new) else step for step, new in moved
+    ]
 
 
 def _steps(side: Side, module: Module) -> list[str]:
@@ -113,6 +140,13 @@ class _Import:
                     ]
                 for use in (each for each in uses if each.line in item.lines and not each.is_write):
                     self._take(At(module.path, use.line), *use.slot)
+                    # A submodule becomes an attribute of its package only once it has loaded.
+                    if (
+                        use.slot[0] in self.running
+                        and use.spelling.count(".") > 1
+                        and self.program.packages_above(use.slot[0])
+                    ):
+                        raise _Failure(At(module.path, use.line), use.slot[1], use.slot[0])
         self.running.pop(module.path, None)
 
     def _take(self, at: At, source: str, name: str) -> None:

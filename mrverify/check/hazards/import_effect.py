@@ -18,7 +18,7 @@ def find(context: Context) -> Iterator[Finding]:
         if heir in context.target.layout.files:
             assert heir
             yield from _no_longer_run(context, old, heir)
-        for record in _unused(context.base, old):
+        for record in context.base.effects.idle_imports(old):
             for successor in successors:
                 yield from _dropped(context, old, record, successor)
             if (
@@ -34,24 +34,6 @@ def find(context: Context) -> Iterator[Finding]:
         yield from _newly_needed(context, module)
 
 
-def _unused(side: Side, module: Module) -> list[Import]:
-    """Imports that may be there for what they do."""
-    references = side.resolver.references(module).values()
-    spellings = {reference.spelling for reference in references}
-    used = {spelling.partition(".")[0] for spelling in spellings} | set(module.exported or ())
-    return [
-        record
-        for record in module.top_imports
-        if record.timing == "top" and record.name
-        if record.name not in used
-        or (_is_dotted(record) and not any(each.startswith(record.module) for each in spellings))
-    ]
-
-
-def _is_dotted(record: Import) -> bool:
-    return not record.attribute and not record.alias.asname and "." in record.module
-
-
 def _is_reexport(module: Module, record: Import) -> bool:
     return bool(record.attribute) and module.path.endswith("__init__.py")
 
@@ -61,7 +43,7 @@ def _effect_of(context: Context, side: Side, module: Module, record: Import) -> 
         return f"may have been there for what {library} does at import"
     for path in side.program.loads(module, record)[-1:]:
         if unit := side.effects.first_escape(side.program.module(path)):
-            return f"runs {path}:{unit.line}"
+            return f"runs {unit.path}:{unit.line}"
     return ""
 
 
@@ -112,7 +94,10 @@ def _no_longer_run(context: Context, old: Module, heir: str) -> Iterator[Finding
             continue
         if path != old.path and not _still_uses(context, heir):
             continue
-        unit = next((each for each in _acting(context, path) if not _still_runs(context, each, heir)), None)
+        module = context.base.program.module(path)
+        behind = [module] if path == old.path or path in kept else context.base.effects.behind(module)
+        acting = (unit for each in behind for unit in _acting(context, each.path))
+        unit = next((each for each in acting if not _still_runs(context, each, heir)), None)
         if unit:
             unit = context.names.partner.get(unit, unit)
             message = f"importing {context.target.layout.name(heir)} no longer runs {unit.path}:{unit.line}"
@@ -131,7 +116,7 @@ def _newly_run(context: Context, module: Module) -> Iterator[Finding]:
     base, target = context.base, context.target
     origin = context.homes.origin(module.path)
     sources = sorted(context.homes.sources[module.path]) or base.program.packages_above(module.path)[-1:]
-    for record in _unused(target, module):
+    for record in target.effects.idle_imports(module):
         if context.loading[target].library(module, record):
             if not any(_imports_same(base, base.program.module(source), record.module) for source in sources):
                 yield Finding(

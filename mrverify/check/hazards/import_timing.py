@@ -5,14 +5,20 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterator
 
+from mrverify.check.hazards.bystanders import module_word
 from mrverify.check.hazards.context import Context
 from mrverify.check.hazards.rule import At, Finding
 from mrverify.check.pairs import Pair
+from mrverify.check.side import Side
 from mrverify.model.bindings import Binding, Reference
 from mrverify.model.effects import SURROUNDINGS
+from mrverify.model.imports import Import
+from mrverify.model.module import Unit
 
 
 def find(context: Context) -> Iterator[Finding]:
+    for pair in context.change.pairs:
+        yield from _in_function(context, pair)
     seen = set()
     for pair, old, new in context.changed_links:
         if old.via and new.via and new.via not in seen and isinstance(new.node, ast.expr):
@@ -25,6 +31,29 @@ def find(context: Context) -> Iterator[Finding]:
                         f"`{new.via}` {what}, and {cost}",
                         "put it back, unless that is the purpose",
                     )
+
+
+def _loaded_by(side: Side, unit: Unit) -> list[tuple[str, Import]]:
+    """The files that a unit's function-level imports load, in order."""
+    records = (each for each in unit.module.imports.values() if each.timing == "lazy" and each.line in unit.lines)
+    return [(path, record) for record in records for path in side.program.loads(unit.module, record)]
+
+
+def _in_function(context: Context, pair: Pair) -> Iterator[Finding]:
+    """An import in a function was respelled or sorted, and so loads other files, or in another order."""
+    olds = {context.homes.moved.get(path, path): record for path, record in _loaded_by(context.base, pair.base)}
+    news = dict(_loaded_by(context.target, pair.target))
+    if list(olds) == list(news) or pair.base.kind == "class" or pair.passed:
+        return
+    is_reordered = [path for path in olds if path in news] != [path for path in news if path in olds]
+    loading, target = context.loading[context.target], context.target
+    for path in (each for each in olds if each in target.layout.files and (is_reordered or each not in news)):
+        unit = target.effects.first_escape(target.program.module(path))
+        if unit and not loading.loads(pair.target.path, unit.path):
+            if path in news or not any(loading.loads(each, unit.path) for each in news):
+                message = f"`{olds[path]}` in {pair.target} no longer runs {unit.path}:{unit.line} as it did"
+                yield Finding("suspect", pair.target, message, "import it as before")
+                return
 
 
 def _change(context: Context, pair: Pair, old: Reference, new: Reference) -> str:
@@ -67,8 +96,10 @@ def _cost(context: Context, old: Reference, new: Reference) -> str:
     anyway = {context.homes.moved.get(path, path) for path in anyway} if side is context.base else anyway
     added = loading.reach(target.program.loads(new.module, new.via)) - anyway - {new.path}
     for path in sorted(added):
+        if stub := next(context.search.modules(module_word(path), r"sys\.modules.*\b@\b"), None):
+            return f"{stub.path} may put something else in its place"
         if unit := target.effects.first_escape(target.program.module(path)):
-            return f"runs {path}:{unit.line}"
+            return f"runs {unit.path}:{unit.line}"
         for unit in target.program.module(path).units:
             reads = target.effects.of(unit).reads
             if any(

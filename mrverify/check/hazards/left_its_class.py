@@ -14,6 +14,7 @@ from mrverify.model.bindings import definition
 from mrverify.model.classes import Class
 from mrverify.model.syntax import (
     Function,
+    decorated_with,
     dotted,
     is_dunder,
     is_mangled,
@@ -71,12 +72,13 @@ def _class_features(pair: Pair) -> Iterator[Finding]:
 
 def _overrides(context: Context, pair: Pair, holder: Class) -> Iterator[Finding]:
     name, classes = pair.base.name, context.target.classes
-    is_bypassed = any(
-        old.binding == definition(pair.base) and isinstance(old.node, ast.Attribute)
-        for _, old, _ in context.changed_links
-    )
+    is_bypassed = _is_bypassed(context, pair)
     if pair.passed and not is_bypassed:
         return
+    if is_bypassed and decorated_with(pair.base.node, "staticmethod"):
+        for module in context.search.modules(holder.node.name, r"""(?:patch|setattr).*["'.]@["']"""):
+            message = f"this file patches {holder.node.name}, through which {pair.target} is no longer called"
+            yield Finding("suspect", At(module.path, 1), message, f"patch {pair.target}")
     for other in context.relatives(holder, name):
         if other != holder and (nodes := classes.own_attributes(other).get(name)):
             message = f"a call of the function {pair.target} ignores {other.node.name}.{name}, unlike the method"
@@ -104,7 +106,18 @@ def _overrides(context: Context, pair: Pair, holder: Class) -> Iterator[Finding]
 def _assigned_elsewhere(context: Context, pair: Pair, holder: Class) -> Iterator[Finding]:
     assert pair.conversion
     classes = context.target.classes
-    for name in pair.conversion.attributes.values():
+    for other in context.relatives(holder) if pair.conversion.attributes else ():
+        if any(_sets_any_attribute(node) for node in ast.walk(other.node)):
+            message = f"{other.node.name} sets attributes by computed names, perhaps during a call of {pair.target}"
+            yield Finding("suspect", pair.target, message, "pass the object instead")
+        init = classes.method(other, "__init__")
+        if init and init.node in other.node.body and other not in classes.lineage(holder):
+            if not any(last_name(node) == "__init__" for node in ast.walk(init.node)):
+                message = f"{other.node.name} may never set what is now read before each call of {pair.target}"
+                yield Finding("suspect", At(other.module.path, init.node.lineno), message, "pass the object instead")
+    # Calls that now skip a delegate also skip what replaces it.
+    skipped = [pair.base.name] * (bool(pair.passed) and _is_bypassed(context, pair))
+    for name in [*pair.conversion.attributes.values(), *skipped]:
         family = context.relatives(holder, name)
         for module in context.search.modules(name, r"""\.@\b|["']@["']|def @\b"""):
             stores: list[tuple[ast.AST, ast.expr]] = [
@@ -127,7 +140,7 @@ def _assigned_elsewhere(context: Context, pair: Pair, holder: Class) -> Iterator
                     and receiver != "other"
                     and (receiver in family or not isinstance(receiver, Class))
                 ):
-                    message = f"{pair.target} now gets {name} before the call, and this may change it during one"
+                    message = f"{pair.target} no longer looks {name} up as it runs, and this may change it"
                     yield Finding("suspect", At(module.path, line_of(node)), message, "pass the object instead")
         for other in family:
             if other not in classes.lineage(holder) and any(
@@ -139,3 +152,14 @@ def _assigned_elsewhere(context: Context, pair: Pair, holder: Class) -> Iterator
                     f"{other.node.name} computes {name}, which is now read once before the call",
                     "pass the object instead",
                 )
+
+
+def _is_bypassed(context: Context, pair: Pair) -> bool:
+    """Whether a call of the method became a call of the function."""
+    calls = (old for _, old, _ in context.changed_links if isinstance(old.node, ast.Attribute))
+    return any(call.binding == definition(pair.base) for call in calls)
+
+
+def _sets_any_attribute(node: ast.AST) -> bool:
+    found = reflection.access(node)
+    return last_name(node) in ("__dict__", "vars") or bool(found and found.writes and string(found.name) is None)

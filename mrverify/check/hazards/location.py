@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Iterator
-from posixpath import basename, dirname
+from posixpath import basename, dirname, join
 
 from mrverify.check.conversions import class_of
-from mrverify.check.copies import is_copyable
 from mrverify.check.documents import DOCUMENTS, reader_of
 from mrverify.check.hazards.context import Context, path_word
 from mrverify.check.hazards.rule import At, Finding
@@ -29,13 +28,20 @@ def find(context: Context) -> Iterator[Finding]:
             yield Finding(
                 "suspect", new, f"{reason}, and moved from {pair.base.path}", "make it give what it gave before"
             )
+    for old, new in context.links:
+        outer = (
+            new.module.scopes.parent(new.node) if new.binding.kind == "module" and old.binding != new.binding else None
+        )
+        if isinstance(outer, ast.Attribute) and outer.attr in ("__file__", "__name__", "__path__", "__package__"):
+            yield Finding(
+                "suspect", new, f"this reads {outer.attr} of a module that moved", "make it give what it gave before"
+            )
     for pair in context.change.relocated:
         if stem(pair.base.path) != stem(pair.target.path) and (reader := _reads_module(context, pair.target)):
             was = context.base.layout.name(pair.base.path)
             message = f"{reader} may name {pair.target} after its module, which was {was}"
             yield Finding("suspect", pair.target, message, "give it its old name explicitly")
     yield from _files(context)
-    yield from _siblings(context)
 
 
 def _reads_its_place(context: Context, pair: Pair, new: Reference) -> str:
@@ -96,10 +102,19 @@ def _same_folder(context: Context, pair: Pair, use: Reference) -> bool:
         return False
     if old == new:
         return True
-    statement = next(outer for outer in use.module.scopes.ancestors(use.node) if isinstance(outer, ast.stmt))
+    # A folder that moved along is safe to go down from. Its name and what lies above it may differ.
+    user = use.module.scopes.parent(node)
+    is_joined = (
+        isinstance(user, ast.BinOp)
+        or last_name(getattr(user, "func", user)) in ("join", "joinpath")
+        or last_name(getattr(node, "func", None)) == "with_name"
+    )
+    statement = next(each for each in use.module.scopes.ancestors(node) if isinstance(each, ast.stmt))
     climbs_on = any(".." in (string(each) or "") or last_name(each) == "pardir" for each in ast.walk(statement))
-    climbs_on = climbs_on or (isinstance(statement, ast.Assign) and statement.value is node and len(old) != len(new))
-    return context.homes.folders.get("/".join(old)) == "/".join(new) and not climbs_on
+    is_only_renamed = old[:-1] == new[:-1] and isinstance(user, ast.Assign)
+    return (
+        context.homes.folders.get("/".join(old)) == "/".join(new) and not climbs_on and (is_joined or is_only_renamed)
+    )
 
 
 def _reads_module(context: Context, unit: Unit) -> str:
@@ -132,6 +147,13 @@ def _files(context: Context) -> Iterator[Finding]:
         if old.startswith(".") or new.startswith(".") or "/." in old + new or not (is_with_folder or is_followed):
             message = f"{old} is now {new}, and nothing shows that its readers follow"
             yield Finding("suspect", At(new, 1), message, "check what finds it by its place or its name")
+    for path in (each for each in target.modules if each.endswith("/__init__.py") and each not in context.base.modules):
+        halves = (join(root, target.layout.name(path).replace(".", "/")) for root in target.layout.roots)
+        for half in (each for each in halves if each != dirname(path) and each in target.layout.folders):
+            if not target.layout.is_package(half):
+                yield Finding(
+                    "suspect", At(path, 1), f"this hides {half}, the rest of a namespace package", "remove it"
+                )
     for path in context.base.modules:
         folder = dirname(path)
         if path.endswith("/__init__.py") and path not in target.snapshot.entries and folder in target.layout.folders:
@@ -141,19 +163,3 @@ def _files(context: Context) -> Iterator[Finding]:
                 f"{folder} still has modules but no __init__.py, so packaging may skip it",
                 "put it back",
             )
-
-
-def _siblings(context: Context) -> Iterator[Finding]:
-    """Python puts a script's own folder on the import path, and no other."""
-    seen = set()
-    for pair, old, new in context.changed_links:
-        if not old.via or not new.via or old.via.level or new.via.level or dirname(old.path) == dirname(new.path):
-            continue
-        top = new.via.module.partition(".")[0]
-        was, now = context.base.layout.find(top, old.path), context.target.layout.find(top, new.path)
-        if was and now and dirname(stem(was)) == dirname(old.path) and dirname(stem(now)) != dirname(new.path):
-            is_script = any(unit.kind == "statement" and not is_copyable(unit) for unit in new.module.units)
-            if (is_script or dirname(stem(now)) not in context.target.layout.roots) and (new.path, top) not in seen:
-                seen.add((new.path, top))
-                message = f"a script finds {top} because it lies in the same folder, as it did for {pair.base.path}"
-                yield Finding("suspect", At(new.path, new.via.line), message, "check how this file is run")

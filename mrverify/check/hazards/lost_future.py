@@ -6,12 +6,13 @@ import ast
 import re
 from collections.abc import Iterator
 
+from mrverify.check.conversions import class_of
 from mrverify.check.hazards.context import Context
-from mrverify.check.hazards.rule import Finding
+from mrverify.check.hazards.rule import At, Finding
 from mrverify.check.pairs import Pair
 from mrverify.model.bindings import Reference
 from mrverify.model.decorators import traits
-from mrverify.model.module import Unit
+from mrverify.model.module import Module, Unit
 from mrverify.model.syntax import (
     decorated_with,
 )
@@ -20,6 +21,12 @@ _READS_ANNOTATIONS = r"__annotations__|\.annotation\b|\bfields\(.*\s*.*\.type\b|
 
 
 def find(context: Context) -> Iterator[Finding]:
+    for pair, old_local, new_local in context.change.links["local"]:
+        if pair.base.module.futures != pair.target.module.futures and _annotates(
+            pair.target.module, new_local.text, new_local.line
+        ):
+            message = f"the annotation {old_local.text} names a local, which can be found only while it is not text"
+            yield Finding("suspect", At(pair.target.path, new_local.line), message, "check what reads it")
     seen = set()
     for pair, old, new in context.changed_links:
         roles = old.role, new.role
@@ -44,7 +51,8 @@ def _now_evaluated(context: Context, pair: Pair, new: Reference) -> str:
     is_typing = new.binding.name.startswith("typing")
     is_lost = "annotations" in pair.base.module.futures and "annotations" not in new.module.futures
     if not is_lost and (
-        is_typing or new.binding.name.startswith(("builtins.", "collections.")) or isinstance(parent, ast.BinOp)
+        new.binding.name.startswith(("builtins.", "collections."))
+        or (isinstance(parent, ast.BinOp) and new.binding.kind == "definition")
     ):
         is_applied = False
     is_library = new.binding.kind == "external" and not is_typing and "." in new.spelling
@@ -68,5 +76,12 @@ def _reader(context: Context, unit: Unit, new: Reference) -> str:
     ):
         return "@dataclass" if new.typing_only or new.spelling.rpartition(".")[2] != new.binding.short_name else ""
     words = _READS_ANNOTATIONS + ("|get_type_hints" if new.typing_only else "")
-    readers = [unit.module] if re.search(words, unit.module.source.text) else context.search.modules(top.name, words)
+    family = context.target.classes.lineage(class_of(top)) if top.kind == "class" else []
+    near = [each for each in (unit.module, *(each.module for each in family)) if re.search(words, each.source.text)]
+    readers = near or context.search.modules(top.name, words)
     return next((module.path for module in readers), "")
+
+
+def _annotates(module: Module, name: str, line: int) -> bool:
+    nodes = (node for node in module.scopes.nodes(ast.Name) if node.id == name and node.lineno == line)
+    return any(module.scopes.places[node].role != "code" for node in nodes)

@@ -2,37 +2,26 @@
 
 from __future__ import annotations
 
-import ast
 import re
-from collections.abc import Iterator
-from posixpath import dirname, join, normpath
+from collections.abc import Iterable, Iterator
+from fnmatch import fnmatch
+from posixpath import basename, dirname, join, normpath
 from typing import NamedTuple
 
 from mrverify.check.conversions import class_of
-from mrverify.check.docstrings import DOCTEST
 from mrverify.check.hazards.bystanders import module_word
-from mrverify.check.hazards.context import Context, once, path_word
-from mrverify.check.hazards.rule import At
-from mrverify.check.paths import WORD, is_dotted, moved_path, renamed_rest
-from mrverify.model import reflection
+from mrverify.check.hazards.context import Context, glob_needle, once, path_word
+from mrverify.check.hazards.texts import Text, plain_lines, rough_strings, strings
+from mrverify.check.homes import folders_of
+from mrverify.check.paths import WORD, is_dotted, moved_path
 from mrverify.model.dotted import follow
-from mrverify.model.source import string_literals
-from mrverify.model.syntax import is_prose, string
 from mrverify.vcs.snapshot import Needle, words_in
 
-_PROSE_FILES = re.compile(
-    r".*\.(md|mdx|rst|adoc)|(.*/)?(CHANGE|HISTORY|NEWS|README|AUTHORS)[^/]*|docs?/.*\.(txt|html|svg)"
-)
 _FROM_IMPORT = re.compile(r"\bfrom\s+([\w.]+)\s+import\s+\(?([\w\s,]+)")
 _RUNS = re.compile(r"(?:\s-m|\bimport)[\s\"',]+$")
-
-
-class Text(NamedTuple):
-    at: At
-    text: str
-    is_prose: bool
-    is_name: bool = False  # known to be imported or patched
-    must_resolve: bool = False
+_FIELD = re.compile(r"\{[{%][^{}]*\}|\{[\w.\[\]]+[}!:]")  # of a template, or of a format string
+_NODE_ID = re.compile(r"([\w./-]+\.py)::(\w+)")
+_GLOB = re.compile(r"[\w./-]+/[\w.-]*\*[\w.*/-]*")
 
 
 class Stale(NamedTuple):
@@ -43,156 +32,106 @@ class Stale(NamedTuple):
 
 @once
 def stale_mentions(context: Context) -> list[Stale]:
-    words: set[str | Needle] = {
-        *map(context.holder_needle, context.affected),
-        *map(context.path_needle, context.gone_paths),
-    }
-    words |= {lost.name for lost in context.lost_members} | {pair.base.name for pair in context.change.renamed}
-    # A string can be stale only if it holds one of these.
-    clues = {*map(path_word, context.gone_paths), *(lost.name for lost in context.lost_members)}
-    clues |= {name for path, names in context.affected.items() for name in names or [module_word(path)]}
-    clues |= {pair.base.name for pair in context.change.renamed}
+    folders = {folder for path in context.gone_paths for folder in folders_of(path)}
+    names = {lost.name for lost in context.lost_members} | {pair.base.name for pair in context.change.renamed}
+    needles = {*map(context.holder_needle, context.affected), *map(context.path_needle, context.gone_paths)}
+    # A text can be stale only if it holds one of these.
+    clues = names | {*map(path_word, context.gone_paths), *map(basename, folders)}
+    clues |= {name for path, lost in context.affected.items() for name in lost or [module_word(path)]}
     judge = _Judge(context, {Needle(word).run for word in clues})
-    return [stale for path in context.search.files(*words) for stale in judge.file(path)]
+    paths = context.search.files(*names, *needles, *map(glob_needle, folders))
+    return [stale for path in paths for stale in judge.file(path)]
 
 
 class _Judge:
     def __init__(self, context: Context, clues: set[bytes]) -> None:
         self.context, self.clues = context, clues
+        self.base, self.target = context.base, context.target
         self.members = {lost.name: lost for lost in context.lost_members}
+        self.lost_names = {name for names in context.affected.values() for name in names or ()}
         self.gone = set(context.gone_paths)
+        self.gone_files = {basename(path): path for path in self.gone if "." in basename(path)}
+        self.gone_files.pop("__init__.py", None)
         self.renamed = {pair.base.name: pair for pair in context.change.renamed if _is_distinctive(pair.base.name)}
 
     def file(self, path: str) -> Iterator[Stale]:
         text = self.context.search.text(path)
-        if not self.context.target.program.is_python(path):
-            is_prose_file = bool(_PROSE_FILES.fullmatch(path))
-            is_entry = path.endswith(("pyproject.toml", "setup.cfg"))
-            for number, line in enumerate(text.split("\n") if self._has_clue(text) else (), 1):
-                is_comment = line.lstrip().startswith(("#", "//")) and not line.startswith("#!")
-                is_prose_line = (is_prose_file and not line.lstrip().startswith(">>>")) or is_comment
-                is_point = (
-                    is_entry
-                    and not is_comment
-                    and bool(re.fullmatch(r"""\s*\S+\s*=\s*["']?[\w.]+:[\w.]+["']?\s*""", line))
-                )
-                yield from self._text(Text(At(path, number), line, is_prose_line, is_point, is_point), False)
-        elif self._may_have_stale_string(path, text):
-            for found in self._strings(path):
-                yield from self._text(found, True)
+        if not self.target.program.is_python(path):
+            yield from self._stale(plain_lines(path, text))
+        elif "patch.multiple" in text or any(self._stale(rough_strings(path, text))):
+            yield from self._stale(strings(self.target.program.module(path)))
 
     def _has_clue(self, text: str) -> bool:
         return not self.clues.isdisjoint(words_in(text.encode(errors="replace")))
 
-    def _may_have_stale_string(self, path: str, text: str) -> bool:
-        """A look at the raw lines of its strings, to save parsing the file."""
-        for piece in string_literals(text):
-            for line in piece.strip("\"'").replace("\\n", "\n").split("\n") if self._has_clue(piece) else ():
-                if any(self._text(Text(At(path, 1), line, False, True), True)):
-                    return True
-        return False
+    def _stale(self, texts: Iterable[Text]) -> Iterator[Stale]:
+        for source in texts:
+            if self._has_clue(source.text):
+                found = (Stale(source, word, fate) for word, fate in self._fates(source) if fate)
+                if first := next(found, None):
+                    yield first
 
-    def _strings(self, path: str) -> Iterator[Text]:
-        scopes = self.context.target.program.module(path).scopes
-        exports = self.context.target.program.module(path).exports
-        for node in scopes.nodes(ast.Constant):
-            text = string(node)
-            if not text or node in scopes.quoted or not self._has_clue(text) or reflection.accessed_by(scopes, node):
-                continue
-            if exports and exports in scopes.ancestors(node):
-                continue
-            is_name = reflection.is_patch_target(scopes, node) or reflection.is_imported(scopes, node)
-            is_docstring = is_prose(scopes.parent(node) or node)
-            tests = set("\n".join(DOCTEST.findall(text)).split("\n")) if is_docstring else set()
-            spans_lines = node.end_lineno != node.lineno
-            for offset, line in enumerate(text.split("\n")):
-                at = At(path, min(node.lineno + offset * spans_lines, node.end_lineno or node.lineno))
-                yield Text(at, line, is_docstring and line not in tests, is_name, reflection.must_resolve(scopes, node))
-
-    def _text(self, source: Text, is_python: bool) -> Iterator[Stale]:
-        if len(source.text) > 5000 or not self._has_clue(source.text):
-            yield from self._long(source)
-            return
-        opens = "{" if is_python else r"(?:\{\{|\{%)"
-        for name in re.findall(r"(?<=\.)\w+", " ".join(re.findall(rf"{opens}[^{{}}]*\}}", source.text))):
-            if lost := self.members.get(name):
-                yield Stale(source, str(lost), lost.fate)
-        words = [
-            (match[1], source.is_name or bool(_RUNS.search(source.text[: match.start()])))
-            for match in WORD.finditer(source.text)
-        ]
-        words += [
-            (f"{module}.{name.split()[0]}", True)
-            for module, names in _FROM_IMPORT.findall(source.text)
-            for name in names.split(",")
-            if name.strip()
-        ]
-        for word, is_name in words:
-            if self._has_clue(word):
-                fate = (
-                    self._dotted(word, source.at.path, is_name)
-                    or self._path(word, source.at.path)
-                    or self._bare(word, source, is_python)
-                )
-                if fate:
-                    yield Stale(source, word, fate)
-                    return
-
-    def _long(self, source: Text) -> Iterator[Stale]:
-        """A very long line, such as a notebook's or minified data, in pieces."""
-        for start in range(0, len(source.text), 4000) if len(source.text) > 5000 else ():
-            yield from self._text(source._replace(text=source.text[start : start + 4500]), False)
+    def _fates(self, source: Text) -> Iterator[tuple[str, str]]:
+        """Each mention in a line, with what became of it; nothing if it still leads where it did."""
+        text, path = source.text, source.at.path
+        for name in re.findall(r"(?<=\.)\w+", " ".join(_FIELD.findall(text))):
+            yield (str(lost), lost.fate) if (lost := self.members.get(name)) else ("", "")
+        for file, name in _NODE_ID.findall(text):
+            yield f"{file}::{name}", "is no longer there" * (name in (self.context.affected.get(normpath(file)) or ()))
+        for pattern in _GLOB.findall(text) if "*" in text else ():
+            yield pattern, self._glob(pattern)
+        for module, names in _FROM_IMPORT.findall(text):
+            for word in (f"{module}.{name.split()[0]}" for name in names.split(",") if name.strip()):
+                yield word, self._dotted(word, path, is_name=True)
+        for match in WORD.finditer(text):
+            if self._has_clue(word := match[1]):
+                is_name = source.is_name or bool(_RUNS.search(text, max(0, match.start() - 20), match.start()))
+                yield word, self._dotted(word, path, is_name) or self._path(word, source) or self._bare(word, source)
 
     def _dotted(self, word: str, path: str, is_name: bool) -> str:
-        context = self.context
-        if not is_dotted(word, is_name):
-            return ""
-        before, after = follow(context.base.program, word, path), follow(context.target.program, word, path)
         top = re.split("[.:]", word)[0]
-        if before.binding.is_broken or (top and context.base.layout.find(top, path) is None):
+        if not is_dotted(word, is_name) or (top and self.base.layout.find(top, path) is None):
             return ""
-        if not context.names.same(before.binding, after.binding):
-            new = context.names.forward.get(before.binding)
-            home = (
-                new.path
-                if new
-                else context.homes.moved.get(before.binding.path)
-                if before.binding.kind == "module"
-                else None
-            )
-            return (
-                f"is now {context.target.layout.name(home)}{'.' + new.name if new else ''}"
-                if home
-                else "is no longer there"
-            )
-        classes = [class_of(unit) for unit in context.target.program.units(after.binding) if unit.kind == "class"]
-        if classes and before.rest and not context.target.classes.has(classes[0], before.rest[0]):
-            lost = (each for each in context.lost_members if each.name == before.rest[0])
-            is_theirs = any(each.new_class in context.target.classes.lineage(classes[0]) for each in lost)
-            return (
-                f"has lost its {before.rest[0]}"
-                + (f" to {rest[0]}" if (rest := renamed_rest(context.names, before)) != before.rest else "")
-                if is_theirs
-                else ""
-            )
+        before, after = follow(self.base.program, word, path), follow(self.target.program, word, path)
+        if before.binding.is_broken:  # it may be the end of a path whose start is computed
+            return "may be no longer there" * (not top and word.rpartition(".")[2] in self.lost_names)
+        if not self.context.names.same(before.binding, after.binding):
+            if new := self.context.names.forward.get(before.binding):
+                return f"is now {self.target.layout.name(new.path)}.{new.name}"
+            home = self.context.homes.moved.get(before.binding.path) if before.binding.kind == "module" else None
+            return f"is now {self.target.layout.name(home)}" if home else "is no longer there"
+        lost = self.members.get(before.rest[0]) if before.rest else None
+        for holder in (class_of(unit) for unit in self.target.program.units(after.binding) if unit.kind == "class"):
+            if lost and lost.new_class in self.target.classes.lineage(holder):
+                return "" if self.target.classes.has(holder, lost.name) else f"names {lost}, which {lost.fate}"
         return ""
 
-    def _path(self, word: str, path: str) -> str:
-        context, word = self.context, word.partition(":")[0]
-        if "/" not in word and "." not in word:
-            return ""
+    def _path(self, word: str, source: Text) -> str:
+        word, path = word.partition(":")[0], source.at.path
         beside = normpath(join(dirname(path), word))
-        if beside in context.target.snapshot.entries:
+        if ("/" not in word and "." not in word) or beside in self.target.snapshot.entries:
             return ""
-        if new := moved_path(context.names, word, "") or (
-            context.homes.moved.get(beside, "") if beside in self.gone else ""
-        ):
-            return f"is now {new}"
-        return "is no longer there" if normpath(word) in self.gone and "/" in word else ""
+        old = next((each for each in (normpath(word), beside) if each in self.gone), "")
+        if not old and word in self.gone_files and not source.is_prose:  # the last part of a path that is joined
+            folder = re.escape(basename(dirname(self.gone_files[word])))
+            is_kept = basename(self.context.homes.moved.get(self.gone_files[word], "")) == word
+            is_joined = re.search(rf"""["']{folder}["']\W+{re.escape(word)}""", self.context.search.text(path))
+            is_alone = not is_kept and not any(each.endswith(f"/{word}") for each in self.target.snapshot.entries)
+            old = self.gone_files[word] if is_joined or is_alone else ""
+        new = moved_path(self.context.names, word, path) or self.context.homes.moved.get(old)
+        return f"is now {new}" if new else "is no longer there" * bool(old)
 
-    def _bare(self, word: str, source: Text, is_python: bool) -> str:
+    def _glob(self, pattern: str) -> str:
+        pattern = pattern.removeprefix("./").lstrip("/")
+        for old, new in self.context.homes.moved.items():
+            if fnmatch(old, pattern) and not fnmatch(new, pattern):
+                return f"no longer matches {new}, which was {old}"
+        return ""
+
+    def _bare(self, word: str, source: Text) -> str:
         """A renamed definition's old name, where it is too particular to be there by chance."""
-        name = re.split("[.:]", word)[-1] if not is_python else word
+        is_python = source.at.path.endswith(".py")
+        name = word if is_python else re.split("[.:]", word)[-1]
         pair = self.renamed.get(name)
         if pair is None or source.is_prose or (is_python and source.text != word and ">>>" not in source.text):
             return ""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 from collections.abc import Iterator
 
 from mrverify.check.conversions import class_of
@@ -32,7 +33,7 @@ def find(context: Context) -> Iterator[Finding]:
     classes = context.target.classes
     for lost in (each for each in context.lost_members if each.new_name):
         node = classes.own_attributes(lost.new_class).get(lost.new_name, [lost.new_class.node])[0]
-        if reason := _field(context, lost) or _listed(context, lost, node):
+        if reason := _field(context, lost) or _listed(context, lost, node) or _spelled(context, lost):
             at = At(lost.new_class.module.path, line_of(node))
             yield Finding(
                 "suspect",
@@ -60,6 +61,8 @@ def _field(context: Context, lost: LostMember) -> str:
     in_body = [each for each in classes.own_attributes(holder).get(lost.new_name, ()) if isinstance(each, ast.Name)]
     if not in_body:
         return ""
+    if holder.node.name in ("Meta", "Config"):
+        return "such a class holds options that are read by name"
     for each in context.relatives(holder):
         bases = [base for base in classes.foreign_bases(each) if not base.name.startswith(("builtins.", "unittest."))]
         if bases or each.node.keywords or decorated_with(each.node, *_RECORDS):
@@ -101,6 +104,30 @@ def _listed(context: Context, lost: LostMember, node: ast.AST) -> str:
                 )
             ):
                 return f"{module.path}:{owner.lineno} lists attributes, or takes them by a computed name"
+    return ""
+
+
+def _spelled(context: Context, lost: LostMember) -> str:
+    """The old name as a string, or an instance as an argument, where something takes attributes by name."""
+    name, classes = re.escape(lost.name), context.target.classes
+    for module in context.search.modules(
+        lost.name, r"[gs]etattr\([^,]+,\s*[\w]|attrgetter|methodcaller|__match_args__"
+    ):
+        for node in module.scopes.nodes(ast.Constant):
+            if re.fullmatch(rf"(\w+\.)*{name}(\.\w+)*", string(node) or "") and not reflection.accessed_by(
+                module.scopes, node
+            ):
+                return f"{module.path}:{node.lineno} spells the old name, near code that takes attributes by name"
+    for module in context.search.modules(lost.new_class.node.name):
+        for call in module.scopes.nodes(ast.Call):
+            handed = [*call.args, *(keyword.value for keyword in call.keywords)]
+            if not lost.name.startswith("__") and any(
+                classes.receiver(module, each) == lost.new_class for each in handed
+            ):
+                callee = classes.callee(module, call.func)
+                inside = ast.walk(callee.node) if isinstance(callee, Callee) else [*handed, call.func]
+                if any(last_name(each) in ("__dict__", "vars", "parse_args", "parse_known_args") for each in inside):
+                    return f"{module.path}:{call.lineno} hands an instance to code that goes by its attributes' names"
     return ""
 
 
@@ -174,6 +201,8 @@ def _receives(context: Context, use: Reference) -> str:
     elif not is_called and not (isinstance(holder, ast.Call) and last_name(holder.func) in ("isinstance", "raises")):
         unit = module.unit_at(use.node)
         places.append((module, module.source.tree if unit is None or unit.kind == "variable" else unit.node))
+        if unit and unit.kind == "variable":  # a table, which other files may go through
+            places += [(each, each.source.tree) for each in context.search.modules(unit.name, r"\.__name__")]
     for home, place in places:
         for node in ast.walk(place):
             if (

@@ -30,6 +30,11 @@ def find(context: Context) -> Iterator[Finding]:
         is_new = (
             module.path not in context.base.snapshot.entries and module_word(context.homes.origin(module.path)) != name
         )
+        for package in context.target.program.packages_above(module.path)[-1:] if is_new else ():
+            found = context.target.program.lookup(context.target.program.module(package), name)
+            if found and found.binding.kind != "module" and found.binding.path != module.path:
+                message = f"importing {module.path} overwrites the {name} of its package"
+                yield Finding("suspect", At(module.path, 1), message, "give it another name")
         if is_new and name in sys.stdlib_module_names and _has_scripts(context, module):
             message = f"{module.path} hides the standard library's {name} from the scripts beside it"
             yield Finding("suspect", At(module.path, 1), message, "give it another name")

@@ -19,8 +19,6 @@ from mrverify.model.syntax import (
     string,
 )
 
-# Only the prefix counts, so a test may be renamed freely.
-_COLLECTED = re.compile(r"test|Test")
 # The whole name counts.
 _HOOKS = re.compile(
     r"__\w+__|pytest_\w+|pytestmark|collect_ignore\w*|(?:async)?(?:set_?up|tear_?down)(?:_?(?:module|class|function|method))?"
@@ -76,11 +74,9 @@ def _is_still_there(context: Context, pair: Pair) -> bool:
 
 def _file_kind(path: str) -> str:
     name = basename(path)
-    return (
-        "test"
-        if name.startswith("test") or name.endswith("_test.py")
-        else "".join(_FILES.findall(name)[:1] if _FILES.match(name) else [])
-    )
+    if name.startswith("test_") or name.endswith("_test.py"):
+        return "for pytest"
+    return "for unittest" if name.startswith("test") else name if _FILES.match(name) else ""
 
 
 def _used_outside(context: Context, lost: LostMember) -> bool:
@@ -92,7 +88,8 @@ def _used_outside(context: Context, lost: LostMember) -> bool:
 
 
 def _convention(context: Context, pair: Pair, old: str, new: str) -> str:
-    if bool(_COLLECTED.match(old)) != bool(_COLLECTED.match(new)) and pair.base.kind != "variable":
+    prefix = "Test" if pair.base.kind == "class" else "test"  # past that, a test may be renamed freely
+    if old.startswith(prefix) != new.startswith(prefix) and pair.base.kind != "variable":
         return "test runners collect by that prefix"
     if any(
         _HOOKS.fullmatch(name) and (pair.base.parent or name.lower() not in ("config", "meta")) for name in (old, new)

@@ -3,23 +3,20 @@
 from __future__ import annotations
 
 import ast
-import importlib.util
 import inspect
-import os
-import pkgutil
 import re
-import sys
 from collections.abc import Iterator
-from posixpath import dirname
 
-from mrverify.check.hazards.context import Context
+from mrverify.check.hazards.context import Context, LostMember
 from mrverify.check.hazards.rule import At, Finding
+from mrverify.model import reflection
 from mrverify.model.bindings import Binding
 from mrverify.model.classes import Callee, Class
-from mrverify.model.loading import ACTIVE_MODULES
+from mrverify.model.stdlib import ABSENT, UNKNOWN, resolve
 from mrverify.model.syntax import (
     last_name,
     line_of,
+    string,
 )
 
 # What libraries call on objects that they are handed.
@@ -32,7 +29,19 @@ def find(context: Context) -> Iterator[Finding]:
         new.node for _, old, new in context.changed_links if old.binding.short_name != new.binding.short_name
     }
     renamed_nodes |= {new.about for _, old, new in context.change.links["attribute"] if old.text != new.text}
+    renamed_nodes |= {new.about for _, old, new in context.change.links["string"] if old.text != new.text}
     classes = context.target.classes
+    for _, old, new in context.changed_links:
+        holder = (
+            new.module.scopes.places[new.node].scope.node
+            if old.binding != new.binding and new.binding.kind == "member"
+            else None
+        )
+        if isinstance(holder, ast.ClassDef) and classes.foreign_bases(Class(new.module, holder)):
+            message = (
+                f"{holder.name}.{old.spelling} is now {new.spelling}, and a library's base class may use either name"
+            )
+            yield Finding("suspect", new, message, "check its documentation for both")
     for lost in (each for each in context.lost_members if each.new_name):
         here = At(
             lost.new_class.module.path,
@@ -52,12 +61,18 @@ def find(context: Context) -> Iterator[Finding]:
             elif any(node not in renamed_nodes for node in own.get(lost.new_name, ())):
                 message = f"{lost} {lost.fate}, which {other.node.name} of {other.module.path} already has"
                 yield Finding("suspect", here, message, "choose another name")
+        for twin in (each for each in context.lost_members if each.new_class in family and each.new_name):
+            if (twin.name == lost.name) != (twin.new_name == lost.new_name):
+                message = f"{lost} {lost.fate}, and {twin} {twin.fate}, which makes or loses an override"
+                yield Finding("suspect", here, message, "rename the two alike, or keep them apart")
+        yield from _already_asked_for(context, lost, family, renamed_nodes, here)
         for base in dict.fromkeys(base for each in family for base in classes.foreign_bases(each)):
-            if _may_have(base, lost.name) or _may_have(base, lost.new_name):
+            if may_have(base, lost.name) or may_have(base, lost.new_name):
                 message = f"{lost} {lost.fate}, and the base class {base.name} may use either name"
                 yield Finding("suspect", here, message, "check its documentation for both")
                 break
-        if _PROTOCOLS & {lost.name, lost.new_name} and (at := _handed_on(context, lost.new_class)):
+        is_protocol = bool(_PROTOCOLS & {lost.name, lost.new_name})
+        if not lost.name.startswith("_") and (at := _handed_on(context, lost.new_class, is_protocol)):
             yield Finding(
                 "suspect",
                 at,
@@ -66,39 +81,72 @@ def find(context: Context) -> Iterator[Finding]:
             )
 
 
-def _may_have(base: Binding, name: str) -> bool:
-    """The standard library can be asked. Nothing of the repository, and no other library, is ever imported."""
-    parts = base.name.split(".")
-    if (
-        base.kind != "external"
-        or parts[0] not in sys.stdlib_module_names
-        or {"__main__", "idlelib", "test", *ACTIVE_MODULES} & set(parts)
-    ):
-        return True
-    spec = importlib.util.find_spec(parts[0])
-    if spec is None or not (
-        spec.origin in ("built-in", "frozen") or str(spec.origin).startswith(dirname(ast.__file__) + os.sep)
-    ):
+def may_have(base: Binding, name: str) -> bool:
+    """The standard library can be asked. Any other base class may have any name."""
+    found = resolve(base.name) if base.kind == "external" else UNKNOWN
+    if found in (ABSENT, UNKNOWN) or hasattr(found, name):
         return True
     try:
-        found = pkgutil.resolve_name(base.name)
         sources = [inspect.getsource(each) for each in getattr(found, "__mro__", ()) if _has_source(each)]
-    except (ImportError, AttributeError, ValueError, OSError):
+    except (OSError, TypeError):
         return True
-    return hasattr(found, name) or any(re.search(rf"\b(?:self|cls)\.{re.escape(name)}\b", text) for text in sources)
+    return any(re.search(rf"\b(?:self|cls)\.{re.escape(name)}\b", text) for text in sources)
 
 
 def _has_source(kind: type) -> bool:
     return any(inspect.isfunction(value) for value in vars(kind).values())
 
 
-def _handed_on(context: Context, holder: Class) -> At | None:
+def _handed_on(context: Context, holder: Class, is_protocol: bool) -> At | None:
+    """Where a library gets an instance. The builtins, and code that is not known, call only the usual names."""
     for module in context.search.modules(holder.node.name):
         for call in module.scopes.nodes(ast.Call):
-            handed = (*call.args, *(keyword.value for keyword in call.keywords))
+            handed = (
+                each
+                for each in (*call.args, *(keyword.value for keyword in call.keywords))
+                if not context.target.classes.named(module, each)
+            )
             if any(context.target.classes.receiver(module, each) == holder for each in handed):
-                if not isinstance(context.target.classes.callee(module, call.func), Callee) and last_name(
-                    call.func
-                ) not in ("isinstance", "getattr", "super"):
+                binding = context.target.resolver.binding(module, call.func)
+                is_library = (
+                    binding
+                    and binding.kind == "external"
+                    and not re.match(r"builtins|typing|copy|unittest|mock|pytest", binding.name)
+                )
+                is_known = isinstance(context.target.classes.callee(module, call.func), Callee)
+                if is_library or (
+                    is_protocol and not is_known and last_name(call.func) not in ("isinstance", "getattr", "super")
+                ):
                     return At(module.path, call.lineno)
     return None
+
+
+def _already_asked_for(
+    context: Context, lost: LostMember, family: list[Class], renamed: set[ast.AST], here: At
+) -> Iterator[Finding]:
+    """Code that used the new name before the class had it."""
+    classes, message = context.target.classes, f"{lost} {lost.fate}, a name that already had a meaning here"
+    if classes.has(lost.new_class, "__getattr__") and not lost.new_name.startswith("_"):
+        yield Finding(
+            "suspect", here, f"{lost} {lost.fate}, a name that __getattr__ may have answered", "choose another name"
+        )
+    for module in context.search.modules(lost.new_name, r"""\.@\s*=[^=]|["']@["']"""):
+        uses: list[tuple[ast.AST, ast.expr, bool]] = [
+            (node, node.value, False)
+            for node in module.scopes.nodes(ast.Attribute)
+            if node.attr == lost.new_name and isinstance(node.ctx, ast.Store)
+        ]
+        accesses = map(reflection.access, module.scopes.nodes(ast.Call))
+        uses += [
+            (each.name, each.owner, not each.must_exist)
+            for each in accesses
+            if each and string(each.name) == lost.new_name
+        ]
+        for node, owner, is_probe in uses:
+            receiver = classes.receiver(module, owner)
+            if (
+                node not in renamed
+                and not classes.self_of(module, owner)
+                and (receiver in family or (is_probe and receiver is None))
+            ):
+                yield Finding("suspect", At(module.path, line_of(node)), message, "choose another name")

@@ -47,13 +47,14 @@ def splits(context: Context) -> list[Split]:
     by_slot: defaultdict[tuple[int, Slot], list[Link]] = defaultdict(list)
     for old, new in links if writes else ():
         if not new.is_write and new.role == "code":
-            by_slot[0, old.slot].append((old, new))
-            by_slot[1, new.slot].append((old, new))
+            for side, each in enumerate((old, new)):
+                for slot in each.slots:
+                    by_slot[side, slot].append((old, new))
     found = []
     for write in writes:
         for old, new in by_slot[0, write.old] + by_slot[1, write.new]:
-            if (old.slot == write.old) != (new.slot == write.new) and not (new.eager and write.is_patch):
-                found.append(Split(write, new, old.slot == write.old))
+            if (write.old in old.slots) != (write.new in new.slots) and not (new.eager and write.is_patch):
+                found.append(Split(write, new, write.old in old.slots))
                 break
     return found
 
@@ -63,7 +64,7 @@ def _writers(context: Context) -> list[Module]:
     found: dict[Module, None] = {}
     for holder, names in context.shifted_slots.items():
         name = f"(?:{'|'.join(map(re.escape, sorted(names)))})"
-        pattern = rf"""\([^()]*["'.]{name}["']|\.{name}\s*[-+|]?=(?!=)"""
+        pattern = rf"""\([^()]*["'.]{name}["']|\.{name}\s*[-+|]?=(?!=)|setattr\(\s*\w+,\s*\w"""
         found |= dict.fromkeys(context.search.modules(context.holder_needle(holder), pattern))
         if holder in context.target.layout.files and context.target.program.module(holder).rebound:
             found[context.target.program.module(holder)] = None
@@ -75,6 +76,13 @@ def _writes(context: Context, links: list[Link], untouched: list[Module]) -> Ite
         is_definition = new.eager and new.slot[0] == new.path and old.slot[0] == old.path
         if new.is_write and new.slot[0] and not is_definition:
             yield Write(At(new.path, new.line), old.slot, new.slot, new.access is not None)
+        elif new.binding.kind == "module" and (found := reflection.access(new.module.scopes.parent(new.node))):
+            for name in (
+                sorted(context.shifted_slots.get(old.binding.path, ()))
+                if found.writes and found.owner is new.node
+                else ()
+            ):
+                yield Write(At(new.path, new.line), (old.binding.path, name), (new.binding.path, name), False)
     texts = [
         (pair.base.module, old.about, pair.target.module, new.about)
         for pair, old, new in context.change.links["string"]

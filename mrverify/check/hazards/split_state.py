@@ -7,8 +7,9 @@ import re
 from collections.abc import Iterator
 
 from mrverify.check.hazards.context import Context, Link
-from mrverify.check.hazards.rule import Finding
+from mrverify.check.hazards.rule import At, Finding
 from mrverify.check.hazards.slots import splits
+from mrverify.model.bindings import Binding, definition
 from mrverify.model.syntax import (
     decorated_with,
 )
@@ -27,10 +28,30 @@ def find(context: Context) -> Iterator[Finding]:
         if _SWAPPED_AT_RUN_TIME.fullmatch(new.binding.name) and (old.slot[0] == "sys") != (new.slot[0] == "sys"):
             message = f"{new.binding.name} is often replaced, and only {new.binding.name} itself follows that"
             yield Finding("suspect", new, message, "spell it as it was")
+        if (
+            new.via
+            and new.via.timing == "lazy"
+            and ("." in old.spelling) != ("." in new.spelling)
+            and _is_rebound(context, new.binding)
+        ):
+            message = (
+                f"a function assigns {new.binding}, and only one of the two spellings follows that after the import"
+            )
+            yield Finding("suspect", new, message, "spell it as it was")
+    for pair in (each for each in context.change.relocated if _is_rebound(context, definition(each.target))):
+        namesake = context.homes.namesake(pair.base.path)
+        found = namesake and context.target.program.attribute(Binding("module", namesake), pair.base.name)
+        if namesake and found and found.via:
+            message = f"this copies {pair.base.name} once, and misses the assignments in {pair.target.path}"
+            yield Finding("suspect", At(namesake, found.via.line), message, "have its readers use the new module")
     for old, new in _written(context):
         message = f"`global {new.spelling}` now assigns a variable of {new.path}, not the one of {old.path}"
         yield Finding("suspect", new, message, "move the variable and all that uses it together")
     yield from _copies(context)
+
+
+def _is_rebound(context: Context, binding: Binding) -> bool:
+    return binding.kind == "definition" and binding.name in context.target.program.module(binding.path).rebound
 
 
 def _written(context: Context) -> Iterator[Link]:

@@ -6,10 +6,11 @@ import ast
 import io
 import pathlib
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 
 from mrverify.check.hazards.context import Context, LostMember
 from mrverify.check.hazards.rule import At, Finding
+from mrverify.check.pairs import Pair
 from mrverify.model import reflection
 from mrverify.model.classes import Class
 from mrverify.model.failure import is_caught
@@ -37,6 +38,17 @@ def find(context: Context) -> Iterator[Finding]:
     for lost in context.lost_members:
         if not context.target.classes.has(lost.new_class, lost.name):
             yield from _missed(context, lost)
+        elif lost.new_name:  # the old name is an alias, which an assignment cuts loose
+            for module, node, owner, _ in _uses(context, lost.name):
+                found = reflection.accessed_by(module.scopes, node)
+                if (found and found.writes) or isinstance(getattr(node, "ctx", None), ast.Store):
+                    if context.target.classes.receiver(module, owner) in (None, *context.relatives(lost.new_class)):
+                        yield Finding(
+                            "suspect",
+                            At(module.path, line_of(node)),
+                            f"{lost} {lost.fate}, and this sets only its alias",
+                            f"use {lost.new_name}",
+                        )
     yield from _overreached(context)
 
 
@@ -102,7 +114,13 @@ def _overreached(context: Context) -> Iterator[Finding]:
     rivals: dict[str, str] = {}
     for pair, owner, name, line in changed:
         receiver = context.base.classes.receiver(pair.base.module, owner)
-        if not isinstance(receiver, Class):
+        if isinstance(receiver, Class) and _is_parameter(context, pair, owner):
+            # An annotation does not keep a caller from passing a stand-in.
+            callers = context.search.files(context.callable_name(pair.base.node))
+            if rival := _rival(context, name, callers):
+                message = f"this use of {name} changed, but a caller may pass {rival}"
+                yield Finding("suspect", At(pair.target.path, line), message, "rename that too")
+        elif not isinstance(receiver, Class):
             if name not in rivals:
                 rivals[name] = _rival(context, name)
             if rival := "a library's object" if receiver == "outside" else rivals[name]:
@@ -110,13 +128,20 @@ def _overreached(context: Context) -> Iterator[Finding]:
                 yield Finding("suspect", At(pair.target.path, line), message, "check the class of the receiver")
 
 
-def _rival(context: Context, name: str) -> str:
-    if kind := next((kind for kind in _BUILTIN_TYPES if hasattr(kind, name)), None):
+def _is_parameter(context: Context, pair: Pair, owner: ast.expr) -> bool:
+    binders = context.base.classes.defined(pair.base.module, owner)
+    return any(isinstance(node, ast.arg) and node.annotation for _, node in binders)
+
+
+def _rival(context: Context, name: str, only_in: Container[str] | None = None) -> str:
+    if only_in is None and (kind := next((kind for kind in _BUILTIN_TYPES if hasattr(kind, name)), None)):
         return f"the {name} of a {kind.__name__}"
     if len({lost.new_name for lost in context.lost_members if lost.name == name}) > 1:
         return "a class that changed it in another way"
     losers = [lost.new_class for lost in context.lost_members if lost.name == name]
     for module in context.search.modules(name, r"""(?:\bdef\s+|\.|[\s(,])@\s*[(:=]|["' -]@["', ]"""):
+        if only_in is not None and module.path not in only_in:
+            continue
         for node in module.scopes.nodes(ast.ClassDef):
             if Class(module, node) not in losers and name in context.target.classes.own_attributes(Class(module, node)):
                 return f"{node.name}.{name} of {module.path}"

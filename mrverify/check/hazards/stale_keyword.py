@@ -5,17 +5,23 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterator
 
+from mrverify.check.conversions import class_of, function_of
 from mrverify.check.hazards.context import Context
+from mrverify.check.hazards.override import may_have
 from mrverify.check.hazards.rule import At, Finding
 from mrverify.check.pairs import Pair
 from mrverify.model.classes import Callee, Class
 from mrverify.model.failure import is_caught
-from mrverify.model.module import Module
+from mrverify.model.module import Module, Unit
 from mrverify.model.syntax import (
     Function,
     last_name,
     line_of,
+    string,
 )
+
+# These take a function or class, and pass it no keywords of their own.
+_ONLY_LOOK = {"isinstance", "issubclass", "raises", "map", "filter", "partial", "cast", "object", "super", "setattr"}
 
 
 def find(context: Context) -> Iterator[Finding]:
@@ -49,6 +55,10 @@ def _callers(context: Context, pair: Pair, function: Function | ast.Lambda, old:
         if is_unit
         else [pair.target.module]
     )
+    if is_unit and (reason := _unseen_callers(context, pair.target, old)):
+        yield Finding("suspect", pair.target, f"{message}, and {reason}", f"check that nothing passes {old} by name")
+    if not is_unit or function.args.kwarg or name == "__call__":
+        yield from _by_any_call(context, function, old if not is_unit or name == "__call__" else new, message)
     for module in dict.fromkeys(modules):
         for call in module.scopes.nodes(ast.Call):
             given = next((keyword for keyword in call.keywords if keyword.arg == old), None)
@@ -65,6 +75,64 @@ def _callers(context: Context, pair: Pair, function: Function | ast.Lambda, old:
                 yield Finding("breaks" if is_certain else "suspect", at, message, mend)
             elif _may_reach(context, module, call, callee, function, name, bool(given)):
                 yield Finding("suspect", at, f"{message}, and this call may reach it", f"if it does, pass {new}=")
+
+
+def _by_any_call(context: Context, function: Function | ast.Lambda, keyword: str, message: str) -> Iterator[Finding]:
+    """Calls that pass the old name to what may be a closure or an instance, or already passed the new one to `**`."""
+    renamed = {new.about for _, old, new in context.change.links["keyword"] if old.text != new.text}
+    for module in context.search.modules(keyword, r"\b@\s*=(?!=)"):
+        for given in (each for each in module.scopes.nodes(ast.keyword) if each.arg == keyword and each not in renamed):
+            if isinstance(call := module.scopes.parent(given), ast.Call):
+                callee = context.target.classes.keyword_taker(module, call)
+                is_method = isinstance(call.func, ast.Attribute) and getattr(function, "name", "") not in (
+                    "__call__",
+                    call.func.attr,
+                )
+                if (callee is None and not is_method) or (isinstance(callee, Callee) and callee.node is function):
+                    yield Finding(
+                        "suspect",
+                        At(module.path, given.lineno),
+                        f"{message}, and this passes {keyword}",
+                        "check what it reaches",
+                    )
+
+
+def _unseen_callers(context: Context, unit: Unit, old: str) -> str:
+    classes = context.target.classes
+    if unit.parent:
+        holder = class_of(unit.parent)
+        if unit.name != "__init__" and any(may_have(base, unit.name) for base in classes.foreign_bases(holder)):
+            return "a library's base class may call it"
+        calls = (call for each in classes.lineage(holder) for call in ast.walk(each.node) if isinstance(call, ast.Call))
+        if unit.name == "__init__" and any(
+            last_name(call.func) == "cls" and any(not k.arg for k in call.keywords) for call in calls
+        ):
+            return "its class is called with **"
+    for decorator in function_of(unit).decorator_list:
+        wrapper = classes.callee(unit.module, getattr(decorator, "func", decorator))
+        if isinstance(wrapper, Callee) and any(
+            old in (string(n), getattr(n, "arg", "")) for n in ast.walk(wrapper.node)
+        ):
+            return f"@{wrapper.node.name} spells the old name"
+    named = unit.parent if unit.parent and unit.name == "__init__" else unit
+    for module in context.search.modules(named.name, r"\b@\b(?!\()"):
+        if any(each.attribute == named.name != each.name for each in module.imports.values()):
+            return f"{module.path} gives it another name"
+        for node in (*module.scopes.nodes(ast.Name), *module.scopes.nodes(ast.Attribute)):
+            if last_name(node) == named.name and _is_handed_on(module, node):
+                callee = classes.callee(module, node)
+                if isinstance(callee, Callee | Class) and callee.node is named.node:
+                    return f"{module.path}:{node.lineno} hands it on"
+    return ""
+
+
+def _is_handed_on(module: Module, node: ast.expr) -> bool:
+    parent = module.scopes.parent(node)
+    if isinstance(parent, ast.Call):
+        return parent.func is not node and last_name(parent.func) not in _ONLY_LOOK
+    return module.scopes.places[node].role == "code" and not isinstance(
+        parent, ast.Attribute | ast.ClassDef | ast.Subscript | ast.Compare | ast.ExceptHandler
+    )
 
 
 def _may_reach(

@@ -13,11 +13,9 @@ def find(context: Context) -> Iterator[Finding]:
     for write, reader, saw_it in (split for split in splits(context) if split.write.is_patch):
         place = f"{reader.module.unit_at(reader.node)} in {reader.path}"
         if saw_it:
-            holder = reader.slot[0]
+            holder, key = next((slot for slot in sorted(reader.slots) if slot[1] == write.new[1]), reader.slot)
             name = context.target.layout.name(holder) if holder.endswith(".py") else holder
-            yield Finding(
-                "suspect", write.at, f"this patch no longer affects {place}", f"patch {name}.{reader.slot[1]}"
-            )
+            yield Finding("suspect", write.at, f"this patch no longer affects {place}", f"patch {name}.{key}")
         else:
             yield Finding(
                 "suspect", write.at, f"this patch now also affects {place}", "check that the test still means the same"

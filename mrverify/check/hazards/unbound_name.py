@@ -30,13 +30,18 @@ def find(context: Context) -> Iterator[Finding]:
             if not _is_guarded(new):
                 message = f"{new.spelling} is there only for type checkers, but this use of it runs"
                 yield Finding("breaks", new, message, "import it outside TYPE_CHECKING, or quote the annotation")
+    linked = {new for _, new in context.links}
     for module in context.target.modules.values():
         sources = [context.base.modules[path] for path in context.homes.sources[module.path]]
         for new in context.target.resolver.references(module).values():
-            if new.binding.kind == "unbound" and new not in reported:
+            if new.typing_only and new.role == "annotation" and new not in linked and not _is_guarded(new):
+                yield Finding("suspect", new, f"{new.spelling} is there only for type checkers", "quote the annotation")
+            elif new.binding.kind == "unbound" and new not in reported:
                 olds = [old for source in sources for old in _spelled(context, source, new.spelling.partition(".")[0])]
                 if olds and not any(old.binding.kind == "unbound" for old in olds):
                     yield _unbound(context, new, context.mend_import(olds[0].binding))
+                elif not olds and new.role != "deferred":
+                    yield _unbound(context, new, "import it")._replace(severity="suspect")
     yield from _in_doctests(context)
 
 
