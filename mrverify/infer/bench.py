@@ -22,7 +22,7 @@ _FILE = 5  # what it takes, in words, to say that a file comes or goes
 class Bench:
     def __init__(self, scratch: Scratch) -> None:
         self._scratch, self.root = scratch, scratch.root
-        self.tree = self.goal = scratch.repo.snapshot(scratch.base.id)
+        self.base = self.tree = self.goal = scratch.repo.snapshot(scratch.base.id)
         self.refusal = ""  # why the last call that failed did so
         self._words: dict[str, Counter[bytes]] = {}
         self._names: dict[str, Any] = {name: importlib.import_module(name) for name in MODULES}

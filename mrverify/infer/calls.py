@@ -32,6 +32,12 @@ class Call:
         return replace(self, options={**self.options, **options})
 
 
+@dataclass(frozen=True)
+class Sum:
+    text: str
+    call: Call
+
+
 def helper(name: str, *args: object, **options: object) -> Call:
     return Call(f"project.{name}", args, options)
 
@@ -59,6 +65,8 @@ def parts(value: object) -> Iterator[object]:
         inner = (value.function, *value.args, *value.options.values())
     elif isinstance(value, Code):
         inner = value.values
+    elif isinstance(value, Sum):
+        inner = (value.call,)
     elif isinstance(value, dict | list):
         inner = (*value, *value.values()) if isinstance(value, dict) else tuple(value)
     for each in inner:
@@ -85,6 +93,8 @@ class Printer:
             return opening + ", ".join(label + self._flat(item) for label, item in items) + closing
         if isinstance(value, Code):
             return value.template.format(*map(self._flat, value.values))
+        if isinstance(value, Sum):
+            return f"{literal(value.text)} + {self._flat(value.call)}"
         if isinstance(value, File) and value in self._constants:
             return self._constants[value]
         return literal(value) if isinstance(value, str | bytes) else "..." if value is ... else repr(value)
@@ -110,6 +120,9 @@ class Printer:
                 for name, item in items:
                     yield from self._lines(item, margin + _STEP, name, ",")
             yield margin + closing + comma
+        elif len(flat) > WIDTH and isinstance(value, Sum):
+            yield from self._lines(value.text, margin, label, "")
+            yield from self._lines(value.call, margin, "+ ", comma)
         elif len(flat) > WIDTH and isinstance(value, str | bytes) and not label and not isinstance(value, File):
             # One literal to a line, so that no line of the commit can pass for a line of the script.
             yield "\n".join(margin + literal(line) for line in value.splitlines(keepends=True)) + comma

@@ -77,7 +77,10 @@ def _is_same_content(one: Snapshot, other: Snapshot, path: str) -> bool:
 def _needs_guard(bench: Bench, path: str, emptied: Collection[str]) -> bool:
     """Whether replacing the file could lose what someone commits before the script is applied again."""
     modes = [side.entries[path].mode for side in (bench.tree, bench.goal) if path in side.entries]
-    return path not in emptied and _SUBMODULE not in modes
+    if _SUBMODULE in modes or path in emptied:
+        return False
+    is_our_own_empty_file = path in bench.tree.entries and path not in bench.base.entries and not bench.tree.read(path)
+    return not is_our_own_empty_file
 
 
 def _digest(bench: Bench, path: str) -> str | None:

@@ -15,10 +15,10 @@ from mrverify.check.ledger import Ledger
 from mrverify.check.pairs import Pair
 from mrverify.infer import outside, restore
 from mrverify.infer.draft import Draft
+from mrverify.infer.pairing import Pairing
 from mrverify.infer.wiring import rewire
 from mrverify.model.module import Unit
 from mrverify.results import Excerpt, Hazard, Residue, Side
-from mrverify.settings import Settings
 from mrverify.vcs import Repository, Snapshot, changed_paths
 
 _GENTLE_ROUNDS = 60  # after these only whole files are put back, which must end at the base
@@ -28,9 +28,9 @@ _MOST_REWIRINGS = 5  # in a row
 class Search:
     """`repo` gets an object for every trial, so it should be an overlay."""
 
-    def __init__(self, repo: Repository, base: Snapshot, target: Snapshot, settings: Settings) -> None:
-        self.repo, self.base, self.settings = repo, base, settings
-        self.whole = Change(base, target, settings)
+    def __init__(self, repo: Repository, base: Snapshot, target: Snapshot, pair: Pairing) -> None:
+        self.repo, self.base, self._pair = repo, base, pair
+        self.whole = pair(base, target)
         self._tries: Counter[tuple[object, ...]] = Counter()
         self._rounds = self._rewirings = 0
         self._look_at(self.whole)
@@ -90,7 +90,7 @@ class Search:
         tree = draft.finish(self.repo) if draft.is_changed else self.tree
         if tree.entries == self.tree.entries:
             return False
-        self._look_at(Change(self.base, tree, self.settings))
+        self._look_at(self._pair(self.base, tree))
         return True
 
     def _step(self) -> bool:
@@ -132,7 +132,10 @@ class Search:
                 yield pair
 
     def _edited_lines(self, draft: Draft) -> None:
-        pairs = [p for p in self._edited() if p.part == "whole" and not p.passed and self._is_fresh("lines", p.base, 2)]
+        """How to call a method that became a function is known only once that function is mended."""
+        pairs = [pair for pair in self._edited() if pair.part == "whole" and not pair.passed]
+        first = [pair for pair in pairs if pair.conversion and self._is_fresh("conversion", pair.base)]
+        pairs = first or [pair for pair in pairs if self._is_fresh("lines", pair.base, 2)]
         restore.undo_edits(self.change, draft, pairs, self.lines)
 
     def _edited_units(self, draft: Draft) -> None:
@@ -156,4 +159,5 @@ class Search:
             rewire(self.whole, self.change, draft, frozen, {each.reason for each in self.residue})
 
     def _heads(self, draft: Draft) -> None:
-        outside.undo_heads(self.change, draft, self.lines)
+        if self.residue:
+            outside.undo_heads(self.change, draft, self.lines)

@@ -8,11 +8,12 @@ from dataclasses import dataclass
 
 from mrverify.check import account
 from mrverify.check.change import Change
+from mrverify.check.conversions import class_of
 from mrverify.check.copies import is_logger, is_optional_import
 from mrverify.check.homes import folders_of
 from mrverify.check.pairs import Pair
 from mrverify.check.places import stem
-from mrverify.infer.calls import Call, Code, File, helper, on_disk
+from mrverify.infer.calls import Call, Code, File, Sum, helper, on_disk
 from mrverify.infer.restore import own_lines, siblings, with_comments
 from mrverify.model.module import Unit
 
@@ -40,7 +41,10 @@ def renames(change: Change) -> Iterator[Proposal]:
         old = f"{each.owner}.{each.old}".lstrip(".")
         if each.kind != "module" and (each.path, old) not in converted:
             names[each.path][old] = each.new
-    return (_by_name("rename", path, found) for path, found in names.items())
+    # Overrides follow by themselves, so a script reads best if it names the class that they come from.
+    methods = (pair.base for pair in change.renamed if pair.base.parent)
+    depth = {unit.path: len(change.base.classes.lineage(class_of(unit.top))) for unit in methods}
+    return (_by_name("rename", path, names[path]) for path in sorted(names, key=lambda path: depth.get(path, 0)))
 
 
 def conversions(change: Change) -> Iterator[Proposal]:
@@ -51,11 +55,12 @@ def conversions(change: Change) -> Iterator[Proposal]:
     return (_by_name("method_to_function", path, found, slack=20) for path, found in names.items())
 
 
-def packages(change: Change) -> Iterator[Proposal]:
+def packages(change: Change, within: str = "") -> Iterator[Proposal]:
+    """The outermost folders that moved. Where one cannot, as its new name is taken, those inside it may."""
     folders = change.homes.folders
     for old, new in sorted(folders.items()):
-        if not folders.keys() & folders_of(old):
-            yield _only(helper("move_module", File(old), File(new)))
+        if max(folders.keys() & folders_of(old), key=len, default="") == within:
+            yield Proposal([[helper("move_module", File(old), File(new))]], list(packages(change, old)))
 
 
 def modules(change: Change) -> Iterator[Proposal]:
@@ -68,13 +73,13 @@ def modules(change: Change) -> Iterator[Proposal]:
                 stem(new)[len(stem(path)) + 1 :].replace("/", "."): ... if new == rest else _selectors(inside[new])
                 for new in sorted(inside, key=lambda new: (new == rest, new))
             }
-            yield _with_reexport(helper("split", File(path), plan))
-        elif stays and path not in change.target.snapshot.entries:
-            yield _only(helper("move_module", File(path), File(f"{stem(path)}/__init__.py")))
+            variants = list(_with_reexport(helper("split", File(path), plan)).variants)
+            if rest and len(inside) == 1:  # unlike a split, this takes the docstring along
+                variants.insert(0, [helper("move_module", File(path), File(rest))])
+            yield Proposal(variants)
     for old, new in sorted(change.homes.moved.items()):
-        module = change.base.modules.get(old)
-        is_bare = module and old.endswith("__init__.py") and not module.source.tree.body
-        if module and not is_bare and change.homes.origin(new) == old and new not in change.base.snapshot.entries:
+        is_module = old in change.base.modules and not old.endswith("/__init__.py")
+        if is_module and change.homes.origin(new) == old and new not in change.base.snapshot.entries:
             yield _only(helper("move_module", File(old), File(new)))
 
 
@@ -86,8 +91,8 @@ def other_files(change: Change) -> Iterator[Proposal]:
                 yield _only(Call("os.renames", (on_disk(old), on_disk(new))))
 
 
-def _with_reexport(call: Call, pieces: Sequence[Proposal] = ()) -> Proposal:
-    return Proposal([[call], [call.using(reexport=True)]], pieces)
+def _with_reexport(call: Call) -> Proposal:
+    return Proposal([[call], [call.using(reexport=True)]])
 
 
 def _departures(change: Change) -> dict[str, dict[str, list[Pair]]]:
@@ -105,8 +110,14 @@ def selector(unit: Unit, *, qualified: bool = True) -> str:
     """What the helpers call a unit."""
     if unit.name:
         return unit.qualname if qualified else unit.name
-    first = unit.module.source.lines[unit.line - 1].strip()
-    return "if __name__" if first.startswith("if __name__") else first
+    others, lines = [_code(other) for other in siblings(unit) if other is not unit], _code(unit).split("\n")
+    starts = ["\n".join(lines[:count]) for count in range(1, len(lines) + 1)]
+    starts[:0] = ["if __name__"] * lines[0].startswith("if __name__")
+    return next((start for start in starts if not any(other.startswith(start) for other in others)), starts[-1])
+
+
+def _code(unit: Unit) -> str:
+    return "\n".join(unit.module.source.lines[unit.lines.start - 1 : unit.lines.stop - 1]).strip()
 
 
 def _selectors(pairs: Sequence[Pair]) -> list[str]:
@@ -154,12 +165,13 @@ def blocks(change: Change) -> Iterator[Proposal]:
             groups[old.path, old.parent, new.path, new.parent].append(pair)
     for (path, _, new_path, holder), pairs in groups.items():
         names = _selectors(pairs)
-        code: object = helper("extract", File(path), names)
+        block = helper("extract", File(path), names)
+        code: Call | Sum = block
         place = _anchor(change, pairs[0].target)
         if holder and holder not in change.pair_of:
             header = "".join(holder.module.source.lines[number - 1] + "\n" for number in own_lines(holder))
-            template = "{} + {}" if pairs[0].base.parent else "{} + {}.indent()"
-            code, place = Code(template, (header, code)), _anchor(change, holder)
+            body = block if pairs[0].base.parent else Call(Code("{}.indent", (block,)))
+            code, place = Sum(header, body), _anchor(change, holder)
         create = [helper("write", File(new_path), "")] * (new_path not in change.base.snapshot.entries)
         yield _only(*create, helper("insert", File(new_path), code, **place), helper("delete", File(path), names))
         if create or path == new_path or (holder and holder not in change.pair_of):

@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from mrverify.check.change import Change
 from mrverify.infer.bench import Bench
 from mrverify.infer.calls import Call, File, parts
+from mrverify.infer.pairing import Pairing
 from mrverify.infer.proposals import Proposal, Stage
-from mrverify.settings import Settings
 from mrverify.vcs import Snapshot, changed_paths
 
 _MOST_PASSES = 8
+_MANY = 3  # files to leave, past which leaving all is worth a try
 _TAKE_LEAVE = {f"project.{name}" for name in ("rename", "move", "split", "move_module", "method_to_function")}
 
 
@@ -22,31 +22,25 @@ class _Outcome(NamedTuple):
 
 
 class Steps:
-    def __init__(self, bench: Bench, settings: Settings) -> None:
-        self._bench, self._settings = bench, settings
-        self._change: Change | None = None
+    def __init__(self, bench: Bench, pair: Pairing) -> None:
+        self._bench, self._pair = bench, pair
 
     def take(self, stages: Sequence[Stage]) -> list[Call]:
         """Each pass pairs the files afresh, so it speaks of them as they are, and retries what had to wait."""
         calls: list[Call] = []
         for stage in stages:
             for _ in range(_MOST_PASSES):
-                taken = [call for proposal in list(stage(self._paired())) for call in self._take(proposal)]
+                proposals = list(stage(self._pair(self._bench.tree, self._bench.goal)))
+                taken = [call for proposal in proposals for call in self._take(proposal)]
                 calls += taken
                 if not taken:
                     break
         return calls
 
-    def _paired(self) -> Change:
-        trees = self._bench.tree, self._bench.goal
-        if not self._change or (self._change.base.snapshot, self._change.target.snapshot) != trees:
-            self._change = Change(*trees, self._settings)
-        return self._change
-
     def _take(self, proposal: Proposal) -> list[Call]:
         bench = self._bench
         outcomes = [outcome for calls in proposal.variants for outcome in self._outcomes(calls)]
-        best = min(outcomes, key=lambda outcome: bench.distance(outcome.tree), default=None)
+        best = min(outcomes, key=self._cost, default=None)
         if best and best.tree.entries != bench.tree.entries:
             if bench.distance(best.tree) <= bench.distance(bench.tree) + proposal.slack:
                 bench.go_to(best.tree)
@@ -64,11 +58,16 @@ class Steps:
         yield _Outcome(calls, made)
         if call.function in _TAKE_LEAVE and "leave" not in call.options and (leave := self._to_leave(call, made)):
             yield from self._outcomes([call.using(leave=leave)])
+            if len(leave) > _MANY:
+                yield from self._outcomes([call.using(leave="*")])
 
-    def _to_leave(self, call: Call, made: Snapshot) -> str | list[File]:
+    def _to_leave(self, call: Call, made: Snapshot) -> list[File]:
         """The files that the call changed, though they were already as the goal has them."""
         tree, goal = self._bench.tree, self._bench.goal
         named = {value for value in parts(call) if isinstance(value, File)}
         others = [path for path in changed_paths(tree, made) if path in tree.entries and path not in named]
-        right = [File(path) for path in others if tree.entries[path] == goal.entries.get(path)]
-        return "*" if len(right) == len(others) > 3 and call.options.get("reexport") else right
+        return [File(path) for path in others if tree.entries[path] == goal.entries.get(path)]
+
+    def _cost(self, outcome: _Outcome) -> int:
+        """A word that is still wrong takes an edit to mend, which is longer than an argument."""
+        return 4 * self._bench.distance(outcome.tree) + sum(1 for call in outcome.calls for _ in parts(call))

@@ -12,6 +12,7 @@ from mrverify.infer.bench import Bench
 from mrverify.infer.calls import Call, parts
 from mrverify.infer.files import close_the_gap
 from mrverify.infer.mechanical import Search
+from mrverify.infer.pairing import pairing
 from mrverify.infer.script import Section, render
 from mrverify.infer.steps import Steps
 from mrverify.infer.untangle import require_change
@@ -58,13 +59,13 @@ def infer(repo: Repository, base: str, target: str, on_step: Callable[[str], Non
 def _sections(repo: Repository, base: str, target: str, on_step: Callable[[str], None]) -> list[Section]:
     """The script first reaches the mechanical part, so that no logic edit can stand under another title."""
     settings = load_settings(repo.snapshot(base))
-    with repo.overlay() as trial, open_scratch(trial, None) as scratch:
+    with repo.overlay() as trial, open_scratch(trial, None) as scratch, pairing(settings) as pair:
         on_step("Looking for the mechanical part")
-        middle = Search(trial, trial.snapshot(base), trial.snapshot(target), settings).run()
+        middle = Search(trial, trial.snapshot(base), trial.snapshot(target), pair).run()
         on_step("Trying helpers")
         scratch.check_out(base)
         bench = Bench(scratch)
-        steps = Steps(bench, settings)
+        steps = Steps(bench, pair)
         bench.aim_at(middle.id)
         structure = steps.take(proposals.STRUCTURE)
         tidying = steps.take([proposals.comments]) + close_the_gap(bench, set(_emptied(structure)))

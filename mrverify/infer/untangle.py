@@ -9,8 +9,9 @@ from mrverify.check import check
 from mrverify.errors import MrverifyError
 from mrverify.infer import commits
 from mrverify.infer.mechanical import Search
+from mrverify.infer.pairing import Pairing, pairing
 from mrverify.results import CheckResult, Hazard
-from mrverify.settings import Settings, load_settings
+from mrverify.settings import load_settings
 from mrverify.vcs import Repository, Snapshot
 from mrverify.vcs.diff import file_changes
 
@@ -47,9 +48,9 @@ def untangle(
     require_change(repo.snapshot(base), repo.snapshot(target))
     originals, settings = commits.originals(repo, base, target), load_settings(repo.snapshot(base))
     message, tip = commits.whole_message(originals), base
-    with repo.overlay() as trial:
+    with repo.overlay() as trial, pairing(settings) as pair:
         start, end = trial.snapshot(base), trial.snapshot(target)
-        middle, findings = _soundest(trial, start, end, settings, [each.message for each in originals])
+        middle, findings = _soundest(trial, start, end, pair, [each.message for each in originals])
 
         def add(before: Snapshot, after: Snapshot, text: str) -> Part | None:
             nonlocal tip
@@ -72,7 +73,7 @@ def _lines(before: Snapshot, after: Snapshot) -> int:
 
 
 def _soundest(
-    repo: Repository, base: Snapshot, target: Snapshot, settings: Settings, messages: list[str]
+    repo: Repository, base: Snapshot, target: Snapshot, pair: Pairing, messages: list[str]
 ) -> tuple[Snapshot, CheckResult]:
     """The mechanical part, less whatever would break without the rest, with what `check` finds in it.
 
@@ -80,16 +81,16 @@ def _soundest(
     """
 
     def judged(tree: Snapshot) -> CheckResult:
-        result = check(repo, base.id, tree.id, settings, messages)
+        result = check(repo, base.id, tree.id, pair.settings, messages)
         if result.residue:
             raise MrverifyError("`check` disagrees with the search for the mechanical part; please report this change")
         return result
 
-    search = Search(repo, base, target, settings)
+    search = Search(repo, base, target, pair)
     largest = tree = search.run()
     first = result = judged(tree)
     if tree is not target and _breaks(result):
-        known = {(each.rule, each.path) for each in _breaks(check(repo, base.id, target.id, settings, messages))}
+        known = {(each.rule, each.path) for each in _breaks(check(repo, base.id, target.id, pair.settings, messages))}
         for retreats in range(_MOST_RETREATS + 1):
             new = [each for each in _breaks(result) if (each.rule, each.path) not in known]
             if tree.entries == base.entries or (new and retreats == _MOST_RETREATS):

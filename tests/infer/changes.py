@@ -1,0 +1,195 @@
+"""Changes that mix a refactor with logic edits, each with the lines that its last commit should hold."""
+
+from dataclasses import dataclass
+
+SHOP = {
+    "shop/__init__.py": "",
+    "shop/orders.py": """
+        import json
+        import math
+
+        TAX = 0.2
+
+
+        def total(prices):
+            rounded = [math.ceil(price) for price in prices]
+            return sum(rounded) * (1 + TAX)
+
+
+        class Order:
+            def __init__(self, prices):
+                self.prices = prices
+
+            def describe(self):
+                return json.dumps(self.fields(True))
+
+            def fields(self, with_total):
+                found = {"count": len(self.prices)}
+                if with_total:
+                    found["total"] = total(self.prices)
+                return found
+        """,
+    "app.py": """
+        from shop.orders import Order, total
+
+        print(Order([10]).describe(), total([5]))
+        """,
+}
+
+
+@dataclass
+class Mixed:
+    """`refactor` and `logic` are lines of a transform. `rest` is the last commit's diff, without its context."""
+
+    name: str
+    refactor: str
+    logic: str
+    rest: list
+    before: dict | None = None
+
+    def __str__(self):
+        return self.name.replace(" ", "-")
+
+    def commit(self, history):
+        base = history.commit(SHOP | (self.before or {}))
+        return base, change(history, f"{self.refactor}\n{self.logic}")
+
+
+def change(history, code, message="Tidy the shop"):
+    from mrverify.edit import Project
+
+    project = Project(history.root)
+    helpers = {name: getattr(project, name) for name in dir(project)}
+    exec(code, {**helpers, "ORDERS": "shop/orders.py", "PRICES": "shop/prices.py"})
+    return history.commit(message=message)
+
+
+def changed_lines(history, old, new):
+    lines = history.git("diff", "--no-renames", "-U0", old, new).split("\n")
+    return [line for line in lines if line[:1] in "+-" and line[1:].strip() and line[:3] not in ("+++", "---")]
+
+
+MOVE = "move(ORDERS, ['TAX', 'total'], PRICES)"
+MIXED = [
+    Mixed("an edit in moved code", MOVE, "edit(PRICES, '0.2', '0.25')", ["-TAX = 0.2", "+TAX = 0.25"]),
+    Mixed(
+        "renames on the edited line",
+        "rename(ORDERS, {'TAX': 'RATE', 'total': 'gross', 'total.rounded': 'whole'})",
+        "edit(ORDERS, '(1 + RATE)', '(2 + RATE)')",
+        ["-    return sum(whole) * (1 + RATE)", "+    return sum(whole) * (2 + RATE)"],
+    ),
+    Mixed(
+        "a renamed attribute on the edited line",
+        "rename(ORDERS, {'Order.prices': 'amounts'})",
+        "edit(ORDERS, 'len(self.amounts)', '1 + len(self.amounts)')",
+        ['-        found = {"count": len(self.amounts)}', '+        found = {"count": 1 + len(self.amounts)}'],
+    ),
+    Mixed(
+        "an import that only the old code needs",
+        MOVE,
+        "edit(PRICES, 'math.ceil', 'round'); edit(PRICES, 'import math\\n\\n', '')",
+        [
+            "-import math",
+            "-    rounded = [math.ceil(price) for price in prices]",
+            "+    rounded = [round(price) for price in prices]",
+        ],
+    ),
+    Mixed(
+        "a new function with its import and its comment",
+        MOVE,
+        "edit(PRICES, 'math\\n', 'math\\nimport os\\n'); insert(PRICES, '# Where\\ndef home():\\n    return os.sep')",
+        ["+import os", "+# Where", "+def home():", "+    return os.sep"],
+    ),
+    Mixed(
+        "a new method in a reorder",
+        "reorder(ORDERS, ['fields', 'describe'], within='Order')",
+        "insert(ORDERS, 'def __len__(self):\\n    return 1\\n', after='Order.fields')",
+        ["+    def __len__(self):", "+        return 1"],
+    ),
+    Mixed(
+        "a removed method that calls a renamed one",
+        "rename(ORDERS, {'Order.fields': 'as_dict'}); move_module(ORDERS, 'shop/sales.py')",
+        "delete('shop/sales.py', 'Order.describe'); edit('shop/sales.py', 'import json\\n', '')",
+        ["-import json", "-    def describe(self):", "-        return json.dumps(self.as_dict(True))"],
+    ),
+    Mixed(
+        "an edit in a method that became a function, and in its call",
+        "method_to_function(ORDERS, {'Order.fields': 'fields_of'})",
+        "edit(ORDERS, 'if with', 'if not with'); edit(ORDERS, 'True', 'False')",
+        [
+            "-        return json.dumps(fields_of(self, True))",
+            "+        return json.dumps(fields_of(self, False))",
+            "-    if with_total:",
+            "+    if not with_total:",
+        ],
+    ),
+    Mixed(
+        "a comment and layout beside the edit",
+        "edit(ORDERS, '        found = {', '        # Always\\n        found = {  ')",
+        "edit(ORDERS, 'return found', 'return dict(found)')",
+        ["-        return found", "+        return dict(found)"],
+    ),
+    Mixed(
+        "the same name from another module",
+        MOVE,
+        "edit(ORDERS, 'import json', 'import simplejson as json')",
+        ["-import json", "+import simplejson as json"],
+    ),
+    Mixed(
+        "a new base class",
+        MOVE,
+        "edit(ORDERS, 'class Order:', 'class Order(dict):')",
+        ["-class Order:", "+class Order(dict):"],
+    ),
+    Mixed(
+        "a new module in a new package, which is exported",
+        MOVE,
+        "write('shop/extra/__init__.py', ''); write('shop/extra/fees.py', 'FEE = 1\\n')\n"
+        "write('shop/__init__.py', 'from shop.extra.fees import FEE\\n\\nNAME = 1\\n__all__ = [\"FEE\", \"NAME\"]\\n')",
+        ["+from shop.extra.fees import FEE", '-__all__ = ["NAME"]', '+__all__ = ["FEE", "NAME"]', "+FEE = 1"],
+        {"shop/__init__.py": 'NAME = 1\n__all__ = ["NAME"]\n'},
+    ),
+    Mixed(
+        "a removed module that imports what moved, and its re-export",
+        "move(ORDERS, ['TAX'], PRICES); rename(PRICES, {'TAX': 'RATE'})",
+        "write('shop/old.py', None); write('shop/__init__.py', '')",
+        [
+            "-from shop.old import rate",
+            "-from shop.prices import RATE",
+            "-def rate():",
+            "-    return RATE",
+        ],
+        {
+            "shop/old.py": "from shop.orders import TAX\n\n\ndef rate():\n    return TAX\n",
+            "shop/__init__.py": "from shop.old import rate\n",
+        },
+    ),
+    Mixed(
+        "a setting beside a path that follows",
+        "move_module(ORDERS, 'shop/sales.py')",
+        "edit('lint.cfg', 'strict = 1', 'strict = 0')",
+        ["-strict = 1", "+strict = 0"],
+        {"lint.cfg": "strict = 1\n\nfiles = shop/orders.py\n"},
+    ),
+    Mixed(
+        "a shebang, a directive and a doctest",
+        MOVE,
+        "edit('app.py', 'from shop.orders', '#!/bin/python\\nfrom shop.orders'); edit('shop/notes.py', '2', '3')\n"
+        "edit(PRICES, 'TAX)', 'TAX)  # nosec')",
+        [
+            "+#!/bin/python",
+            "-2",
+            "+3",
+            "-    return sum(rounded) * (1 + TAX)",
+            "+    return sum(rounded) * (1 + TAX)  # nosec",
+        ],
+        {"shop/notes.py": '"""\n>>> 1 + 1\n2\n"""\nA = 1\n'},
+    ),
+    Mixed(
+        "CRLF and Latin-1",
+        "rename('old.py', {'name': 'word'})",
+        "edit('old.py', '* 2', '* 3')",
+        ["-twice = len(word) * 2", "+twice = len(word) * 3"],
+        {"old.py": b"# coding: latin-1\r\nname = '\xe9'\r\n\r\n\r\n\r\n\r\ntwice = len(name) * 2\r\n"},
+    ),
+]

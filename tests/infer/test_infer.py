@@ -1,0 +1,180 @@
+"""`infer` writes a script that goes by name, is exact, and keeps logic edits under their own title."""
+
+import ast
+
+import pytest
+
+from mrverify.check import check
+from mrverify.infer.transform import infer
+from mrverify.replay import Script, produce
+from mrverify.vcs import Repository
+from tests.infer.changes import MIXED, MOVE, SHOP, change
+from tests.infer.odd_files import ODD, commit_exactly
+
+LOGIC = "    # LOGIC EDITS"
+
+
+def inferred(history, base, target):
+    """The script, once its part above the logic edits is known to leave no residue. `infer` has replayed all of it."""
+    repo = Repository.discover(history.root)
+    text = infer(repo, base, target, print).text
+    with produce(repo, Script("head", text.partition(f"\n{LOGIC}")[0].encode()), base, target) as (scratch, tree):
+        assert check(scratch, base, tree).residue == ()
+    return text
+
+
+def calls(text):
+    """Those of `transform`, with the constants written out."""
+    module = ast.parse(text)
+    constants = {node.targets[0].id: node.value for node in module.body if isinstance(node, ast.Assign)}
+
+    class Inline(ast.NodeTransformer):
+        def visit_Name(self, node):
+            return constants.get(node.id, node)
+
+    return [ast.unparse(Inline().visit(node)).removeprefix("project.") for node in module.body[-1].body[1:]]
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [
+        ["move('shop/orders.py', ['TAX', 'total'], 'shop/prices.py')"],
+        ["move('shop/orders.py', ['TAX'], 'shop/prices.py', reexport=True, leave=['other.py'])"],
+        ["move('shop/orders.py', ['TAX', 'total'], 'other.py', before='twice', leave=['app.py'])"],
+        ["rename('shop/orders.py', {'total': 'gross', 'Order.fields': 'as_dict', 'total.prices': 'amounts'})"],
+        ["move_module('shop/orders.py', 'shop/sales/orders.py')"],
+        ["move_module('shop', 'store')"],
+        [
+            "rename('shop/orders.py', {'TAX': 'RATE'})",
+            "method_to_function('shop/orders.py', {'Order.fields': 'fields_of'})",
+            "split('shop/orders.py', {'prices': ['RATE', 'total'], 'model': ...})",
+        ],
+        [
+            "reorder('shop/orders.py', ['fields', 'describe'], within='Order')",
+            "comment('shop/orders.py', '--- output ---', above='Order.describe', detached=True)",
+            "comment('shop/orders.py', 'TODO: sort', above='Order.describe')",
+        ],
+    ],
+    ids=lambda steps: "-".join(step.partition("(")[0] for step in steps),
+)
+def test_it_finds_the_calls_that_made_the_commit(history, steps):
+    other = "from shop.orders import TAX\n\n" * ("reexport" in steps[0]) + "def twice(x):\n    return 2 * x\n"
+    base = history.commit(SHOP | {"other.py": other})
+    found = calls(inferred(history, base, change(history, "\n".join(steps))))
+    assert found == [step.replace("reexport=True, ", "") for step in steps] or found == steps
+
+
+@pytest.mark.parametrize("case", MIXED, ids=str)
+def test_logic_edits_have_their_own_section(history, case):
+    head, title, logic = inferred(history, *case.commit(history)).partition(LOGIC)
+    assert title and "project." in logic
+    added = [line[1:].strip() for line in case.rest if line.startswith("+")]
+    assert not any(line in head for line in added)
+
+
+@pytest.mark.parametrize("name", ODD)
+def test_odd_files(history, name):
+    assert LOGIC in inferred(history, *(commit_exactly(history, files) for files in ODD[name]))
+
+
+def test_submodules(history):
+    def commit(links):
+        history.git("read-tree", "--empty")
+        history.write({".gitmodules": "".join(f'[submodule "{path}"]\n\tpath = {path}\n' for path in links)})
+        history.git("add", ".gitmodules")
+        for path, digit in links.items():
+            history.git("update-index", "--add", "--cacheinfo", f"160000,{digit * 40},{path}")
+        history.git("commit", "-qm", "Link")
+        return history.git("rev-parse", "HEAD")
+
+    text = inferred(history, commit({"bumped": "1", "gone": "2"}), commit({"bumped": "3", "new/one": "4"}))
+    assert f"160000,{'3' * 40},bumped" in text
+
+
+def test_what_a_helper_refuses_is_still_carried_by_name(history):
+    base = history.commit(SHOP)
+    cycle = "write(PRICES, 'import math\\nfrom shop.orders import TAX\\n\\n\\n' + extract(ORDERS, 'total'))"
+    target = change(
+        history, f"{cycle}\ndelete(ORDERS, 'total'); edit(ORDERS, 'import math', 'from .prices import total')"
+    )
+    text = inferred(history, base, target)
+    assert "project.extract(" in text and "math.ceil" not in text
+
+
+def test_a_helper_that_would_do_more_than_the_commit_is_not_used(history):
+    mentions = "".join(f"See shop.orders.total, point {number}.\n" for number in range(30))
+    base = history.commit(SHOP | {"notes.md": mentions})
+    target = change(
+        history, "rename(ORDERS, {'total': 'gross'}, leave='notes.md'); edit('notes.md', 'point 7', 'p. 7')"
+    )
+    assert len(calls(inferred(history, base, target))) <= 4
+
+
+def test_text_from_the_commit_stays_data(history):
+    text = '"""\'\'\'\\\n"); raise SystemExit #\n    # LOGIC EDITS\n{0} \x1b[2J \u202e \f \u2028 \\N\n' * 3
+    base = history.commit(SHOP | {"notes.md": "one\n"})
+    history.write({"notes.md": text.encode()})
+    script = inferred(history, base, history.commit(message='End """ \\ coding: hex \x1b[2J'))
+    assert all(line.isprintable() and not line.startswith(LOGIC) for line in script.split("\n"))
+    assert ast.get_docstring(ast.parse(script)) == 'End """ \\ coding: hex \x1b[2J'
+
+
+@pytest.fixture
+def rebase(history, tmp_path):
+    """Infer a script, let main move on, and apply it there."""
+
+    def run(ours, theirs):
+        base = history.commit(SHOP | {"old.cfg": "a = 1\n"})
+        done = history.mrverify("infer", base, change(history, ours), "-o", script := tmp_path / "script.py")
+        assert done.returncode == 0, done.stderr
+        history.git("reset", "-q", "--hard", base)
+        change(history, theirs)
+        return history.mrverify("apply", script)
+
+    return run
+
+
+def test_later_edits_follow_the_code(history, rebase):
+    ours = "split(ORDERS, {'prices': ['TAX', 'total'], 'model': ...})"
+    theirs = "edit(ORDERS, 'math.ceil', 'math.floor'); insert(ORDERS, 'def newer():\\n    return 1\\n')"
+    assert rebase(ours, theirs).returncode == 0
+    assert "math.floor" in (history.root / "shop/orders/prices.py").read_text()
+    assert "def newer" in (history.root / "shop/orders/model.py").read_text()
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs", "says"),
+    [
+        (f"{MOVE}; edit(PRICES, '0.2', '0.3')", "edit(ORDERS, '0.2', '0.25')", "Update the edit"),
+        ("write('old.cfg', None)", "edit('old.cfg', '1', '2')", "old.cfg has changed since"),
+        ("write('new.cfg', 'ours')", "write('new.cfg', 'theirs')", "new.cfg has changed since"),
+    ],
+)
+def test_what_no_longer_fits_stops_the_script(history, rebase, ours, theirs, says):
+    done = rebase(ours, theirs)
+    assert (done.returncode, history.git("status", "--short")) == (2, "")
+    assert says in done.stderr
+
+
+def test_standard_output_holds_only_the_script_and_the_repository_is_not_written(history, tmp_path):
+    base = history.commit(SHOP)
+    change(history, MOVE)
+    files = sorted(history.root.rglob("*"))
+    done = history.mrverify("infer", base, "HEAD")
+    assert (done.returncode, sorted(history.root.rglob("*"))) == (0, files)
+    assert "0 calls for logic edits" in done.stderr
+    (tmp_path / "script.py").write_text(done.stdout)
+    assert history.mrverify("run", tmp_path / "script.py", "--formatter", "none", "--strict").returncode == 0
+
+
+@pytest.mark.parametrize(
+    ("arguments", "says"),
+    [(["@", "@", "-o", "mine.py"], "have the same files"), (["@~", "@", "-o", "no/script.py"], "no folder no")],
+)
+def test_refusals(history, arguments, says):
+    history.commit(SHOP)
+    change(history, MOVE)
+    history.write({"mine.py": "kept\n"})
+    done = history.mrverify("infer", *arguments)
+    assert (done.returncode, (history.root / "mine.py").read_text()) == (2, "kept\n")
+    assert says in done.stderr

@@ -1,0 +1,95 @@
+"""Kill `untangle` at each step, or let its writes fail: the branch is whole or absent, and nothing else changes."""
+
+import os
+import resource
+import signal
+import subprocess
+import sys
+
+import pytest
+
+from tests.infer.changes import MIXED
+
+# Runs the command line in one child after another. The nth gets a signal just before its nth call to git.
+STOP_AT_EACH_STEP = """
+import os, sys
+import git, mrverify.infer.untangle, mrverify.report.infer_terminal, mrverify.gate.disclaim
+from mrverify.cli import main
+number, *args = sys.argv[1:]
+def hook(event, details):
+    global left
+    if event == "subprocess.Popen" and os.getpid() == pid and not {"rev-parse", "ls-tree"} & set(details[1]):
+        left -= 1
+        if left == -1:
+            os.kill(pid, int(number))
+for left in range(200):
+    if not os.fork():
+        pid = os.getpid()
+        os.dup2(2, 1)
+        sys.addaudithook(hook)
+        os._exit(main(args))
+    print(os.waitstatus_to_exitcode(os.wait()[1]), flush=True)
+    if not input():
+        break
+"""
+
+
+def state(history):
+    """Every file but new objects and the new branch, which are all that may appear."""
+    files = (path for path in history.root.rglob("*") if path.is_file() and path.name != "new")
+    return {path: path.read_bytes() for path in files if "objects" not in path.parts}
+
+
+def require_whole_or_absent(history, before):
+    assert state(history) == before
+    history.git("fsck", "--strict")
+    if found := history.git("branch", "--list", "new"):
+        assert history.git("diff", "main", "new") == ""
+        history.git("branch", "-qD", "new")
+        before.update(state(history))
+    return bool(found)
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
+def test_stopped_at_each_step(history, tmp_path, number):
+    MIXED[0].commit(history)
+    history.write({"app.py": "unsaved = 1\n"})
+    before, temp = state(history), tmp_path / "temp"
+    temp.mkdir()
+    command = [sys.executable, "-c", STOP_AT_EACH_STEP, str(int(number)), "untangle", "@~", "@", "--branch", "new"]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen(command, cwd=history.root, env=os.environ | {"TMPDIR": str(temp)}, **pipes) as runs:
+        steps = 0
+        while status := int(runs.stdout.readline()):
+            assert status == (143 if number == signal.SIGTERM else -9)
+            require_whole_or_absent(history, before)
+            assert number == signal.SIGKILL or not list(temp.iterdir())
+            print("next", file=runs.stdin, flush=True)
+            steps += 1
+        runs.communicate("\n")
+    assert require_whole_or_absent(history, before)
+    assert steps > 15
+
+
+@pytest.mark.parametrize("room", [0, 100, 300, 1000, 100_000])
+def test_writes_that_fail_for_lack_of_room(history, room):
+    """The limit is on each file, so it stops the index copy, a trial object or a published one in turn."""
+    case = MIXED[0]
+    case.commit(history)
+    history.write(
+        {"shop/prices.py": (history.root / "shop/prices.py").read_text() + f"# {os.urandom(200_000).hex()}\n"}
+    )
+    history.git("commit", "-qa", "--amend", "--no-edit")
+    before = state(history)
+    done = subprocess.run(
+        [sys.executable, "-Bm", "mrverify", "untangle", "@~", "@", "--branch", "new"],
+        cwd=history.root,
+        env=os.environ | {"MRVERIFY_DEBUG": ""},
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (room, room)),
+        capture_output=True,
+        text=True,
+    )
+    assert (done.returncode, done.stdout) == (2, "")
+    assert "Traceback" not in done.stderr and "a fault in" not in done.stderr
+    assert not require_whole_or_absent(history, before)
+    assert history.mrverify("untangle", "@~", "@", "--branch", "new").returncode == 0
