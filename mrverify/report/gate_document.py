@@ -62,6 +62,8 @@ def _advice(outcome: Outcome) -> list[str]:
     if commit and len(commit.parents) == 1 and claim and claim.kind == "check" and findings and findings.residue:
         revisions = f"{commit.parents[0][:9]} {commit.id[:9]}"
         return [f"to split it, run: mrverify untangle {revisions} --branch untangled"]
+    if any("--formatter" in text for text in (*outcome.errors, *(outcome.replay.hints if outcome.replay else ()))):
+        return ["the gate has no --formatter option: set `formatter` in the base's settings instead"]
     return []
 
 

@@ -41,6 +41,13 @@ def test_a_mismatch_fails_and_is_shown(pull):
     assert "-    return 20\n" in done.stdout
 
 
+def test_advice_on_a_formatter_names_the_setting_since_the_gate_has_no_flag(history):
+    pull = Pull(history, {".mrverify.toml": 'formatter = "false"\n'})
+    pull.commit(MOVE_AND_EDIT | SCRIPT, claim("tools/move.py"))
+    done = pull.gate()
+    assert (done.returncode, "set `formatter` in the base's settings" in done.stdout) == (2, True)
+
+
 def test_an_edit_that_the_script_carries_is_a_warning(pull):
     script = MOVE_SCRIPT.replace("write_text(second)", "write_text(second.replace('20', '21'))")
     pull.commit(MOVE_AND_EDIT | {"move.py": script}, claim("move.py"))
