@@ -128,14 +128,13 @@ def _documents_read(reader: Module) -> Iterator[ast.expr]:
 
 def _is_handed_around(change: Change, unit: Unit, modules: list[Module]) -> bool:
     """Whether a definition is used as a value, or may be found among the names of its class or module."""
-    holder = unit.parent.node if unit.parent else unit.module.source.tree
-    if any(
-        isinstance(node, ast.Call)
-        and dotted(node.func) in ("dir", "vars", "globals", "getattr")
-        and (unit.parent or not node.args)
-        for node in ast.walk(holder)
-    ):
-        return True
+    for call in ast.walk(unit.parent.node if unit.parent else unit.module.source.tree):
+        if isinstance(call, ast.Call) and dotted(call.func) in ("dir", "vars", "globals", "getattr"):
+            is_computed = len(call.args) < 2 or string(call.args[1]) is None
+            if is_computed and (
+                not call.args or (unit.parent and change.target.classes.self_of(unit.module, call.args[0]))
+            ):
+                return True
     for module in (each for each in modules if unit.name in each.source.text):
         for node in (*module.scopes.nodes(ast.Name), *module.scopes.nodes(ast.Attribute)):
             if last_name(node) == unit.name and module.scopes.places[node].role == "code":

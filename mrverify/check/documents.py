@@ -8,6 +8,7 @@ from posixpath import basename, dirname
 
 from mrverify.check.change import Change
 
+_FOR_AGENTS = re.compile(r"(^|/)(\.claude/|(CLAUDE|AGENTS|SKILL)\.md$)")
 _BUILDS = ("setup.py", "setup.cfg", "pyproject.toml")
 _FOR_PEOPLE = re.compile(r"(^|/)(docs?|changelog|changes|news|\.\w+)/|README|LICENSE", re.IGNORECASE)
 DOCUMENTS = (".md", ".rst")
@@ -20,6 +21,8 @@ _ABOUT_DOCUMENTS = re.compile(
 def reader_of(change: Change, document: str) -> str:
     """The file whose code may read a document, if there is one."""
     name, folder = basename(document), dirname(document)
+    if _FOR_AGENTS.search(document):
+        return "a coding agent"
     is_gone = document not in change.target.snapshot.entries
     extension = name.rpartition(".")[2]
     mention = re.compile(rf"[\w./-]*(?<![\w-]){re.escape(name)}\b")
@@ -35,7 +38,8 @@ def reader_of(change: Change, document: str) -> str:
             return path
         if name in text:
             words = (word for piece in _code_text(change, path, text) for word in mention.findall(piece))
-            if any(_may_name(word, document) for word in words):
+            is_any = name.upper().startswith("README") and folder not in ("", dirname(path))  # too common a name
+            if any(_may_name(word, document) and not (is_any and word == name) for word in words):
                 return path
     if folder and not _FOR_PEOPLE.search(document):
         for module in change.search.modules(basename(folder), r"""["'](?:[\w./]*/)?@/?["']"""):

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import ast
+import re
 from collections.abc import Iterable, Iterator
 
 from mrverify.check.change import Change
 from mrverify.check.marks import Mark
 from mrverify.check.pairs import Pair
-from mrverify.check.verify import Verdict
+from mrverify.check.verify import Difference, Verdict
 from mrverify.model.bindings import Binding, Reference
 from mrverify.model.canonical import Token
 from mrverify.model.module import Module, Unit
@@ -24,7 +25,7 @@ def code_residue(change: Change) -> Iterator[Mark]:
         for difference in verdict.differences:
             old = _lines(difference.removed, pair.base, pair.target)
             new = _lines(difference.added, pair.target, pair.base)
-            yield Mark(_edited(pair), pair.base.path, old, pair.target.path, new, _renames(verdict))
+            yield Mark(_edited(pair), pair.base.path, old, pair.target.path, new, _renames(verdict, difference))
         for before, after in verdict.strays:
             if before.binding.is_broken or not after.binding.is_broken:
                 yield _rebound(before, after)
@@ -47,9 +48,11 @@ def _edited(pair: Pair) -> str:
     return f"edited {_describe(pair.target)}" + (f", which was {pair.base}" if pair.changes_name else "")
 
 
-def _renames(verdict: Verdict) -> dict[str, str]:
+def _renames(verdict: Verdict, difference: Difference) -> dict[str, str]:
+    """Not of a word that is part of the difference, which they would hide."""
     spellings = [(old.text, new.text) for old, new in verdict.links if old.kind != "string"]
     kept = {old for old, new in spellings if old == new}
+    kept.update(word for token in difference.removed for word in re.findall(r"\w+", token.text))
     return {old: new for old, new in spellings if old not in kept}
 
 
@@ -94,9 +97,12 @@ def _exports(change: Change, old: Module, new: Module) -> Iterator[Mark]:
     if old.exported is None or old.exports is None:
         return
     if new.exported is None:
-        is_for_namesake = change.homes.namesake(old.path) not in (None, new.path)
+        packages = [
+            path for path in change.target.program.packages_above(new.path) if path not in change.base.layout.files
+        ]
+        is_for_package = any(change.target.program.module(path).exported for path in packages)
         listed = {_now(change, old, name).short_name for name in old.exported}
-        if change.target.program.star_names(new) - listed and not is_for_namesake:
+        if change.target.program.star_names(new) - listed and not is_for_package:
             yield Mark("removed __all__", old.path, lines_of(old.exports))
         return
     if list(old.exported) != list(new.exported) and new.exports and _is_read_elsewhere(change, new):

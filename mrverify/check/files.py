@@ -65,8 +65,8 @@ def _python_files(change: Change) -> Iterator[Mark]:
             yield Mark(f"mode {was} became {mode}", new_path=path)
         elif not origin and mode not in {_PLAIN, *(base.snapshot.entries[old].mode for old in homes.sources[path])}:
             yield Mark(f"new file with mode {mode}", new_path=path)
-        if not origin and not module.units and not module.top_imports and not path.endswith("__init__.py"):
-            yield Mark("new module with no code", new_path=path)
+        if not origin and not module.units and path.endswith(("conftest.py", "__main__.py", "sitecustomize.py")):
+            yield Mark("new module that is found by its name", new_path=path)
     for path, module in base.modules.items():
         if path not in homes.heirs and not module.units and module.source.text.startswith("#!"):
             yield Mark("removed script", old_path=path)

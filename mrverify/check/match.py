@@ -50,6 +50,7 @@ class _Matcher:
         self._by(lambda unit: unit.names and (unit.kind, unit.names, bool(unit.parent)), only_unique=True, near=0.1)
         self._similar(lambda unit: True, self._home)
         self._similar(lambda unit: unit.kind in ("method", "function") or not unit.parent, lambda unit: "")
+        self._by(lambda unit: unit.kind == "statement" and self._home(unit), near=0.15)
         self._follow_references()
         return self.pairs
 

@@ -44,9 +44,9 @@ def _dotted_follows(names: Names, old: str, new: str, files: tuple[str, str], is
     before, after = follow(names.base.program, old, files[0]), follow(names.target.program, new, files[1])
     if before.binding.kind == "module" and not before.rest and (module := names.target.layout.find(new, files[1])):
         after = after._replace(binding=Binding("module", module))  # though its package may have a function of that name
-    if before.binding.kind == "external" and not is_name:
+    if before.binding.is_broken or (before.binding.kind == "external" and not is_name):
         return _through_repository(names, old, new, files) and same_destination(names, before, after)
-    if not same_destination(names, before, after) or before.binding.is_broken:
+    if not same_destination(names, before, after):
         return False
     # Two spellings of something that stayed put are two different strings.
     return (

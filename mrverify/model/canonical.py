@@ -90,7 +90,7 @@ class _Writer:
 
     def _is_left_out(self, node: ast.AST) -> bool:
         if isinstance(node, Statement):
-            return is_wiring(self.scopes, node)
+            return self.module.imports.get(node.names[0]) in self.module.top_imports or is_wiring(self.scopes, node)
         return is_prose(node) or is_filler(node) or isinstance(node, ast.Global)
 
     def _blocks(self, node: ast.AST, depth: int) -> Iterator[tuple[ast.AST | Token, int]]:

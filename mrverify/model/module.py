@@ -97,6 +97,17 @@ class Module:
                     self._add(inner, guarded=True)
             else:
                 self._add(node, guarded=False)
+                if isinstance(node, ast.If) and node.orelse and is_guard(node.test):
+                    self._lift_imports(self.units[-1], node)
+
+    def _lift_imports(self, unit: Unit, guard: ast.If) -> None:
+        """A guard with an `else` is a unit, but the imports that the `else` does not stand in for are only wiring."""
+        replaced = Scopes(ast.Module(guard.orelse, [])).module.binders
+        for statement in (each for each in guard.body if isinstance(each, Statement)):
+            records = [Import(statement, alias, "typing") for alias in statement.names]
+            if all(record.name and record.name not in replaced for record in records):
+                self.top_imports += records
+                unit.names = tuple(name for name in unit.names if all(name != record.name for record in records))
 
     def _add(self, node: ast.stmt, guarded: bool) -> None:
         may_be_future = not (self.units or self.top_imports or self.guards or self.exports)
@@ -165,11 +176,12 @@ class Module:
     @cached_property
     def eager_imports(self) -> list[Import]:
         """Every import outside functions, in order."""
-        found = list(self.top_imports)
+        found = {record.alias: record for record in self.top_imports}
         for unit in self.units:
             if not isinstance(unit.node, Function):
-                found += _imports_in(unit.node, "typing" if unit.guarded else "conditional")
-        return sorted(found, key=lambda record: position(record.alias))
+                inside = _imports_in(unit.node, "typing" if unit.guarded else "conditional")
+                found |= {each.alias: each for each in inside if each.alias not in found}
+        return sorted(found.values(), key=lambda record: position(record.alias))
 
     @cached_property
     def steps(self) -> list[Unit | Import]:

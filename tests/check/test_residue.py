@@ -29,6 +29,17 @@ def test_base_lines_are_shown_with_the_renames_applied(compare):
     assert result.residue[0].base.lines == ("    return count + 1",)
 
 
+def test_a_rename_is_not_applied_to_the_string_that_differs(compare):
+    code = "def f(http_2):\n    g(http_2)\n    return f'http_2={http_2}'\n"
+    (found,) = compare({"a.py": code}, {"a.py": code.replace("http_2", "http2")}).residue
+    assert found.base.lines != found.target.lines
+
+
+@pytest.mark.parametrize(("path", "verdict"), [("docs/guide.md", "mechanical"), ("CLAUDE.md", "review")])
+def test_instructions_for_an_agent_are_not_prose(compare, path, verdict):
+    assert compare({path: "Read it.\n"}, {path: "Skip it.\n"}).verdict == verdict
+
+
 @pytest.mark.parametrize(
     ("old", "new", "expected"),
     [

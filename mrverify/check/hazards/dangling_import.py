@@ -76,6 +76,9 @@ def _import(context: Context, module: Module, record: Import) -> Iterator[Findin
         message = _lacks(context, now)
         # A module that never was there may be compiled or generated.
         is_certain = any(not each.is_broken for each in before) or not _may_be_built(now)
+    is_certain = is_certain and not re.fullmatch(
+        r"_*version_*|\w+_pb2\w*", record.module.rpartition(".")[2]
+    )  # generated
     was = next((each for each in before if not each.is_broken and each.kind != "external"), now)
     mend = context.mend_import(was) if was != now else "correct the import"
     is_certain = is_certain and record.timing in ("top", "lazy") and not is_caught(module, record.statement)

@@ -19,7 +19,7 @@ from mrverify.vcs.snapshot import Needle, words_in
 
 _FROM_IMPORT = re.compile(r"\bfrom\s+([\w.]+)\s+import\s+\(?([\w\s,]+)")
 _RUNS = re.compile(r"(?:\s-m|\bimport)[\s\"',]+$")
-_FIELD = re.compile(r"\{[{%][^{}]*\}|\{[\w.\[\]]+[}!:]")  # of a template, or of a format string
+_FIELD = re.compile(r"\{[{%][^{}]*\}|(?<!\$)\{[\w.\[\]]+[}!:]")  # of a template, or of a format string
 _NODE_ID = re.compile(r"([\w./-]+\.py)::(\w+)")
 _GLOB = re.compile(r"[\w./-]+/[\w.-]*\*[\w.*/-]*")
 
@@ -132,7 +132,7 @@ class _Judge:
         """A renamed definition's old name, where it is too particular to be there by chance."""
         is_python = source.at.path.endswith(".py")
         name = word if is_python else re.split("[.:]", word)[-1]
-        pair = self.renamed.get(name)
+        pair = None if word.startswith("self.") else self.renamed.get(name)
         if pair is None or source.is_prose or (is_python and source.text != word and ">>>" not in source.text):
             return ""
         return (

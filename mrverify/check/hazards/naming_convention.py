@@ -91,9 +91,8 @@ def _convention(context: Context, pair: Pair, old: str, new: str) -> str:
     prefix = "Test" if pair.base.kind == "class" else "test"  # past that, a test may be renamed freely
     if old.startswith(prefix) != new.startswith(prefix) and pair.base.kind != "variable":
         return "test runners collect by that prefix"
-    if any(
-        _HOOKS.fullmatch(name) and (pair.base.parent or name.lower() not in ("config", "meta")) for name in (old, new)
-    ):
+    ordinary = ("config", "meta") * (not pair.base.parent) + ("setup", "teardown") * ("test" not in pair.base.path)
+    if any(_HOOKS.fullmatch(name) and name.lower() not in ordinary for name in (old, new)):
         return "Python or a framework looks for such names"
     holders = context.relatives(class_of(pair.target.parent)) if pair.target.parent else []
     is_framework = any(context.target.classes.foreign_bases(each) for each in holders)

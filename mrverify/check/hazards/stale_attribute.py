@@ -40,8 +40,7 @@ def find(context: Context) -> Iterator[Finding]:
             yield from _missed(context, lost)
         elif lost.new_name:  # the old name is an alias, which an assignment cuts loose
             for module, node, owner, _ in _uses(context, lost.name):
-                found = reflection.accessed_by(module.scopes, node)
-                if (found and found.writes) or isinstance(getattr(node, "ctx", None), ast.Store):
+                if _is_assignment(module, node):
                     if context.target.classes.receiver(module, owner) in (None, *context.relatives(lost.new_class)):
                         yield Finding(
                             "suspect",
@@ -81,11 +80,18 @@ def _is_module_attribute(context: Context, module: Module, owner: ast.expr) -> b
     )
 
 
+def _is_assignment(module: Module, use: ast.AST) -> bool:
+    found = reflection.accessed_by(module.scopes, use)
+    return bool(found and found.writes) or isinstance(getattr(use, "ctx", None), ast.Store)
+
+
 def _missed(context: Context, lost: LostMember) -> Iterator[Finding]:
     classes, mend = context.target.classes, f"use {lost.new_name}" if lost.new_name else "call it where it now is"
     family = context.relatives(lost.new_class, lost.name)
     is_supplied = any(classes.has(each, name) for each in family for name in (lost.name, "__getattr__"))
-    for module, node, owner, must_exist in _uses(context, lost.name):
+    uses = list(_uses(context, lost.name))
+    is_supplied = is_supplied or any(_is_assignment(module, node) for module, node, _, _ in uses)
+    for module, node, owner, must_exist in uses:
         receiver, at = classes.receiver(module, owner), At(module.path, line_of(node))
         if receiver == "other":
             continue
