@@ -6,6 +6,7 @@ The two halves share no analysis, so each is a test of the other. The code is th
 import ast
 import os
 import random
+import re
 import sysconfig
 from pathlib import Path
 
@@ -20,6 +21,8 @@ from tests.edit.random_steps import FUNCTIONS, take_steps
 from tests.edit.test_random import PROGRAMS
 
 SEEDS = range(int(os.environ.get("MRVERIFY_TEST_SEEDS", "2")))
+# A move that takes an earlier one back does leave a difference: the empty module, or a shorter `__all__`.
+UNDONE = re.compile("^new module with no code$| left __all__$")
 OPPOSITES = {ast.Eq: "!=", ast.NotEq: "==", ast.Lt: "<=", ast.LtE: "<", ast.Gt: ">=", ast.GtE: ">", ast.Is: "is not"}
 
 
@@ -70,7 +73,7 @@ def test_round_trip(history, module, seed):
     for call in take_steps(chance, history.root, "lib2", 8):
         done.append(call)
         result = check(repo, base, refactored := history.commit())
-        assert result.residue == (), done
+        assert [each for each in result.residue if not UNDONE.search(each.reason)] == [], done
         assert [hazard for hazard in result.hazards if hazard.severity == "breaks"] == [], done
     assert len(done) >= 2
 
@@ -79,7 +82,7 @@ def test_round_trip(history, module, seed):
     for files in versions:
         history.git("reset", "-q", "--hard", refactored)
         mixed = history.commit(files)
-        assert check(repo, base, mixed).residue, history.git("show")
+        assert len(check(repo, base, mixed).residue) > len(result.residue), history.git("show")
 
     parts = untangle(repo, base, mixed, "untangled", with_claim)
     assert history.git("diff", mixed, "untangled") == ""

@@ -74,14 +74,15 @@ class _Demo:
         heading(self.console, title)
         self.console.print(line((f"$ mrverify {command}", "bold cyan")))
         env = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")} | _GIT
-        status = subprocess.run([sys.executable, "-m", "mrverify", *command.split()], cwd=self.root, env=env).returncode
+        arguments = [sys.executable, "-m", "mrverify", *command.split()]
+        status = subprocess.run(arguments, cwd=self.root, env=env, stderr=subprocess.STDOUT).returncode
         if status != expected:
             raise MrverifyError(f"`mrverify {command}` exited with {status}, not {expected}; see its output above")
 
 
 @click.command("demo")
 def command() -> int:
-    """Make a refactor in a throwaway repository, prove it, and catch two commits that only look like it."""
+    """Make a refactor in a throwaway repository, prove it, and take apart two commits that only look like it."""
     with temporary_folder() as root:
         demo = _Demo(root)
         demo.commit("before", {"shop/__init__.py": "", "shop/orders.py": _ORDERS, "shop/checkout.py": _CHECKOUT})
@@ -94,12 +95,16 @@ def command() -> int:
         demo.show("2. The same script proves the commit", "run move.py --base before --target faithful --strict", 0)
 
         shipping = (root / "shop/shipping.py").read_text()
+        demo.git.run("reset", "-q", "--soft", "before")
         demo.commit("edited", {"shop/shipping.py": shipping.replace("> FREE_ABOVE", ">= FREE_ABOVE")})
         demo.show("3. An edit hidden in the moved code fails", "run move.py --base before --target edited", 1)
         demo.show("4. Without any script, check finds that one line", "check before edited", 1)
 
+        demo.show("5. untangle lifts it into a commit of its own", "untangle before edited --branch untangled", 0)
+        demo.show("6. Or refactor by hand, and let infer write the script", "infer before edited", 0)
+
         demo.commit("stale", {"shop/shipping.py": shipping, "shop/checkout.py": _CHECKOUT})
-        demo.show("5. A faithful move that forgets an importer is broken", "check before stale", 1)
+        demo.show("7. A faithful move that forgets an importer is broken", "check before stale", 1)
 
         demo.console.print()
         demo.console.print(line(("Now try it on a commit of your own: ", "bold"), "mrverify check COMMIT"))

@@ -98,7 +98,7 @@ class Workspace:
             return staged
         if path not in self._texts:
             data = self._raw(path)
-            self._texts[path] = data.decode(_encoding(path, data), "surrogateescape")
+            self._texts[path] = data.decode(encoding_of(path, data), "surrogateescape")
         return self._texts[path]
 
     def source(self, path: str) -> Source:
@@ -184,7 +184,7 @@ class Workspace:
         if isinstance(text, bytes):
             return text
         old = self._raw(path) if path in self._origins or (self.root / path).is_file() else b""
-        encoding = _encoding(path, text[:1000].encode("ascii", "replace"))
+        encoding = encoding_of(path, text[:1000].encode("ascii", "replace"))
         if old.startswith(codecs.BOM_UTF8) and not text.startswith("\ufeff"):
             encoding = "utf-8-sig"
         try:
@@ -194,7 +194,7 @@ class Workspace:
             raise Refused(f"{path} is in {encoding}, which has no {char!r}; convert it to UTF-8 first") from None
 
 
-def _encoding(path: str, data: bytes) -> str:
+def encoding_of(path: str, data: bytes) -> str:
     if path.endswith((".py", ".pyi")) and b"coding" in data[:1000]:
         with suppress(SyntaxError):
             return tokenize.detect_encoding(io.BytesIO(data).readline)[0]

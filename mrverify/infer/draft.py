@@ -7,7 +7,7 @@ from collections.abc import Collection
 from mrverify.check.homes import folders_of
 from mrverify.edit.source import Source, read_source
 from mrverify.edit.text import Edit
-from mrverify.edit.workspace import _encoding as encoding_of
+from mrverify.edit.workspace import encoding_of
 from mrverify.model.source import Source as Parsed
 from mrverify.vcs import Entry, Repository, Snapshot
 from mrverify.vcs.objects import write_blobs, write_tree

@@ -9,10 +9,12 @@ from __future__ import annotations
 import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable
+from contextlib import suppress
 
 from mrverify.check.change import Change
 from mrverify.check.ledger import Ledger
 from mrverify.check.pairs import Pair
+from mrverify.edit import Refused
 from mrverify.infer import outside, restore
 from mrverify.infer.draft import Draft
 from mrverify.infer.pairing import Pairing
@@ -23,6 +25,12 @@ from mrverify.vcs import Repository, Snapshot, changed_paths
 
 _GENTLE_ROUNDS = 60  # after these only whole files are put back, which must end at the base
 _MOST_REWIRINGS = 5  # in a row
+
+
+def lines_between(one: Snapshot, other: Snapshot) -> int:
+    """Added and removed. A file that moves counts as both."""
+    counts = one.git.records("diff-tree", "-r", "-z", "--numstat", "--no-renames", "--no-textconv", one.id, other.id)
+    return sum(int(number) for record in counts for number in record.split("\t")[:2] if number.isdigit())
 
 
 class Search:
@@ -40,13 +48,15 @@ class Search:
         return self.change.target.snapshot
 
     def run(self) -> Snapshot:
+        """The base, if what was found would only make the rest longer."""
         while self.residue or self.change is not self.whole:
             self._rounds += 1
             if not (self._rounds <= _GENTLE_ROUNDS and self._step()):
                 if not self.residue:
                     break
                 self.give_up({path for _, path in self.lines})
-        return self.tree
+        target = self.whole.target.snapshot
+        return self.base if lines_between(self.tree, target) > lines_between(self.base, target) else self.tree
 
     def avoid(self, hazards: Collection[Hazard]) -> None:
         """Undo the moves and renames that these hazards speak of, or else the changes to their files."""
@@ -97,7 +107,9 @@ class Search:
         """Make the first kind of mend that changes anything."""
         mends = (self._files, self._removed, self._added, self._edited_lines, self._imports, self._heads)
         for mend in (*mends, self._edited_units, self._edited_moves):
-            mend(draft := Draft(self.tree))
+            draft = Draft(self.tree)
+            with suppress(Refused, RecursionError):  # a coarser mend comes next
+                mend(draft)
             if self._accept(draft):
                 self._rewirings = self._rewirings + 1 if mend == self._imports else 0
                 return True
@@ -156,7 +168,7 @@ class Search:
     def _imports(self, draft: Draft) -> None:
         if self._rewirings < _MOST_REWIRINGS:
             frozen = [path for path in self.whole.base.paths if self._tries["file", path] > 2]
-            rewire(self.whole, self.change, draft, frozen, {each.reason for each in self.residue})
+            rewire(self.whole, self.change, draft, frozen)
 
     def _heads(self, draft: Draft) -> None:
         if self.residue:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
@@ -17,7 +18,8 @@ from mrverify.edit.source import Source
 from mrverify.edit.text import Edit, split_lines
 from mrverify.infer.draft import PLAIN, Draft
 from mrverify.infer.restore import Lines
-from mrverify.infer.translate import Translator
+from mrverify.infer.translate import Translator, now
+from mrverify.model.bindings import Binding
 from mrverify.model.module import Module
 from mrverify.model.syntax import is_prose, lines_of
 from mrverify.vcs.diff import FileChange, Hunk
@@ -80,22 +82,41 @@ def undo_modules(whole: Change, change: Change, draft: Draft, residue: Lines) ->
 
 
 def undo_heads(change: Change, draft: Draft, residue: Lines) -> None:
-    """Shebangs, tool directives, and a module docstring that is more than prose."""
+    """A module docstring that is more than prose, `__all__`, shebangs and tool directives; one of them in each file."""
     marks: defaultdict[str | None, list[Mark]] = defaultdict(list)
     for mark in directive_residue(change):
         marks[mark.new_path or change.homes.heirs.get(mark.old_path or "")].append(mark)
     for path, module in change.target.modules.items():
         origin = change.base.modules.get(change.homes.origin(path))
-        old, new = _docstring(origin), _docstring(module)
-        is_logic = any(number in residue.get(("target", path), ()) for number in new)
-        is_logic = is_logic or any(origin and number in residue.get(("base", origin.path), ()) for number in old)
+        removed, added = residue.get(("base", origin.path if origin else ""), ()), residue.get(("target", path), ())
+        pieces = [(find(origin), find(module)) for find in (_docstring, _exports)]
+        pieces = [(old, new) for old, new in pieces if set(old).intersection(removed) or set(new).intersection(added)]
         with suppress(Refused):
-            if is_logic:
-                source = draft.source(path)
-                draft.edit(source, [_replaced(source, new or old[:0], origin, old)])
+            if pieces:
+                source, (old, new) = draft.source(path), pieces[0]
+                edit = _replaced(source, new, origin, old)
+                draft.edit(source, [edit._replace(text=_follow_renames(change, origin, edit.text))])
             elif marks[path]:
                 source = draft.source(path)
                 draft.edit(source, [edit for mark in marks[path] for edit in _undone(source, module, origin, mark)])
+
+
+def _follow_renames(change: Change, origin: Module | None, text: str) -> str:
+    """In the quoted names that a module exports."""
+    for name in (origin and origin.exported) or ():
+        found = change.base.program.attribute(Binding("module", origin.path if origin else ""), name).binding
+        if found.short_name == name:
+            text = re.sub(rf"(?<=['\"]){re.escape(name)}(?=['\"])", now(change, found).short_name, text)
+    return text
+
+
+def _exports(module: Module | None) -> range:
+    """The lines of `__all__`, or else the place for one, which is below the imports."""
+    if module and module.exports:
+        return lines_of(module.exports)
+    imports = [record.statement for record in module.top_imports if record.timing == "top"] if module else []
+    stop = lines_of(imports[-1]).stop if imports else _docstring(module).stop
+    return range(stop, stop)
 
 
 def _docstring(module: Module | None) -> range:

@@ -8,12 +8,11 @@ from dataclasses import dataclass
 from mrverify.check import check
 from mrverify.errors import MrverifyError
 from mrverify.infer import commits
-from mrverify.infer.mechanical import Search
+from mrverify.infer.mechanical import Search, lines_between
 from mrverify.infer.pairing import Pairing, pairing
 from mrverify.results import CheckResult, Hazard
 from mrverify.settings import load_settings
 from mrverify.vcs import Repository, Snapshot
-from mrverify.vcs.diff import file_changes
 
 _MOST_RETREATS = 4
 
@@ -58,7 +57,7 @@ def untangle(
                 return None
             tree = trial.git.text("rev-parse", f"{after.id}^{{tree}}")
             tip = commits.write_commit(trial, tree, tip, originals[-1], text)
-            return Part(tip, text.partition("\n")[0], _lines(before, after))
+            return Part(tip, text.partition("\n")[0], lines_between(before, after))
 
         rest = with_claim(message, False)
         first = message if middle is end else commits.mechanical_message(originals, rest.partition("\n")[0], findings)
@@ -66,10 +65,6 @@ def untangle(
         commits.publish(trial, repo, tip, [base, target], branch)
     is_from_ancestor = repo.git.call("merge-base", "--is-ancestor", base, target).returncode == 0
     return Untangled(branch, target, *parts, findings.hazards, is_from_ancestor)
-
-
-def _lines(before: Snapshot, after: Snapshot) -> int:
-    return sum(len(hunk.removed) + len(hunk.added) for file in file_changes(before, after) for hunk in file.hunks)
 
 
 def _soundest(

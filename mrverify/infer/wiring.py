@@ -14,6 +14,7 @@ from mrverify.edit.imports import ImportEditor
 from mrverify.edit.members import first_code, paste
 from mrverify.edit.scopes import Import as Wanted
 from mrverify.edit.scopes import Site
+from mrverify.edit.source import read_source
 from mrverify.edit.spelling import Habit, module_import, stem_of
 from mrverify.edit.style import Style
 from mrverify.edit.text import line_number
@@ -26,14 +27,14 @@ from mrverify.model.module import Module, Unit
 from mrverify.model.program import Program
 
 
-def rewire(whole: Change, change: Change, draft: Draft, frozen: Collection[str], reasons: Collection[str]) -> None:
-    """`whole` leads to the real target and `change` to the draft, whose residue has these `reasons`."""
+def rewire(whole: Change, change: Change, draft: Draft, frozen: Collection[str]) -> None:
+    """`whole` leads from the base to the real target, and `change` to the draft."""
     tree, workspace = draft.start, Workspace(Path())
     workspace.style = Style(lambda path: tree.read(path) if path in tree.entries else b"")
     for path in sorted({*whole.base.modules, *change.target.modules}.difference(frozen)):
         if change.target.program.is_python(path):
             with suppress(Refused):
-                _File(whole, change, draft, path).mend(workspace, reasons)
+                _File(whole, change, draft, path).mend(workspace)
 
 
 def _head(spelled: str) -> str:
@@ -56,35 +57,48 @@ class _File:
         self.final = whole.target.modules.get(path)
         self.origin = change.base.modules.get(change.homes.origin(path))
 
-    def mend(self, workspace: Workspace, reasons: Collection[str]) -> None:
+    def mend(self, workspace: Workspace) -> None:
         """One kind of thing at a time, as their edits could overlap. The caller comes back for the next."""
-        lacking = list(self._lacking())
-        gone, missing = self._exports(reasons)
-        spare, lost = list(self._spare()), list(self._lost_reexports())
-        if not (lacking or gone or missing or spare or lost):
-            return
+        lacking, spare, lost = list(self._lacking()), list(self._spare()), list(self._lost_reexports())
+        if stale := self._stale_exports():
+            source = self.draft.source(self.path)
+            self.draft.edit(source, list(exports.without(source, stale)))
+        elif copies := [unit for old, new in lacking if new.binding.kind == "unbound" for unit in self._copies(old)]:
+            self._copy(workspace, copies[0])
+        elif lacking or spare or lost:
+            editor = ImportEditor(workspace, source := self.draft.source(self.path), self.program.layout)
+            for record in spare:
+                editor.replace(self._site(record), None)
+            for old, new in lacking:
+                self._supply(editor, old, new)
+            for record in lost:
+                editor.add(_as_written(record), guarded=record.timing == "typing")
+            self.draft.edit(source, editor.edits())
+
+    def _copy(self, workspace: Workspace, unit: Unit) -> None:
+        """With its imports, as it would be no copy without them."""
         source = self.draft.source(self.path)
-        if gone or missing:
-            self.draft.edit(source, list(exports.without(source, gone) if gone else exports.extended(source, missing)))
-            return
-        if copies := [unit for old, new in lacking if new.binding.kind == "unbound" for unit in self._copies(old)]:
-            lines = copies[0].module.source.lines[copies[0].lines.start - 1 : copies[0].lines.stop - 1]
-            self.draft.edit(source, [paste(source, "\n".join([*lines, ""]), before=first_code(source))])
-            return
+        code = "".join(unit.module.source.lines[number - 1] + "\n" for number in unit.lines)
+        source = read_source(self.path, source.edited([paste(source, code, before=first_code(source))]))
         editor = ImportEditor(workspace, source, self.program.layout)
-        for record in spare:
-            editor.replace(self._site(record), None)
-        for old, new in lacking:
-            wanted = self._import_for(old, _head(new.spelling))
-            if new.via and new.via.name and (new.via.timing == "lazy" or not wanted):
-                editor.replace(self._site(new.via), wanted)
-            elif wanted:
-                if new.via and new.via.name:
-                    editor.replace(self._site(new.via), None)
-                editor.add(wanted, guarded=old.typing_only)
-        for record in lost:
-            editor.add(_as_written(record), guarded=record.timing == "typing")
-        self.draft.edit(source, editor.edits())
+        for old in references(self.change, unit):
+            if old.via in unit.module.top_imports and _head(old.spelling) not in self.module.binders:
+                if wanted := self._import_for(old, _head(old.spelling)):
+                    editor.add(wanted)
+        self.draft.write_code(self.path, source.edited(editor.edits()), self.module.source.data)
+
+    def _supply(self, editor: ImportEditor, old: Reference, new: Reference) -> None:
+        name = _head(new.spelling)
+        wanted = self._import_for(old, name)
+        if new.via and new.via.timing == "lazy":
+            editor.replace(self._site(new.via), wanted)
+            return
+        # `import a.b` and `import a.c` both bind `a`, and neither is in the other's way.
+        for record in self.module.top_imports:
+            if record.name == name and _as_written(record) != wanted and (record.attribute or record.alias.asname):
+                editor.replace(self._site(record), None)
+        if wanted:
+            editor.add(wanted, guarded=old.typing_only)
 
     def _site(self, record: Import) -> Site:
         source = self.draft.source(self.path)
@@ -100,16 +114,19 @@ class _File:
         left_broken = {each.spelling for each in final if each.binding.is_broken}
         for unit in self.module.walk():
             pair = self.change.pair_of.get(unit)
-            before = pair.base if pair else unit if self.change.is_untouched(self.path) else None
             strays = self.change.verdicts[pair].strays if pair else []
             yield from ((old, new) for old, new in strays if not new.binding.is_broken)
-            for new in references(self.change, unit, in_target=True) if before else ():
-                if new.binding.is_broken and new.spelling not in left_broken and before:
-                    olds = references(self.change, before)
-                    olds = [old for old in olds if not old.binding.is_broken or (old.via and not new.via)]
-                    alike = (old for old in olds if new.spelling in (old.spelling, spelling(self.change, old, None)))
-                    if old := next(alike, None):
-                        yield old, new
+            if pair or self.change.is_untouched(self.path):
+                for new in references(self.change, unit, in_target=True):
+                    if new.binding.is_broken and new.spelling not in left_broken:
+                        olds = references(self.change, pair.base if pair else unit)
+                        if old := next((each for each in olds if self._stands_for(new, each)), None):
+                            yield old, new
+
+    def _stands_for(self, new: Reference, old: Reference) -> bool:
+        """A name that reaches nothing is spelled with all its attributes. What was broken gets back only its import."""
+        starts = (f"{old.spelling}.", f"{spelling(self.change, old, None)}.")
+        return f"{new.spelling}.".startswith(starts) and (not old.binding.is_broken or bool(old.via and not new.via))
 
     def _copies(self, old: Reference) -> list[Unit]:
         """A logger or an optional import, of which each module has its own."""
@@ -142,11 +159,10 @@ class _File:
         kept = {record.name for record in _unread_imports(self.origin)} if self.origin else set()
         loose = _dangling(self.program, self.module)
         loose -= _dangling(self.whole.target.program, self.final) | _dangling(self.change.base.program, self.origin)
-        for record in self.module.imports.values():
-            is_loose = str(record) in loose
-            is_optional = record.timing == "conditional" or self.change.is_untouched(self.path)
-            if not is_optional and (is_loose or record.name in idle - kept):
-                yield record
+        lazy = [record for record in self.module.imports.values() if record.timing == "lazy"]
+        if not self.change.is_untouched(self.path):
+            yield from (each for each in self.module.top_imports if str(each) in loose or each.name in idle - kept)
+            yield from (each for each in lazy if str(each) in loose)
 
     def _lost_reexports(self) -> Iterator[Import]:
         """Those of the definitions that the target removes, and the draft has again."""
@@ -157,21 +173,18 @@ class _File:
                 if is_removed and binding.kind == "definition" and self._still_works(record, binding):
                     yield record
 
-    def _exports(self, reasons: Collection[str]) -> tuple[list[str], list[str]]:
-        """The names to take out of `__all__`, and those to put in."""
-        listed, before = self.module.exported or {}, (self.origin and self.origin.exported) or {}
-        here = Binding("module", self.path)
-        gone = [
-            name
-            for name in listed
-            if name not in before
-            if f"{name} joined __all__" in reasons
-            or (
-                self.program.attribute(here, name).binding.is_broken
-                and not self.whole.target.program.attribute(here, name).binding.is_broken
-            )
-        ]
-        return gone, [name for name in before if name not in listed and f"{name} left __all__" in reasons]
+    def _stale_exports(self) -> set[str]:
+        """The names in `__all__` that stand for nothing only in the draft."""
+        known = _unbound_exports(self.whole.target.program, self.final)
+        known |= _unbound_exports(self.change.base.program, self.origin)
+        return _unbound_exports(self.program, self.module) - known
+
+
+def _unbound_exports(program: Program, module: Module | None) -> set[str]:
+    if module is None:
+        return set()
+    here = Binding("module", module.path)
+    return {name for name in module.exported or () if program.attribute(here, name).binding.is_broken}
 
 
 def _dangling(program: Program, module: Module | None) -> set[str]:

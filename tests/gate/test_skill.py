@@ -65,12 +65,18 @@ def test_every_command(history, tmp_path):
     (tmp_path / "description.md").write_text("Moves the prices.\n")
     env = os.environ | {"PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}"}
     for command in "".join(blocks("sh")).splitlines():
-        if command == "mrverify check HEAD":  # the review starts: a request with the script, and a commit without
+        if command.startswith("mrverify untangle"):  # the request has the script; this commit has a logic edit instead
             history.git("push", "-q", "origin", "HEAD:refs/pull/12/head")
-            history.git("reset", "-q", "--hard", "HEAD@{1}")
+            history.git("tag", "plain", "HEAD@{1}")
+            history.git("reset", "-q", "--hard", "plain")
+            history.write({"shop/prices.py": history.git("show", "plain:shop/prices.py").replace("0.2", "0.3") + "\n"})
+            history.git("commit", "-qa", "--amend", "--no-edit")
+        elif command.startswith("mrverify infer") or command == "mrverify check HEAD":
+            history.git("reset", "-q", "--hard", "plain")
         done = subprocess.run(command, shell=True, cwd=history.root, env=env, capture_output=True, text=True)
         wanted = 2 if "--no-scripts" in command else 0
         assert done.returncode == wanted, command + done.stdout + done.stderr
+    assert history.git("diff", "plain", "untangled~") == ""
     assert "def order_total" in history.git("show", "pr-12:shop/prices.py")
     assert app_output(history) == "[12.0] 6.0\n"
 

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from mrverify.edit import Project
+
 SHOP = {
     "shop/__init__.py": "",
     "shop/orders.py": """
@@ -35,6 +37,20 @@ SHOP = {
         print(Order([10]).describe(), total([5]))
         """,
 }
+LOGGED = """
+    import logging
+
+    logger = logging.getLogger(__name__)
+
+
+    def one():
+        logger.info(1)
+
+
+    def two():
+        logger.info(2)
+        return 2
+    """
 
 
 @dataclass
@@ -56,8 +72,6 @@ class Mixed:
 
 
 def change(history, code, message="Tidy the shop"):
-    from mrverify.edit import Project
-
     project = Project(history.root)
     helpers = {name: getattr(project, name) for name in dir(project)}
     exec(code, {**helpers, "ORDERS": "shop/orders.py", "PRICES": "shop/prices.py"})
@@ -163,6 +177,27 @@ MIXED = [
             "shop/old.py": "from shop.orders import TAX\n\n\ndef rate():\n    return TAX\n",
             "shop/__init__.py": "from shop.old import rate\n",
         },
+    ),
+    Mixed(
+        "a renamed name that leaves the exports",
+        "rename('shop/fees.py', {'fee': 'charge'})",
+        "edit('shop/fees.py', '\"charge\"', '\"RATE\"')",
+        ['-__all__ = ["charge"]', '+__all__ = ["RATE"]'],
+        {"shop/fees.py": '__all__ = ["fee"]\nRATE = 2\n\n\ndef fee():\n    return RATE\n'},
+    ),
+    Mixed(
+        "an import in a function that follows a move",
+        MOVE,
+        "edit('late.py', 'total([1])', 'total([1]) + 1')",
+        ["-    return total([1])", "+    return total([1]) + 1"],
+        {"late.py": "def late():\n    from shop.orders import total\n\n    return total([1])\n"},
+    ),
+    Mixed(
+        "a logger that only the old code needs",
+        "move('shop/log.py', ['two'], PRICES)",
+        "write(PRICES, 'def two():\\n    return 2\\n')",
+        ["-import logging", "-logger = logging.getLogger(__name__)", "-    logger.info(2)"],
+        {"shop/log.py": LOGGED},
     ),
     Mixed(
         "a setting beside a path that follows",

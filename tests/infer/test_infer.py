@@ -39,7 +39,7 @@ def calls(text):
     "steps",
     [
         ["move('shop/orders.py', ['TAX', 'total'], 'shop/prices.py')"],
-        ["move('shop/orders.py', ['TAX'], 'shop/prices.py', reexport=True, leave=['other.py'])"],
+        ["move('other.py', ['twice'], 'shop/twice.py', reexport=True)"],
         ["move('shop/orders.py', ['TAX', 'total'], 'other.py', before='twice', leave=['app.py'])"],
         ["rename('shop/orders.py', {'total': 'gross', 'Order.fields': 'as_dict', 'total.prices': 'amounts'})"],
         ["move_module('shop/orders.py', 'shop/sales/orders.py')"],
@@ -58,10 +58,8 @@ def calls(text):
     ids=lambda steps: "-".join(step.partition("(")[0] for step in steps),
 )
 def test_it_finds_the_calls_that_made_the_commit(history, steps):
-    other = "from shop.orders import TAX\n\n" * ("reexport" in steps[0]) + "def twice(x):\n    return 2 * x\n"
-    base = history.commit(SHOP | {"other.py": other})
-    found = calls(inferred(history, base, change(history, "\n".join(steps))))
-    assert found == [step.replace("reexport=True, ", "") for step in steps] or found == steps
+    base = history.commit(SHOP | {"other.py": "def twice(x):\n    return 2 * x\n"})
+    assert calls(inferred(history, base, change(history, "\n".join(steps)))) == steps
 
 
 @pytest.mark.parametrize("case", MIXED, ids=str)
@@ -69,7 +67,7 @@ def test_logic_edits_have_their_own_section(history, case):
     head, title, logic = inferred(history, *case.commit(history)).partition(LOGIC)
     assert title and "project." in logic
     added = [line[1:].strip() for line in case.rest if line.startswith("+")]
-    assert not any(line in head for line in added)
+    assert not any(line in head.partition("def transform")[2] for line in added)
 
 
 @pytest.mark.parametrize("name", ODD)
@@ -101,13 +99,27 @@ def test_what_a_helper_refuses_is_still_carried_by_name(history):
     assert "project.extract(" in text and "math.ceil" not in text
 
 
-def test_a_helper_that_would_do_more_than_the_commit_is_not_used(history):
-    mentions = "".join(f"See shop.orders.total, point {number}.\n" for number in range(30))
-    base = history.commit(SHOP | {"notes.md": mentions})
-    target = change(
-        history, "rename(ORDERS, {'total': 'gross'}, leave='notes.md'); edit('notes.md', 'point 7', 'p. 7')"
-    )
-    assert len(calls(inferred(history, base, target))) <= 4
+def test_a_helper_that_leads_away_from_the_target_is_not_used(history):
+    notes = "    # See shop.orders.total\n" * 30
+    base = history.commit({"shop/orders.py": f"def total():\n{notes}    return 1\n"})
+    target = change(history, "edit(ORDERS, 'def total', 'def gross')")
+    assert calls(inferred(history, base, target)) == ["edit('shop/orders.py', 'def total():\\n', 'def gross():\\n')"]
+
+
+def test_a_folder_moves_as_one_when_the_folder_around_it_cannot(history):
+    base = history.commit({"shop/__init__.py": "", "shop/new/parts/a.py": "A = 1\n", "shop/new/parts/b.py": "B = 2\n"})
+    step = "move_module('shop/new/parts', 'shop/parts')"
+    assert calls(inferred(history, base, change(history, step))) == [step]
+
+
+def test_statements_that_begin_alike_and_a_new_class_go_by_name(history):
+    statements = "".join(f"if range(2):\n    print({number})\n" for number in (1, 2))
+    base = history.commit(SHOP | {"a.py": "def a():\n    return 1\n\n\n" + statements})
+    carry = "insert(ORDERS, 'class Base:\\n' + extract(ORDERS, 'Order.fields'), before='Order')"
+    move = "move('a.py', ['if range(2):\\n    print(2)'], 'b.py')"
+    text = inferred(history, base, change(history, f"{move}\n{carry}\ndelete(ORDERS, 'Order.fields')"))
+    assert calls(text)[0] == move
+    assert "class Base" in text.partition(LOGIC)[2] and "with_total" not in text
 
 
 def test_text_from_the_commit_stays_data(history):

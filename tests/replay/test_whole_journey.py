@@ -17,6 +17,8 @@ def test_demo(case):
     assert (done.returncode, done.stderr) == (0, "")
     verdicts = re.findall(r"^(PASS|FAIL|REVIEW|BROKEN):", done.stdout, re.M)
     assert list(dict.fromkeys(verdicts)) == ["PASS", "FAIL", "REVIEW", "BROKEN"]
+    assert re.search(r"the rest +2 lines", done.stdout)
+    assert ">= FREE_ABOVE" in done.stdout.partition("# LOGIC EDITS")[2]
     assert not list(case.temp.iterdir())
 
 
