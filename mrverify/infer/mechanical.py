@@ -105,8 +105,8 @@ class Search:
 
     def _step(self) -> bool:
         """Make the first kind of mend that changes anything."""
-        mends = (self._files, self._removed, self._added, self._edited_lines, self._imports, self._heads)
-        for mend in (*mends, self._edited_units, self._edited_moves):
+        gentle = (self._files, self._removed, self._added, self._edited_conversions, self._edited_lines, self._imports)
+        for mend in (*gentle, self._heads, self._edited_units, self._edited_moves):
             draft = Draft(self.tree)
             with suppress(Refused, RecursionError):  # a coarser mend comes next
                 mend(draft)
@@ -143,11 +143,15 @@ class Search:
             if verdict.differences or (is_marked and not verdict.strays):
                 yield pair
 
+    def _edited_conversions(self, draft: Draft) -> None:
+        """These come first, as how to call a method that became a function is known only once it is mended."""
+        pairs = [pair for pair in self._edited() if pair.conversion and pair.part == "whole" and not pair.passed]
+        for kind, residue in (("converted lines", self.lines), ("converted unit", None)):
+            if not draft.is_changed:
+                restore.undo_edits(self.change, draft, [p for p in pairs if self._is_fresh(kind, p.base)], residue)
+
     def _edited_lines(self, draft: Draft) -> None:
-        """How to call a method that became a function is known only once that function is mended."""
-        pairs = [pair for pair in self._edited() if pair.part == "whole" and not pair.passed]
-        first = [pair for pair in pairs if pair.conversion and self._is_fresh("conversion", pair.base)]
-        pairs = first or [pair for pair in pairs if self._is_fresh("lines", pair.base, 2)]
+        pairs = [p for p in self._edited() if p.part == "whole" and not p.passed and self._is_fresh("lines", p.base, 2)]
         restore.undo_edits(self.change, draft, pairs, self.lines)
 
     def _edited_units(self, draft: Draft) -> None:

@@ -73,7 +73,8 @@ def modules(change: Change) -> Iterator[Proposal]:
                 stem(new)[len(stem(path)) + 1 :].replace("/", "."): ... if new == rest else _selectors(inside[new])
                 for new in sorted(inside, key=lambda new: (new == rest, new))
             }
-            variants = list(_with_reexport(helper("split", File(path), plan)).variants)
+            moved = [pair for pairs in inside.values() for pair in pairs]
+            variants = _with_reexport(change, helper("split", File(path), plan), moved)
             if rest and len(inside) == 1:  # unlike a split, this takes the docstring along
                 variants.insert(0, [helper("move_module", File(path), File(rest))])
             yield Proposal(variants)
@@ -91,8 +92,11 @@ def other_files(change: Change) -> Iterator[Proposal]:
                 yield _only(Call("os.renames", (on_disk(old), on_disk(new))))
 
 
-def _with_reexport(call: Call) -> Proposal:
-    return Proposal([[call], [call.using(reexport=True)]])
+def _with_reexport(change: Change, call: Call, pairs: Sequence[Pair]) -> list[list[Call]]:
+    """The call, and its form that re-exports if the old module still has one of the names."""
+    module = change.target.modules.get(change.homes.namesake(pairs[0].base.path) or "")
+    is_kept = module is not None and any(pair.base.name in module.binders for pair in pairs if pair.base.name)
+    return [[call], [call.using(reexport=True)]] if is_kept else [[call]]
 
 
 def _departures(change: Change) -> dict[str, dict[str, list[Pair]]]:
@@ -142,7 +146,8 @@ def moves(change: Change) -> Iterator[Proposal]:
             if is_gone and len(groups) > 1 and pairs is max(groups.values(), key=len):
                 continue
             place = _anchor(change, pairs[0].target)
-            named = _with_reexport(helper("move", File(path), _selectors(pairs), File(new), **place))
+            call = helper("move", File(path), _selectors(pairs), File(new), **place)
+            named = Proposal(_with_reexport(change, call, pairs))
             if is_gone and len(groups) == 1:
                 yield Proposal([[helper("move", File(path), ..., File(new), **place)]], [named])
             else:
@@ -185,32 +190,26 @@ def orders(change: Change) -> Iterator[Proposal]:
         if not _has_moved(change, pair) and not old.guarded and not pair.passed:
             groups[old.path, old.parent].append(pair)
     for (path, holder), pairs in groups.items():
-        before, after = (
-            list(dict.fromkeys(selector(pair.base, qualified=False) for pair in sorted(pairs, key=line)))
-            for line in (_old_line, _new_line)
-        )
-        if names := [new for old, new in zip(before, after, strict=True) if old != new]:
+        before = sorted(pairs, key=lambda pair: pair.base.line)
+        after = sorted(pairs, key=lambda pair: pair.target.line)
+        shifted = {new.base.name or new for old, new in zip(before, after, strict=True) if old is not new}
+        # A name stands for all its definitions, such as a property with its setter.
+        listed = [selector(pair.base, qualified=False) for pair in after if (pair.base.name or pair) in shifted]
+        if names := list(dict.fromkeys(listed)):
             yield _only(helper("reorder", File(path), names, **({"within": holder.qualname} if holder else {})))
-
-
-def _old_line(pair: Pair) -> int:
-    return pair.base.line
-
-
-def _new_line(pair: Pair) -> int:
-    return pair.target.line
 
 
 def _comments_above(unit: Unit) -> tuple[list[str], list[str]]:
     """The nearest comment that stands alone above a unit, and the one that touches it."""
     source, top = unit.module.source, with_comments(unit).start
-    above = [line.strip() for line in source.lines[: top - 1]]
-    while above and not above[-1]:
-        above.pop()
-    alone: list[str] = []
-    while above and above[-1].startswith("#") and len(above) in source.comments:
-        alone.insert(0, above.pop())
-    return alone, [line.strip() for line in source.lines[top - 1 : unit.lines.start - 1]]
+    end = top - 1
+    while end and not source.lines[end - 1].strip():
+        end -= 1
+    start = end
+    while start in source.comments and source.lines[start - 1].lstrip().startswith("#"):
+        start -= 1
+    alone, touching = source.lines[start:end], source.lines[top - 1 : unit.lines.start - 1]
+    return [line.strip() for line in alone], [line.strip() for line in touching]
 
 
 def comments(change: Change) -> Iterator[Proposal]:

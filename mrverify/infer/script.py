@@ -63,7 +63,7 @@ def _constants(paths: Sequence[str]) -> dict[str, str]:
     """A name for each long path that is used often, by path."""
     names: dict[str, str] = {}
     for path, uses in Counter(paths).items():
-        words = re.findall(r"[^/]+", path.removesuffix(".py").replace("__init__", "init"))
+        words = path.removesuffix(".py").replace("__init__", "init").split("/")
         options = ["_".join(words[-count:]) for count in range(1 + (words[-1] == "init"), len(words) + 1)]
         options = [re.sub(r"[^A-Z0-9]+", "_", option.upper()).strip("_") for option in options]
         taken = {*names.values(), "BASE", "TARGET", "BASE_COMMIT", "TARGET_COMMIT"}

@@ -8,6 +8,7 @@ from collections.abc import Container, Iterator
 from typing import NamedTuple
 
 from mrverify.check.change import Change
+from mrverify.check.conversions import variable_for
 from mrverify.check.names import Variable
 from mrverify.check.pairs import Conversion, Pair
 from mrverify.edit.text import split_lines
@@ -129,7 +130,7 @@ class Translator:
                 self._add(node, name, self.names.variables[pair].get(variable, variable)[1])
         elif isinstance(node, ast.Attribute) and pair.conversion and last_name(node.value) == "self":
             for parameter, attribute in pair.conversion.attributes.items():
-                if attribute == node.attr:
+                if attribute == node.attr and variable_for(attribute) in shown:
                     self._add(node, dotted(node), parameter)
 
     def _attribute(self, node: ast.Attribute) -> str:

@@ -37,6 +37,15 @@ SHOP = {
         print(Order([10]).describe(), total([5]))
         """,
 }
+TAGS = """
+    class Tags:
+        def empty(self):
+            return self.render([])
+
+        def render(self, words):
+            name = self.owner.name
+            return name + ", ".join(sorted(word.lower() for word in words))
+    """
 LOGGED = """
     import logging
 
@@ -136,6 +145,20 @@ MIXED = [
             "-    if with_total:",
             "+    if not with_total:",
         ],
+    ),
+    Mixed(
+        "a function that takes what the method worked out from self",
+        "method_to_function('tags.py', {'Tags.render': 'render'})",
+        "edit('tags.py', '    name = self.owner.name\\n', ''); edit('tags.py', '(self, words)', '(words, name)')\n"
+        "edit('tags.py', '(self, [])', '([], self.owner.name)')",
+        [
+            "-        return render(self, [])",
+            "+        return render([], self.owner.name)",
+            "-def render(self, words):",
+            "-    name = self.owner.name",
+            "+def render(words, name):",
+        ],
+        {"tags.py": TAGS},
     ),
     Mixed(
         "a comment and layout beside the edit",

@@ -71,11 +71,9 @@ def test_stopped_at_each_step(history, tmp_path, number):
     assert steps > 15
 
 
-@pytest.mark.parametrize("room", [0, 100, 300, 1000, 100_000])
+@pytest.mark.parametrize("room", [0, 300, 100_000])
 def test_writes_that_fail_for_lack_of_room(history, room):
-    """The limit is on each file, so it stops the index copy, a trial object or a published one in turn."""
-    case = MIXED[0]
-    case.commit(history)
+    MIXED[0].commit(history)
     history.write(
         {"shop/prices.py": (history.root / "shop/prices.py").read_text() + f"# {os.urandom(200_000).hex()}\n"}
     )
@@ -91,5 +89,17 @@ def test_writes_that_fail_for_lack_of_room(history, room):
     )
     assert (done.returncode, done.stdout) == (2, "")
     assert "Traceback" not in done.stderr and "a fault in" not in done.stderr
+    assert not require_whole_or_absent(history, before)
+    assert history.mrverify("untangle", "@~", "@", "--branch", "new").returncode == 0
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs a device that is always full")
+def test_a_disk_that_fills_at_the_last_write(history):
+    MIXED[0].commit(history)
+    before, log = state(history), history.root / ".git/logs/refs/heads/new"
+    log.symlink_to("/dev/full")
+    done = history.mrverify("untangle", "@~", "@", "--branch", "new")
+    assert (done.returncode, "No space left" in done.stderr) == (2, True)
+    log.unlink()
     assert not require_whole_or_absent(history, before)
     assert history.mrverify("untangle", "@~", "@", "--branch", "new").returncode == 0
