@@ -98,12 +98,7 @@ def _is_read(change: Change, unit: Unit, name: str) -> bool:
             is_near = (
                 reader is unit.module or top.name in reader.source.text or any(each.module is reader for each in family)
             )
-            is_imported = any(
-                reader.path in change.target.program.loads(m, r)
-                for m in change.target.modules.values()
-                for r in m.top_imports
-            )
-            is_read_blindly |= (is_near or is_imported) and not classes.resolver.binding(reader, owner)
+            is_read_blindly |= is_near and not classes.resolver.binding(reader, owner)
             is_read_far_off |= unit.kind == "function" and not classes.resolver.binding(reader, owner)
     if is_read_far_off and any(_is_in_table(module, name) for module in change.search.modules(name)):
         return True
@@ -111,15 +106,13 @@ def _is_read(change: Change, unit: Unit, name: str) -> bool:
 
 
 def _is_in_table(module: Module, name: str) -> bool:
-    uses = (
-        node for node in module.scopes.nodes(ast.Name) if node.id == name and module.scopes.places[node].scope.eager
-    )
+    uses = (node for node in module.scopes.names(name) if module.scopes.places[node].scope.eager)
     return any(isinstance(module.scopes.parent(node), ast.List | ast.Tuple | ast.Set | ast.Dict) for node in uses)
 
 
 def _documents_read(reader: Module) -> Iterator[ast.expr]:
-    for node in reader.scopes.nodes(ast.Attribute):
-        if node.attr == "__doc__" and isinstance(node.ctx, ast.Load):
+    for node in reader.scopes.attributes("__doc__"):
+        if isinstance(node.ctx, ast.Load):
             yield node.value
     for call in reader.scopes.nodes(ast.Call):
         if call.args and (last_name(call.func) == "getdoc" or "__doc__" in map(string, call.args)):
@@ -136,8 +129,8 @@ def _is_handed_around(change: Change, unit: Unit, modules: list[Module]) -> bool
             ):
                 return True
     for module in (each for each in modules if unit.name in each.source.text):
-        for node in (*module.scopes.nodes(ast.Name), *module.scopes.nodes(ast.Attribute)):
-            if last_name(node) == unit.name and module.scopes.places[node].role == "code":
+        for node in (*module.scopes.names(unit.name), *module.scopes.attributes(unit.name)):
+            if module.scopes.places[node].role == "code":
                 parent = module.scopes.parent(node)
                 if not isinstance(parent, ast.Attribute | ast.ClassDef) and getattr(parent, "func", None) is not node:
                     return True
@@ -147,7 +140,7 @@ def _is_handed_around(change: Change, unit: Unit, modules: list[Module]) -> bool
 def _module_docstring(change: Change, old: Module | None, new: Module) -> Iterator[Mark]:
     before, after = _docstring(old.source.tree) if old else None, _docstring(new.source.tree)
     if _text(before) != _text(after):
-        is_read = any(node.id == "__doc__" for node in new.scopes.nodes(ast.Name))
+        is_read = bool(new.scopes.names("__doc__"))
         name = Binding("module", new.path).short_name
         readers = (
             change.search.modules("__doc__", rf"(?s)\A(?=.*\b{re.escape(name)}\b).*(?:\.@|getdoc\()") if old else ()

@@ -122,7 +122,7 @@ def _exports(change: Change, old: Module, new: Module) -> Iterator[Mark]:
 def _is_read_elsewhere(change: Change, module: Module) -> bool:
     """Other than to make up another `__all__`."""
     for reader in change.search.modules(READS_ALL):
-        for node in (each for each in reader.scopes.nodes(ast.Attribute) if each.attr == "__all__"):
+        for node in reader.scopes.attributes("__all__"):
             is_ours = change.target.resolver.binding(reader, node.value) == Binding("module", module.path)
             if is_ours and not is_listed_in(reader.scopes, node, "__all__"):
                 return True

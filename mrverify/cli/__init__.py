@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import atexit
+import gc
 import importlib
 import io
 import os
@@ -71,6 +73,7 @@ def main(argv: Sequence[str] | None = None) -> int:
             return int(_group.invoke(context))
 
     command = next((arg for arg in args if arg in COMMANDS), "")
+    atexit.register(gc.freeze)  # or Python would search every syntax tree for garbage as it exits
     return exit_code(dispatch, command, as_json="--json" in args)
 
 

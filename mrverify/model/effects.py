@@ -244,11 +244,11 @@ class Effects:
 
 def _is_idle(module: Module, record: Import, words: Counter[bytes]) -> bool:
     if not record.attribute and not record.alias.asname and "." in record.module:
-        return not any(dotted(node) == record.module for node in module.scopes.nodes(ast.Attribute))
+        return all(dotted(node) != record.module for node in module.scopes.attributes(record.module.rpartition(".")[2]))
     if record.name in (module.exported or ()):
         return False
     is_spelled_again = words[record.name.encode()] > 1 or not record.name.isascii()  # saves a walk of most files
-    return not is_spelled_again or all(node.id != record.name for node in module.scopes.nodes(ast.Name))
+    return not is_spelled_again or not module.scopes.names(record.name)
 
 
 def _run_by(function: Function) -> Iterator[ast.AST]:

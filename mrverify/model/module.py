@@ -90,6 +90,7 @@ class Module:
         self.guards: list[ast.If] = []
         self.exports: ast.stmt | None = None  # `__all__`, where it is one literal that nothing else touches
         self.futures: set[str] = set()
+        self._has_walrus = b":=" in source.data
         for node in source.tree.body:
             if isinstance(node, ast.If) and not node.orelse and is_guard(node.test):
                 self.guards.append(node)
@@ -131,7 +132,7 @@ class Module:
         return [node for node in others if any(dotted(child) == "__all__" for child in ast.iter_child_nodes(node))]
 
     def _unit(self, node: ast.stmt, parent: Unit | None, guarded: bool) -> Unit:
-        unit = Unit(self, node, parent, _bound_by(node, b":=" in self.source.data), guarded)
+        unit = Unit(self, node, parent, _bound_by(node, self._has_walrus), guarded)
         if isinstance(node, ast.ClassDef):
             body = (inner for inner in node.body if not is_prose(inner) and not is_filler(inner))
             unit.members = [self._unit(inner, unit, guarded) for inner in body]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import partial
 from posixpath import dirname
 
@@ -46,13 +46,13 @@ class Program:
             self._shared[path, entry.oid] = Module(path, source, partial(self._is_guard, path, source))
         return self._shared[path, entry.oid]
 
-    def outline(self, path: str) -> Module:
-        """Enough of a module to know what it imports, which is seldom more than its first lines."""
+    def outline(self, path: str, cut: Callable[[bytes], bytes] = head) -> Module:
+        """Enough of a module to know what it imports, which is quicker to parse than all of it."""
         entry = self.snapshot.entries[path]
         if (path, entry.oid) in self._shared or not entry.is_file:
             return self.module(path)
-        if (key := (path, f"{entry.oid} outline")) not in self._shared:
-            source = Source(head(self.snapshot.read(path)))
+        if (key := (path, f"{entry.oid} {cut.__name__}")) not in self._shared:
+            source = Source(cut(self.snapshot.read(path)))
             self._shared[key] = (
                 self.module(path) if source.error else Module(path, source, partial(self._is_guard, path, source))
             )

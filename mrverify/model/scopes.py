@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 from collections import defaultdict
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, cached_property
 from typing import Literal, NamedTuple, TypeVar
 
 from mrverify.model.source import parse
@@ -93,6 +93,21 @@ class Scopes:
     def nodes(self, kind: type[Node]) -> list[Node]:
         return self._by_type.get(kind, [])  # type: ignore[return-value]
 
+    def attributes(self, name: str) -> list[ast.Attribute]:
+        return self._by_name.get(f".{name}", [])  # type: ignore[return-value]
+
+    def names(self, name: str) -> list[ast.Name]:
+        return self._by_name.get(name, [])  # type: ignore[return-value]
+
+    @cached_property
+    def _by_name(self) -> dict[str, list[ast.AST]]:
+        found: dict[str, list[ast.AST]] = {}
+        for name in self.nodes(ast.Name):
+            found.setdefault(name.id, []).append(name)
+        for attribute in self.nodes(ast.Attribute):
+            found.setdefault(f".{attribute.attr}", []).append(attribute)
+        return found
+
     def functions(self) -> list[Function]:
         return [*self.nodes(ast.FunctionDef), *self.nodes(ast.AsyncFunctionDef)]
 
@@ -125,6 +140,9 @@ class Scopes:
             return self._definition(node, here)
         if isinstance(node, ast.AnnAssign):
             role = self._annotation if scope.kind != "function" else "deferred"
+            if isinstance(node.target, ast.Name) and not node.simple and not node.value:  # `(x): int` binds nothing
+                self.places[node.target] = here
+                return _at(here._replace(role=role), node.annotation)
             value = here._replace(role="annotation") if last_name(node.annotation) == "TypeAlias" else here
             return _at(here, node.target) + _at(here._replace(role=role), node.annotation) + _at(value, node.value)
         elif isinstance(node, ast.Global | ast.Nonlocal):

@@ -27,6 +27,16 @@ _LATE_IMPORT = re.compile(
     rb"(?:.*\n(?![^\s)\]]))*?.*\bimport)\b",
     re.MULTILINE,
 )
+_IMPORT = re.compile(
+    rb"(?:^|[;:]|\xef\xbb\xbf)[ \t\f]*((?:from\b[^\n;#]*?(?:\\\r?\n\s*)?)?"
+    rb"\bimport\b[ \t]*(?:\((?:#.*|[^)])*\)|(?:.*\\\r?\n)*[^\r\n#;]*))",
+    re.MULTILINE,
+)
+
+
+def import_statements(data: bytes) -> bytes:
+    """Every import, wherever it stands, and what looks like one. Where that does not parse, use the whole source."""
+    return b"\n".join(_IMPORT.findall(data))
 
 
 def string_literals(text: str) -> list[str]:

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from mrverify.errors import MrverifyError
 from mrverify.vcs.command import Git
-from mrverify.vcs.snapshot import Snapshot
+from mrverify.vcs.snapshot import Records, Snapshot
 
 _PATH_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY")
 
@@ -23,6 +23,7 @@ class Repository:
         self.objects = objects
         self.object_format = object_format
         self._blobs: dict[str, bytes] = {}
+        self._records: Records = {}
         self._snapshots: dict[str, Snapshot] = {}
 
     @classmethod
@@ -83,7 +84,7 @@ class Repository:
     def snapshot(self, id: str) -> Snapshot:
         """The files of a commit or tree, given by its full id."""
         if id not in self._snapshots:
-            self._snapshots[id] = Snapshot(self.git, id, self._blobs)
+            self._snapshots[id] = Snapshot(self.git, id, self._blobs, self._records)
         return self._snapshots[id]
 
     @contextmanager

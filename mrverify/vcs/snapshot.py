@@ -44,20 +44,24 @@ class Entry(NamedTuple):
         return self.mode.startswith("100")
 
 
+Records = dict[str, tuple[str, Entry]]  # lines of `git ls-tree`, parsed
+
+
 class Snapshot:
     """A commit or tree, by its full id. Paths are relative to the root, with forward slashes."""
 
-    def __init__(self, git: Git, id: str, blobs: dict[str, bytes]) -> None:
+    def __init__(self, git: Git, id: str, blobs: dict[str, bytes], records: Records) -> None:
+        """The snapshots of a repository share `blobs`, by object id, and `records`, as most are in every tree."""
         self.git, self.id = git, id
-        self._blobs = blobs  # by object id, shared between the snapshots of a repository
+        self._blobs, self._records = blobs, records
 
     @cached_property
     def entries(self) -> dict[str, Entry]:
-        entries = {}
         records = self.git.records("ls-tree", "-rz", "--full-tree", self.id)
-        for record in records:
+        for record in set(records).difference(self._records):
             head, _, path = record.partition("\t")
-            entries[path] = Entry(head[:6], head[head.rindex(" ") + 1 :])
+            self._records[record] = path, tuple.__new__(Entry, (head[:6], head[head.rindex(" ") + 1 :]))
+        entries = dict(map(self._records.__getitem__, records))
         if len(entries) < len(records):  # a checkout and a comparison could each pick another
             raise GitError(f"{self.id[:9]} lists one path twice; `git fsck` names the tree, which must be made anew")
         return entries
@@ -118,4 +122,5 @@ class Snapshot:
 
 def changed_paths(base: Snapshot, target: Snapshot) -> list[str]:
     """Paths whose mode or content differs, or that only one side has."""
-    return sorted({path for path, _ in base.entries.items() ^ target.entries.items()})
+    olds, news = base.entries, target.entries
+    return sorted([path for path, entry in olds.items() if news.get(path) != entry] + [*news.keys() - olds.keys()])

@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from mrverify.model.module import Module
-from mrverify.model.source import Source, head
+from mrverify.model.source import Source, head, import_statements
 
 STDLIB = Path(sysconfig.get_path("stdlib"))
 FILES = sorted(path for path in STDLIB.rglob("*.py") if "site-packages" not in path.parts)
@@ -124,3 +124,10 @@ def test_standard_library_agrees_with_symtable(path):
 )
 def test_head_keeps_every_import_that_runs(source, is_cut):
     assert head(source) == (b"import a\n" if is_cut else source)
+
+
+@pytest.mark.parametrize("path", CHOSEN, ids=lambda path: str(path.relative_to(STDLIB)))
+def test_import_statements_miss_no_import(path):
+    whole, cut = Source(path.read_bytes()), Source(import_statements(path.read_bytes()))
+    wanted, found = ({str(each) for each in Module("m.py", s, bool).imports.values()} for s in (whole, cut))
+    assert cut.error or wanted <= found

@@ -13,11 +13,11 @@ from mrverify.check.search import module_needle
 from mrverify.model.bindings import Binding
 from mrverify.model.imports import Import
 from mrverify.model.module import Module
-from mrverify.vcs.snapshot import Needle, words_in
+from mrverify.model.source import import_statements
+from mrverify.vcs.snapshot import Needle
 
 # For a module, the names that no longer give the same thing through it. None stands for the module itself.
 Affected = dict[str, set[str] | None]
-_IMPORT = re.compile(rb"(?:from\s[^\n]*?)?import\b\s*(?:\((?:#.*|[^)])*|(?:.*\\\r?\n)*.*)")
 _USES_ALL = re.compile(rb"import\s*\*|attr\(|vars\(|dir\(|getmembers|__dict__|reload\(|__file__|import .* as ")
 
 
@@ -69,7 +69,9 @@ def find_bystanders(change: Change, affected: Affected) -> dict[Module, list[Imp
         above = {folder for path in affected for folder in folders_of(stem(path))}
         candidates = {each: names for path, names in affected.items() for each in _importers(change, path, names)}
         for path, names in sorted(candidates.items()):
-            module = change.target.program.module(path)
+            module = change.target.program.outline(path, import_statements)
+            if any(_leads_to(change, module, record, stems, above) for record in module.imports.values()):
+                module = change.target.program.module(path)
             for record in module.imports.values():
                 if _leads_to(change, module, record, stems, above):
                     found.setdefault(module, []).append(record)
@@ -104,14 +106,11 @@ def _importers(change: Change, path: str, names: set[str] | None) -> Iterator[st
     inside = _inside(change, dirname(path), deep=True) if path.endswith("__init__.py") and is_still_there else []
     # `from . import name` does not spell the package.
     relative = {each for each in inside if re.search(r"from\s+\.+\s*import", change.search.text(each))}
-    word = Needle(module_word(path)).run
     for candidate in {*candidates, *relative}:
         if change.target.program.is_python(candidate) and change.is_untouched(candidate):
             data = change.target.snapshot.read(candidate)
-            is_imported = b"." + word in data or any(word in words_in(each) for each in _IMPORT.findall(data))
-            if is_imported or candidate in relative:
-                if names is None or _USES_ALL.search(data) or any(Needle(name).run in data for name in names):
-                    yield candidate
+            if names is None or _USES_ALL.search(data) or any(Needle(name).run in data for name in names):
+                yield candidate
 
 
 def _inside(change: Change, folder: str, deep: bool) -> list[str]:

@@ -126,7 +126,7 @@ def _subclasses(context: Context) -> Iterator[Finding]:
         if pair.target.kind == "class" and getattr(pair.target.node, "bases", None)
     ]
     for module in context.search.modules("__subclasses__") if moved else ():
-        for node in (each for each in module.scopes.nodes(ast.Attribute) if each.attr == "__subclasses__"):
+        for node in module.scopes.attributes("__subclasses__"):
             listed = classes.receiver(module, node.value)
             for pair in (each for each in moved if listed in classes.lineage(class_of(each.target))[1:]):
                 message = f"{pair.target} moved or was renamed, and {module.path}:{node.lineno} lists such classes"

@@ -23,7 +23,7 @@ from mrverify.model.bindings import Binding, Reference
 from mrverify.model.classes import Class
 from mrverify.model.loading import Loading
 from mrverify.model.module import Module, Unit
-from mrverify.vcs.snapshot import Needle
+from mrverify.vcs.snapshot import Needle, words_in
 
 Result = TypeVar("Result")
 Link = tuple[Reference, Reference]
@@ -111,6 +111,27 @@ class Context:
         """The target's changed files and the bystanders, less those that are vendored."""
         changed = [module for module in self.target.modules.values() if not self.search.is_vendored(module.path)]
         return [*changed, *self.bystanders]
+
+    def spelling(self, word: str) -> list[Module]:
+        """Those of `modules` that hold a word."""
+        return self._by_word.get(Needle(word).run, [])
+
+    @cached_property
+    def _by_word(self) -> dict[bytes, list[Module]]:
+        found: dict[bytes, list[Module]] = {b"": self.modules}  # for a word with no ASCII in it
+        for module in self.modules:
+            for word in set(words_in(module.source.data)):
+                found.setdefault(word, []).append(module)
+        return found
+
+    @cached_property
+    def uses(self) -> dict[Binding, list[Reference]]:
+        """The references in the target's changed files."""
+        found: dict[Binding, list[Reference]] = {}
+        for module in self.target.modules.values():
+            for reference in self.target.resolver.references(module).values():
+                found.setdefault(reference.binding, []).append(reference)
+        return found
 
     @cached_property
     def changed_links(self) -> list[tuple[Pair, Reference, Reference]]:

@@ -121,9 +121,7 @@ def _assigned_elsewhere(context: Context, pair: Pair, holder: Class) -> Iterator
         family = context.relatives(holder, name)
         for module in context.search.modules(name, r"""\.@\b|["']@["']|def @\b"""):
             stores: list[tuple[ast.AST, ast.expr]] = [
-                (n, n.value)
-                for n in module.scopes.nodes(ast.Attribute)
-                if n.attr == name and not isinstance(n.ctx, ast.Load)
+                (n, n.value) for n in module.scopes.attributes(name) if not isinstance(n.ctx, ast.Load)
             ]
             accesses = map(reflection.access, module.scopes.nodes(ast.Call))
             stores += [

@@ -123,12 +123,11 @@ def _reads_module(context: Context, unit: Unit) -> str:
     if unit.kind not in ("class", "function"):
         return ""
     family = context.target.classes.lineage(class_of(unit)) if unit.kind == "class" else []
-    for module in dict.fromkeys([*(each.module for each in family), *context.modules]):
-        if "__module__" in module.source.text:
-            for node in (each for each in module.scopes.nodes(ast.Attribute) if each.attr == "__module__"):
-                owner = getattr(node.value, "value", None) if last_name(node.value) == "__class__" else node.value
-                if last_name(owner) == unit.name or context.target.classes.receiver(module, owner) in family:
-                    return f"{module.path}:{node.lineno}"
+    for module in dict.fromkeys([*(each.module for each in family), *context.spelling("__module__")]):
+        for node in module.scopes.attributes("__module__"):
+            owner = getattr(node.value, "value", None) if last_name(node.value) == "__class__" else node.value
+            if last_name(owner) == unit.name or (family and context.target.classes.receiver(module, owner) in family):
+                return f"{module.path}:{node.lineno}"
     return ""
 
 

@@ -83,5 +83,5 @@ def _reader(context: Context, unit: Unit, new: Reference) -> str:
 
 
 def _annotates(module: Module, name: str, line: int) -> bool:
-    nodes = (node for node in module.scopes.nodes(ast.Name) if node.id == name and node.lineno == line)
+    nodes = (node for node in module.scopes.names(name) if node.lineno == line)
     return any(module.scopes.places[node].role != "code" for node in nodes)

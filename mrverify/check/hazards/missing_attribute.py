@@ -56,7 +56,7 @@ def _is_set_from_outside(context: Context, holder: Class, name: str) -> bool:
     ):
         return True
     for module in context.search.modules(name, r"\.@\s*[:=]"):
-        for node in module.scopes.nodes(ast.Attribute):
-            if node.attr == name and isinstance(node.ctx, ast.Store) and not classes.self_of(module, node.value):
+        for node in module.scopes.attributes(name):
+            if isinstance(node.ctx, ast.Store) and not classes.self_of(module, node.value):
                 return True
     return False

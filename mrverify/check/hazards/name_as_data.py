@@ -81,11 +81,7 @@ def _listed(context: Context, lost: LostMember, node: ast.AST) -> str:
             *context.search.modules(lost.new_class.node.name, r"vars\(|dir\(|__dict__|attr\(|getmembers"),
         ]
     ):
-        owners = [
-            each.value
-            for each in module.scopes.nodes(ast.Attribute)
-            if each.attr == "__dict__" and not isinstance(node, Function)
-        ]
+        owners = [each.value for each in module.scopes.attributes("__dict__") if not isinstance(node, Function)]
         for call in module.scopes.nodes(ast.Call):
             if last_name(call.func) in _LISTS_ATTRIBUTES and call.args:
                 owners.append(call.args[0])
@@ -151,11 +147,10 @@ def _definition(context: Context, pair: Pair) -> str:
 
 
 def _is_used(context: Context, unit: Unit) -> bool:
-    for module in context.target.modules.values():
-        if any(node.attr == unit.name for node in module.scopes.nodes(ast.Attribute)):
-            return True
-        references = context.target.resolver.references(module).values()
-        if any(each.binding == definition(unit) and not each.is_write for each in references):
+    if any(not use.is_write for use in context.uses.get(definition(unit), ())):
+        return True
+    for module in context.spelling(unit.name):
+        if module.scopes.attributes(unit.name):
             return True
         if any(record.attribute == unit.name for record in module.imports.values()):
             return True
@@ -168,10 +163,8 @@ def _name_read(context: Context, unit: Unit) -> str:
     """Code that reads `__name__` from this definition, from an instance's class, or from what it is handed."""
     classes = context.target.classes
     family = classes.lineage(class_of(unit)) if unit.kind == "class" else []
-    for module in dict.fromkeys([*(each.module for each in family), *context.target.modules.values()]):
-        if unit.name not in module.source.text and all(each.module is not module for each in family):
-            continue
-        for node in (each for each in module.scopes.nodes(ast.Attribute) if each.attr in _NAME):
+    for module in dict.fromkeys([*(each.module for each in family), *context.spelling(unit.name)]):
+        for node in (each for name in _NAME for each in module.scopes.attributes(name)):
             owner = (
                 node.value.value
                 if last_name(node.value) == "__class__" and isinstance(node.value, ast.Attribute)
@@ -179,9 +172,9 @@ def _name_read(context: Context, unit: Unit) -> str:
             )
             if last_name(owner) == unit.name or classes.receiver(module, owner) in family:
                 return f"{module.path}:{node.lineno} reads its __name__"
-        for use in context.target.resolver.references(module).values():
-            if use.binding == definition(unit) and use.role == "code" and (reader := _receives(context, use)):
-                return f"{reader} may read its __name__"
+    for use in context.uses.get(definition(unit), ()):
+        if use.role == "code" and (reader := _receives(context, use)):
+            return f"{reader} may read its __name__"
     return ""
 
 

@@ -82,9 +82,7 @@ def _file_kind(path: str) -> str:
 def _used_outside(context: Context, lost: LostMember) -> bool:
     inside = set(ast.walk(lost.new_class.node))
     modules = context.search.modules(lost.new_name)
-    return any(
-        node.attr == lost.new_name and node not in inside for m in modules for node in m.scopes.nodes(ast.Attribute)
-    )
+    return any(node not in inside for module in modules for node in module.scopes.attributes(lost.new_name))
 
 
 def _convention(context: Context, pair: Pair, old: str, new: str) -> str:

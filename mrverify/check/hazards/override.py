@@ -133,8 +133,8 @@ def _already_asked_for(
     for module in context.search.modules(lost.new_name, r"""\.@\s*=[^=]|["']@["']"""):
         uses: list[tuple[ast.AST, ast.expr, bool]] = [
             (node, node.value, False)
-            for node in module.scopes.nodes(ast.Attribute)
-            if node.attr == lost.new_name and isinstance(node.ctx, ast.Store)
+            for node in module.scopes.attributes(lost.new_name)
+            if isinstance(node.ctx, ast.Store)
         ]
         accesses = map(reflection.access, module.scopes.nodes(ast.Call))
         uses += [

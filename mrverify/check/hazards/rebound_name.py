@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import ast
 from collections.abc import Iterator
 
 from mrverify.check.hazards.context import Context
@@ -40,7 +39,7 @@ def _is_lost_module(old: Reference, new: Reference) -> bool:
 
 def _is_unused(context: Context, path: str, name: str) -> bool:
     """Only passed on to importers, so that no use of it was compared."""
-    return all(node.id != name for node in context.target.program.module(path).scopes.nodes(ast.Name))
+    return not context.target.program.module(path).scopes.names(name)
 
 
 def _finding(context: Context, at: At | Reference, spelling: str, was: Binding, now: Binding) -> Finding:

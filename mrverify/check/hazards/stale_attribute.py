@@ -55,8 +55,8 @@ def _uses(context: Context, name: str) -> Iterator[tuple[Module, ast.AST, ast.ex
     """Each with its receiver, and whether it fails where the attribute is absent."""
     for module in context.search.modules(name, r"""\.\s*@\b|["']@["']|\bcase\b.*\b@\s*="""):
         scopes = module.scopes
-        for node in scopes.nodes(ast.Attribute):
-            if node.attr == name and not _is_module_attribute(context, module, node.value):
+        for node in scopes.attributes(name):
+            if not _is_module_attribute(context, module, node.value):
                 yield module, node, node.value, isinstance(node.ctx, ast.Load)
         for call in scopes.nodes(ast.Call):
             if (found := reflection.access(call)) and string(found.name) == name:

@@ -118,8 +118,8 @@ def _unseen_callers(context: Context, unit: Unit, old: str) -> str:
     for module in context.search.modules(named.name, r"\b@\b(?!\()"):
         if any(each.attribute == named.name != each.name for each in module.imports.values()):
             return f"{module.path} gives it another name"
-        for node in (*module.scopes.nodes(ast.Name), *module.scopes.nodes(ast.Attribute)):
-            if last_name(node) == named.name and _is_handed_on(module, node):
+        for node in (*module.scopes.names(named.name), *module.scopes.attributes(named.name)):
+            if _is_handed_on(module, node):
                 callee = classes.callee(module, node)
                 if isinstance(callee, Callee | Class) and callee.node is named.node:
                     return f"{module.path}:{node.lineno} hands it on"
