@@ -35,17 +35,24 @@ def find(context: Context) -> Iterator[Finding]:
             yield Finding("suspect", new, message, "check what is looked up in it")
     yield from _subclasses(context)
     yield from _kept_in_variables(context)
-    gone = [path for path in context.gone_paths if path in context.base.modules and not context.homes.namesake(path)]
-    # Such code depends on a module's contents only if it spells one of the names, or lists them all.
-    for path in context.search.files(
-        *changes.values(), *["getmembers"] * bool(changes), *COMPUTED_IMPORTS * bool(gone)
-    ):
+    yield from _computed_imports(context)
+
+
+def _computed_imports(context: Context) -> Iterator[Finding]:
+    changes = context.changed_definitions
+    gone = {path for path in context.gone_paths if path in context.base.modules and not context.homes.namesake(path)}
+    by_package: dict[str, list[str]] = {}
+    for path in sorted({*gone, *changes}):
+        by_package.setdefault(dirname(stem(path)), []).append(path)
+    needles = [*changes.values(), *["getmembers"] * bool(changes), *COMPUTED_IMPORTS * bool(gone)]
+    for path in filter(context.target.program.is_python, context.search.files(*needles)):
         text = context.search.text(path)
         if not any(word in text for word in COMPUTED_IMPORTS):
             continue
-        moved = gone + [changed for changed, name in changes.items() if "getmembers" in text or name in text]
-        moved = [each for each in moved if basename(dirname(stem(each))) in text or dirname(each) == dirname(path)]
-        if moved and context.target.program.is_python(path):
+        named = [folder for folder in by_package if basename(folder) in text or folder == dirname(path)]
+        # Such code depends on a module's contents only if it spells one of the names, or lists them all.
+        near = (each for folder in named for each in by_package[folder])
+        if moved := [each for each in near if each in gone or "getmembers" in text or changes[each] in text]:
             module = context.target.program.module(path)
             for call in (each for each in module.scopes.nodes(ast.Call) if last_name(each.func) in COMPUTED_IMPORTS):
                 if found := _finds(context, module, call, moved):

@@ -8,7 +8,7 @@ from posixpath import basename, dirname, join
 
 from mrverify.check.conversions import class_of
 from mrverify.check.documents import DOCUMENTS, reader_of
-from mrverify.check.hazards.context import Context, path_word
+from mrverify.check.hazards.context import Context, once, path_word
 from mrverify.check.hazards.rule import At, Finding
 from mrverify.check.pairs import Pair
 from mrverify.check.places import stem
@@ -123,12 +123,22 @@ def _reads_module(context: Context, unit: Unit) -> str:
     if unit.kind not in ("class", "function"):
         return ""
     family = context.target.classes.lineage(class_of(unit)) if unit.kind == "class" else []
-    for module in dict.fromkeys([*(each.module for each in family), *context.spelling("__module__")]):
+    readers = _module_readers(context)
+    return next((readers[key] for key in (unit.name, *family) if key in readers), "")
+
+
+@once
+def _module_readers(context: Context) -> dict[object, str]:
+    """Where `__module__` is read, by the name and by the class of what it is read from."""
+    classes, found = context.target.classes, dict[object, str]()
+    moved = (class_of(pair.target) for pair in context.change.relocated if pair.target.kind == "class")
+    for module in dict.fromkeys(
+        [*context.spelling("__module__"), *(each.module for one in moved for each in classes.lineage(one))]
+    ):
         for node in module.scopes.attributes("__module__"):
             owner = getattr(node.value, "value", None) if last_name(node.value) == "__class__" else node.value
-            if last_name(owner) == unit.name or (family and context.target.classes.receiver(module, owner) in family):
-                return f"{module.path}:{node.lineno}"
-    return ""
+            found |= dict.fromkeys((last_name(owner), classes.receiver(module, owner)), f"{module.path}:{node.lineno}")
+    return found
 
 
 def _files(context: Context) -> Iterator[Finding]:
