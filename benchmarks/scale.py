@@ -41,7 +41,7 @@ def small_move(wheel: Path, scratch: Path) -> Iterator[Row]:
             },
         )
     commit(repo)
-    Project(repo).move("miles/utils/metric_utils.py", [NAME], "miles/utils/pass_rate.py")
+    Project(repo).move("miles/utils/metric_utils.py", ["_estimate_pass_at_k", NAME], "miles/utils/pass_rate.py")
     commit(repo)
     git(repo, "gc", "-q")
     grep, check = cost(["git", "grep", "-l", NAME, "HEAD"], repo), cost([MRVERIFY, "check", "HEAD"], repo)

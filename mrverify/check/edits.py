@@ -100,6 +100,7 @@ def _exports(change: Change, old: Module, new: Module) -> Iterator[Mark]:
         packages = [
             path for path in change.target.program.packages_above(new.path) if path not in change.base.layout.files
         ]
+        packages += filter(change.target.program.is_python, [change.homes.namesake(old.path) or ""])
         is_for_package = any(change.target.program.module(path).exported for path in packages)
         listed = {_now(change, old, name).short_name for name in old.exported}
         if change.target.program.star_names(new) - listed and not is_for_package:

@@ -10,6 +10,7 @@ import ast
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import cache
 from typing import NamedTuple
 
 from mrverify.check.hazards.context import Context, Link, once
@@ -46,17 +47,20 @@ def splits(context: Context) -> list[Split]:
         links += context.compare(context.target.program.module(path)) if context.change.is_untouched(path) else ()
     by_slot: defaultdict[tuple[int, Slot], list[Link]] = defaultdict(list)
     for old, new in links if writes else ():
-        if not new.is_write and new.role == "code":
+        if new.role == "code" and not new.is_write:
             for side, each in enumerate((old, new)):
                 for slot in each.slots:
                     by_slot[side, slot].append((old, new))
-    found = []
-    for write in writes:
-        for old, new in by_slot[0, write.old] + by_slot[1, write.new]:
-            if (write.old in old.slots) != (write.new in new.slots) and not (new.eager and write.is_patch):
-                found.append(Split(write, new, write.old in old.slots))
-                break
-    return found
+
+    @cache
+    def first_reader(before: Slot, after: Slot, is_patch: bool) -> Link | None:
+        for old, new in by_slot[0, before] + by_slot[1, after]:
+            if (before in old.slots) != (after in new.slots) and not (new.eager and is_patch):
+                return old, new
+        return None
+
+    readers = ((write, first_reader(write.old, write.new, write.is_patch)) for write in writes)
+    return [Split(write, link[1], write.old in link[0].slots) for write, link in readers if link]
 
 
 def _writers(context: Context) -> list[Module]:
