@@ -1,4 +1,4 @@
-"""Methods that became functions, and bodies that left a delegate behind.
+"""Methods that became functions.
 
 Each is verified by rewriting the two sides into a common form. The rewrites keep the meaning, so a wrong guess
 about which parameter stands for which attribute shows up as a difference between tokens.
@@ -7,27 +7,23 @@ about which parameter stands for which attribute shows up as a difference betwee
 from __future__ import annotations
 
 import ast
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 
 from mrverify.check.pairs import Conversion, Pair
 from mrverify.check.side import Side
 from mrverify.model.bindings import Reference, definition
 from mrverify.model.canonical import Item, Token, reference_token
 from mrverify.model.classes import Class
-from mrverify.model.imports import is_wiring
 from mrverify.model.module import Unit
 from mrverify.model.syntax import (
     Function,
     decorated_with,
     dotted,
-    is_prose,
     last_name,
     parameters,
     position,
-    run_at_once,
 )
 
-_COUNTS_FRAMES = {"stacklevel", "_getframe", "currentframe", "stack", "extract_stack"}
 Rewrites = dict[ast.AST, Sequence[Item]]
 
 
@@ -41,24 +37,28 @@ def class_of(unit: Unit) -> Class:
     return Class(unit.module, unit.node)
 
 
-def _names(unit: Unit) -> list[str]:
+def parameter_names(unit: Unit) -> list[str]:
     return [parameter.arg for parameter in parameters(function_of(unit).args)]
 
 
-def _self_name(method: Unit) -> str:
-    return "" if method.kind != "method" or decorated_with(method.node, "staticmethod") else "".join(_names(method)[:1])
+def self_name(method: Unit) -> str:
+    return (
+        ""
+        if method.kind != "method" or decorated_with(method.node, "staticmethod")
+        else "".join(parameter_names(method)[:1])
+    )
 
 
 def _reads_of_self(side: Side, method: Unit) -> list[ast.Attribute]:
     reads = (node for node in ast.walk(method.node) if isinstance(node, ast.Attribute))
-    mine = (node for node in reads if last_name(node.value) == _self_name(method) and isinstance(node.ctx, ast.Load))
+    mine = (node for node in reads if last_name(node.value) == self_name(method) and isinstance(node.ctx, ast.Load))
     return sorted((node for node in mine if side.classes.self_of(method.module, node.value)), key=position)
 
 
 def as_conversion(base: Side, method: Unit, function: Unit) -> Conversion | None:
     if decorated_with(method.node, "classmethod", "property", "cached_property", "setter", "abstractmethod"):
         return None
-    this, olds, news = _self_name(method), _names(method), _names(function)
+    this, olds, news = self_name(method), parameter_names(method), parameter_names(function)
     extra = [name for name in news if name not in olds]
     read = list(dict.fromkeys(node.attr for node in _reads_of_self(base, method)))
     used_on = {(last_name(n.value), n.attr) for n in ast.walk(function.node) if isinstance(n, ast.Attribute)}
@@ -74,17 +74,17 @@ def as_conversion(base: Side, method: Unit, function: Unit) -> Conversion | None
         attributes.update(zip(rest, (each for each in read if each not in attributes.values()), strict=False))
     if this and function_of(method).decorator_list and (attributes or not keeps_self):
         return None  # a decorator would see other arguments
-    return Conversion(method, function, keeps_self, _only_stable(base, method, function, attributes))
+    return Conversion(method, function, keeps_self, only_stable(base, method, function, attributes))
 
 
-def _only_stable(base: Side, method: Unit, function: Unit, attributes: dict[str, str]) -> dict[str, str]:
+def only_stable(base: Side, method: Unit, function: Unit, attributes: dict[str, str]) -> dict[str, str]:
     """Reading an attribute before the call, not during it, is the same only if `__init__` alone sets it."""
     assert method.parent
     arguments, holder = function_of(function).args, class_of(method.parent)
     positional = [*arguments.posonlyargs, *arguments.args]
     required = positional[: len(positional) - len(arguments.defaults)]
     required += [p for p, default in zip(arguments.kwonlyargs, arguments.kw_defaults, strict=True) if not default]
-    plain = {parameter.arg for parameter in required if _is_inert(parameter)}
+    plain = {parameter.arg for parameter in required if is_inert(parameter)}
     stable = {name: each for name, each in attributes.items() if name in plain and _is_set_once(base, holder, each)}
     return stable if len(set(stable.values())) == len(stable) else {}
 
@@ -107,7 +107,7 @@ def _is_set_once(side: Side, holder: Class, attribute: str) -> bool:
     return bool(stores)
 
 
-def _is_inert(node: ast.AST) -> bool:
+def is_inert(node: ast.AST) -> bool:
     return not any(isinstance(inner, ast.Call | ast.NamedExpr) for inner in ast.walk(node))
 
 
@@ -124,11 +124,11 @@ def rewrite_definition(base: Side, conversion: Conversion) -> tuple[Rewrites, Re
     for node in _reads_of_self(base, conversion.method):
         if node.attr in conversion.attributes.values():
             old[node] = [Token("local", node.attr, node.lineno, variable_for(node.attr))]
-    if _self_name(conversion.method):
+    if self_name(conversion.method):
         firsts = parameters(method.args)[:1] + parameters(function.args)[:1]
         if not conversion.keeps_self:
             old[firsts[0]] = ()
-        elif _is_inert(firsts[1]):  # `self` may gain an annotation
+        elif is_inert(firsts[1]):  # `self` may gain an annotation
             for rewrites, unit, first in zip((old, new), (conversion.method, conversion.function), firsts, strict=True):
                 rewrites[first] = [
                     Token("local", first.arg, first.lineno, unit.module.scopes.variable(first, first.arg))
@@ -161,7 +161,7 @@ def _method_use(base: Side, unit: Unit, conversion: Conversion, node: ast.Attrib
         return {}
     reference = [reference_token(Reference(module, node, method.name, definition(method)))]
     is_simple = bool(dotted(node.value))
-    if not _self_name(method):
+    if not self_name(method):
         return {node: reference} if is_simple else {}
     if base.classes.named(module, node.value):  # Class.method(instance, ...)
         return {node: reference} if conversion.keeps_self and not conversion.attributes else {}
@@ -179,7 +179,7 @@ def _method_use(base: Side, unit: Unit, conversion: Conversion, node: ast.Attrib
 
 def _function_call(conversion: Conversion, call: ast.AST | None, func: ast.AST) -> Rewrites:
     if isinstance(call, ast.Call) and call.func is func:
-        bound = _bind(function_of(conversion.function), call)
+        bound = bound_arguments(function_of(conversion.function), call)
         if all(name in bound for name in conversion.attributes):
             reads = [bound[name] for name in conversion.attributes]
             arguments = [each for each in call.args if each not in reads]
@@ -192,7 +192,7 @@ def _marked(reads: Sequence[ast.expr]) -> list[Item]:
     return [item for read in reads for item in ("passing", read)]
 
 
-def _bind(function: Function, call: ast.Call) -> dict[str, ast.expr]:
+def bound_arguments(function: Function, call: ast.Call) -> dict[str, ast.expr]:
     """The arguments whose parameters are certain."""
     arguments, bound = function.args, dict[str, ast.expr]()
     positional = [*arguments.posonlyargs, *arguments.args]
@@ -207,84 +207,3 @@ def _bind(function: Function, call: ast.Call) -> dict[str, ast.expr]:
     bound |= {keyword.arg: keyword.value for keyword in call.keywords if keyword.arg in by_keyword}
     spread = [keyword.value for keyword in call.keywords if keyword.arg is None]
     return bound | ({arguments.kwarg.arg: spread[0]} if arguments.kwarg and len(spread) == 1 else {})
-
-
-def delegated(base: Side, target: Side, pair: Pair, unpaired: Container[Unit]) -> Pair | None:
-    """If the pair's target only forwards its parameters to a new function, the pair for the body that moved there."""
-    if not isinstance(pair.target.node, Function) or pair.conversion or not (call := _only_call(pair.target.node)):
-        return None
-    binding = target.resolver.binding(pair.target.module, call.func)
-    units = target.program.units(binding) if binding else []
-    if len(units) != 1 or units[0] not in unpaired or units[0].kind != "function":
-        return None
-    function, delegate = function_of(units[0]), pair.target.node
-    bound = _bind(function, call)
-    if not (len(bound) == len(parameters(function.args)) == len(call.args) + len(call.keywords)):
-        return None
-    if function.decorator_list or not _is_inert(function.args) or not _forwards_result(delegate, function):
-        return None
-    imports = (node for node in delegate.body if isinstance(node, ast.Import | ast.ImportFrom))
-    counts_frames = any(_COUNTS_FRAMES & {last_name(node), getattr(node, "arg", "")} for node in ast.walk(function))
-    if counts_frames or not all(is_wiring(pair.target.module.scopes, node) for node in imports):
-        return None
-    old_names = dict(zip(_names(pair.target), _names(pair.base), strict=False))
-    this, passed, attributes = _self_name(pair.target), {}, {}
-    for name, value in bound.items():
-        spread = next(
-            (kind for kind in ("vararg", "kwarg") if getattr(getattr(function.args, kind), "arg", "") == name), ""
-        )
-        value = value.value if isinstance(value, ast.Starred) else value
-        if isinstance(value, ast.Attribute) and this and dotted(value.value) == this and not spread:
-            attributes[name] = value.attr
-        elif isinstance(value, ast.Name) and value.id in old_names:
-            if spread and getattr(getattr(delegate.args, spread), "arg", "") != value.id:
-                return None
-            passed[old_names[value.id]] = name
-    if len(passed) + len(attributes) != len(bound) or set(_names(pair.base)) - {_self_name(pair.base)} - passed.keys():
-        return None
-    conversion = None
-    if pair.base.kind == "method":
-        conversion = Conversion(pair.base, units[0], _self_name(pair.base) in passed, attributes)
-        if _only_stable(base, pair.base, units[0], attributes) != attributes:
-            return None
-    others = [
-        decorator for decorator in function_of(pair.base).decorator_list if last_name(decorator) != "staticmethod"
-    ]
-    in_order = [name for name in _names(units[0]) if name not in attributes]
-    is_whole = in_order == [passed[name] for name in _names(pair.base) if name in passed] and not others
-    is_whole = is_whole and _outline(function, attributes) == _outline(function_of(pair.base), ())
-    return Pair(pair.base, units[0], "whole" if is_whole else "body", conversion, passed)
-
-
-def _outline(function: Function, skipped: Container[str]) -> tuple[int, int, bool]:
-    annotated = [p for p in parameters(function.args)[1:] if p.annotation and p.arg not in skipped]
-    return len(annotated), len(function.args.defaults), function.returns is None
-
-
-def _only_statement(function: Function) -> ast.stmt | None:
-    """Besides a docstring, and the import of the function that it calls."""
-    body = [node for node in function.body if not is_prose(node) and not isinstance(node, ast.Import | ast.ImportFrom)]
-    return body[0] if len(body) == 1 and body[0] is function.body[-1] else None
-
-
-def _only_call(function: Function) -> ast.Call | None:
-    statement = _only_statement(function)
-    value = statement.value if isinstance(statement, ast.Return | ast.Expr) else None
-    value = value.value if isinstance(value, ast.Await | ast.YieldFrom) else value
-    return value if isinstance(value, ast.Call) else None
-
-
-def _forwards_result(delegate: Function, function: Function) -> bool:
-    statement = delegate.body[-1]
-    assert isinstance(statement, ast.Return | ast.Expr)
-    inside = [node for each in function.body for node in run_at_once(each)]
-    is_generator = any(isinstance(node, ast.Yield | ast.YieldFrom) for node in inside)
-    if isinstance(statement, ast.Expr) and any(isinstance(node, ast.Return) and node.value for node in inside):
-        return False
-    if type(delegate) is not type(function):
-        return False
-    if isinstance(function, ast.AsyncFunctionDef):
-        return isinstance(statement.value, ast.Await) and not is_generator
-    if isinstance(statement.value, ast.YieldFrom):
-        return is_generator
-    return not is_generator or (isinstance(statement, ast.Return) and not delegate.decorator_list)

@@ -77,46 +77,53 @@ def _other_file(change: Change, file: FileChange) -> Iterator[Mark | Explained]:
     sides = [(side, path) for side, path in ((change.base, old), (change.target, new)) if path]
     modes = [side.snapshot.entries[path].mode for side, path in sides]
     errors = [side.program.module(path).source.error for side, path in sides if side.program.is_python(path)]
+    kind = "submodule" if "160000" in modes else "symbolic link" if "120000" in modes else "file"
     verb = "changed" if old and new else "new" if new else "removed"
+    reason = f"{verb} {kind}" + (f": it {max(errors)}" if any(errors) else "")
+    is_text = kind == "file" and not errors
     whole = (None, (), new, ()) if new else (old, (), None, ())
-    hunks = hunks_of(change, file)
     if len(set(modes)) > 1:
         yield Mark(f"mode {modes[0]} became {modes[1]}", *whole)
-    kind = "submodule" if "160000" in modes else "symbolic link" if "120000" in modes else ""
-    reason = f"{verb} {kind or 'file'}" + (f": it {max(errors)}" if any(errors) else "")
-    if not any(hunk.removed or hunk.added for hunk in hunks):
-        is_move = _same_content(change, file) and not kind and not errors
-        if not is_move and not (_same_content(change, file) and old == new):
-            is_empty = not kind and not any(side.snapshot.read(path) for side, path in sides)
-            yield Mark(
-                reason if kind or any(errors) else f"{verb} {'empty' if is_empty else 'binary or very large'} file",
-                *whole,
-            )
-        return
-    is_text = not kind and not errors
-    is_document = is_text and all(path.lower().endswith(DOCUMENTS) for _, path in sides) and set(modes) == {_PLAIN}
-    reader = is_document and next(filter(None, (reader_of(change, path) for _, path in sides)), "")
-    raw = [
-        side.snapshot.read(path).decode(errors="surrogateescape") if path and is_text else ""
+    hunks = [piece for hunk in hunks_of(change, file) if hunk.removed or hunk.added for piece in _line_by_line(hunk)]
+    if hunks and is_text:
+        is_document = all(path.lower().endswith(DOCUMENTS) for _, path in sides) and set(modes) == {_PLAIN}
+        yield from _text(change, file, hunks, reason, is_document)
+    elif hunks:
+        yield from (_mark(reason, file, hunk) for hunk in hunks)
+    elif not (_same_content(change, file) and (is_text or old == new)):
+        if kind == "file" and not any(errors):
+            is_empty = not any(side.snapshot.read(path) for side, path in sides)
+            reason = f"{verb} {'empty' if is_empty else 'binary or very large'} file"
+        yield Mark(reason, *whole)
+
+
+def _text(
+    change: Change, file: FileChange, hunks: list[Hunk], reason: str, is_document: bool
+) -> Iterator[Mark | Explained]:
+    old, new, _ = file
+    reader = is_document and next(filter(None, (reader_of(change, path) for path in (old, new) if path)), "")
+    reason += f", which {reader} may read" if reader else ", in a doctest" if is_document else ""
+    texts = [
+        side.snapshot.read(path).decode(errors="surrogateescape") if path else ""
         for side, path in ((change.base, old), (change.target, new))
     ]
-    olds, news = (text.split("\n") for text in raw)
-    doctests = [_doctest_lines(text) if is_document else set() for text in raw]
-    for hunk in (piece for each in hunks for piece in _line_by_line(each)):
-        is_line = is_text and old and new and len(hunk.removed) == len(hunk.added) == 1
-        is_doctest = doctests[0].intersection(hunk.removed) or doctests[1].intersection(hunk.added)
-        if is_document and not reader and not is_doctest:
+    olds, news = (text.split("\n") for text in texts)
+    old_tests, new_tests = (_doctest_lines(text) if is_document else set() for text in texts)
+
+    def follows(hunk: Hunk) -> bool:
+        if not old or not new or not len(hunk.removed) == len(hunk.added) == 1:
+            return False
+        return text_follows(change.names, olds[hunk.removed[0] - 1], news[hunk.added[0] - 1], (old, new))
+
+    for hunk in hunks:
+        if is_document and not reader and old_tests.isdisjoint(hunk.removed) and new_tests.isdisjoint(hunk.added):
             yield Explained("prose", old, new, hunk)
-        elif (
-            is_line
-            and old
-            and new
-            and text_follows(change.names, olds[hunk.removed[0] - 1], news[hunk.added[0] - 1], (old, new))
-        ):
-            yield Explained("renamed", old, new, hunk)
         else:
-            why = f"{reason}, which {reader} may read" if reader else f"{verb} doctest" if is_document else reason
-            yield Mark(why, old if hunk.removed else None, hunk.removed, new if hunk.added else None, hunk.added)
+            yield Explained("renamed", old, new, hunk) if follows(hunk) else _mark(reason, file, hunk)
+
+
+def _mark(reason: str, file: FileChange, hunk: Hunk) -> Mark:
+    return Mark(reason, file.old if hunk.removed else None, hunk.removed, file.new if hunk.added else None, hunk.added)
 
 
 def _line_by_line(hunk: Hunk) -> list[Hunk]:

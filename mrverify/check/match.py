@@ -8,7 +8,8 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from functools import cache
 
-from mrverify.check.conversions import as_conversion, delegated
+from mrverify.check.conversions import as_conversion
+from mrverify.check.delegates import delegated
 from mrverify.check.pairs import Pair
 from mrverify.check.side import Side
 from mrverify.model.module import Unit

@@ -60,28 +60,20 @@ def _change(context: Context, pair: Pair, old: Reference, new: Reference) -> str
     assert old.via and new.via
     before, after = old.via.timing, new.via.timing
     if before == after == "lazy":
-        rows = [
-            sum(token.kind == "row" and token.line < record.line for token in side.tokens(unit))
-            for side, unit, record in ((context.base, pair.base, old.via), (context.target, pair.target, new.via))
-        ]
         is_comparable = not context.change.verdicts[pair].differences and not pair.conversion and not pair.passed
-        depths = [
-            len(list(each.module.scopes.ancestors(each.via.statement)))
-            - len(list(each.module.scopes.ancestors(each.node)))
-            for each in (old, new)
-            if each.via
-        ]
-        return (
-            "moved within its function"
-            if is_comparable
-            and (rows[0] != rows[1] or abs(depths[0] - depths[1]) > old.spelling.count(".") + new.spelling.count("."))
-            else ""
-        )
+        has_moved = _place(context.base, pair.base, old.via) != _place(context.target, pair.target, new.via)
+        return "moved within its function" if is_comparable and has_moved else ""
     if after == "lazy":
         return "was made lazy" if before != "typing" else ""
     if after == "top" and before != "top":
         return "now runs whenever the module is imported"
     return "is now conditional" if (before, after) == ("top", "conditional") else ""
+
+
+def _place(side: Side, unit: Unit, record: Import) -> tuple[int, int]:
+    """How many statements come before an import, and how deep in its function it stands."""
+    rows = sum(token.kind == "row" and token.line < record.line for token in side.tokens(unit))
+    return rows, list(unit.module.scopes.ancestors(record.statement)).index(unit.node)
 
 
 def _cost(context: Context, old: Reference, new: Reference) -> str:

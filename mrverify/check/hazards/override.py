@@ -25,60 +25,59 @@ _PROTOCOLS |= {"items", "get", "send", "throw", "aclose", "filter", "format", "s
 
 
 def find(context: Context) -> Iterator[Finding]:
-    renamed_nodes = {
-        new.node for _, old, new in context.changed_links if old.binding.short_name != new.binding.short_name
+    renamed = {new.node for _, old, new in context.changed_links if old.binding.short_name != new.binding.short_name}
+    renamed |= {
+        new.about
+        for kind in ("attribute", "string")
+        for _, old, new in context.change.links[kind]
+        if old.text != new.text
     }
-    renamed_nodes |= {new.about for _, old, new in context.change.links["attribute"] if old.text != new.text}
-    renamed_nodes |= {new.about for _, old, new in context.change.links["string"] if old.text != new.text}
-    classes = context.target.classes
-    for _, old, new in context.changed_links:
-        holder = (
-            new.module.scopes.places[new.node].scope.node
-            if old.binding != new.binding and new.binding.kind == "member"
-            else None
-        )
-        if isinstance(holder, ast.ClassDef) and classes.foreign_bases(Class(new.module, holder)):
-            message = (
-                f"{holder.name}.{old.spelling} is now {new.spelling}, and a library's base class may use either name"
-            )
-            yield Finding("suspect", new, message, "check its documentation for both")
+    yield from _in_local_classes(context)
     for lost in (each for each in context.lost_members if each.new_name):
-        here = At(
-            lost.new_class.module.path,
-            line_of(classes.own_attributes(lost.new_class).get(lost.new_name, [lost.new_class.node])[0]),
-        )
+        node = context.target.classes.own_attributes(lost.new_class).get(lost.new_name, [lost.new_class.node])[0]
+        here = At(lost.new_class.module.path, line_of(node))
         family = context.relatives(lost.new_class, lost.name, lost.new_name)
-        for other in (each for each in family if each != lost.new_class):
-            own = classes.own_attributes(other)
-            if lost.name in own and lost.new_name not in own:
-                message = f"{lost} {lost.fate}, so it and {other.node.name}.{lost.name} no longer override each other"
-                yield Finding(
-                    "suspect",
-                    At(other.module.path, line_of(own[lost.name][0])),
-                    message,
-                    f"rename it to {lost.new_name} too",
-                )
-            elif any(node not in renamed_nodes for node in own.get(lost.new_name, ())):
-                message = f"{lost} {lost.fate}, which {other.node.name} of {other.module.path} already has"
-                yield Finding("suspect", here, message, "choose another name")
-        for twin in (each for each in context.lost_members if each.new_class in family and each.new_name):
-            if (twin.name == lost.name) != (twin.new_name == lost.new_name):
-                message = f"{lost} {lost.fate}, and {twin} {twin.fate}, which makes or loses an override"
-                yield Finding("suspect", here, message, "rename the two alike, or keep them apart")
-        yield from _already_asked_for(context, lost, family, renamed_nodes, here)
-        for base in dict.fromkeys(base for each in family for base in classes.foreign_bases(each)):
-            if may_have(base, lost.name) or may_have(base, lost.new_name):
-                message = f"{lost} {lost.fate}, and the base class {base.name} may use either name"
-                yield Finding("suspect", here, message, "check its documentation for both")
-                break
-        is_protocol = bool(_PROTOCOLS & {lost.name, lost.new_name})
-        if not lost.name.startswith("_") and (at := _handed_on(context, lost.new_class, is_protocol)):
-            yield Finding(
-                "suspect",
-                at,
-                f"{lost} {lost.fate}, and what receives this object may call either name",
-                "keep the old name too",
-            )
+        yield from _in_the_family(context, lost, family, renamed, here)
+        yield from _already_asked_for(context, lost, family, renamed, here)
+        yield from _in_libraries(context, lost, family, here)
+
+
+def _in_local_classes(context: Context) -> Iterator[Finding]:
+    for _, old, new in context.changed_links:
+        if old.binding != new.binding and new.binding.kind == "member":
+            holder = new.module.scopes.places[new.node].scope.node
+            if isinstance(holder, ast.ClassDef) and context.target.classes.foreign_bases(Class(new.module, holder)):
+                message = f"{holder.name}.{old.spelling} is now {new.spelling}, and its base class may use either name"
+                yield Finding("suspect", new, message, "check its documentation for both")
+
+
+def _in_the_family(
+    context: Context, lost: LostMember, family: list[Class], renamed: set[ast.AST], here: At
+) -> Iterator[Finding]:
+    for other in (each for each in family if each != lost.new_class):
+        own = context.target.classes.own_attributes(other)
+        if lost.name in own and lost.new_name not in own:
+            at = At(other.module.path, line_of(own[lost.name][0]))
+            message = f"{lost} {lost.fate}, so it and {other.node.name}.{lost.name} no longer override each other"
+            yield Finding("suspect", at, message, f"rename it to {lost.new_name} too")
+        elif any(node not in renamed for node in own.get(lost.new_name, ())):
+            message = f"{lost} {lost.fate}, which {other.node.name} of {other.module.path} already has"
+            yield Finding("suspect", here, message, "choose another name")
+    for twin in (each for each in context.lost_members if each.new_class in family and each.new_name):
+        if (twin.name == lost.name) != (twin.new_name == lost.new_name):
+            message = f"{lost} {lost.fate}, and {twin} {twin.fate}, which makes or loses an override"
+            yield Finding("suspect", here, message, "rename the two alike, or keep them apart")
+
+
+def _in_libraries(context: Context, lost: LostMember, family: list[Class], here: At) -> Iterator[Finding]:
+    bases = (base for each in family for base in context.target.classes.foreign_bases(each))
+    if base := next((each for each in bases if may_have(each, lost.name) or may_have(each, lost.new_name)), None):
+        message = f"{lost} {lost.fate}, and the base class {base.name} may use either name"
+        yield Finding("suspect", here, message, "check its documentation for both")
+    is_protocol = bool(_PROTOCOLS & {lost.name, lost.new_name})
+    if not lost.name.startswith("_") and (at := _handed_on(context, lost.new_class, is_protocol)):
+        message = f"{lost} {lost.fate}, and what receives this object may call either name"
+        yield Finding("suspect", at, message, "keep the old name too")
 
 
 def may_have(base: Binding, name: str) -> bool:
