@@ -72,6 +72,7 @@ class Effects:
         self._known: dict[ast.AST, Effect] = {}
         self._bodies: dict[ast.AST, Effect] = {}
         self._idle: dict[Module, list[Import]] = {}
+        self._states: dict[Binding, set[Binding]] = {}
         self._depth = 0
 
     def of(self, unit: Unit) -> Effect:
@@ -149,11 +150,7 @@ class Effects:
             binding = reference.binding
             if binding.kind == "external":
                 return _library(binding.name)
-            units = self.resolver.program.units(binding)
-            is_fixed = all(unit.kind == "function" or _is_constant(unit) for unit in units)
-            if units and is_fixed and binding.name not in units[0].module.rebound:
-                return set()
-            return {binding, *(root for unit in units if unit.kind == "variable" for root in self._shared(unit, depth))}
+            return self._state(binding, depth)
         found = set()
         for _, binder in self.classes.defined(module, node):
             holder = module.scopes.parent(binder)
@@ -163,6 +160,20 @@ class Effects:
                 is_fresh = isinstance(source, ast.Call) and not isinstance(source.func, ast.Attribute)
                 found |= set() if is_fresh else self._roots(module, source, depth + 1)
         return found
+
+    def _state(self, binding: Binding, depth: int) -> set[Binding]:
+        """Nothing for a function or a constant."""
+        if binding not in self._states:
+            units = self.resolver.program.units(binding)
+            is_fixed = all(unit.kind == "function" or _is_constant(unit) for unit in units)
+            if units and is_fixed and binding.name not in units[0].module.rebound:
+                self._states[binding] = set()
+            else:
+                self._states[binding] = {binding}  # what `a = b; b = a` sees
+                self._states[binding] |= {
+                    root for unit in units if unit.kind == "variable" for root in self._shared(unit, depth)
+                }
+        return set(self._states[binding])
 
     def _shared(self, variable: Unit, depth: int) -> set[Binding]:
         """What a variable is only another name for: another variable, or what a library hands to all who ask."""

@@ -217,6 +217,17 @@ class Module:
         return {name: sorted(binders, key=where) for name, binders in found.items()}
 
     @cached_property
+    def plain(self) -> set[str]:
+        """The names that only definitions and assignments bind."""
+        kinds = Definition | ast.Assign | ast.AnnAssign | ast.AugAssign
+        return {
+            name
+            for name, binders in self.binders.items()
+            if "" not in self.binders
+            if all(isinstance(each, Unit) and isinstance(each.node, kinds) and not each.guarded for each in binders)
+        }
+
+    @cached_property
     def rebound(self) -> set[str]:
         """Module-level names that a function assigns through `global`."""
         if b"global " not in self.source.data and b"global\t" not in self.source.data:

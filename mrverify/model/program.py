@@ -161,6 +161,9 @@ class Program:
     def lookup(self, module: Module, name: str, before: tuple[int, int] = END) -> Found | None:
         """What a module-level name stands for, once the statements that start before a position have run."""
         key = module.path, name
+        if name in module.plain:  # the common case, and one that may have thousands of binders
+            is_bound = where(module.binders[name][0]) < before or name in module.rebound
+            return Found(Binding("definition", module.path, name)) if is_bound else None
         is_settled = before == END or all(where(binder) < before for binder in self._candidates(module, name))
         if is_settled and key in self._found:
             return self._found[key]

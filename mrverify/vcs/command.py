@@ -45,7 +45,8 @@ class Git:
         done = self.call(*args, stdin=stdin)
         if done.returncode not in ok:
             cause = done.stderr.decode(errors="replace").strip() or f"exit status {done.returncode}"
-            raise GitError(f"git {args[0]} failed: {cause}")
+            name = next((arg for arg in map(str, args) if not arg.startswith("-") and "=" not in arg), "")
+            raise GitError(f"git {name} failed: {cause}")
         return done.stdout
 
     def text(self, *args: str | Path, stdin: bytes = b"", ok: Collection[int] = (0,)) -> str:

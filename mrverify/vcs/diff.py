@@ -27,7 +27,7 @@ def file_changes(base: Snapshot, target: Snapshot) -> list[FileChange]:
     """Every entry that differs. The hunks only say where to put labels; no verdict rests on them."""
     listing = ("-r", "-z", "--raw", "--no-abbrev", "-M", "-l1000", "--ignore-submodules=none")
     patch = ("-p", "-U0", "--inter-hunk-context=0", "--full-index", "--no-color", "--no-ext-diff", "--no-textconv")
-    output = base.git.run("diff-tree", *listing, *patch, base.id, target.id)
+    output = base.git.run("-c", "core.bigFileThreshold=8m", "diff-tree", *listing, *patch, base.id, target.id)
     listed, at = [], 0
     while output.startswith(b":", at):
         fields = []

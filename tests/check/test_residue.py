@@ -163,6 +163,11 @@ def test_thousands_of_identical_functions_are_paired(compare):
     assert (result.residue, len(result.renames)) == ((), 2001)
 
 
+def test_a_name_that_is_bound_thousands_of_times(compare):
+    code = "x = 1\nx += x\n" * 1000
+    assert compare({"a.py": code}, {"a.py": None, "b.py": code}).verdict == "mechanical"
+
+
 @pytest.mark.skipif(sys.version_info < (3, 12), reason="type parameters need Python 3.12")
 def test_syntax_of_python_3_12(compare):
     code = "type Pair[T] = tuple[T, Box[T]]\n"

@@ -76,6 +76,8 @@ def _rebinding(context: Context, module: Module, name: str, binders: list[Unit])
         if each.eager and each.role != "deferred" and binding in (each.binding, *each.binding.parts)
         if (unit := module.unit_at(each.node))
     ]
+    if not _first_swap(context, sorted({*binders, *readers}, key=where)):
+        return
     for reader in [None, *dict.fromkeys(readers)]:
         if swap := _first_swap(context, sorted({*binders, reader or binders[0]}, key=where)):
             message = f"{name} is bound more than once, and the statements that bind or read it changed order"

@@ -10,21 +10,19 @@ from mrverify.check.hazards.bystanders import module_word
 from mrverify.check.hazards.context import Context
 from mrverify.check.hazards.rule import At, Finding
 from mrverify.check.places import stem
-from mrverify.model.bindings import definition
-from mrverify.model.module import Module
+from mrverify.model.bindings import Binding, definition
+from mrverify.model.module import Module, Unit
 
 
 def find(context: Context) -> Iterator[Finding]:
-    for pair in context.change.pairs:
+    first: dict[Binding, Unit] = {}  # for each name of the target, one base unit that ended up under it
+    for pair in sorted(context.change.pairs, key=lambda pair: (pair.changes_name, pair.changes_file)):
         old, new = pair.base, pair.target
-        if not new.name or pair.passed or not (pair.changes_name or pair.changes_file):
-            continue
-        for other in new.module.by_name[new.qualname]:
-            rival = context.change.pair_of.get(other)
-            if rival and definition(rival.base) != definition(old) and old.name and rival.base.name:
-                message = f"{old} of {old.path} and {rival.base} of {rival.base.path} are now both called {new.name}"
+        if new.name and old.name and not pair.passed:
+            rival = first.setdefault(definition(new), old)
+            if definition(rival) != definition(old):
+                message = f"{old} of {old.path} and {rival} of {rival.path} are now both called {new.name}"
                 yield Finding("suspect", new, message, "give one of them another name")
-                break
     for module in context.target.modules.values():
         name = module_word(module.path)
         is_new = (

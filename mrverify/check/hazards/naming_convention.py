@@ -97,19 +97,23 @@ def _convention(context: Context, pair: Pair, old: str, new: str) -> str:
     if is_framework and (_DISPATCHED.fullmatch(old) or _DISPATCHED.fullmatch(new)):
         return "its base class may find such methods by name"
     for module in dict.fromkeys([pair.target.module, *(each.module for each in holders)]):
-        for node in module.scopes.nodes(ast.Constant):
-            text = (string(node) or "").partition("%")[0].partition("{")[0]
-            if len(text) > 2 and _builds_a_name(module, node):
-                if any(name != text and (name.startswith(text) or name.endswith(text)) for name in (old, new)):
-                    return f"{module.path}:{node.lineno} builds or tests names with {text!r}"
+        for text, line in _pieces(context, module):
+            if any(name != text and (name.startswith(text) or name.endswith(text)) for name in (old, new)):
+                return f"{module.path}:{line} builds or tests names with {text!r}"
     return ""
 
 
-def _builds_a_name(module: Module, node: ast.Constant) -> bool:
+def _pieces(context: Context, module: Module) -> list[tuple[str, int]]:
+    """The strings from which a module may build the names that it looks up."""
+    if (_pieces, module) not in context.memo:
+        looks_up = re.search(r"getattr|globals\(|vars\(|dir\(|__dict__|getmembers", module.source.text)
+        nodes = (node for node in module.scopes.nodes(ast.Constant) if looks_up and _is_piece(module, node))
+        texts = (((string(node) or "").partition("%")[0].partition("{")[0], node.lineno) for node in nodes)
+        context.memo[_pieces, module] = [(text, line) for text, line in texts if len(text) > 2]
+    return list(context.memo[_pieces, module])
+
+
+def _is_piece(module: Module, node: ast.Constant) -> bool:
     parent = module.scopes.parent(node)
-    is_piece = isinstance(parent, ast.JoinedStr | ast.BinOp) or last_name(getattr(parent, "func", parent)) in (
-        "startswith",
-        "endswith",
-        "format",
-    )
-    return is_piece and bool(re.search(r"getattr|globals\(|vars\(|dir\(|__dict__|getmembers", module.source.text))
+    is_tested = last_name(getattr(parent, "func", parent)) in ("startswith", "endswith", "format")
+    return is_tested or isinstance(parent, ast.JoinedStr | ast.BinOp)
