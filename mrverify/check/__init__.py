@@ -52,6 +52,7 @@ def check(
 def _collector_paused() -> Iterator[None]:
     """Syntax trees stay alive to the end, so looking for garbage among them would double the time for nothing."""
     was_enabled = gc.isenabled()
+    gc.collect()  # the trees of an earlier check, which nothing else would free
     gc.disable()
     try:
         yield
