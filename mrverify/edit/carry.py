@@ -9,7 +9,7 @@ from dataclasses import replace
 import libcst as cst
 
 from mrverify.edit.errors import Refused, warn
-from mrverify.edit.imports import ImportEditor, module_edit
+from mrverify.edit.imports import ImportEditor, flag_imports, module_edit
 from mrverify.edit.members import Member, join, runs
 from mrverify.edit.plan import Plan
 from mrverify.edit.resolver import Module, Resolver, module_of
@@ -64,7 +64,7 @@ class Cargo:
         self._want(new, None, uses, guarded=all(use.typing for use in bindings))
 
     def _has(self, member: Member) -> bool:
-        """Whether the target has the same logger or optional import already."""
+        """Whether the target has the same statement already."""
         return any(
             self._target.code(node) == self._source.code(member.node) for node in self._target.syntax.module.body
         )
@@ -161,13 +161,14 @@ class Cargo:
 
     @property
     def idle_guard(self) -> list[Import]:
-        """The import that may lose its last use when guarded imports become real ones."""
-        return [Import(0, "typing", "TYPE_CHECKING")] if self._promoted else []
+        """The imports that may lose their last use when guarded imports become real ones."""
+        return flag_imports(self._target) if self._promoted else []
 
     def add_imports(self, target: Source, editor: ImportEditor) -> None:
         for site in target.sites:
             if site.guard and site.imported in self._promoted:
                 editor.replace(site, None)
+        editor.guard_like(self._source)
         done = set()
         for new, (model, guarded) in self._wanted.items():
             row = Row([Item(new)])

@@ -12,10 +12,12 @@ from mrverify.edit.members import gap, line_span, members
 from mrverify.edit.rows import Item, Row, Run
 from mrverify.edit.scopes import Import, Site
 from mrverify.edit.source import Source
-from mrverify.edit.syntax import is_definition, is_docstring, is_import
+from mrverify.edit.syntax import dotted_name, is_definition, is_docstring, is_import, is_typing_guard
 from mrverify.edit.text import Edit, cut_lines, line_at, margin, skip_blanks, skip_blanks_back, splice
 from mrverify.edit.workspace import Workspace
 from mrverify.model.layout import Layout
+
+_FLAG = Import(0, "typing", "TYPE_CHECKING")
 
 
 @dataclass
@@ -33,6 +35,7 @@ class ImportEditor:
         self._changes: dict[Site, Import | None] = {}
         self._additions: list[tuple[Row, Site | None]] = []  # each with an import of the run that it joins
         self._guarded: list[Row] = []
+        self._model_flags: list[Import] = []
         self._places: dict[cst.CSTNode, _Place] = {}
         self._statements: dict[cst.CSTNode, list[Site]] = {}
         for site in source.sites:
@@ -52,6 +55,10 @@ class ImportEditor:
             self._additions.append((row, guard))
         else:
             self._guarded.append(row)
+
+    def guard_like(self, model: Source) -> None:
+        """Spell a new `if TYPE_CHECKING:` as the model spells its own, unless this file has a way already."""
+        self._model_flags = [each for each in flag_imports(model) if each.bound in _guard_names(model)]
 
     def _section(self, imported: Import) -> int:
         return self._workspace.style.section(imported, self._layout, self._source.path)
@@ -89,12 +96,13 @@ class ImportEditor:
         return self._places[site.statement]
 
     def edits(self) -> list[Edit]:
-        if self._guarded and self._flag not in ("typing.TYPE_CHECKING", *self._source.module.bindings):
-            self.add(Import(0, "typing", "TYPE_CHECKING"))
+        flag = self._flag
+        bindings = self._source.module.bindings.get(flag.bound)
+        if self._guarded and not bindings:
+            self.add(flag)
         for site in [*self._changes, *(near for _, near in self._additions if near)]:
             self._place(site)
-        flag = self._source.module.bindings.get("TYPE_CHECKING", [None])[0]
-        host = (flag and flag.site) or self._home(Import(0, "typing", "TYPE_CHECKING"))
+        host = next((use.site for use in bindings or () if use.site and use.site.at_top), None) or self._home(flag)
         guard_below = self._place(host) if self._guarded and host else None
         fresh, edits = self._new_run(), []
         for row, near in self._additions:
@@ -162,17 +170,19 @@ class ImportEditor:
         return margin(line_at(self._source.text, self._source.span(place.statements[0][0].statement)[0]))
 
     @property
-    def _flag(self) -> str:
-        top = [site.imported for site in self._source.sites if not site.scope.parent]
-        imports = [*top, *(row.first for row, _ in self._additions)]
-        plain = Import(0, "typing") in imports and "TYPE_CHECKING" not in self._source.module.bindings
-        return "typing.TYPE_CHECKING" if plain else "TYPE_CHECKING"
+    def _flag(self) -> Import:
+        """The import through which a new guard reads `TYPE_CHECKING`."""
+        source, added = self._source, [item.imported for row, _ in self._additions for item in row.items]
+        taken = {*source.module.bindings, *(each.bound for each in added if not _gives_flag(each))}
+        options = [each for each in (*self._model_flags, *filter(_gives_flag, added)) if each.bound not in taken]
+        return [*flag_imports(source), *options, _FLAG][0]
 
     def _guard_block(self) -> str:
         run, newline = self._new_run(), self._source.newline
         for row in self._guarded:
             run.add(row)
-        return f"{newline}if {self._flag}:{newline}{run.printed(self._unit, self._unit)}" if run.rows else ""
+        test = self._flag.bound + ".TYPE_CHECKING" * (not self._flag.name)
+        return f"{newline}if {test}:{newline}{run.printed(self._unit, self._unit)}" if run.rows else ""
 
     def _written(self, place: _Place, suffix: str) -> Edit:
         source, first, last = self._source, place.statements[0][0], place.statements[-1][0]
@@ -203,6 +213,21 @@ class ImportEditor:
         return Edit(start, end, source.newline * bool(start) + block + source.newline * under)
 
 
+def flag_imports(source: Source) -> list[Import]:
+    """Those through which a file can read `TYPE_CHECKING`, the ones that its guards use first."""
+    found = [site.imported for site in source.sites if site.at_top and _gives_flag(site.imported)]
+    return sorted(found, key=lambda each: (each.bound not in _guard_names(source), not each.name))
+
+
+def _gives_flag(imported: Import) -> bool:
+    return imported.name == imported.bound == _FLAG.name or imported._replace(alias="") == Import(0, "typing")
+
+
+def _guard_names(source: Source) -> set[str]:
+    guards = [node for node in source.syntax.module.body if isinstance(node, cst.If) and is_typing_guard(node)]
+    return {dotted_name(guard.test).partition(".")[0] for guard in guards}
+
+
 def module_edit(source: Source, site: Site, imported: Import) -> Edit:
     """Make a `from` statement name another module, touching nothing else in it."""
     statement = cst.ensure_type(site.statement, cst.ImportFrom)
@@ -224,4 +249,4 @@ def drop_unused(workspace: Workspace, path: str, candidates: Collection[Import])
             editor.replace(site, None)
     workspace.apply(source, editor.edits())
     if any(site.guard for site in unused):
-        drop_unused(workspace, path, [Import(0, "typing", "TYPE_CHECKING"), Import(0, "typing")])
+        drop_unused(workspace, path, flag_imports(source))

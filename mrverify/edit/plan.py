@@ -72,7 +72,7 @@ class Plan:
                 )
 
     def copies_for(self, name: str) -> list[Member]:
-        """The statements that give a file its own binding of a name: a logger, or an optional import."""
+        """What gives a file its own binding of a name: a logger, a type variable or an optional import."""
         binders = [member for member in self.members if name in member.names]
         own = name not in self.moved and all(is_copied(member.node) or is_import(member.node) for member in binders)
         return [member for member in binders if is_copied(member.node)] if own else []
@@ -111,8 +111,12 @@ def is_copied(node: cst.CSTNode) -> bool:
         return any(isinstance(each, cst.Import | cst.ImportFrom) for each in inner) and all(map(_is_fallback, inner))
     statement = sole_statement(node)
     call = statement.value if isinstance(statement, cst.Assign | cst.AnnAssign) else None
-    is_logger = isinstance(call, cst.Call) and last_name(call) in ("getLogger", "get_logger")
-    return is_logger and [dotted_name(arg.value) for arg in getattr(call, "args", ())] == ["__name__"]
+    if not isinstance(call, cst.Call):
+        return False
+    values = [argument.value for argument in call.args]
+    if last_name(call) in ("TypeVar", "ParamSpec"):  # one with a bound has to stay below what it names
+        return bool(values) and all(dotted_name(value) in ("True", "False") for value in values[1:])
+    return last_name(call) in ("getLogger", "get_logger") and list(map(dotted_name, values)) == ["__name__"]
 
 
 def _leaves(node: cst.CSTNode) -> Iterator[cst.CSTNode]:

@@ -1,4 +1,4 @@
-"""The order and width that the project's isort, ruff or black would give to imports."""
+"""The order and width that the project's import sorter and formatter would give to imports."""
 
 from __future__ import annotations
 
@@ -20,6 +20,8 @@ class Style:
         tools = _load(read, "pyproject.toml").get("tool", {})
         ruff = tools.get("ruff", {}) | _load(read, "ruff.toml") | _load(read, ".ruff.toml")
         sorter = ruff.get("isort", {}) | ruff.get("lint", {}).get("isort", {}) | tools.get("isort", {})
+        if re.search(rb"(?m)^[ -]*id: *reorder-python-imports", read(".pre-commit-config.yaml")):
+            sorter = {"force-single-line": True, "order-by-type": False} | sorter
         options = ruff | tools.get("black", {}) | sorter
         self.width: int = options.get("line-length", 88)
         self.single_line: bool = options.get("force-single-line", False)

@@ -4,6 +4,8 @@ from mrverify.edit import EditWarning, Refused
 from tests.edit.trees import Case
 
 F = "def f(): ...\n"
+GUARDED = "import typing as t\n\nif t.TYPE_CHECKING:\n    from c import C\n\n"
+TYPE_VARIABLE = 'from typing import TypeVar\n\nT = TypeVar("T")\n'
 PKG = {"pkg/__init__.py": ""}
 
 
@@ -177,6 +179,34 @@ CARRIED = [
             "a.py": "from b import A\n\n\nclass B(A): ...\n",
             "b.py": "from typing import TYPE_CHECKING\n\nif TYPE_CHECKING:\n    from a import B\n\n"
             '\nclass A:\n    part: "B"\n',
+        },
+    ),
+    Case(
+        "a guard is spelt as the old file spells it",
+        {"a.py": GUARDED + "\ndef f(x: 'C'): ...\n"},
+        moves(),
+        {
+            "a.py": "",
+            "b.py": GUARDED + "\ndef f(x: 'C'): ...\n",
+        },
+    ),
+    Case(
+        "a guard is not spelt with a name that the new file has taken",
+        {"a.py": GUARDED + "f: 'C' = 1\n", "b.py": "t = 1\n"},
+        moves(),
+        {
+            "a.py": "",
+            "b.py": "from typing import TYPE_CHECKING\n\nif TYPE_CHECKING:\n    from c import C\n\n"
+            "t = 1\n\nf: 'C' = 1\n",
+        },
+    ),
+    Case(
+        "a type variable is copied",
+        {"a.py": f"{TYPE_VARIABLE}\n\ndef f(x: T): ...\n\n\ndef g(x: T):\n    f(x)\n"},
+        moves(),
+        {
+            "a.py": TYPE_VARIABLE.replace("\n\n", "\n\nfrom b import f\n\n") + "\n\ndef g(x: T):\n    f(x)\n",
+            "b.py": f"{TYPE_VARIABLE}\n\ndef f(x: T): ...\n",
         },
     ),
     Case(
@@ -373,6 +403,13 @@ def test_imports_follow_the_projects_settings(tree, settings, expected):
     code = "make = Thing = LIMIT = 1\n"
     tree.write({"pyproject.toml": settings, "a.py": code + "print(make, Thing, LIMIT)\n"}).move("a.py", "make", "c.py")
     assert tree.files()["a.py"].decode() == expected + "\nprint(make, Thing, LIMIT)\n"
+
+
+def test_imports_follow_reorder_python_imports(tree):
+    hooks = "repos:\n- hooks:\n  - id: reorder-python-imports\n"
+    project = tree.write({".pre-commit-config.yaml": hooks, "a.py": "make = Thing = 1\nx = make, Thing\n"})
+    project.move("a.py", "make", "c.py")
+    assert tree.files()["a.py"] == b"from c import make\nfrom c import Thing\n\nx = make, Thing\n"
 
 
 @pytest.mark.parametrize(
