@@ -27,7 +27,7 @@ def moved_pairs(change: Change) -> dict[Pair, None]:
     for pair in change.pairs:
         old, new = pair.base, pair.target
         if old.parent:
-            has_stayed = new.parent is not None and change.names.partner.get(old.parent) is new.parent
+            has_stayed = change.names.same_holder(old, new)
         else:
             has_stayed = new.parent is None and files.get(old.path, old.path) == new.path
         is_body = (change.pair_of[old] is pair and change.names.partner.get(old) is not new) or bool(pair.passed)

@@ -95,11 +95,10 @@ class Names:
         return found | {variable_for(attribute): (new, name) for name, attribute in attributes.items()}
 
     def _learn_attributes(self, pair: Pair, links: list[tuple[Token, Token]]) -> None:
-        holder = pair.base.parent
-        if holder is None or pair.conversion or self.partner.get(holder) is not pair.target.parent:
+        holder, new_holder = pair.base.parent, pair.target.parent
+        if not (holder and new_holder) or pair.conversion or not self.same_holder(pair.base, pair.target):
             return
-        assert pair.target.parent
-        old_class, new_class = class_of(holder), class_of(pair.target.parent)
+        old_class, new_class = class_of(holder), class_of(new_holder)
         proposed = list(zip(pair.base.names, pair.target.names, strict=False))
         for old, new in links:
             if old.kind == "attribute" and old.text != new.text and isinstance(old.about.ctx, ast.Store):
@@ -125,10 +124,16 @@ class Names:
                 self.backward.get(alias_of(self.target, unit) or Binding("unbound")) if unit not in paired else None
             )
             for old in self.base.program.units(original) if original else ():
-                home = self.partner.get(old.parent) if old.parent else None
-                if old.name == unit.name and home is unit.parent and self.homes.same_module(old.path, unit.path):
+                is_in_place = self.same_holder(old, unit) and self.homes.same_module(old.path, unit.path)
+                if old.name == unit.name and is_in_place:
                     self.stand_ins[definition(unit)] = definition(old)
                     yield unit
+
+    def same_holder(self, old: Unit, new: Unit) -> bool:
+        """Whether the base's `old` and the target's `new` are members of one class, or both of none."""
+        if old.parent and new.parent:
+            return self.partner.get(old.parent) is new.parent
+        return old.parent is new.parent
 
     def same(self, old: Binding, new: Binding) -> bool:
         """Whether the base's `old` and the target's `new` are one thing."""

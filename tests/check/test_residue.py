@@ -1,6 +1,7 @@
 """How small the residue is, and how lines are labelled."""
 
 import sys
+import textwrap
 
 import pytest
 
@@ -52,6 +53,17 @@ def test_instructions_for_an_agent_are_not_prose(compare, path, verdict):
 )
 def test_residue_is_the_lines_that_differ(compare, old, new, expected):
     assert spans(compare({"a.py": BODY}, {"a.py": BODY.replace(old, new)})) == expected
+
+
+def test_members_of_a_class_that_is_gone_land_at_the_top_of_the_module(compare):
+    members = "def scale(self, n):\n    log(n, 'scaling')\n    return self.size * n + super().scale(n)\n"
+    members += "@cache\ndef limit(self, n):\n    low = n - 1\n    high = n + 20\n    return range(low, high, 3)\n"
+    result = compare(
+        {"a.py": "class Old(dict):\n" + textwrap.indent(members, "    ")},
+        {"a.py": members.replace("limit(self, ", "limit(")},
+    )
+    assert ("-", "a.py", 1, 1) in spans(result)
+    assert "left-its-class" in {hazard.rule for hazard in result.hazards}
 
 
 def test_one_entry_of_a_long_literal(compare):

@@ -192,6 +192,11 @@ class Context:
                 found.append(LostMember(class_of(pair.base.parent), class_of(holder), pair.base.name, "", fate))
         return found
 
+    def renamed_members(self) -> Iterator[tuple[LostMember, ast.AST]]:
+        """Each with the node that binds its new name, or else its class."""
+        for lost in (each for each in self.lost_members if each.new_name):
+            yield lost, self.target.classes.own_attributes(lost.new_class).get(lost.new_name, [lost.new_class.node])[0]
+
     @cached_property
     def changed_definitions(self) -> dict[str, str]:
         """For each base module whose contents changed, a name that it has lost or else one that it has gained."""

@@ -27,7 +27,7 @@ from mrverify.model.syntax import (
 def find(context: Context) -> Iterator[Finding]:
     for pair in context.change.pairs:
         old, new = pair.base, pair.target
-        if old.parent and context.names.partner.get(old.parent) is not new.parent:
+        if old.parent and not context.names.same_holder(old, new):
             yield from _class_features(pair)
         if pair.conversion and old.parent and (holder := context.names.partner.get(old.parent)):
             yield from _overrides(context, pair, class_of(holder))

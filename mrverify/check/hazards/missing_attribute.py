@@ -19,7 +19,7 @@ def find(context: Context) -> Iterator[Finding]:
     classes, seen = context.target.classes, set[object]()
     for pair in context.change.pairs:
         old, new = pair.base.parent, pair.target.parent
-        if (old and context.names.partner.get(old)) is new or pair.conversion or (new is None and pair.passed):
+        if context.names.same_holder(pair.base, pair.target) or pair.conversion or (new is None and pair.passed):
             continue
         if old is None or new is None:
             message = f"{pair.base} became {pair.target}, across the edge of a class"

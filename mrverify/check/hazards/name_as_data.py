@@ -30,9 +30,7 @@ _LISTS_ATTRIBUTES = ("vars", "dir", "getmembers")
 
 
 def find(context: Context) -> Iterator[Finding]:
-    classes = context.target.classes
-    for lost in (each for each in context.lost_members if each.new_name):
-        node = classes.own_attributes(lost.new_class).get(lost.new_name, [lost.new_class.node])[0]
+    for lost, node in context.renamed_members():
         if reason := _field(context, lost) or _listed(context, lost, node) or _spelled(context, lost):
             at = At(lost.new_class.module.path, line_of(node))
             yield Finding(

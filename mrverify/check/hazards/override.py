@@ -33,8 +33,7 @@ def find(context: Context) -> Iterator[Finding]:
         if old.text != new.text
     }
     yield from _in_local_classes(context)
-    for lost in (each for each in context.lost_members if each.new_name):
-        node = context.target.classes.own_attributes(lost.new_class).get(lost.new_name, [lost.new_class.node])[0]
+    for lost, node in context.renamed_members():
         here = At(lost.new_class.module.path, line_of(node))
         family = context.relatives(lost.new_class, lost.name, lost.new_name)
         yield from _in_the_family(context, lost, family, renamed, here)
