@@ -3,12 +3,17 @@
 from __future__ import annotations
 
 import difflib
+import os
+import posixpath
+import re
 import sys
 from dataclasses import dataclass, fields
 from typing import Any
 
 from mrverify.errors import MrverifyError
 from mrverify.vcs import Snapshot
+
+_MENTION = re.compile(rb"mr[-_]?ver", re.I)
 
 
 @dataclass(frozen=True)
@@ -26,16 +31,22 @@ class Settings:
 def load_settings(base: Snapshot) -> Settings:
     """Always from the base, so that a change cannot relax the rules that judge it."""
     for path in (".mrverify.toml", "pyproject.toml"):
-        if path in base.entries and base.entries[path].is_file:
-            data = base.read(path)
-            if path == ".mrverify.toml" or b"mrverify" in data.replace(b"\0", b"").lower():  # UTF-16 too
-                try:
-                    return _settings(own_table(read_toml(data), path), path)
-                except ValueError as error:
-                    raise MrverifyError(
-                        f"{path} in the base is not valid TOML ({error}); mend it in a commit of its own"
-                    ) from None
+        data = read_root_file(base, path)
+        if data is not None and (path == ".mrverify.toml" or _MENTION.search(data.replace(b"\0", b""))):  # UTF-16 too
+            try:
+                return _settings(own_table(read_toml(data), path), path)
+            except ValueError as error:
+                raise MrverifyError(
+                    f"{path} in the base is not valid TOML ({error}); mend it in a commit of its own"
+                ) from None
     return Settings()
+
+
+def read_root_file(tree: Snapshot, name: str) -> bytes | None:
+    """A file at the top of a tree. A link is followed, but only within the tree."""
+    if name in tree.entries and tree.entries[name].mode == "120000":
+        name = posixpath.normpath(os.fsdecode(tree.read(name)))
+    return tree.read(name) if name in tree.entries and tree.entries[name].is_file else None
 
 
 def read_toml(data: bytes) -> dict[str, Any]:
@@ -64,6 +75,8 @@ def own_table(document: dict[str, Any], path: str) -> dict[str, Any]:
     table: Any = document
     for header in ("tool", "mrverify"):
         if path == "pyproject.toml":
+            if near := difflib.get_close_matches("mrverify", table.keys() - {header}, n=1, cutoff=0.85):
+                raise MrverifyError(f"{path}: the table {near[0]!r} is not read; name it [tool.mrverify]")
             table = table.get(header, {})
         elif header in table:
             if stray := [key for key in table if key != header]:

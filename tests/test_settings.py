@@ -38,3 +38,16 @@ def test_every_form_gives_the_same_settings(history, path, header, encoding):
 def test_no_setting_is_dropped_in_silence(history, text, says):
     with pytest.raises(MrverifyError, match=says):
         loaded(history, {".mrverify.toml": text})
+
+
+@pytest.mark.parametrize("header", ["mrverify", "tool.mr-verify", "tool.mrverfy"])
+def test_a_misspelt_table_in_pyproject_is_named(history, header):
+    with pytest.raises(MrverifyError, match=r"name it \[tool.mrverify\]"):
+        loaded(history, {"pyproject.toml": f"[{header}]\ntimeout = 5"})
+
+
+@pytest.mark.parametrize(("link", "timeout"), [("conf/own.toml", 5), ("../outside.toml", 300)])
+def test_a_link_is_followed_only_within_the_tree(history, link, timeout):
+    (history.root.parent / "outside.toml").write_text("timeout = 1")
+    (history.root / ".mrverify.toml").symlink_to(link)
+    assert loaded(history, {"conf/own.toml": "timeout = 5"}).timeout == timeout
