@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from pathlib import Path
 
@@ -23,6 +24,12 @@ Exit status: 0 reproduced, 1 not reproduced, 2 could not decide.
 """
 
 
+def _a_number(context: click.Context, option: click.Parameter, value: float | None) -> float | None:
+    if value is not None and math.isnan(value):  # which no range keeps out
+        raise click.BadParameter("give a number of seconds")
+    return value
+
+
 def script_options(callback: Callable[..., int]) -> Callable[..., int]:
     """What `run` and `apply` share."""
     for decorate in (
@@ -30,6 +37,7 @@ def script_options(callback: Callable[..., int]) -> Callable[..., int]:
         click.option(
             "--timeout",
             type=click.FloatRange(0, min_open=True),
+            callback=_a_number,
             metavar="SECONDS",
             help="Stop the script, or a formatter, after this long. Default: 300.",
         ),

@@ -4,7 +4,7 @@ Every function here may be called from several threads at once. `ScriptError` bl
 `MrverifyError` blames the revisions, a formatter or the machine.
 """
 
-from mrverify.replay.engine import produce, read_pins, replay
+from mrverify.replay.engine import read_pins, replay
 from mrverify.replay.request import Options, Pins, Script, ScriptError
 from mrverify.replay.result import PASS_LINE, Difference, FormatterRun, ReplayResult, RunResult
 
@@ -18,7 +18,6 @@ __all__ = [
     "RunResult",
     "Script",
     "ScriptError",
-    "produce",
     "read_pins",
     "replay",
 ]

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import re
 import shlex
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from mrverify.errors import MrverifyError
 from mrverify.replay.engine import transformed
-from mrverify.replay.request import Options, Pins, Script
+from mrverify.replay.request import Options, Pins, Script, ScriptError
 from mrverify.replay.result import ApplyResult, FileChange
-from mrverify.replay.worktree import WorkingTree
+from mrverify.replay.worktree import WorkingTree, uncommitted
 from mrverify.vcs import Repository, changed_paths
 
 _CACHE = re.compile(r"(^|/)(__pycache__|\.\w+_cache)/")
@@ -21,7 +23,7 @@ def apply(repo: Repository, script: Script, options: Options, dry_run: bool = Fa
         raise MrverifyError("this repository has no working tree here; run `mrverify apply` in a checkout")
     if not repo.find("HEAD"):
         raise MrverifyError("this repository has no commit yet, and a script is applied to HEAD; commit your files")
-    with transformed(repo, script, Pins("HEAD"), options) as run:
+    with _naming_unseen_work(repo, script), transformed(repo, script, Pins("HEAD"), options) as run:
         scratch, base = run.scratch, run.scratch.base
         # Code that the script moved to an ignored path must not be lost.
         ignored = {path for path in scratch.ignored() if not _CACHE.search(path)}
@@ -45,11 +47,24 @@ def apply(repo: Repository, script: Script, options: Options, dry_run: bool = Fa
             dry_run=dry_run,
             patch=patch.decode(errors="backslashreplace"),
             ignored=tuple(sorted(ignored.intersection(paths))),
-            unseen=tuple(sorted(tree.uncommitted() - set(paths))),
+            unseen=tuple(sorted(uncommitted(repo) - set(paths))),
             formatting=formatting,
             output=run.output,
             stash=stash,
         )
+
+
+@contextmanager
+def _naming_unseen_work(repo: Repository, script: Script) -> Iterator[None]:
+    """A script often fails for want of a file or a name that is not committed yet."""
+    try:
+        yield
+    except ScriptError as error:
+        unseen = sorted(path for path in uncommitted(repo, untracked=True) if repo.root / path != script.path)
+        if not unseen:
+            raise
+        shown = ", ".join(unseen[:3] + ["..."] * (len(unseen) > 3))
+        raise ScriptError(f"{error}\nThe script ran on HEAD, without your uncommitted changes to {shown}") from None
 
 
 def _stash_command(repo: Repository, script: Script) -> str:

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import json
 import os
+import subprocess
 import sys
 import types
 import warnings
@@ -60,7 +61,8 @@ class Child:
         name = "__main__" if as_main else "__transform__"
         module = sys.modules[name] = types.ModuleType(name)
         module.__file__, sys.argv = file, [file]
-        sys.path.insert(0, os.path.dirname(file))
+        # The copy's folder has the modules that came with the script, and lets a new process import this one.
+        sys.path[:0] = dict.fromkeys(map(os.path.dirname, (self._filename, file)))
         warnings.formatwarning = self._format_warning
         try:
             exec(compile(source, self._filename, "exec", dont_inherit=True), vars(module))
@@ -76,15 +78,11 @@ class Child:
         """The error at the script's own file and line, with the calls that led there."""
         import traceback
 
-        if isinstance(error, SystemExit):
-            cause = f"the script called exit({error.code!r}); `transform` must return"
-        elif isinstance(error, MrverifyError):
-            cause = str(error)
-        else:
-            cause = f"{type(error).__name__}: {error}".removesuffix(": ")
+        cause = _cause(error)
         frames = [frame for frame in traceback.extract_tb(error.__traceback__) if self._is_the_users(frame.filename)]
         if not frames:
-            return f"{self._name}: {cause}"
+            mend = "; define `def transform(root: Path) -> None`" if isinstance(error, TypeError) else ""
+            return f"{self._name}: {cause}{mend}"
         places = [f"{self._shown(frame.filename)}:{frame.lineno}" for frame in reversed(frames)]
         lines = [f"{places[0]}: {cause[:_LONGEST_MESSAGE]}", *([f"    {frames[-1].line}"] if frames[-1].line else [])]
         lines += [f"  called from {place}" for place in list(dict.fromkeys(places))[1:6]]
@@ -110,6 +108,19 @@ class Child:
     def _send(self, **message: Any) -> None:
         if os.getpid() == self._pid:  # a process that the script forked speaks for nobody
             os.write(self._channel, json.dumps(message).encode() + b"\n")
+
+
+def _cause(error: BaseException) -> str:
+    if isinstance(error, SystemExit):
+        return f"the script called exit({error.code!r}); `transform` must return"
+    if isinstance(error, MrverifyError):
+        return str(error)
+    cause = f"{type(error).__name__}: {error}".removesuffix(": ")
+    if isinstance(error, ModuleNotFoundError):
+        return f"{cause}; put it beside the script, or install it for {sys.executable}"
+    if isinstance(error, subprocess.CalledProcessError) and error.stderr:
+        return f"{cause} It said: {os.fsdecode(error.stderr).strip()}"
+    return cause
 
 
 def main() -> None:

@@ -103,13 +103,22 @@ def _with_cause(plain: Difference, ours: bytes, theirs: bytes) -> Difference:
         return replace(plain, kind="line-endings", summary=summary)
     if ours.rstrip(b"\r\n") == theirs.rstrip(b"\r\n"):
         return replace(plain, kind="whitespace", summary="only whitespace differs: newlines at the end of the file")
-    if ours.split() == theirs.split() or _squeezed(ours) == _squeezed(theirs):
+    is_python = plain.path.endswith((".py", ".pyi"))
+    if _squeezed(ours) == _squeezed(theirs):
+        if is_python and _nests_otherwise(ours, theirs):
+            return replace(plain, summary="the indentation differs, and with it the block that a statement is in")
         return replace(plain, kind="whitespace", summary="only whitespace differs")
-    if plain.path.endswith((".py", ".pyi")) and _comments(ours) == _comments(theirs):
+    if is_python and _comments(ours) == _comments(theirs):
         for summary, imports in ((FORMATTING, True), (IMPORTS, False)):
             if (shape := _syntax(ours, imports)) and shape == _syntax(theirs, imports):
                 return replace(plain, summary=summary)
     return plain
+
+
+def _nests_otherwise(ours: bytes, theirs: bytes) -> bool:
+    """The spaces in strings are left aside, since a formatter indents docstrings."""
+    one, other = (re.sub(r"\s|\\[nrt]", "", "".join(_syntax(data, True) or ())) for data in (ours, theirs))
+    return bool(one and other) and one != other
 
 
 def _endings(data: bytes) -> str:

@@ -10,7 +10,7 @@ from mrverify.errors import MrverifyError
 from mrverify.replay.outline import outline
 from mrverify.replay.request import Options, Pins, Script, ScriptError
 from mrverify.replay.result import Difference, Formatting, ReplayResult
-from mrverify.replay.runner import load_python, run_bash
+from mrverify.replay.runner import LoadedScript, load_python, run_bash
 from mrverify.replay.scratch import Scratch, open_scratch
 from mrverify.settings import Settings, load_settings
 from mrverify.vcs import Repository, Snapshot, changed_paths
@@ -29,11 +29,13 @@ def replay(
         left_out = {path for path in options.leave_out if path not in scratch.base.entries and path not in made.entries}
 
         def mismatches(tree: Snapshot) -> list[str]:
-            return [path for path in changed_paths(tree, wanted) if path not in left_out]
+            paths = set(changed_paths(tree, wanted)) - left_out
+            return sorted(paths - scratch.staged_as(wanted, tree, paths))
 
         formatting = Formatting()
-        if mismatches(made) and script.language == "python":
+        if (paths := mismatches(made)) and script.language == "python":
             made, formatting = run.format(made, until=lambda tree: not mismatches(tree))
+            paths = mismatches(made)
         result = ReplayResult(
             scratch.base.id,
             wanted.id,
@@ -42,11 +44,11 @@ def replay(
             output=run.output,
             kept=scratch.folder if options.keep else None,
         )
-        if paths := mismatches(made):
+        if paths:
             from mrverify.replay.compare import explain
 
             differences = explain(scratch.reader, made, wanted, paths)
-            hints = (*_hints(script, run, made, differences, formatting), *formatting.notes)
+            hints = (*_hints(repo, script, run, made, differences, formatting), *formatting.notes)
             result = replace(result, differences=differences, skipped_hooks=formatting.skipped, hints=hints)
         if options.keep:
             scratch.publish(made, wanted.id)
@@ -58,22 +60,12 @@ def read_pins(repo: Repository, script: Script, options: Options = _DEFAULTS) ->
     facts = outline(script)
     if facts.pins is not None:
         return facts.pins
-    with open_scratch(repo, options.env) as scratch:
-        scratch.show_history()
-        with load_python(script, scratch, _overridden(options).timeout, facts.calls_verify) as loaded:
-            return loaded.pins
-
-
-@contextmanager
-def produce(
-    repo: Repository, script: Script, base: str, target: str | None = None, options: Options = _DEFAULTS
-) -> Iterator[tuple[Repository, str]]:
-    """The id of the tree that the script makes of the base, unformatted, and a throwaway repository that holds it.
-
-    That repository also reads every object of `repo`. An ignored file counts only if `target` tracks it.
-    """
-    with transformed(repo, script, Pins(base, target), options) as run:
-        yield run.scratch.repo, run.scratch.collect(repo.snapshot(run.target).entries if run.target else ()).id
+    with (
+        open_scratch(repo, options.env) as scratch,
+        scratch.history_shown(),
+        load_python(script, scratch, _overridden(options).timeout, facts.calls_verify) as loaded,
+    ):
+        return loaded.pins
 
 
 @dataclass(frozen=True)
@@ -99,13 +91,16 @@ def transformed(
     facts, loaded = outline(script), None
     with open_scratch(repo, options.env, options.keep) as scratch:
         with ExitStack() as running:
+
+            def load(timeout: float, as_main: bool) -> LoadedScript:
+                return running.enter_context(load_python(script, scratch, timeout, as_main))
+
             if need_target and None in given:
                 pins = facts.pins
                 if pins is None:
                     options.on_step(f"Asking {script.name} for its commits")
-                    scratch.show_history()
-                    timeout = _overridden(options).timeout
-                    loaded = running.enter_context(load_python(script, scratch, timeout, facts.calls_verify))
+                    with scratch.history_shown():
+                        loaded = load(_overridden(options).timeout, facts.calls_verify)
                     pins = loaded.pins
                 given = Pins(*(pin if flag is None else flag for flag, pin in zip(given, pins, strict=True)))
             base, target = _resolve(repo, script, given, need_target)
@@ -120,7 +115,13 @@ def transformed(
             else:
                 # An old script's main block may set things up, but one that computes its commits may want arguments.
                 as_main = facts.calls_verify and (facts.pins is not None or not facts.defines_transform)
-                loaded = loaded or running.enter_context(load_python(script, scratch, settings.timeout, as_main))
+                try:
+                    loaded = loaded or load(settings.timeout, as_main)
+                except ScriptError:
+                    if facts.pins is not None:
+                        raise
+                    with scratch.history_shown():  # its top level may ask git for commits, though they are overridden
+                        loaded = load(settings.timeout, as_main)
                 output = loaded.transform(settings.timeout)
         options.on_step("Reading the result")
         yield Run(scratch, target, settings, output, options.on_step)
@@ -146,14 +147,21 @@ def _resolve(repo: Repository, script: Script, pins: Pins, need_target: bool) ->
 
 
 def _hints(
-    script: Script, run: Run, made: Snapshot, differences: tuple[Difference, ...], formatting: Formatting
+    repo: Repository,
+    script: Script,
+    run: Run,
+    made: Snapshot,
+    differences: tuple[Difference, ...],
+    formatting: Formatting,
 ) -> Iterator[str]:
     from mrverify.replay.compare import FORMATTING, IMPORTS
 
     touched = set(changed_paths(run.scratch.base, made))
+    if repo.git.call("merge-base", "--is-ancestor", str(run.target), run.scratch.base.id).returncode == 0:
+        yield "The target comes before the base. Are the two swapped?"
     if not touched:
         yield "The script changed no file. It must edit the files under the `root` that it is given."
-    if script.path and any(item.kind == "only-target" and script.path.match(item.path) for item in differences):
+    if any(item.kind == "only-target" and script.path == repo.root / item.path for item in differences):
         yield "The target adds the script itself. `mrverify gate` allows that for a commit that names it in a trailer."
     cosmetic = all(item.kind == "whitespace" or item.summary in (FORMATTING, IMPORTS) for item in differences)
     if not cosmetic or script.language != "python":

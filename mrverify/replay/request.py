@@ -31,6 +31,7 @@ class Script:
     language: Literal["python", "bash"] = "python"  # bash is run as Bitcoin Core runs a scripted diff
     path: Path | None = None  # where it lies, if on disk: the modules beside it can be imported
     siblings: Mapping[str, bytes] = field(default_factory=dict)  # otherwise these can, by relative path
+    place: str | None = None  # its path in the repository: `__file__` is then there, in the scratch tree
     function: Callable[[Path], object] | None = None  # in place of source, a `transform` already in this process
 
     @classmethod

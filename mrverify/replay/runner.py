@@ -89,7 +89,8 @@ def _start(
 
         return process.fork(script.name, call, scratch.root, scratch.env, timeout)
     copy = _save(script, scratch)
-    arguments = (str(channel), script.name, copy, script.path or copy, "main" if as_main else "module")
+    file = scratch.root / script.place if script.place else script.path or copy
+    arguments = (str(channel), script.name, copy, file, "main" if as_main else "module")
     argv: list[str | Path] = [sys.executable, "-c", _BOOT.format(_search_path()), *arguments]
     return process.spawn(script.name, argv, scratch.root, scratch.env, timeout, [channel])
 

@@ -16,11 +16,13 @@ from pathlib import Path
 
 from mrverify.errors import MrverifyError
 from mrverify.replay.folders import remove, temporary_folder
-from mrverify.vcs import Git, GitError, Repository, Snapshot, changed_paths
+from mrverify.vcs import Entry, Git, GitError, Repository, Snapshot, changed_paths
 
 SUBMODULE = "160000"
+_IGNORED = ("--ignored", "--exclude-standard")
 _NEARLY_FULL = 2**16  # free bytes
 _NO_USER_SETTINGS = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1", "GIT_ATTR_NOSYSTEM": "1"}
+_NOT_INHERITED = ("GIT_", "OLDPWD", "PYTHONOPTIMIZE")  # the last would turn a script's `assert` off
 _CONFIG = f"""\
 [core]
     repositoryFormatVersion = 1
@@ -74,7 +76,7 @@ class Scratch:
         self.root.mkdir()
         (folder / "tmp").mkdir()
         self.env = {
-            **{name: value for name, value in env.items() if not name.startswith(("GIT_", "OLDPWD"))},
+            **{name: value for name, value in env.items() if not name.startswith(_NOT_INHERITED)},
             **_NO_USER_SETTINGS,
             "GIT_CEILING_DIRECTORIES": str(folder),
             "PWD": str(self.root),
@@ -91,9 +93,12 @@ class Scratch:
         (git_dir / "HEAD").write_text("ref: refs/heads/replay\n")
         (git_dir / "config").write_text(_CONFIG.format(self._user.object_format))
 
-    def show_history(self) -> None:
-        """For a script that asks git for its own revisions: the user's refs and objects, and no files."""
-        git_dir = self.root / ".git"
+    @contextmanager
+    def history_shown(self) -> Iterator[None]:
+        """For a script that asks git for its own revisions: the user's refs and objects, until the block is left."""
+        git_dir, aside = self.root / ".git", self.folder / "aside.git"
+        if git_dir.exists():
+            git_dir.rename(aside)
         self._init(git_dir)
         _borrow(git_dir / "objects", self._user.objects)
         refs = self._user.git.run("for-each-ref", "--format=%(objectname) %(refname)")
@@ -103,12 +108,15 @@ class Scratch:
         shallow = self._user.root / self._user.git.text("rev-parse", "--git-path", "shallow")
         if shallow.exists():
             shutil.copy(shallow, git_dir / "shallow")
+        yield
+        remove(git_dir)
+        if aside.exists():
+            aside.rename(git_dir)
 
     def check_out(self, base: str) -> None:
         """Fill `tree` with the base, in a repository that holds that one commit."""
         self.base = self._user.snapshot(base)
         git_dir = self.root / ".git"
-        remove(git_dir)
         try:
             self._unpack(base)
         except GitError:
@@ -146,7 +154,7 @@ class Scratch:
 
     def ignored(self) -> list[str]:
         """The untracked files that the tree's own rules ignore."""
-        return self._git.records("ls-files", "-z", "--others", "--ignored", "--exclude-standard")
+        return self._git.records("ls-files", "-z", "--others", *_IGNORED)
 
     def collect(self, wanted: Collection[str] = ()) -> Snapshot:
         """The files as they are now. An ignored one counts only if the base has its path, or it is `wanted`."""
@@ -155,6 +163,7 @@ class Scratch:
         self._git.run("add", "--all")
         self._follow_submodules()
         made = self._write_tree()
+        self._require_empty_submodules(made)
         missing = {path for path in wanted if path not in made.entries and os.path.lexists(self.root / path)}
         if missing and (forced := missing.intersection(self.ignored())):
             return self.refresh(forced)
@@ -167,17 +176,45 @@ class Scratch:
 
     def _follow_submodules(self) -> None:
         """A submodule is an empty folder here, so only the script's index shows one that it moved or bumped."""
+        if ".gitmodules" in self.base.entries or os.path.lexists(self.root / ".gitmodules"):
+            links = {path: entry for path, entry in self._staged().items() if entry.mode == SUBMODULE}
+            new = [path for path in links if links[path] != self.base.entries.get(path)]
+            self._set_entries({path: links[path] for path in new if (self.root / path).is_dir()})
+
+    def _require_empty_submodules(self, made: Snapshot) -> None:
+        """Git would pass over such files in silence."""
+        for path in (path for path, entry in made.entries.items() if entry.mode == SUBMODULE):
+            if (self.root / path).is_dir() and (names := os.listdir(self.root / path)) and ".git" not in names:
+                raise MrverifyError(f"the script wrote {path}/{min(names)}, inside a submodule; change that on its own")
+
+    def _staged(self) -> dict[str, Entry]:
+        """The script's own index, or the base's files if it removed that."""
         index = self.root / ".git/index"
-        if index.is_file() and (".gitmodules" in self.base.entries or os.path.lexists(self.root / ".gitmodules")):
-            records = self._git.using(GIT_INDEX_FILE=str(index)).records("ls-files", "-z", "--stage")
-            links = (record.split("\t", 1) for record in records if record.startswith(SUBMODULE))
-            new = [(head, path) for head, path in links if self.base.entries.get(path) != tuple(head.split()[:2])]
-            self._set_entries([f"{head}\t{path}" for head, path in new if (self.root / path).is_dir()])
+        return index_entries(self._git.using(GIT_INDEX_FILE=str(index))) if index.is_file() else self.base.entries
+
+    def staged_as(self, target: Snapshot, made: Snapshot, paths: Collection[str]) -> set[str]:
+        """Those of the paths that the script staged as the target has them, where the file on disk agrees.
+
+        `git add` would not redo `git rm --cached` of an ignored file, `git add --renormalize`, or `git mv` of a file
+        whose line endings the attributes convert.
+        """
+        staged = self._staged() if paths else {}
+        files = [path for path in paths if path in made.entries and made.entries[path].is_file]
+        files = [path for path in files if staged.get(path) == target.entries.get(path)]
+        agreed: set[str] = set()
+        if dropped := {path for path in files if path not in staged}:
+            agreed = dropped.intersection(self._git.records("ls-files", "-z", "--cached", *_IGNORED))
+        kept = [path for path in files if path in staged and staged[path].mode == made.entries[path].mode]
+        kept = [path for path in kept if path.isprintable() and not path.startswith('"')]  # git reads them by the line
+        for options in ([], ["--no-filters"]) if kept else ():
+            oids = self._git.text("hash-object", *options, "--stdin-paths", stdin=os.fsencode("\n".join(kept))).split()
+            agreed |= {path for path, oid in zip(kept, oids, strict=True) if oid == staged[path].oid}
+        return agreed
 
     def _write_tree(self) -> Snapshot:
         made = self.repo.snapshot(self._git.text("write-tree"))
         if untouched := self._only_normalised(made):
-            self._set_entries([f"{' '.join(self.base.entries[path])}\t{path}" for path in untouched])
+            self._set_entries({path: self.base.entries[path] for path in untouched})
             return self.repo.snapshot(self._git.text("write-tree"))
         return made
 
@@ -191,8 +228,8 @@ class Scratch:
         self.base.preload(paths)
         return [path for path in paths if _holds(self.root / path, self.base.read(path))]
 
-    def _set_entries(self, records: Collection[str]) -> None:
-        if records:
+    def _set_entries(self, entries: Mapping[str, Entry]) -> None:
+        if records := [f"{entry.mode} {entry.oid}\t{path}" for path, entry in entries.items()]:
             self._git.run("update-index", "-z", "--index-info", stdin=nul_separated(records))
 
     def publish(self, made: Snapshot, target: str) -> None:
@@ -211,6 +248,11 @@ def _borrow(objects: Path, *lenders: Path) -> None:
     for name in ("info", "pack"):
         (objects / name).mkdir(parents=True, exist_ok=True)
     (objects / "info/alternates").write_bytes(b"".join(os.fsencode(lender) + b"\n" for lender in lenders))
+
+
+def index_entries(git: Git) -> dict[str, Entry]:
+    records = (record.partition("\t") for record in git.records("ls-files", "-z", "--stage"))
+    return {path: Entry(*head.split()[:2]) for head, _, path in records}
 
 
 def nul_separated(records: Collection[str]) -> bytes:

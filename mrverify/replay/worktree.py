@@ -16,7 +16,7 @@ from pathlib import Path, PurePosixPath
 
 from mrverify.errors import MrverifyError
 from mrverify.replay.folders import temporary_folder, uninterrupted
-from mrverify.replay.scratch import SUBMODULE, Scratch, nul_separated
+from mrverify.replay.scratch import SUBMODULE, Scratch, index_entries, nul_separated
 from mrverify.vcs import Entry, Repository, Snapshot
 
 _PLAIN_INDEX = (
@@ -24,6 +24,12 @@ _PLAIN_INDEX = (
     "'core.fsmonitor='",
     f"'core.hooksPath={os.devnull}'",
 )
+
+
+def uncommitted(repo: Repository, untracked: bool = False) -> set[str]:
+    """The files that differ from HEAD."""
+    option = f"--untracked-files={'all' if untracked else 'no'}"
+    return {record[3:] for record in repo.git.records("status", "--porcelain", "-z", "--no-renames", option)}
 
 
 class WorkingTree:
@@ -34,8 +40,8 @@ class WorkingTree:
         index = str(scratch.folder / "apply-index")
         self._git = scratch.repo.git.using(GIT_INDEX_FILE=index, GIT_CONFIG_PARAMETERS=" ".join(settings))
 
-    def _run(self, *args: str, paths: Collection[str] = ()) -> list[str]:
-        return self._git.records(*args, stdin=nul_separated(paths))
+    def _run(self, *args: str, paths: Collection[str] = ()) -> None:
+        self._git.run(*args, stdin=nul_separated(paths))
 
     @contextmanager
     def locked(self) -> Iterator[None]:
@@ -50,11 +56,6 @@ class WorkingTree:
         finally:
             os.close(descriptor)
 
-    def uncommitted(self) -> set[str]:
-        """Tracked files that differ from HEAD."""
-        records = self._repo.git.records("status", "--porcelain", "-z", "--no-renames", "--untracked-files=no")
-        return {record[3:] for record in records}
-
     def pending(self, paths: Sequence[str], stash: str) -> list[str]:
         """Those of the paths that are not yet as the result has them. Raises if one holds uncommitted work."""
         old, new = self._base.entries, self._made.entries
@@ -65,6 +66,9 @@ class WorkingTree:
         pending = [path for path in paths if now.get(path) != new.get(path)]
         leaving = {path for path in pending if path not in new}
         in_the_way = {path for path in pending if now.get(path) != old.get(path)}
+        self._require_checked_out(in_the_way - now.keys())
+        staged = self._repo.git.records("diff-index", "--cached", "--name-only", "-z", self._base.id, "--")
+        in_the_way |= set(pending).intersection(staged)  # the next `git add` would replace it
         in_the_way |= {found for path in pending if path in new for found in self._obstacles(path)} - leaving
         if in_the_way:
             shown = sorted(in_the_way)[:10] + ["..."] * (len(in_the_way) > 10)
@@ -75,13 +79,20 @@ class WorkingTree:
             )
         return pending
 
+    def _require_checked_out(self, absent: set[str]) -> None:
+        tagged = self._repo.git.records("ls-files", "-z", "-t") if absent else ()
+        if sparse := sorted(absent.intersection(record[2:] for record in tagged if record.startswith("S"))):
+            raise MrverifyError(
+                f"the script changes {sparse[0]}, which is outside your sparse checkout, so nothing was written; "
+                "bring it in with `git sparse-checkout add`"
+            )
+
     def _entries(self, paths: Sequence[str]) -> dict[str, Entry]:
         """What git would record for the files that are there, read afresh: the user's index may be told to lie."""
         present = {path for path in paths if self._kind(path) in (stat.S_IFREG, stat.S_IFLNK)}
         self._run("read-tree", self._base.id)
         self._run("update-index", "--add", "--replace", "-z", "--stdin", paths=present)
-        records = (record.partition("\t") for record in self._run("ls-files", "-z", "--stage"))
-        return {path: Entry(*head.split()[:2]) for head, _, path in records if path in present}
+        return {path: entry for path, entry in index_entries(self._git).items() if path in present}
 
     def _kind(self, path: str) -> int | None:
         """The type of what is at a path, never looking through a symlink."""

@@ -28,6 +28,8 @@ def show(console: Console, result: RunResult, full: bool = False) -> None:
         warning = f" residue and hazards are unknown, because `check` could not finish: {result.check_error}"
         console.print(line(("WARNING:", "bold yellow"), warning))
         return
+    if not replay.passed:
+        console.print(line("Whatever the script does, `check` says of the commit:"))
     check_terminal.show_verdict(console, findings)
     if not replay.passed:  # the diff is what needs reading now
         if findings.verdict != "mechanical":
@@ -80,7 +82,7 @@ def show_formatters(console: Console, runs: Sequence[FormatterRun], skipped: Seq
     if runs:
         console.print(line("Formatters: ", ", ".join(map(_formatter, runs))))
     if skipped:
-        mend = " (mrverify does not know them; install pre-commit or prek, and they will be run)"
+        mend = " (unknown here, or pinned to no version; install pre-commit or prek, and they will be run)"
         console.print(line(("Skipped hooks: ", "yellow"), ", ".join(skipped), mend))
 
 

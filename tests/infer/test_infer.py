@@ -6,7 +6,8 @@ import pytest
 
 from mrverify.check import check
 from mrverify.infer.transform import infer
-from mrverify.replay import Script, produce
+from mrverify.replay import Options, Pins, Script
+from mrverify.replay.engine import transformed
 from mrverify.vcs import Repository
 from tests.infer.changes import MIXED, MOVE, SHOP, change
 from tests.infer.odd_files import ODD, commit_exactly
@@ -18,8 +19,9 @@ def inferred(history, base, target):
     """The script, once its part above the logic edits is known to leave no residue. `infer` has replayed all of it."""
     repo = Repository.discover(history.root)
     text = infer(repo, base, target, print).text
-    with produce(repo, Script("head", text.partition(f"\n{LOGIC}")[0].encode()), base, target) as (scratch, tree):
-        assert check(scratch, base, tree).residue == ()
+    with transformed(repo, Script("head", text.partition(f"\n{LOGIC}")[0].encode()), Pins(base), Options()) as run:
+        tree = run.scratch.collect(repo.snapshot(target).entries)
+        assert check(run.scratch.repo, base, tree.id).residue == ()
     return text
 
 

@@ -77,6 +77,26 @@ def test_uncommitted_work_is_never_overwritten(case, work):
     assert case.state() == before
 
 
+def test_work_that_only_the_index_holds_is_in_the_way(case):
+    case.start().history.write({"geo/shapes.py": "mine = 1\n"})
+    case.history.git("add", "geo")
+    case.history.git("restore", "--source=HEAD", "geo")
+    with pytest.raises(MrverifyError, match=r"uncommitted work.*\n  geo/shapes.py$"):
+        applied(case)
+
+
+def test_file_outside_a_sparse_checkout(case):
+    case.start({"docs/a": ""}).history.git("sparse-checkout", "set", "docs")
+    with pytest.raises(MrverifyError, match="git sparse-checkout add"):
+        applied(case)
+
+
+def test_failing_script_is_told_what_it_did_not_see(case):
+    case.start().history.write({"geo/new.py": ""})
+    with pytest.raises(MrverifyError, match=r"without your uncommitted changes to geo/new.py$"):
+        applied(case.write("open('geo/new.py')"))
+
+
 def test_other_work_is_kept_and_named(case):
     case.start({"notes": "a"}).history.write({"notes": "b", "untracked": "c"})
     case.history.git("add", "notes")

@@ -116,6 +116,19 @@ def test_concurrent_installs_share_one_environment(tmp_path, monkeypatch):
     assert os.system(f"{folder}/autoflake --version") == 0
 
 
+def test_a_dependency_is_built_without_the_variables_that_the_script_is_denied(case, monkeypatch, bare_env):
+    monkeypatch.setenv("SECRET", "s3")
+    package = case.home / "package"
+    package.mkdir()
+    system = 'requires = []\nbuild-backend = "backend"\nbackend-path = ["."]\n'
+    (package / "pyproject.toml").write_text(f"[build-system]\n{system}")
+    (package / "backend.py").write_text("import os\nopen('seen', 'w').write(str(os.getenv('SECRET')))\n")
+    case.commits(config(black(additional_dependencies=[str(package)]))).write(case.MOVE + UNTIDY)
+    with pytest.raises(MrverifyError, match="could not be installed"):
+        case.replay(env=bare_env)
+    assert (package / "seen").read_text() == "None"
+
+
 def test_unknown_hooks_are_named_when_nothing_can_run_them(case, bare_env):
     case.commits(config(local("trim", "trim"), local("check-size", "false"))).write(case.MOVE + PADDED)
     result = case.replay(env=bare_env)
@@ -172,6 +185,7 @@ FILES = {"a.py": PYTHON, "gen/b.py": PYTHON, "c.txt": TEXT, "d.ipynb": {"file", 
         (config(repo("astral-sh/ruff-pre-commit", "v0.6.0", {"id": "ruff", "files": "d"})), []),
         (config(repo("astral-sh/ruff-pre-commit", "v0.6.1", {"id": "ruff", "files": "d"})), [("0.6.1", "d.ipynb")]),
         (config(repo("psf/black", "stable", {"id": "black", "files": "^a"})), [(None, "a.py")]),
+        (config(repo("psf/black", "refs/tags/24.3.0", {"id": "black", "files": "^a"})), [("24.3.0", "a.py")]),
         (config(repo("someone/black", "24.3.0", {"id": "black", "files": "^a"})), [(None, "a.py")]),
         (
             {

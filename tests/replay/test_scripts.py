@@ -57,6 +57,28 @@ def test_given_commits_override_the_scripts(case):
         assert replay(Repository.discover(case.root), script, case.base, case.target).passed
 
 
+def test_script_that_asks_git_for_its_commits_runs_when_they_are_given(case):
+    case.commits()
+    source = f"{IMPORT}BASE = exec_command('git rev-parse main~1')\n{define(case)}"
+    source += "    print(exec_command('git rev-list --all'))\n"
+    result = replay(Repository.discover(case.root), Script("s.py", source.encode()), case.base, case.target)
+    assert (result.passed, result.output.split()) == (True, [case.base])
+
+
+def test_script_can_hand_its_functions_to_a_new_process(case):
+    pool = "ProcessPoolExecutor(1, get_context('spawn')).submit(work, root).result()"
+    case.commits().write(pool)
+    imports = "from concurrent.futures import ProcessPoolExecutor\nfrom multiprocessing import get_context\n"
+    case.script.write_text(imports + case.script.read_text() + define(case, "work"))
+    assert case.replay().passed
+
+
+def test_assertions_cannot_be_turned_off(case, monkeypatch):
+    monkeypatch.setenv("PYTHONOPTIMIZE", "1")
+    with pytest.raises(ScriptError, match="AssertionError"):
+        case.commits().write(case.MOVE + "assert False").replay()
+
+
 def test_script_given_as_bytes_imports_its_siblings_but_not_the_tree(case):
     case.commits({"json.py": "raise KeyError\n", "mrverify/__init__.py": "raise KeyError\n"})
     repo, source = Repository.discover(case.root), b"from lib.steps import transform"
@@ -86,6 +108,8 @@ def test_encodings_and_line_endings_change_nothing(case, save):
         ("raise KeyError('no such block')", r"move.py:9: KeyError: 'no such block'\n    raise KeyError"),
         ("import json; json.loads('')", r"move.py:9: JSONDecodeError"),
         ("exec_command('echo why >&2; exit 3')", r"move.py:9: `echo why >&2; exit 3` exited with status 3: why"),
+        ("subprocess.run('echo why >&2; false', shell=True, check=True, capture_output=True)", "It said: why"),
+        ("import not_installed", "put it beside the script, or install it"),
         ("sys.exit(0)", r"move.py:9: the script called exit\(0\)"),
         (f"print({PASS_LINE!r}); os._exit(0)", r"exited with status 0 before `transform` returned"),
         ("os.kill(os.getpid(), 9)", "killed by signal 9"),
@@ -109,6 +133,7 @@ def test_fault_after_a_faithful_move_is_an_error(case, body, message):
     [
         (b"BASE = '@~'\nTARGET = '@'\n", "has no `transform`"),
         (b"BASE = '@~'\ndef transform(root): pass", "pass --target REV, or set TARGET_COMMIT"),
+        (b"BASE = '@~'\nTARGET = '@'\ndef transform(): pass", "define `def transform.root"),
         (b"\0\xff", "move.py"),
         (b"x = " + b"(" * 500, "move.py"),
         (IMPORT.encode() + b"for _ in 'ab': verify_mechanical_refactor('@~', '@', print)", "more than one commit"),

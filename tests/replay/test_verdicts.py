@@ -3,7 +3,7 @@
 import pytest
 
 from mrverify.errors import MrverifyError
-from mrverify.replay import Options, Script, produce, replay
+from mrverify.replay import Options, Script, replay
 from mrverify.settings import Settings
 from mrverify.vcs import Repository
 
@@ -98,6 +98,40 @@ def test_file_that_git_would_renormalise_is_left_alone(case):
     assert case.write(case.MOVE + "os.utime('old.txt', (1, 1))").replay().passed
 
 
+def test_a_change_of_nesting_is_not_called_whitespace(case):
+    nested = "for x in y:\n    a()\n    b()\n"
+    case.commits({"loop.py": nested}, {"loop.py": nested.replace("    b", "b")})
+    result = case.replay()
+    assert (differences(result), result.hints) == ({"loop.py": "content"}, ())
+
+
+@pytest.mark.parametrize(
+    "command", ["git mv old.bat new.bat", "git add --renormalize .", "git rm -q --cached made.log"]
+)
+def test_what_only_the_index_shows_counts_if_the_script_staged_it(case, command):
+    case.history.commit({"old.bat": b"one\r\ntwo\r\n", "made.log": "x"})
+    case.start({".gitattributes": "* text=auto\n", ".gitignore": "*.log\n"})
+    case.history.git(*command.split()[1:])
+    case.history.git("commit", "-qm", "staged")
+    assert case.write(f"exec_command({command!r})").replay().passed
+    assert not case.write("pass").replay().passed
+
+
+@pytest.mark.parametrize(
+    ("target", "command"),
+    [("b", "echo -n b > note && git add note && echo -n c > note"), (None, "git rm -q --cached note")],
+)
+def test_the_index_counts_for_nothing_against_the_files(case, target, command):
+    case.commits({"note": "a"}, {"note": target}).write(f"{case.MOVE}exec_command({command!r})")
+    assert differences(case.replay()).keys() == {"note"}
+
+
+def test_swapped_commits_are_pointed_out(case):
+    case.commits()
+    case.base, case.target = case.target, case.base
+    assert "swapped" in case.write("pass").replay().hints[0]
+
+
 def test_submodules_are_compared_and_can_be_moved(case):
     (case.root / "vendor").mkdir()
     case.history.git("update-index", "--add", "--cacheinfo", f"160000,{'1' * 40},vendor")
@@ -106,6 +140,8 @@ def test_submodules_are_compared_and_can_be_moved(case):
     case.target = case.history.commit()
     assert case.write("exec_command('git mv vendor third')").replay().passed
     assert differences(case.write("pass").replay()).keys() == {".gitmodules", "vendor", "third"}
+    with pytest.raises(MrverifyError, match="wrote third/lost, inside a submodule"):
+        case.write("exec_command('git mv vendor third && touch third/lost')").replay()
 
 
 def test_target_cannot_be_reached_from_the_scratch_repository(case):
@@ -151,10 +187,3 @@ def test_bash_script_is_strict_and_never_formatted(case):
     for fault in (b"false", b"false | true", b"echo $UNSET_NAME"):
         with pytest.raises(MrverifyError, match="exited with status"):
             bash(fault + b"\ngit mv a.c b.c")
-
-
-def test_produce_gives_the_scripts_tree(case):
-    case.commits(target={"geo/edges.py": "other = 1\n"})
-    with produce(Repository.discover(case.root), Script.read(case.script), case.base) as (repo, tree):
-        assert repo.snapshot(tree).read("geo/edges.py") == case.EDGE.encode()
-        assert repo.snapshot(case.target).read("geo/edges.py") == b"other = 1\n"

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import posixpath
 import re
 import shlex
 from collections.abc import Iterator, Mapping
@@ -14,11 +13,12 @@ import yaml
 
 from mrverify.errors import MrverifyError
 from mrverify.replay.formatting.known import Tool, find_tool, only_reads
+from mrverify.settings import read_root_file
 from mrverify.vcs import Snapshot
 
 _NAMES = (".pre-commit-config.yaml", ".pre-commit-config.yml")
 _FROZEN = re.compile(rb"""rev:\s*['"]?(\w+)['"]?\s*#\s*frozen:\s*(\S+)""")
-_VERSION = re.compile(r"v?(\d+(?:\.\d+)+(?:(?:a|b|rc|\.post)\d+)?)")
+_VERSION = re.compile(r"(?:refs/tags/)?v?(\d+(?:\.\d+)+(?:(?:a|b|rc|\.post)\d+)?)")
 
 
 @dataclass(frozen=True)
@@ -70,11 +70,8 @@ class Config:
 
 def read_config(base: Snapshot) -> Config | None:
     name = next((name for name in _NAMES if name in base.entries), "")
-    if name and base.entries[name].mode == "120000":  # followed only within the tree
-        name = posixpath.normpath(base.read(name).decode(errors="replace"))
-    if name not in base.entries or not base.entries[name].is_file:
+    if (source := read_root_file(base, name)) is None:
         return None
-    source = base.read(name)
     try:
         document = yaml.load(source, getattr(yaml, "CSafeLoader", yaml.SafeLoader))
     except yaml.YAMLError as error:

@@ -42,7 +42,7 @@ class Formatters:
     def known_hook(self, hook: Hook) -> None:
         assert hook.tool is not None
         extras = map(str, hook.keys.get("additional_dependencies") or ())
-        folder = install([f"{hook.tool.package}=={hook.version}", *extras], self.on_step)
+        folder = install([f"{hook.tool.package}=={hook.version}", *extras], self.on_step, self.scratch.env)
         files = hook.files if hook.keys.get("pass_filenames", True) else ()
         for batch in _batches(files):
             status, output, changed = self._run(hook.id, hook.version, [*hook.command, *batch], folder)
@@ -113,6 +113,6 @@ def _batches(paths: Sequence[str]) -> Iterator[list[str]]:
 
 
 def _crashed(name: str, status: int, output: str) -> MrverifyError:
-    cause = "was not found" if status == 127 else process.ending(status)
+    cause = "was not found on PATH, or by an absolute path" if status == 127 else process.ending(status)
     said = process.quoted(output, most=1 if _TRACEBACK in output and "- hook id:" not in output else 15)
     return MrverifyError(f"the formatter {name} {cause}; mend that, or pass --formatter none to do without it{said}")
