@@ -49,10 +49,15 @@ class Search:
 
     def run(self) -> Snapshot:
         """The base, if what was found would only make the rest longer."""
+        seen: set[str] = set()
+        clean: Change | None = None  # fitting the imports may bring residue that nothing mends
         while self.residue or self.change is not self.whole:
             self._rounds += 1
-            if not (self._rounds <= _GENTLE_ROUNDS and self._step()):
-                if not self.residue:
+            seen.add(self.tree.id)
+            clean = clean if self.residue else self.change
+            if not (self._rounds <= _GENTLE_ROUNDS and self._step(seen)):
+                if clean:
+                    self._look_at(clean)
                     break
                 self.give_up({path for _, path in self.lines})
         target = self.whole.target.snapshot
@@ -96,21 +101,21 @@ class Search:
                     lines[side, excerpt.path].update(range(excerpt.start or 1, excerpt.end + 1))
         self.lines = dict(lines)
 
-    def _accept(self, draft: Draft) -> bool:
+    def _accept(self, draft: Draft, seen: Collection[str] = ()) -> bool:
         tree = draft.finish(self.repo) if draft.is_changed else self.tree
-        if tree.entries == self.tree.entries:
+        if tree.entries == self.tree.entries or tree.id in seen:
             return False
         self._look_at(self._pair(self.base, tree))
         return True
 
-    def _step(self) -> bool:
-        """Make the first kind of mend that changes anything."""
+    def _step(self, seen: Collection[str]) -> bool:
+        """Make the first kind of mend that leads to a new tree. Two mends may undo each other."""
         gentle = (self._files, self._removed, self._added, self._edited_conversions, self._edited_lines, self._imports)
         for mend in (*gentle, self._heads, self._edited_units, self._edited_moves):
             draft = Draft(self.tree)
             with suppress(Refused, RecursionError):  # a coarser mend comes next
                 mend(draft)
-            if self._accept(draft):
+            if self._accept(draft, seen):
                 self._rewirings = self._rewirings + 1 if mend == self._imports else 0
                 return True
         return False
@@ -166,7 +171,7 @@ class Search:
         """Whether a unit changed its own name or place, and did not just go along with its class or file."""
         old, new = pair.base, pair.target
         if old.parent or new.parent:
-            return pair.changes_name or not old.parent or self.change.names.partner.get(old.parent) is not new.parent
+            return pair.changes_name or not self.change.names.same_holder(old, new)
         return pair.changes_name or self.change.homes.moved.get(old.path, old.path) != new.path
 
     def _imports(self, draft: Draft) -> None:

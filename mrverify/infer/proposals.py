@@ -157,7 +157,7 @@ def moves(change: Change) -> Iterator[Proposal]:
 def _has_moved(change: Change, pair: Pair) -> bool:
     old, new = pair.base, pair.target
     if old.parent:
-        return change.names.partner.get(old.parent) is not new.parent or not new.parent
+        return not change.names.same_holder(old, new)
     return bool(new.parent) or pair.changes_file
 
 

@@ -41,6 +41,10 @@ def _head(spelled: str) -> str:
     return spelled.partition(".")[0]
 
 
+def _is_out_of_reach(reference: Reference) -> bool:
+    return reference.binding.is_broken or (reference.typing_only and reference.role != "deferred")
+
+
 def _names_read(module: Module) -> set[str]:
     return {node.id for node in module.scopes.nodes(ast.Name)}.union(module.exported or ())
 
@@ -95,7 +99,8 @@ class _File:
             return
         # `import a.b` and `import a.c` both bind `a`, and neither is in the other's way.
         for record in self.module.top_imports:
-            if record.name == name and _as_written(record) != wanted and (record.attribute or record.alias.asname):
+            is_other = _as_written(record) != wanted and (record.attribute or record.alias.asname)
+            if record.name == name and (is_other or (record.timing == "typing" and not old.typing_only)):
                 editor.replace(self._site(record), None)
         if wanted:
             editor.add(wanted, guarded=old.typing_only)
@@ -111,14 +116,14 @@ class _File:
     def _lacking(self) -> Iterator[tuple[Reference, Reference]]:
         """References that reach nothing, or not what they did, each after the base's that it stands for."""
         final = self.whole.target.resolver.references(self.final).values() if self.final else ()
-        left_broken = {each.spelling for each in final if each.binding.is_broken}
+        left_broken = {each.spelling for each in final if _is_out_of_reach(each)}
         for unit in self.module.walk():
             pair = self.change.pair_of.get(unit)
             strays = self.change.verdicts[pair].strays if pair else []
             yield from ((old, new) for old, new in strays if not new.binding.is_broken)
             if pair or self.change.is_untouched(self.path):
                 for new in references(self.change, unit, in_target=True):
-                    if new.binding.is_broken and new.spelling not in left_broken:
+                    if _is_out_of_reach(new) and new.spelling not in left_broken:
                         olds = references(self.change, pair.base if pair else unit)
                         if old := next((each for each in olds if self._stands_for(new, each)), None):
                             yield old, new
@@ -158,7 +163,10 @@ class _File:
         idle = _names_read(self.final) - read if self.final else set()
         kept = {record.name for record in _unread_imports(self.origin)} if self.origin else set()
         loose = _dangling(self.program, self.module)
-        loose -= _dangling(self.whole.target.program, self.final) | _dangling(self.change.base.program, self.origin)
+        loose -= _dangling(self.whole.target.program, self.final)
+        pairs = filter(None, map(self.change.pair_of.get, self.module.walk()))
+        for origin in {self.origin, *(pair.base.module for pair in pairs)} if loose else ():
+            loose -= _dangling(self.change.base.program, origin)
         lazy = [record for record in self.module.imports.values() if record.timing == "lazy"]
         if not self.change.is_untouched(self.path):
             yield from (each for each in self.module.top_imports if str(each) in loose or each.name in idle - kept)

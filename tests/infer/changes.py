@@ -46,6 +46,15 @@ TAGS = """
             name = self.owner.name
             return name + ", ".join(sorted(word.lower() for word in words))
     """
+MAKER = """
+    from shop.orders import Order
+
+
+    def make(n) -> "Order":
+        print("making", n)
+        assert n > 1
+        return Order([])
+    """
 LOGGED = """
     import logging
 
@@ -171,6 +180,21 @@ MIXED = [
         MOVE,
         "edit(ORDERS, 'import json', 'import simplejson as json')",
         ["-import json", "+import simplejson as json"],
+    ),
+    Mixed(
+        "an import that only annotations need after the edit",
+        "rename('make.py', {'make': 'build'})",
+        "edit('make.py', 'Order([])', 'None')\n"
+        "edit('make.py', 'from shop', 'from typing import TYPE_CHECKING\\n\\nif TYPE_CHECKING:\\n    from shop')",
+        [
+            "-from shop.orders import Order",
+            "+from typing import TYPE_CHECKING",
+            "+if TYPE_CHECKING:",
+            "+    from shop.orders import Order",
+            "-    return Order([])",
+            "+    return None",
+        ],
+        {"make.py": MAKER},
     ),
     Mixed(
         "a new base class",
