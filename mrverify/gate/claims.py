@@ -7,13 +7,16 @@ from __future__ import annotations
 
 import re
 import unicodedata
+from difflib import SequenceMatcher
 
 from mrverify.gate.result import Claim
 
 _BEGIN, _END = "-BEGIN VERIFY SCRIPT-", "-END VERIFY SCRIPT-"
 _MARKER = re.compile(r"-(BEGIN|END)[ a-zA-Z]*-")
-_TRAILER = re.compile(r"^(?! {4}|\t)\s?\s?\s?(?:[-*] )?mechanical(?P<joint>[-_ ]?)refactor\s*:(?P<value>.*)", re.I)
-_WORD = re.compile(r"(?<![0-9A-Za-z_])(non_)?mechanical_provable(?![0-9A-Za-z_])")
+_LINE_START = r"(?! {4}|\t)\s?\s?\s?(?:[-*] )?"
+_TRAILER = re.compile(_LINE_START + r"mechanical[-_]?refactor\s*:(?P<value>.*)", re.I)
+_NEARLY_A_TRAILER = re.compile(_LINE_START + r"\**(?P<key>me[a-z]+[-_ ]?re[a-z]+)[\s*:=]+(?P<value>.*)", re.I)
+WORD = re.compile(r"(?<![0-9A-Za-z_])(non_)?mechanical_provable(?![0-9A-Za-z_])")
 _YES, _NO = ("yes", "true"), ("no", "false")
 _LOOKALIKES = str.maketrans(dict.fromkeys("\u2010\u2011\u2012\u2013\u2014", "-") | {"\uff1a": ":", "\xa0": " "})
 _QUOTES = "`'\"<>\u2018\u2019\u201c\u201d"
@@ -53,7 +56,7 @@ def commit_claim(message: str) -> Claim | None:
             claims.append(Claim("script", source, value))
         else:
             claims.append(Claim("malformed", source, "the trailer takes `yes`, `no` or the path of a Python script"))
-    for word in _WORD.finditer("\n".join(lines)):
+    for word in WORD.finditer("\n".join(lines)):
         if word[1]:
             denials.append(word[0])
         else:
@@ -78,16 +81,25 @@ def _one_claim(claims: list[Claim], denials: list[str]) -> Claim | None:
 def _trailer_values(lines: list[str]) -> list[str]:
     values = []
     for at, line in enumerate(lines):
-        if found := _TRAILER.match(line):
-            value = found["value"].strip()
+        exact = _TRAILER.match(line)
+        if found := exact or _near_miss(line):
+            value = found["value"].strip().strip("*")
             if not value and lines[at + 1 : at + 2] and lines[at + 1].startswith((" ", "\t")):
                 value = lines[at + 1]
             value = unquoted(value)
             # "Mechanical refactor: move the parser" is a sentence, and as a subject so is the trailer's own spelling.
-            may_be_prose = at == 0 or found["joint"] == " "
+            may_be_prose = at == 0 or not exact
             if not may_be_prose or value.lower() in _YES or (names_a_script(value) and " " not in value):
                 values.append(value)
     return values
+
+
+def _near_miss(line: str) -> re.Match[str] | None:
+    """The trailer with a slip in its key, in bold, or without its colon."""
+    found = _NEARLY_A_TRAILER.match(line)
+    if found and SequenceMatcher(None, found["key"].lower(), "mechanical-refactor").ratio() >= 0.85:
+        return found
+    return None
 
 
 def _split_script(body: list[str]) -> tuple[list[str], list[str]]:

@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from mrverify.errors import MrverifyError
+from mrverify.gate.context import Context, Span
 from mrverify.gate.history import commits_between
 from mrverify.gate.result import Claim, Commit, Outcome
 from mrverify.gate.scripts import BadClaim, replay_options, script_path, with_siblings
-from mrverify.gate.verify import Context, Span, fingerprinted, malformed, verify_span, with_error
+from mrverify.gate.verify import fingerprinted, malformed, verify_span, with_error
 from mrverify.replay import Script, read_pins
 
 
@@ -24,7 +26,7 @@ class Described:
     script: Script | None = None
 
 
-def locate(context: Context, claim: Claim, fork: str, commits: Sequence[Commit]) -> Described:
+def locate(context: Context, claim: Claim, commits: Sequence[Commit]) -> Described:
     outcome = Outcome(None, claim)
     if claim.kind == "malformed":
         return Described(claim, malformed(outcome, claim))
@@ -34,7 +36,7 @@ def locate(context: Context, claim: Claim, fork: str, commits: Sequence[Commit])
         head = context.repo.snapshot(context.head)
         importing = with_siblings(script, script_path(claim), head, head, head)
         pins = read_pins(context.repo, importing, replay_options(context.settings, os.environ))
-        base, target = _pinned(context, pins.base or fork), _pinned(context, pins.target or context.head)
+        base, target = _pinned(context, pins.base or context.fork), _pinned(context, pins.target or context.head)
         covered = _own_commits(context, base, target, commits)
     except MrverifyError as error:
         return Described(claim, with_error(outcome, error))
@@ -51,7 +53,8 @@ def verify_described(context: Context, described: Described) -> Outcome:
 
 
 def _pinned(context: Context, revision: str) -> str:
-    if found := context.repo.find(revision):
+    # What is checked out need not be the request's head: on GitHub it is a merge.
+    if found := context.repo.find(re.sub(r"^(HEAD|@)(?=$|[~^])", context.head, revision.strip())):
         return found
     raise BadClaim(f"the script pins {revision}, which is not in this request; after a rebase, pin the new ids")
 

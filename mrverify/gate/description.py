@@ -10,7 +10,12 @@ from mrverify.gate.result import Claim
 
 # What a reviewer can see is a claim, a code block included. A comment, as in a template, is not.
 _FENCE_OR_COMMENT = re.compile(r"(^ {0,3}(```|~~~).*?(?:^ {0,3}\2|\Z))|^ {0,3}<!--.*?(?:-->|\Z)", re.S | re.M)
-_LABEL = re.compile(r"transform[\s_-]+scripts?(?: \([^()]*\))?(?:[\s*_`]|</\w+>)*:(?:[*_]+(?=\s|$)|</\w+>)*(.*)", re.I)
+_NAME = r"transform(?:ation)?[\s_-]+scripts?"
+_LABEL = re.compile(_NAME + r"(?: \([^()]*\))?(?:[\s*_`]|</\w+>)*:(?:[*_]+(?=\s|$)|</\w+>)*(.*)", re.I)
+_LABEL_WITHOUT_COLON = re.compile(_NAME + r"\b(?:[\s*|=-]|</\w+>)*(.*)", re.I)
+_STARTS_WITH_LOCATION = re.compile(r"\[|\S*(?:://|\.py)", re.I)
+_COMMAND = re.compile(r"^(?:\$ )?(?:python3?|uv run|mrverify run) +")
+_FENCE = re.compile(r" {0,3}(?:```|~~~)\w*\s*")
 _DECORATION = re.compile(r"(?:[\s>#*_`|+-]|\d+[.)]|\[[ xX]\]|<\w+>)*")
 _LINK = re.compile(r"\[(?P<text>[^\]]*)\]\(\s*<?(?P<url>[^\s()<>]+)>?[^()]*\)|<a\s[^>]*?href=[\"'](?P<href>[^\"']+)")
 _REFERENCE = re.compile(r"\[([^\]]+)\](?:\[([^\]]*)\])?")
@@ -38,20 +43,29 @@ def decode(data: bytes) -> str:
         return data.decode("cp1252", errors="replace")
 
 
+def visible_text(description: str) -> str:
+    return _FENCE_OR_COMMENT.sub(lambda found: found[1] or "", plain_text(description).replace("&nbsp;", " "))
+
+
 def description_claims(description: str) -> list[Claim]:
-    text = _FENCE_OR_COMMENT.sub(lambda found: found[1] or "", plain_text(description))
+    text = visible_text(description)
     lines = [re.sub(r"<!--.*?-->", "", line[:_LONGEST_LINE]) for line in text.split("\n") if line.strip()]
+    lines = [line for line in lines if not _FENCE.fullmatch(line)]
     claims = (_claim(line, following, text) for line, following in zip(lines, [*lines[1:], ""], strict=False))
     return list(dict.fromkeys(claim for claim in claims if claim))
 
 
 def _claim(line: str, following: str, text: str) -> Claim | None:
-    if not (found := _LABEL.search(line)):
+    labelled = _LABEL.search(line)
+    if not (found := labelled or _LABEL_WITHOUT_COLON.search(line)):
         return None
     before, value = line[: found.start()], found[1].strip()
+    starts_the_line = _DECORATION.fullmatch(before)
+    if not labelled and (not starts_the_line or (value and not _STARTS_WITH_LOCATION.match(value))):
+        return None
     location = _location(value or following.strip().removeprefix("- "), text)
-    if not _DECORATION.fullmatch(before):
-        # Inside a sentence it is a claim only if it is not quoted, and a path or URL is all that it can mean.
+    if not (labelled and starts_the_line):
+        # In a sentence, a heading or a table it is a claim only if it is not quoted, and can only mean a path or URL.
         if before.count("`") % 2 or " " in location or not names_a_script(location):
             return None
     elif not names_a_script(location):
@@ -81,6 +95,7 @@ def _linked(text: str, url: str) -> str:
 
 def _bare(value: str) -> str:
     value = unquoted(re.sub(r"</?(?:code|b|strong|em|i|p|li|br ?/?)>", "", value).strip("*| \t"))
+    value = _COMMAND.sub("", value)
     if is_url(value):
         return unquoted(value.split()[0].rstrip("*)"))
     path = re.match(r".*?\.py(?![\w/-]|\.\w)", value, re.I)

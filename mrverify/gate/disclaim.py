@@ -4,20 +4,19 @@ from __future__ import annotations
 
 import re
 
-from mrverify.gate.claims import commit_claim
+from mrverify.gate.claims import WORD, commit_claim
 
 _SCRIPT = re.compile(r"^-BEGIN VERIFY SCRIPT-\s*$.*?(?:^-END VERIFY SCRIPT-\s*$|\Z)", re.MULTILINE | re.DOTALL)
-_WORD = re.compile(r"(?<![0-9A-Za-z_])(?:non_)?mechanical_provable(?![0-9A-Za-z_])")
 _CLAIMS = "Subject\n\nMechanical-Refactor: yes\n"
 
 
 def with_claim(message: str, is_mechanical: bool) -> str:
     """The message as that of a commit which claims, by a plain trailer, to be mechanical; or which claims nothing."""
-    message = _WORD.sub("non_" * (not is_mechanical) + "mechanical_provable", _SCRIPT.sub("", message))
+    message = WORD.sub("non_" * (not is_mechanical) + "mechanical_provable", _SCRIPT.sub("", message))
     subject, *body = message.strip().split("\n")
     subject = subject.removeprefix("scripted-diff:").strip()
-    kept = [subject if subject and _is_silent(_WORD.sub("", subject), "") else "Change the code"]
-    kept += [line for line in body if _is_silent("Subject", _WORD.sub("", line))]
+    kept = [subject if subject and _is_silent(WORD.sub("", subject), "") else "Change the code"]
+    kept += [line for line in body if _is_silent("Subject", WORD.sub("", line))]
     text = re.sub(r"\n{3,}", "\n\n", "\n".join(kept)).rstrip() + "\n"
     if not is_mechanical:
         return text

@@ -25,15 +25,30 @@ def commits_between(repo: Repository, head: str, excluded: Sequence[str]) -> lis
     return commits
 
 
+def merged_in_after(repo: Repository, commit: str, head: str) -> list[str]:
+    """The tips of the lines of history that the head has beside this commit's own."""
+    listed = repo.git.text("rev-list", "--ancestry-path", "--parents", head, f"^{commit}", "--")
+    rows = [row.split() for row in listed.splitlines()]
+    others = {parent for row in rows for parent in row[1:]} - {commit, *(row[0] for row in rows)}
+    tips = repo.git.text("merge-base", "--independent", commit, *sorted(others)).split() if others else []
+    return [tip for tip in tips if tip != commit]
+
+
 def starting_point(overlay: Repository, commit: Commit) -> tuple[str, list[str]]:
     """A commit's parent; for a merge, the merge that git makes unaided, with the paths that conflict in it."""
     if len(commit.parents) == 1:
         return commit.parents[0], []
-    git = overlay.git.using(**_IDENTITY)
     if not commit.parents:
+        git = overlay.git.using(**_IDENTITY)
         return git.text("commit-tree", "--no-gpg-sign", git.text("mktree")), []
-    merged, conflicts = commit.parents[0], []
-    for parent in commit.parents[1:]:
+    return merge(overlay, *commit.parents)
+
+
+def merge(overlay: Repository, first: str, *others: str) -> tuple[str, list[str]]:
+    """The commit that git makes of these unaided, and the paths that conflict in it."""
+    git = overlay.git.using(**_IDENTITY)
+    merged, conflicts = first, []
+    for parent in others:
         options = ("--write-tree", "-z", "--name-only", "--allow-unrelated-histories")
         done = git.call("merge-tree", *options, merged, parent)
         tree, _, rest = done.stdout.decode(errors="replace").partition("\0")

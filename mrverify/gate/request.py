@@ -33,6 +33,8 @@ def privileged_event(environment: Mapping[str, str]) -> str | None:
 
 def find_request(repo: Repository, environment: Mapping[str, str], base: str | None, head: str | None) -> Request:
     """What the CI system says, with the revisions that were given laid over it."""
+    if "" in (base, head):  # most likely a variable that is not set, for which no default may stand in
+        raise MrverifyError(f"{'--base' if base == '' else '--head'} is empty; give a revision, or leave it out")
     request = _on_github(repo, environment) or _on_gitlab(environment)
     if not request and not base and (environment.get("GITHUB_ACTIONS") or environment.get("GITLAB_CI")):
         raise MrverifyError("this job is not for a pull request or a merge queue; run it on one, or give --base")

@@ -8,12 +8,13 @@ from functools import partial
 
 from mrverify.errors import MrverifyError
 from mrverify.gate.claims import commit_claim
+from mrverify.gate.context import Context
 from mrverify.gate.described import locate, verify_described
-from mrverify.gate.description import description_claims
+from mrverify.gate.description import description_claims, visible_text
 from mrverify.gate.history import commits_between
 from mrverify.gate.request import Request
 from mrverify.gate.result import Claim, Commit, GateResult, Outcome
-from mrverify.gate.verify import Context, verify_commit
+from mrverify.gate.verify import verify_commit
 from mrverify.settings import Settings, load_settings
 from mrverify.vcs import Repository
 
@@ -37,9 +38,9 @@ def gate(repo: Repository, request: Request, policy: Policy) -> GateResult:
     if not commits and not request.may_be_empty:
         raise MrverifyError(f"{request.head} has no commit that {request.base} lacks; check --base and --head")
     settings = load_settings(repo.snapshot(base))
-    context = Context(repo, head, settings, policy.scripts_off, policy.strict)
+    context = Context(repo, fork, head, settings, policy.scripts_off, policy.strict)
 
-    described = [locate(context, claim, fork, commits) for claim in description_claims(request.description)]
+    described = [locate(context, claim, commits) for claim in description_claims(request.description)]
     covered = {id: item.claim.detail for item in described for id in item.outcome.covers}
     blanket = _blanket_claim(request, policy, settings)
     tasks: list[_Task] = [partial(verify_described, described=item) for item in described]
@@ -51,8 +52,17 @@ def gate(repo: Repository, request: Request, policy: Policy) -> GateResult:
     # Commits are dealt by their own position, so that shards agree even if they saw different descriptions.
     mine = (tasks[: len(described)] if index == 1 else []) + tasks[len(described) :][index - 1 :: count]
     outcomes = [_noting_coverage(outcome, bool(described)) for outcome in _perform(context, mine, policy.jobs)]
-    warnings = (_TRUNCATED,) if request.truncated else ()
-    return GateResult(fork, head, tuple(outcomes), warnings, policy.strict, policy.shard)
+    warnings = [_TRUNCATED] if request.truncated else []
+    if not (described or blanket or any(commit_claim(commit.message) for commit in commits)):
+        warnings += _misplaced_claim(request.description)
+    return GateResult(fork, head, tuple(outcomes), tuple(warnings), policy.strict, policy.shard)
+
+
+def _misplaced_claim(description: str) -> list[str]:
+    claim = commit_claim(f"Subject\n\n{visible_text(description)}")
+    if not claim or claim.kind == "malformed":
+        return []
+    return [f"the description says `{claim.source}`, which counts only in a commit's message; put it there"]
 
 
 def _blanket_claim(request: Request, policy: Policy, settings: Settings) -> Claim | None:

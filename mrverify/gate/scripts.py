@@ -47,7 +47,7 @@ def load_script(claim: Claim, home: Snapshot, settings: Settings) -> Script:
         raise BadClaim(f"commit {home.id[:9]} has no file {path}; {mend}")
     if not home.entries[path].is_file:
         raise BadClaim(f"{path} is a link or a submodule; name the script itself")
-    return Script(path, home.read(path))
+    return Script(path, home.read(path), place=path)
 
 
 def with_siblings(script: Script, path: str | None, home: Snapshot, base: Snapshot, target: Snapshot) -> Script:

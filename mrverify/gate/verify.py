@@ -4,44 +4,17 @@ from __future__ import annotations
 
 import hashlib
 import os
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from mrverify.check import check
 from mrverify.errors import MrverifyError
+from mrverify.gate.breaks import breaks, broken_by_merging, lasting
+from mrverify.gate.context import Context, Span
 from mrverify.gate.history import starting_point
 from mrverify.gate.result import Claim, Commit, Outcome
-from mrverify.gate.scripts import BadClaim, load_script, replay_options, script_path, tree_without_script, with_siblings
+from mrverify.gate.scripts import BadClaim, replay_options, script_path, tree_without_script, with_siblings
 from mrverify.replay import Script, replay
-from mrverify.results import CheckResult, Hazard
-from mrverify.settings import Settings
-from mrverify.vcs import Repository
-
-
-@dataclass(frozen=True)
-class Context:
-    """What every claim of one request is judged by."""
-
-    repo: Repository
-    head: str
-    settings: Settings  # the base's
-    scripts_off: str = ""  # why, if scripts may not run
-    strict: bool = False
-
-    def script(self, claim: Claim, home: str) -> Script:
-        if self.scripts_off:
-            raise MrverifyError(f"the script was not run: {self.scripts_off}")
-        return load_script(claim, self.repo.snapshot(home), self.settings)
-
-
-@dataclass(frozen=True)
-class Span:
-    """The change that a claim is about."""
-
-    base: str
-    target: str
-    home: str  # the commit that holds the script
-    messages: Sequence[str]
+from mrverify.results import CheckResult
 
 
 def verify_commit(context: Context, commit: Commit, claim: Claim | None) -> Outcome:
@@ -100,7 +73,11 @@ def verify_span(context: Context, outcome: Outcome, claim: Claim, span: Span, sc
         target = tree_without_script(context.repo, span.base, span.target, path)
         findings = check(context.repo, span.base, target, context.settings, span.messages)
         outcome = replace(outcome, findings=replace(findings, target=span.target))
-        return _judged(context, outcome, claim, findings, _lasting(context, span, findings))
+        if merged := broken_by_merging(context, span, findings):
+            both = replace(findings, target=span.target, hazards=(*findings.hazards, *merged))
+            note = f"a later merge brought in {merged[0].path}, which this change breaks"
+            return _judged(context, replace(outcome, findings=both, notes=(*outcome.notes, note)), claim, both, True)
+        return _judged(context, outcome, claim, findings, lasting(context, span, findings))
     except MrverifyError as error:
         return with_error(outcome, error)
 
@@ -115,35 +92,15 @@ def _replayed(context: Context, outcome: Outcome, script: Script, path: str | No
     return replace(outcome, replay=result, failures=(*outcome.failures, *failures))
 
 
-def _lasting(context: Context, span: Span, findings: CheckResult) -> bool:
-    """Whether the request's head still has something that this change broke."""
-    broken = {(hazard.rule, hazard.path) for hazard in _breaks(findings)}
-    if not broken or span.target == context.head:
-        return bool(broken)
-    overall = check(context.repo, span.base, context.head, context.settings, [])
-    if any((hazard.rule, hazard.path) in broken for hazard in overall.hazards if hazard.severity != "note"):
-        return True
-    # A later commit may have moved the fault. So whatever is broken counts, unless a later commit is shown to cause it.
-    if not (elsewhere := _breaks(overall)):
-        return False
-    later = check(context.repo, span.target, context.head, context.settings, [])
-    theirs = {(hazard.rule, hazard.path, hazard.line) for hazard in _breaks(later)}
-    return any((hazard.rule, hazard.path, hazard.line) not in theirs for hazard in elsewhere)
-
-
-def _breaks(findings: CheckResult) -> list[Hazard]:
-    return [hazard for hazard in findings.hazards if hazard.severity == "breaks"]
-
-
-def _judged(context: Context, outcome: Outcome, claim: Claim, findings: CheckResult, lasting: bool) -> Outcome:
+def _judged(context: Context, outcome: Outcome, claim: Claim, findings: CheckResult, lasts: bool) -> Outcome:
     failures, warnings = list(outcome.failures), []
     if findings.residue and claim.kind == "check":
         failures.append("it holds edits that are not mechanical; give them a commit of their own")
     elif findings.residue:
         warnings.append("not every line is a move or a rename: read the script, or the residue")
-    if lasting:
+    if lasts:
         failures.append("it breaks something that the request's head does not mend")
-    elif _breaks(findings):
+    elif breaks(findings):
         warnings.append("it breaks something that a later commit mends")
     if any(hazard.severity == "suspect" for hazard in findings.hazards):
         warnings.append("it has a suspect hazard: mend it, or accept it with a Mechanical-Accept trailer")

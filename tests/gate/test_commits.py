@@ -56,6 +56,34 @@ def test_a_break_is_not_mended_by_moving_the_broken_file(history):
     assert statuses(pull.report()) == ["fail", "unclaimed"]
 
 
+def test_a_break_is_not_mended_by_a_syntax_error(history):
+    pull = Pull(history, CALLER)
+    pull.commit(MOVE, claim())
+    pull.commit({"app.py": CALLER["app.py"] + "def (\n"}, "Work in progress")
+    assert statuses(pull.report()) == ["fail", "unclaimed"]
+
+
+@pytest.mark.parametrize("branch", ["main", "side"])
+def test_a_move_that_breaks_an_importer_which_a_merge_brings_fails_until_it_is_mended(pull, branch):
+    move = pull.commit(MOVE, claim())
+    pull.git("checkout", "-qB", branch, "main")
+    pull.commit(CALLER | {"broken.py": "from core import never\n"}, "Use second")
+    pull.git("checkout", "-q", "topic")
+    assert pull.report()["verdict"] == "pass"
+    pull.git("merge", "-q", "--no-edit", branch)
+    [commit] = [commit for commit in pull.report()["commits"] if commit["status"] == "fail"]
+    broken = [hazard["path"] for hazard in commit["check"]["hazards"] if hazard["severity"] == "breaks"]
+    assert (commit["id"], broken) == (move, ["app.py"])
+    pull.commit(MENDED_CALLER, "Follow the move")
+    assert pull.report()["verdict"] == "pass"
+
+
+def test_a_trailer_in_the_description_is_pointed_out(pull):
+    pull.commit(MOVE_AND_EDIT, "Move")
+    assert "only in a commit's message" in pull.report(description=claim())["warnings"][0]
+    assert pull.report(description=f"<!--\n{claim()}-->")["warnings"] == []
+
+
 def test_a_later_commits_own_break_is_not_laid_on_the_claim(history):
     pull = Pull(history, CALLER | {"tool.py": "from util import helper\n", "util.py": "helper = 1\n"})
     pull.commit(MOVE, claim())
@@ -127,6 +155,7 @@ def test_shards_hold_each_commit_once_and_jobs_change_nothing(pull):
     [
         ((), "has no commit that main lacks"),
         (("--shard", "0/2"), "such as 2/4"),
+        (("--base", ""), "--base is empty"),
         (("--head", "nowhere"), "unknown revision"),
         (("--description", "missing.md"), "missing.md"),
     ],

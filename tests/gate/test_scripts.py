@@ -83,6 +83,13 @@ def test_a_script_imports_the_modules_beside_it(history):
     assert statuses(pull.report()) == ["pass"]
 
 
+def test_a_script_finds_the_files_around_it(history):
+    pull = Pull(history, {"tools/lib/steps.py": MOVE_SCRIPT, "tools/plan.json": "{}"})
+    script = "import pathlib\nfrom lib.steps import transform\npathlib.Path(__file__).with_name('plan.json').stat()\n"
+    pull.commit(MOVE | {"tools/move.py": script}, claim("tools/move.py"))
+    assert statuses(pull.report()) == ["pass"]
+
+
 @pytest.mark.parametrize(
     ("path", "cause"), [("Move.py", "did you mean tools/move.py"), ("../move.py", "no file"), ("link.py", "is a link")]
 )
@@ -167,6 +174,12 @@ def test_a_description_covers_its_pinned_commits_and_no_others(pull):
     shards = [pull.report("--all", "--shard", f"{index}/2", description=DESCRIPTION) for index in (1, 2)]
     assert [len(shard["description"]) for shard in shards] == [1, 0]
     assert [statuses(shard) for shard in shards] == [["fail", "covered"], ["covered", "fail"]]
+
+
+def test_head_in_a_description_script_is_the_requests_head(pull):
+    pull.commit(MOVE | {"tools/move.py": pinned("HEAD~1", "HEAD")}, "Move")
+    pull.git("checkout", "-q", "main")
+    assert statuses(pull.report(description=DESCRIPTION)) == ["covered"]
 
 
 def test_a_description_script_with_no_pins_covers_the_whole_request(pull):
