@@ -90,6 +90,23 @@ def test_a_trailer_accepts_one_suspect(compare, trailer, verdict):
     assert [waiver.reason for waiver in result.waivers] == ["any file will do"] * (verdict == "mechanical")
 
 
+@pytest.mark.parametrize(
+    ("code", "severity"),
+    [
+        ("sys.modules[__name__ + '.old'] = new", "suspect"),
+        ("sys.modules.setdefault('p.old', new)", "suspect"),
+        ("sys.meta_path.append(Finder())", "suspect"),
+        ("__path__.append('legacy')", "suspect"),
+        ("print(__path__, sys.modules[__name__] == new)", "breaks"),
+    ],
+)
+def test_a_module_that_its_package_may_supply_is_not_surely_missing(compare, code, severity):
+    kept = {"app.py": "from p.old import f\n", "p/__init__.py": ""}
+    target = {"p/new.py": "def f(): ...\n", "p/__init__.py": f"import sys\nfrom p import new\n{code}\n"}
+    result = compare(kept | {"p/old.py": "def f(): ...\n"}, kept | target | {"p/old.py": None})
+    assert [each.severity for each in result.hazards if each.rule == "dangling-import"] == [severity]
+
+
 def test_a_trailer_cannot_accept_what_breaks(compare):
     message = "Move\n\nMechanical-Accept: dangling-import user.py it is fine\n"
     assert compare({**BASE, "user.py": "from a import two\n"}, MOVED, message).verdict == "broken"

@@ -18,6 +18,10 @@ from mrverify.model.imports import Import
 from mrverify.model.module import Module
 from mrverify.model.stdlib import ABSENT, is_inert, resolve
 
+_MAKES_MODULES = re.compile(
+    rb"sys\.modules(\[.*\] *=[^=]|\.setdefault|\.update)|sys\.meta_path|\b__path__( *\+?=[^=]|\.(append|insert|extend))"
+)
+
 
 def find(context: Context) -> Iterator[Finding]:
     for module in context.modules:
@@ -76,6 +80,7 @@ def _import(context: Context, module: Module, record: Import) -> Iterator[Findin
         message = _lacks(context, now)
         # A module that never was there may be compiled or generated.
         is_certain = any(not each.is_broken for each in before) or not _may_be_built(now)
+        is_certain = is_certain and not _may_be_supplied(context, context.target.program.origin(module, record))
     is_certain = is_certain and not re.fullmatch(
         r"_*version_*|\w+_pb2\w*", record.module.rpartition(".")[2]
     )  # generated
@@ -88,6 +93,15 @@ def _import(context: Context, module: Module, record: Import) -> Iterator[Findin
 def _may_be_built(missing: Binding) -> bool:
     is_in_package = missing.path.endswith("__init__.py") or not missing.path.endswith(".py")
     return is_in_package and not missing.name.startswith(".")
+
+
+def _may_be_supplied(context: Context, origin: Binding) -> bool:
+    """Whether a module with no file may come from one above it, as `six.moves` does."""
+    if not origin.is_broken or origin.name.startswith("."):
+        return False
+    program = context.target.program
+    above = filter(program.is_python, [*program.packages_above(origin.path), origin.path])
+    return any(_MAKES_MODULES.search(program.module(path).source.data) for path in above)
 
 
 def _was_broken(context: Context, source: Module, record: Import) -> bool:
