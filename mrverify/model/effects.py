@@ -1,7 +1,4 @@
-"""What a unit reads and changes when its module is imported.
-
-State is named by its root: a variable or class of the repository, or a whole library.
-"""
+"""What a unit reads and changes when its module is imported."""
 
 from __future__ import annotations
 
@@ -16,6 +13,7 @@ from mrverify.model.classes import Callee, Class, Classes
 from mrverify.model.decorators import is_wrapper, traits
 from mrverify.model.imports import Import
 from mrverify.model.module import Module, Unit
+from mrverify.model.states import ARGUMENT, SELF, SURROUNDINGS, States, of_library
 from mrverify.model.syntax import Definition, Function, dotted, is_main_guard, last_name, run_at_once
 from mrverify.vcs.snapshot import words_in
 
@@ -38,13 +36,10 @@ _LOOKS_AROUND = {"cwd", "home", "expanduser", "expandvars", "exists", "isdir", "
 _LOOKS_AROUND |= {"read_text", "read_bytes", "open", "which"}
 _ACTS_AND_ANSWERS = {"setdefault", "pop", "register", "load_dotenv", "signal", "umask"}
 _LOGS = {"debug", "info", "warning", "error", "exception"}
-_CHANGES_ITS_ARGUMENT = {"setattr", "delattr", "next", "shuffle", "heappush", "heappop", "insort"}
+_CHANGES_ITS_ARGUMENT = {"setattr", "delattr", "next", "shuffle", "heappush", "heappop", "heapify", "insort"}
 _DEEPEST_CALL = 12
 
-# What any import may depend on: the environment, the search path, and modules that were patched.
-SURROUNDINGS = Binding("external", "", "the environment")
 _CHECK = Binding("external", "", "whether the import fails")
-_SELF, _ARGUMENT = Binding("here", "", "self"), Binding("here", "", "an argument")
 
 
 @dataclass
@@ -72,7 +67,7 @@ class Effects:
         self._known: dict[ast.AST, Effect] = {}
         self._bodies: dict[ast.AST, Effect] = {}
         self._idle: dict[Module, list[Import]] = {}
-        self._states: dict[Binding, set[Binding]] = {}
+        self._states = States(classes)
         self._depth = 0
 
     def of(self, unit: Unit) -> Effect:
@@ -87,6 +82,16 @@ class Effects:
         if isinstance(unit.node, Function) and not unit.node.decorator_list:
             return False
         return any(state.path != unit.path for state in self.of(unit).meant)
+
+    def may_escape(self, unit: Unit) -> bool:
+        """Also on a guess: it calls a method of another module's state, or has no purpose but to use that module."""
+        if self.escapes(unit) or any(_is_elsewhere(state, unit) for state in self.of(unit).writes):
+            return True
+        if unit.kind != "statement" or unit.guarded or is_main_guard(unit.node):
+            return False
+        names = (node for node in run_at_once(unit.node) if isinstance(node, ast.Name))
+        uses = filter(None, (self.resolver.reference(unit.module, node) for node in names))
+        return any(_is_elsewhere(use.binding, unit) for use in uses)
 
     def idle_imports(self, module: Module) -> list[Import]:
         """Those whose names a module does not use, so that they may be there for what they do."""
@@ -117,7 +122,8 @@ class Effects:
         for node in nodes:
             if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load):
                 if module.scopes.places[node].role == "code" and not _is_only_kept(module, node):
-                    effect.reads |= self._roots(module, node) - {_SELF, _ARGUMENT}
+                    effect.reads |= (roots := self._states.roots(module, node) - {SELF, ARGUMENT})
+                    effect.change(filter(self._states.is_changed_by_reading, roots), is_meant=False)
             elif isinstance(node, ast.Name):
                 if (
                     module.scopes.variable(node, node.id)[0].kind == "module"
@@ -125,7 +131,7 @@ class Effects:
                 ):
                     effect.change([Binding("definition", module.path, node.id)])
             elif isinstance(node, ast.Attribute | ast.Subscript) and not isinstance(node.ctx, ast.Load):
-                effect.change(self._roots(module, node))
+                effect.change(self._states.roots(module, node))
                 if (owner := self.resolver.binding(module, node.value)) and owner.kind in ("module", "external"):
                     effect.change([SURROUNDINGS])
             elif isinstance(node, ast.Raise | ast.Assert) and module.scopes.places[node].scope.eager:
@@ -133,55 +139,12 @@ class Effects:
                     [_CHECK] * (not any(hasattr(outer, "handlers") for outer in module.scopes.ancestors(node)))
                 )
             elif isinstance(node, ast.AugAssign) and isinstance(node.target, ast.Name):
-                effect.change(self._roots(module, node.target))
+                effect.change(self._states.roots(module, node.target))
             elif isinstance(node, ast.Call) and node not in getattr(module.scopes.parent(node), "decorator_list", ()):
                 self._call(effect, module, node.func, node, isinstance(module.scopes.parent(node), ast.Expr))
             elif isinstance(node, Definition) and (node.decorator_list or isinstance(node, ast.ClassDef)):
                 self._definition(effect, module, node)
         return effect
-
-    def _roots(self, module: Module, node: ast.AST, depth: int = 0) -> set[Binding]:
-        """The state to which the value of an expression may belong."""
-        while isinstance(node, ast.Attribute | ast.Subscript | ast.Call | ast.Starred):
-            node = node.func if isinstance(node, ast.Call) else node.value
-        if not isinstance(node, ast.Name) or depth > 3:
-            return set()
-        if reference := self.resolver.reference(module, node):
-            binding = reference.binding
-            if binding.kind == "external":
-                return _library(binding.name)
-            return self._state(binding, depth)
-        found = set()
-        for _, binder in self.classes.defined(module, node):
-            holder = module.scopes.parent(binder)
-            if isinstance(binder, ast.arg):
-                found.add(_SELF if self.classes.self_of(module, node) else _ARGUMENT)
-            elif source := getattr(holder, "value", None) or getattr(holder, "iter", None):
-                is_fresh = isinstance(source, ast.Call) and not isinstance(source.func, ast.Attribute)
-                found |= set() if is_fresh else self._roots(module, source, depth + 1)
-        return found
-
-    def _state(self, binding: Binding, depth: int) -> set[Binding]:
-        """Nothing for a function or a constant."""
-        if binding not in self._states:
-            units = self.resolver.program.units(binding)
-            is_fixed = all(unit.kind == "function" or _is_constant(unit) for unit in units)
-            if units and is_fixed and binding.name not in units[0].module.rebound:
-                self._states[binding] = set()
-            else:
-                self._states[binding] = {binding}  # what `a = b; b = a` sees
-                self._states[binding] |= {
-                    root for unit in units if unit.kind == "variable" for root in self._shared(unit, depth)
-                }
-        return set(self._states[binding])
-
-    def _shared(self, variable: Unit, depth: int) -> set[Binding]:
-        """What a variable is only another name for: another variable, or what a library hands to all who ask."""
-        value = getattr(variable.node, "value", None)
-        if isinstance(value, ast.Call):
-            is_own = any(dotted(each) == "__name__" for each in value.args)
-            value = value.func if last_name(value.func).startswith("get") and not is_own else None
-        return self._roots(variable.module, value, depth + 1) if value and dotted(value) else set()
 
     def _definition(self, effect: Effect, module: Module, node: Definition) -> None:
         if "registers" not in traits(self.classes, module, node):
@@ -194,10 +157,10 @@ class Effects:
             holder = Class(module, node)
             ancestors = self.classes.lineage(holder)[1:]
             effect.change(Binding("definition", each.module.path, each.node.name) for each in ancestors)
-            effect.change(state for base in self.classes.foreign_bases(holder) for state in _library(base.name))
+            effect.change(state for base in self.classes.foreign_bases(holder) for state in of_library(base.name))
             for each in self.classes.lineage(holder):
                 for keyword in each.node.keywords:
-                    effect.change(self._roots(each.module, keyword.value))
+                    effect.change(self._states.roots(each.module, keyword.value))
                     self._call(effect, each.module, keyword.value, None, is_meant=True, is_decorator=True)
             if hook := self.classes.method(holder, "__init_subclass__", skip=True):
                 effect.add(_without_parameters(self._body(hook)))
@@ -216,16 +179,16 @@ class Effects:
         callee, name = self.classes.callee(module, func), last_name(func)
         is_new = isinstance(callee, Class)
         if isinstance(callee, Class):
-            hooks = ("__new__", "__init__", "__post_init__", *["__call__"] * is_decorator)
+            hooks = ("__new__", "__init__", "__post_init__", "__set_name__", *["__call__"] * is_decorator)
             bodies = [self._body(found) for hook in hooks if (found := self.classes.method(callee, hook))]
         else:
             bodies = [self._body(callee)] if isinstance(callee, Callee) else []
         for body in bodies:
             effect.add(_without_parameters(body))
-            if _SELF in body.writes and not is_new:
-                effect.change(self._roots(module, func))
-            if _ARGUMENT in body.writes:
-                effect.change(root for each in arguments for root in self._roots(module, each))
+            if SELF in body.writes and not is_new:
+                effect.change(self._states.roots(module, func))
+            if ARGUMENT in body.writes:
+                effect.change(root for each in arguments for root in self._states.roots(module, each))
         if bodies or is_new or (name in _LOGS and not module.scopes.places[func].scope.eager):
             return
         binding = self.resolver.binding(module, func)
@@ -235,12 +198,14 @@ class Effects:
         if name in _TOUCHES_FILES:
             effect.change([SURROUNDINGS])
         elif name in _CHANGES_ITS_ARGUMENT and arguments:
-            effect.change(self._roots(module, arguments[0]))
+            effect.change(self._states.roots(module, arguments[0]))
         elif binding and binding.kind == "external":
             if is_meant or not _PURE.fullmatch(binding.name):
-                effect.change(_library(binding.name) or {binding}, is_meant)
+                effect.change(of_library(binding.name) or {binding}, is_meant)
         elif is_meant or not (name in _PURE_METHODS or dotted(func).startswith("pytest.")):
-            effect.change(self._roots(module, func) - ({_ARGUMENT} if isinstance(func, ast.Name) else set()), is_meant)
+            effect.change(
+                self._states.roots(module, func) - ({ARGUMENT} if isinstance(func, ast.Name) else set()), is_meant
+            )
 
     def _body(self, callee: Callee) -> Effect:
         """With the functions nested in it, which a decorator's factory returns, but not a wrapper, which runs later."""
@@ -251,6 +216,10 @@ class Effects:
                 self._bodies[callee.node] = self._of_nodes(callee.module, _run_by(callee.node))
                 self._depth -= 1
         return self._bodies[callee.node]
+
+
+def _is_elsewhere(binding: Binding, unit: Unit) -> bool:
+    return binding.kind == "definition" and binding.path != unit.path
 
 
 def _is_idle(module: Module, record: Import, words: Counter[bytes]) -> bool:
@@ -272,19 +241,7 @@ def _run_by(function: Function) -> Iterator[ast.AST]:
 
 
 def _without_parameters(effect: Effect) -> Effect:
-    return Effect(*(states - {_SELF, _ARGUMENT} for states in (effect.reads, effect.writes, effect.meant)))
-
-
-def _library(name: str) -> set[Binding]:
-    top = name.partition(".")[0]
-    if top in ("builtins", "typing"):
-        return set()
-    is_process = top in ("os", "sys", "site", "warnings", "importlib", "dotenv", "gevent", "eventlet", "matplotlib")
-    return {SURROUNDINGS if is_process and not name.startswith("os.path") else Binding("external", "", top)}
-
-
-def _is_constant(unit: Unit) -> bool:
-    return unit.kind == "variable" and isinstance(getattr(unit.node, "value", None), ast.Constant)
+    return Effect(*(states - {SELF, ARGUMENT} for states in (effect.reads, effect.writes, effect.meant)))
 
 
 def _is_only_kept(module: Module, node: ast.Name) -> bool:

@@ -33,9 +33,20 @@ def find(context: Context) -> Iterator[Finding]:
         elif (name := changes.get(old.path, "")) and _is_own_namespace(new):
             message = f"this looks into its module's namespace, and {name} is not in it as it was"
             yield Finding("suspect", new, message, "check what is looked up in it")
+    yield from _filtered_by_module(context)
     yield from _subclasses(context)
     yield from _kept_in_variables(context)
     yield from _computed_imports(context)
+
+
+def _filtered_by_module(context: Context) -> Iterator[Finding]:
+    """A re-export keeps a name in its module, but not for code that lists only what the module itself defines."""
+    left = {pair.base.path: pair.base for pair in context.change.relocated if pair.base.kind in ("class", "function")}
+    for old, new in context.links:
+        if old.binding.kind == "module" and (unit := left.get(old.binding.path)) and _is_handed_on(new):
+            if new.module.scopes.attributes("__module__"):
+                message = f"the module {new.spelling} is used as a whole, and {unit.name} has another __module__"
+                yield Finding("suspect", new, message, "check what is looked up in it")
 
 
 def _computed_imports(context: Context) -> Iterator[Finding]:

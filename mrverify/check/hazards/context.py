@@ -23,6 +23,7 @@ from mrverify.model.bindings import Binding, Reference
 from mrverify.model.classes import Class
 from mrverify.model.loading import Loading
 from mrverify.model.module import Module, Unit
+from mrverify.model.syntax import last_name
 from mrverify.vcs.snapshot import Needle, words_in
 
 Result = TypeVar("Result")
@@ -230,6 +231,12 @@ class Context:
     def _descendants(self, holder: Class, modules: list[Module]) -> list[Class]:
         classes = (Class(m, node) for m in dict.fromkeys(modules) for node in m.scopes.nodes(ast.ClassDef))
         return [each for each in classes if each.node.bases and holder in self.target.classes.lineage(each)]
+
+    def reads_frame(self, use: Reference, attribute: str) -> bool:
+        """Whether a target reference leads to code that takes this attribute from a frame, such as its caller's."""
+        units = self.target.program.units(use.binding)
+        units = [unit for unit in units if attribute.encode() in unit.module.source.data]
+        return any(last_name(node) == attribute for unit in units for node in ast.walk(unit.node))
 
     def mend_import(self, old: Binding) -> str:
         """Where to find what a base binding has become."""

@@ -10,9 +10,10 @@ from mrverify.check.hazards.context import Context
 from mrverify.check.hazards.rule import At, Finding
 from mrverify.check.side import Side
 from mrverify.model.bindings import Binding, definition
-from mrverify.model.effects import SURROUNDINGS, Effect
+from mrverify.model.effects import Effect
 from mrverify.model.imports import Import
 from mrverify.model.module import Module, Unit
+from mrverify.model.states import SURROUNDINGS
 from mrverify.model.syntax import is_main_guard
 
 

@@ -83,7 +83,7 @@ def _acting(context: Context, path: str) -> Iterator[Unit]:
     for unit in context.base.program.module(path).units:
         partner = context.names.partner.get(unit)
         has_left = partner is not None and partner.path != context.homes.heirs.get(path)
-        if context.base.effects.escapes(unit) or (partner and has_left and context.target.effects.escapes(partner)):
+        if context.base.effects.escapes(unit) or (partner and has_left and context.target.effects.may_escape(partner)):
             yield unit
 
 

@@ -11,9 +11,9 @@ from mrverify.check.hazards.rule import At, Finding
 from mrverify.check.pairs import Pair
 from mrverify.check.side import Side
 from mrverify.model.bindings import Binding, Reference
-from mrverify.model.effects import SURROUNDINGS
 from mrverify.model.imports import Import
 from mrverify.model.module import Unit
+from mrverify.model.states import SURROUNDINGS
 
 
 def find(context: Context) -> Iterator[Finding]:

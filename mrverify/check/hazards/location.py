@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 from collections.abc import Iterator
 from posixpath import basename, dirname, join
 
@@ -41,7 +42,22 @@ def find(context: Context) -> Iterator[Finding]:
             was = context.base.layout.name(pair.base.path)
             message = f"{reader} may name {pair.target} after its module, which was {was}"
             yield Finding("suspect", pair.target, message, "give it its old name explicitly")
+    yield from _warning_filters(context)
     yield from _files(context)
+
+
+def _warning_filters(context: Context) -> Iterator[Finding]:
+    """A filter that names a module no longer covers the code that left it."""
+    for old, new in dict.fromkeys((pair.base.path, pair.target.path) for pair in context.change.relocated):
+        was, now = context.base.layout.name(old), context.target.layout.name(new)
+        if not was or was == now or old not in context.affected:
+            continue
+        name = re.escape(was).replace(r"\.", r"\\?\.")
+        pattern = re.compile(rf"""(?:filterwarnings\([^()]*\bmodule\s*=\s*r?["']\^?|Warning:){name}(?![\w.])""")
+        for path in context.search.files(context.holder_needle(old)):
+            if match := pattern.search(text := context.search.text(path)):
+                message = f"this filters the warnings of {was}, and code moved from there to {now}"
+                yield Finding("suspect", At(path, text.count("\n", 0, match.end()) + 1), message, "name that too")
 
 
 def _reads_its_place(context: Context, pair: Pair, new: Reference) -> str:
@@ -55,6 +71,8 @@ def _reads_its_place(context: Context, pair: Pair, new: Reference) -> str:
             return ""
         is_same = context.base.program.names(pair.base.module) == context.target.program.names(new.module)
         return "" if is_whole and is_same else f"this uses the names of its module through {new.spelling}()"
+    if context.reads_frame(new, "f_globals"):
+        return f"{new.spelling} may look into its caller's module"
     if new.binding.kind != "here" or name in ("__class__", "__qualname__", "__builtins__"):
         return ""
     if name == "__file__":

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 
 from mrverify.check.conversions import class_of
-from mrverify.check.hazards.context import Context, LostMember
+from mrverify.check.hazards.context import Context, LostMember, once
 from mrverify.check.hazards.rule import At, Finding
 from mrverify.check.pairs import Pair
 from mrverify.model import reflection
@@ -26,6 +26,7 @@ from mrverify.model.syntax import (
 
 _NAME = ("__name__", "__qualname__")
 _RECORDS = ("dataclass", "define", "frozen", "mutable", "s", "attrs")
+_MAKES_A_CLASS = ("namedtuple", "NamedTuple", "make_dataclass", "type", "Enum", "IntEnum", "StrEnum", "Flag", "IntFlag")
 _LISTS_ATTRIBUTES = ("vars", "dir", "getmembers")
 
 
@@ -73,13 +74,14 @@ def _field(context: Context, lost: LostMember) -> str:
 def _listed(context: Context, lost: LostMember, node: ast.AST) -> str:
     """Code that goes through an object's attributes, or takes one by a computed name."""
     family = context.relatives(lost.new_class)
+    is_stored = not isinstance(node, Function) or decorated_with(node, "cached_property")
     for module in dict.fromkeys(
         [
             *(each.module for each in family),
             *context.search.modules(lost.new_class.node.name, r"vars\(|dir\(|__dict__|attr\(|getmembers"),
         ]
     ):
-        owners = [each.value for each in module.scopes.attributes("__dict__") if not isinstance(node, Function)]
+        owners = [each.value for each in module.scopes.attributes("__dict__") if is_stored]
         for call in module.scopes.nodes(ast.Call):
             if last_name(call.func) in _LISTS_ATTRIBUTES and call.args:
                 owners.append(call.args[0])
@@ -141,7 +143,23 @@ def _definition(context: Context, pair: Pair) -> str:
     if new.kind == "variable" or (new.kind == "method" and not new.name.startswith("test")):
         if not _is_used(context, new):
             return "nothing here uses it, so something may find it by name"
-    return _name_read(context, new) if new.kind != "variable" else ""
+    if new.kind != "variable":
+        return _name_read(context, new) or _name_compared(context, pair.base.name)
+    value = getattr(new.node, "value", None)
+    if isinstance(value, ast.Call) and last_name(value.func) in _MAKES_A_CLASS:
+        if pair.base.name in map(string, value.args[:1]):
+            return "the class that it holds keeps the old name, by which pickle looks for it"
+    return ""
+
+
+def _name_compared(context: Context, name: str) -> str:
+    """The old name as a string, in a file that reads the name of something."""
+    for module in context.search.modules(name, r"""["']@["']"""):
+        if any(module.scopes.attributes(each) for each in _NAME):
+            for node in (each for each in module.scopes.nodes(ast.Constant) if string(each) == name):
+                if module.scopes.places[node].role == "code":
+                    return f"{module.path}:{node.lineno} spells the old name, near code that reads a __name__"
+    return ""
 
 
 def _is_used(context: Context, unit: Unit) -> bool:
@@ -205,8 +223,15 @@ def _receives(context: Context, use: Reference) -> str:
     return ""
 
 
+@once
+def _readers_of_locals(context: Context) -> dict[Pair, str]:
+    return {pair: new.spelling for pair, _, new in context.changed_links if context.reads_frame(new, "f_locals")}
+
+
 def _variable(context: Context, pair: Pair, scope: Scope, name: str) -> str:
     module, binder = pair.target.module, scope.binders[name][0]
+    if reader := _readers_of_locals(context).get(pair):
+        return f"{reader} may read its caller's locals"
     if not isinstance(binder, ast.arg):
         reader = traits(context.target.classes, module, binder).get("name")
         is_read = isinstance(binder, Function | ast.ClassDef) and any(

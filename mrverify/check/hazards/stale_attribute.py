@@ -120,7 +120,10 @@ def _overreached(context: Context) -> Iterator[Finding]:
     rivals: dict[str, str] = {}
     for pair, owner, name, line in changed:
         receiver = context.base.classes.receiver(pair.base.module, owner)
-        if isinstance(receiver, Class) and _is_parameter(context, pair, owner):
+        if isinstance(receiver, Class) and _forwards(context, receiver, name):
+            message = f"this use of {name} changed, but {receiver.node.name}.__getattr__ decides what it reaches"
+            yield Finding("suspect", At(pair.target.path, line), message, "check that it treats the new name alike")
+        elif isinstance(receiver, Class) and _is_parameter(context, pair, owner):
             # An annotation does not keep a caller from passing a stand-in.
             callers = context.search.files(context.callable_name(pair.base.node))
             if rival := _rival(context, name, callers):
@@ -134,6 +137,10 @@ def _overreached(context: Context) -> Iterator[Finding]:
                 yield Finding("suspect", At(pair.target.path, line), message, "check the class of the receiver")
 
 
+def _forwards(context: Context, receiver: Class, name: str) -> bool:
+    return context.base.classes.has(receiver, "__getattr__") and not context.base.classes.has(receiver, name)
+
+
 def _is_parameter(context: Context, pair: Pair, owner: ast.expr) -> bool:
     binders = context.base.classes.defined(pair.base.module, owner)
     return any(isinstance(node, ast.arg) and node.annotation for _, node in binders)
@@ -145,7 +152,7 @@ def _rival(context: Context, name: str, only_in: Container[str] | None = None) -
     if len({lost.new_name for lost in context.lost_members if lost.name == name}) > 1:
         return "a class that changed it in another way"
     losers = [lost.new_class for lost in context.lost_members if lost.name == name]
-    for module in context.search.modules(name, r"""(?:\bdef\s+|\.|[\s(,])@\s*[(:=]|["' -]@["', ]"""):
+    for module in context.search.modules(name, r"""(?:\bdef\s+|\.|[\s(,])@\s*[(:=]|["' -]@["',. ]"""):
         if only_in is not None and module.path not in only_in:
             continue
         for node in module.scopes.nodes(ast.ClassDef):
