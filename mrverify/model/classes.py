@@ -42,6 +42,7 @@ class Classes:
         self.resolver, self.program = resolver, resolver.program
         self._lineage: dict[Class, list[Class | Binding]] = {}
         self._own: dict[Class, dict[str, list[ast.AST]]] = {}
+        self._returns: dict[tuple[Callee, int], Receiver] = {}
 
     def defined(self, module: Module, node: ast.AST | None) -> list[tuple[Module, ast.AST]]:
         """The nodes that bind the variable that an expression names, local or not."""
@@ -180,14 +181,19 @@ class Classes:
         if isinstance(callee, Callee):
             if callee.node.returns:
                 return self._annotated(callee.module, callee.node.returns)
-            returned = (node.value for node in ast.walk(callee.node) if isinstance(node, ast.Return))
-            options = {self.receiver(callee.module, value, depth) for value in returned}
-            return options.pop() if len(options) == 1 and not callee.node.decorator_list else None
+            return None if callee.node.decorator_list else self._returned(callee, depth)
         if callee == "other":
             if name in _SAYS_NOTHING or "ock" in name or "patch" in name or name in ("create_autospec", "get"):
                 return "outside" if name == "get" else None
             return "other" if name[:1].isupper() or name in ("dict", "list", "set", "str", "open") else "outside"
         return callee
+
+    def _returned(self, callee: Callee, depth: int) -> Receiver:
+        if (callee, depth) not in self._returns:
+            values = (node.value for node in ast.walk(callee.node) if isinstance(node, ast.Return))
+            options = {self.receiver(callee.module, value, depth) for value in values}
+            self._returns[callee, depth] = options.pop() if len(options) == 1 else None
+        return self._returns[callee, depth]
 
     def callee(self, module: Module, node: ast.AST, depth: int = 0) -> Callee | Class | Literal["other"] | None:
         """What calling an expression runs."""

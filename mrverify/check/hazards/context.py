@@ -75,6 +75,7 @@ class Context:
         yield from (READS_ALL for module in self.base.modules.values() if module.exports)
         paths = (*self.base.paths, *self.target.paths)
         yield from (path.rpartition(".")[2] for path in paths if path.endswith(DOCUMENTS))
+        yield from (pair.target.name for pair in change.renamed if changes_docstring(pair))
         yield from DOC_READERS if any(changes_docstring(pair) for pair in change.pairs) else ()
         yield from (*self.changed_definitions.values(), "getmembers") if self.changed_definitions else ()
         yield from COMPUTED_IMPORTS if self.gone_paths else ()
