@@ -22,6 +22,8 @@ from mrverify.model.syntax import (
     string,
 )
 
+_FILTER = re.compile(r"""(?:filterwarnings\([^()]*\bmodule\s*=\s*r?["']\^?|Warning:)([\w.\\]+)""")
+
 
 def find(context: Context) -> Iterator[Finding]:
     for pair, _, new in context.changed_links:
@@ -48,16 +50,17 @@ def find(context: Context) -> Iterator[Finding]:
 
 def _warning_filters(context: Context) -> Iterator[Finding]:
     """A filter that names a module no longer covers the code that left it."""
-    for old, new in dict.fromkeys((pair.base.path, pair.target.path) for pair in context.change.relocated):
-        was, now = context.base.layout.name(old), context.target.layout.name(new)
-        if not was or was == now or old not in context.affected:
-            continue
-        name = re.escape(was).replace(r"\.", r"\\?\.")
-        pattern = re.compile(rf"""(?:filterwarnings\([^()]*\bmodule\s*=\s*r?["']\^?|Warning:){name}(?![\w.])""")
+    name = context.base.layout.name
+    moves = dict.fromkeys((pair.base.path, pair.target.path) for pair in context.change.relocated)
+    homes = {old: now for old, new in moves if (now := context.target.layout.name(new)) != name(old)}
+    for old in filter(context.affected.__contains__, homes):
+        was, now = name(old), homes[old]
         for path in context.search.files(context.holder_needle(old)):
-            if match := pattern.search(text := context.search.text(path)):
-                message = f"this filters the warnings of {was}, and code moved from there to {now}"
-                yield Finding("suspect", At(path, text.count("\n", 0, match.end()) + 1), message, "name that too")
+            text = context.search.text(path)
+            for match in _FILTER.finditer(text) if "filterwarnings" in text or "Warning:" in text else ():
+                if match[1].replace("\\", "") == was:
+                    message = f"this filters the warnings of {was}, and code moved from there to {now}"
+                    yield Finding("suspect", At(path, text.count("\n", 0, match.end()) + 1), message, "name that too")
 
 
 def _reads_its_place(context: Context, pair: Pair, new: Reference) -> str:
