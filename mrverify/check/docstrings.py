@@ -15,7 +15,7 @@ from mrverify.model import reflection
 from mrverify.model.bindings import Binding
 from mrverify.model.decorators import traits
 from mrverify.model.module import Module, Unit
-from mrverify.model.syntax import Definition, dotted, is_prose, last_name, lines_of, string
+from mrverify.model.syntax import Definition, dotted, is_prose, last_name, lines_of, string, without_class
 
 DOC_READERS = ("__doc__", "getdoc")
 DOCTEST = re.compile(r"^[ \t]*>>>.*(?:\n[ \t]*\S.*)*", re.MULTILINE)
@@ -88,8 +88,7 @@ def _is_read(change: Change, unit: Unit, name: str) -> bool:
     readers = [each for word in DOC_READERS for each in change.search.modules(word, r"""[."']__doc__|getdoc\(""")]
     is_read_blindly = is_read_far_off = False
     for reader in dict.fromkeys(readers):
-        for owner in _documents_read(reader):
-            owner = owner.value if isinstance(owner, ast.Attribute) and owner.attr == "__class__" else owner
+        for owner in map(without_class, _documents_read(reader)):
             if last_name(owner) == name or (unit is top and classes.receiver(reader, owner) in family):
                 return True
             found = reflection.access(owner)

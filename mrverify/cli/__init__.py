@@ -15,6 +15,7 @@ import click
 
 from mrverify import __version__
 from mrverify.errors import MrverifyError
+from mrverify.escaping import printable
 
 # Each is `command` in the module of that name, imported on first use. Its callback returns the exit code.
 COMMANDS = {
@@ -131,8 +132,6 @@ def _explain(error: BaseException) -> str:
 
 def _report(message: str, command: str, as_json: bool) -> None:
     import json
-
-    from mrverify.report.wording import printable
 
     # A message may quote a path or a script's output, which must not drive the terminal.
     shown = printable(message, keep="\n\t")

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import click
 
+from mrverify.escaping import printable
 from mrverify.gate import install
-from mrverify.report.wording import printable
 from mrverify.vcs import Repository
 
 

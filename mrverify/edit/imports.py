@@ -58,7 +58,8 @@ class ImportEditor:
 
     def guard_like(self, model: Source) -> None:
         """Spell a new `if TYPE_CHECKING:` as the model spells its own, unless this file has a way already."""
-        self._model_flags = [each for each in flag_imports(model) if each.bound in _guard_names(model)]
+        used = _guard_names(model)
+        self._model_flags = [each for each in flag_imports(model) if each.bound in used]
 
     def _section(self, imported: Import) -> int:
         return self._workspace.style.section(imported, self._layout, self._source.path)
@@ -181,8 +182,11 @@ class ImportEditor:
         run, newline = self._new_run(), self._source.newline
         for row in self._guarded:
             run.add(row)
-        test = self._flag.bound + ".TYPE_CHECKING" * (not self._flag.name)
-        return f"{newline}if {test}:{newline}{run.printed(self._unit, self._unit)}" if run.rows else ""
+        if not run.rows:
+            return ""
+        flag = self._flag
+        test = flag.bound if flag.name else f"{flag.bound}.TYPE_CHECKING"
+        return f"{newline}if {test}:{newline}{run.printed(self._unit, self._unit)}"
 
     def _written(self, place: _Place, suffix: str) -> Edit:
         source, first, last = self._source, place.statements[0][0], place.statements[-1][0]
@@ -216,7 +220,8 @@ class ImportEditor:
 def flag_imports(source: Source) -> list[Import]:
     """Those through which a file can read `TYPE_CHECKING`, the ones that its guards use first."""
     found = [site.imported for site in source.sites if site.at_top and _gives_flag(site.imported)]
-    return sorted(found, key=lambda each: (each.bound not in _guard_names(source), not each.name))
+    used = _guard_names(source) if found else set()
+    return sorted(found, key=lambda each: (each.bound not in used, not each.name))
 
 
 def _gives_flag(imported: Import) -> bool:

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from mrverify.errors import MrverifyError
+from mrverify.escaping import printable
 from mrverify.results import CheckResult
 from mrverify.vcs import Repository
 
@@ -48,18 +49,13 @@ def mechanical_message(commits: Sequence[Original], subject: str, findings: Chec
         if move.base.path != move.target.path and move.kind != "statement"
     ]
     items = [*moves, *(f"Rename {each.old} to {each.new}" for each in findings.renames if each.kind != "module")]
-    items = list(dict.fromkeys(map(_on_one_line, items)))
+    items = list(dict.fromkeys(map(printable, items)))  # a line break in a path could start a trailer
     if len(items) > _MOST_LISTED:
         items[_MOST_LISTED:] = [f"and {len(items) - _MOST_LISTED} more"]
     text = "\n".join(commit.message for commit in commits)
     kept = [*re.findall(r"(?im)^(?:signed-off-by|co-authored-by):.*", text), *_WAIVER.findall(text)]
     parts = [f"{subject} (mechanical part)", "\n".join(f"- {item}" for item in items)]
     return _with_trailers("\n\n".join(filter(None, parts)), [*kept, *_co_authors(commits)])
-
-
-def _on_one_line(text: str) -> str:
-    """A line break in a path could start a trailer."""
-    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
 
 
 def _co_authors(commits: Sequence[Original]) -> list[str]:

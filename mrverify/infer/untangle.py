@@ -63,7 +63,7 @@ def untangle(
         first = message if middle is end else commits.mechanical_message(originals, rest.partition("\n")[0], findings)
         parts = add(start, middle, with_claim(first, True)), add(middle, end, rest)
         commits.publish(trial, repo, tip, [base, target], branch)
-    is_from_ancestor = repo.git.call("merge-base", "--is-ancestor", base, target).returncode == 0
+    is_from_ancestor = repo.is_ancestor(base, target)
     return Untangled(branch, target, *parts, findings.hazards, is_from_ancestor)
 
 

@@ -73,8 +73,7 @@ class Effects:
     def of(self, unit: Unit) -> Effect:
         """For a class, its members count too."""
         if unit.node not in self._known:
-            is_inert = unit.guarded or is_main_guard(unit.node)
-            self._known[unit.node] = self._of_nodes(unit.module, () if is_inert else run_at_once(unit.node))
+            self._known[unit.node] = self._of_nodes(unit.module, _run_at_import(unit))
         return self._known[unit.node]
 
     def escapes(self, unit: Unit) -> bool:
@@ -87,9 +86,9 @@ class Effects:
         """Also on a guess: it calls a method of another module's state, or has no purpose but to use that module."""
         if self.escapes(unit) or any(_is_elsewhere(state, unit) for state in self.of(unit).writes):
             return True
-        if unit.kind != "statement" or unit.guarded or is_main_guard(unit.node):
+        if unit.kind != "statement":
             return False
-        names = (node for node in run_at_once(unit.node) if isinstance(node, ast.Name))
+        names = (node for node in _run_at_import(unit) if isinstance(node, ast.Name))
         uses = filter(None, (self.resolver.reference(unit.module, node) for node in names))
         return any(_is_elsewhere(use.binding, unit) for use in uses)
 
@@ -216,6 +215,10 @@ class Effects:
                 self._bodies[callee.node] = self._of_nodes(callee.module, _run_by(callee.node))
                 self._depth -= 1
         return self._bodies[callee.node]
+
+
+def _run_at_import(unit: Unit) -> Iterable[ast.AST]:
+    return () if unit.guarded or is_main_guard(unit.node) else run_at_once(unit.node)
 
 
 def _is_elsewhere(binding: Binding, unit: Unit) -> bool:

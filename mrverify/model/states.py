@@ -12,7 +12,7 @@ from itertools import takewhile
 from mrverify.model.bindings import Binding
 from mrverify.model.classes import Classes
 from mrverify.model.module import Module, Unit
-from mrverify.model.syntax import dotted, last_name
+from mrverify.model.syntax import dotted, last_name, without_class
 
 _CHANGED_BY_READING = {"iter", "map", "filter", "zip", "enumerate", "reversed", "chain", "count", "cycle", "islice"}
 _CHANGED_BY_READING |= {"open", "StringIO", "BytesIO", "defaultdict", "Queue", "SimpleQueue"}
@@ -71,8 +71,8 @@ class States:
         owner = node.value
         if isinstance(owner, ast.Call) and dotted(owner.func) == "type" and owner.args:
             owner = owner.args[0]
-        elif isinstance(owner, ast.Attribute) and owner.attr == "__class__":
-            owner = owner.value
+        else:
+            owner = without_class(owner)
         holder = self.classes.self_of(module, owner)
         for each in self.classes.lineage(holder) if holder else ():
             if binders := self.classes.own_attributes(each).get(node.attr):

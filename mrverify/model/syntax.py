@@ -20,6 +20,11 @@ def dotted(node: ast.AST | None) -> str:
     return ".".join([node.id, *reversed(parts)]) if isinstance(node, ast.Name) else ""
 
 
+def without_class(node: ast.expr) -> ast.expr:
+    """The `x` of `x.__class__`, and any other expression as it is."""
+    return node.value if isinstance(node, ast.Attribute) and node.attr == "__class__" else node
+
+
 def last_name(node: ast.AST | None) -> str:
     """The name that an expression ends with: `c` for both `c` and `a().b.c`."""
     if isinstance(node, ast.Attribute):

@@ -157,7 +157,7 @@ def _hints(
     from mrverify.replay.compare import FORMATTING, IMPORTS
 
     touched = set(changed_paths(run.scratch.base, made))
-    if repo.git.call("merge-base", "--is-ancestor", str(run.target), run.scratch.base.id).returncode == 0:
+    if repo.is_ancestor(str(run.target), run.scratch.base.id):
         yield "The target comes before the base. Are the two swapped?"
     if not touched:
         yield "The script changed no file. It must edit the files under the `root` that it is given."

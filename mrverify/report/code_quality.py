@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import json
 
+from mrverify.escaping import printable
 from mrverify.report.document import Document
 from mrverify.report.findings import findings, fingerprints
-from mrverify.report.wording import printable
 
 _SEVERITIES = {"error": "critical", "warning": "minor", "note": "info"}
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from rich.console import Console
 from rich.text import Text
 
-from mrverify.report.wording import printable
+from mrverify.escaping import printable
 
 
 def new_console(*, stderr: bool = False) -> Console:

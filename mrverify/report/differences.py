@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from difflib import SequenceMatcher
 from typing import NamedTuple
 
-from mrverify.report.wording import printable
+from mrverify.escaping import printable
 from mrverify.results import Excerpt, Residue
 
 _TOKEN = re.compile(r"\\\w+|\w+|[-+*/<>=!&|^%~]+|\S")

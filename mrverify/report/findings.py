@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from mrverify.escaping import printable
 from mrverify.report import wording
 from mrverify.report.document import Document, Level, Section
 from mrverify.results import Residue, Severity
@@ -32,7 +33,7 @@ def findings(document: Document) -> list[Finding]:
         for finding in _of_section(section) if section.claimed else ():
             level = "warning" if section.status == "pass" and finding.level == "error" else finding.level
             message = finding.message + (f" (in {section.name})" if section.name else "")
-            found.append(finding._replace(level=level, message=wording.printable(message)))
+            found.append(finding._replace(level=level, message=printable(message)))
     return sorted(found, key=lambda finding: _ORDER.index(finding.level))
 
 

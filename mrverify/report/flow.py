@@ -6,8 +6,9 @@ from collections.abc import Sequence
 from html import escape
 from typing import NamedTuple
 
+from mrverify.escaping import printable
 from mrverify.report.account import Route
-from mrverify.report.wording import count, printable
+from mrverify.report.wording import count
 
 MOST_ROUTES = 24
 _WIDTH, _LEFT, _RIGHT, _BAR = 1100, 370, 730, 8

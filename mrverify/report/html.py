@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from html import escape
 from importlib.resources import files
 
+from mrverify.escaping import printable
 from mrverify.report import account, flow, wording
 from mrverify.report.differences import Line, marked_lines, plain_lines
 from mrverify.report.document import MISMATCH_TITLE, Document, Remark, Section
@@ -16,7 +17,7 @@ _POLICY = "default-src 'none'; style-src 'unsafe-inline'; base-uri 'none'; form-
 
 
 def _text(words: str) -> str:
-    return escape(wording.printable(words))
+    return escape(printable(words))
 
 
 def _badge(word: str) -> str:

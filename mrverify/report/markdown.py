@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
+from mrverify.escaping import printable
 from mrverify.report import account, wording
 from mrverify.report.differences import Line, carets, clipped, marked_lines
 from mrverify.report.document import MISMATCH_TITLE, Document, Remark, Section
@@ -20,12 +21,12 @@ _SPECIAL = re.compile(r"[\\`*\[\]<>&|~#!$@]|(?<![^\W_])_|_(?![^\W_])|:(?=\S)|(?<
 
 def text(words: str) -> str:
     """Inert: no markup, link or emoji, and nobody is mentioned."""
-    escaped = _SPECIAL.sub(r"\\\g<0>", wording.printable(words.strip()))
+    escaped = _SPECIAL.sub(r"\\\g<0>", printable(words.strip()))
     return re.sub(r"[@#](?=\w)", r"\g<0>&#8203;", escaped)
 
 
 def code(words: str) -> str:
-    words = wording.printable(words).strip() or " "
+    words = printable(words).strip() or " "
     ticks, pad = _fence(words, 1), " " * ("`" in words)
     return f"{ticks}{pad}{words}{pad}{ticks}"
 
@@ -85,14 +86,14 @@ class _Writer:
             first, *rest = remark.text.split("\n")
             yield ("" if remark.level == "note" else f"**{remark.level.capitalize()}:** ") + text(first)
             if rest:
-                yield self.listing(self.lines("", [Line(0, wording.printable(more), []) for more in rest]), "text")
+                yield self.listing(self.lines("", [Line(0, printable(more), []) for more in rest]), "text")
 
     def mismatch(self, section: Section) -> Iterator[str]:
         if section.differences:
             yield f"#### {MISMATCH_TITLE}"
         for item in section.differences[: self.most(_MOST_BLOCKS)]:
             yield f"{code(item.path)}: {text(item.summary)}"
-            diff = [Line(0, wording.printable(line.expandtabs(4)), []) for line in item.diff]
+            diff = [Line(0, printable(line.expandtabs(4)), []) for line in item.diff]
             yield self.listing(self.lines("", diff, item.omitted), "diff")
         yield self.more(len(section.differences), _MOST_BLOCKS)
 

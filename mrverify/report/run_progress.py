@@ -8,7 +8,7 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from mrverify.report.wording import printable
+from mrverify.escaping import printable
 
 _ERASE = "\r\x1b[K"
 

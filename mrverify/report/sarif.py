@@ -8,9 +8,9 @@ from typing import Any
 from urllib.parse import quote
 
 from mrverify import __version__
+from mrverify.escaping import printable
 from mrverify.report.document import Document
 from mrverify.report.findings import Finding, findings, fingerprints, unplaced
-from mrverify.report.wording import printable
 
 _MOST_RESULTS = 25_000
 _OWN_RULES = {

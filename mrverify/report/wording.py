@@ -21,13 +21,6 @@ class Cause(NamedTuple):
     places: list[str]
 
 
-def printable(text: str, keep: str = "") -> str:
-    """Spell out whatever would steer a terminal, reorder the text around it, or not be seen at all."""
-    if text.isprintable():
-        return text
-    return "".join(char if char.isprintable() or char in keep else ascii(char)[1:-1] for char in text)
-
-
 def count(number: int, noun: str) -> str:
     ending = "" if number == 1 else "es" if noun.endswith("s") else "s"
     return f"{number:,} {noun}{ending}"

@@ -81,6 +81,10 @@ class Repository:
             raise MrverifyError(f"this shallow clone lacks the parent of {commit[:9]}; run `git fetch --deepen=1`")
         raise MrverifyError(f"{commit[:9]} has no parent to compare with; name two revisions")
 
+    def is_ancestor(self, older: str, newer: str) -> bool:
+        """A commit is its own ancestor."""
+        return self.git.call("merge-base", "--is-ancestor", older, newer).returncode == 0
+
     def snapshot(self, id: str) -> Snapshot:
         """The files of a commit or tree, given by its full id."""
         if id not in self._snapshots:

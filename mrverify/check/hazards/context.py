@@ -52,6 +52,7 @@ class Context:
         self.moved = moved_pairs(change)
         self.affected = affected_modules(change)
         self._relatives: dict[Class, list[Class]] = {}
+        self._frames: dict[tuple[Binding, str], bool] = {}
         self.memo: dict[object, Any] = {}
         self.search.prepare(self._needles())
         self.bystanders = find_bystanders(change, self.affected)
@@ -235,9 +236,11 @@ class Context:
 
     def reads_frame(self, use: Reference, attribute: str) -> bool:
         """Whether a target reference leads to code that takes this attribute from a frame, such as its caller's."""
-        units = self.target.program.units(use.binding)
-        units = [unit for unit in units if attribute.encode() in unit.module.source.data]
-        return any(last_name(node) == attribute for unit in units for node in ast.walk(unit.node))
+        if (key := (use.binding, attribute)) not in self._frames:
+            units = self.target.program.units(use.binding)
+            units = [unit for unit in units if attribute.encode() in unit.module.source.data]
+            self._frames[key] = any(last_name(node) == attribute for unit in units for node in ast.walk(unit.node))
+        return self._frames[key]
 
     def mend_import(self, old: Binding) -> str:
         """Where to find what a base binding has become."""

@@ -20,6 +20,7 @@ from mrverify.model.syntax import (
     is_main_guard,
     last_name,
     string,
+    without_class,
 )
 
 _FILTER = re.compile(r"""(?:filterwarnings\([^()]*\bmodule\s*=\s*r?["']\^?|Warning:)([\w.\\]+)""")
@@ -157,7 +158,7 @@ def _module_readers(context: Context) -> dict[object, str]:
         [*context.spelling("__module__"), *(each.module for one in moved for each in classes.lineage(one))]
     ):
         for node in module.scopes.attributes("__module__"):
-            owner = getattr(node.value, "value", None) if last_name(node.value) == "__class__" else node.value
+            owner = without_class(node.value)
             found |= dict.fromkeys((last_name(owner), classes.receiver(module, owner)), f"{module.path}:{node.lineno}")
     return found
 

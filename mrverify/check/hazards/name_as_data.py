@@ -22,6 +22,7 @@ from mrverify.model.syntax import (
     last_name,
     line_of,
     string,
+    without_class,
 )
 
 _NAME = ("__name__", "__qualname__")
@@ -181,11 +182,7 @@ def _name_read(context: Context, unit: Unit) -> str:
     family = classes.lineage(class_of(unit)) if unit.kind == "class" else []
     for module in dict.fromkeys([*(each.module for each in family), *context.spelling(unit.name)]):
         for node in (each for name in _NAME for each in module.scopes.attributes(name)):
-            owner = (
-                node.value.value
-                if last_name(node.value) == "__class__" and isinstance(node.value, ast.Attribute)
-                else node.value
-            )
+            owner = without_class(node.value)
             if last_name(owner) == unit.name or classes.receiver(module, owner) in family:
                 return f"{module.path}:{node.lineno} reads its __name__"
     for use in context.uses.get(definition(unit), ()):
