@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any, get_args
 
-from mrverify.results import CheckResult, Excerpt, Hazard, Label, Move
+from mrverify.results import CheckResult, Excerpt, Hazard, Label, Move, ReportedStep
 
 
 def to_json(result: CheckResult) -> dict[str, Any]:
@@ -31,6 +31,7 @@ def findings_json(result: CheckResult) -> dict[str, Any]:
             for rename in result.renames
         ],
         "assumptions": list(result.assumptions),
+        "steps": [_step(step) for step in result.steps],
     }
 
 
@@ -49,3 +50,8 @@ def _move(move: Move) -> dict[str, Any]:
         "target": {"name": move.new_name, **_span(move.target)},
         "edited": move.edited,
     }
+
+
+def _step(step: ReportedStep) -> dict[str, Any]:
+    places = {"base": list(map(_span, step.base)), "target": list(map(_span, step.target))}
+    return {"kind": step.kind, "name": step.name, "summary": step.summary, "verified": step.verified, **places}
