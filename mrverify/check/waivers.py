@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import difflib
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 
 from mrverify.errors import MrverifyError
 from mrverify.results import Hazard, Waiver
 
 _TRAILER = re.compile(
-    r"""^mechanical-accept[ \t]*:[ \t]*([\w-]+)[ \t]+("[^"\n]+"|\S+?)(?::(\d+))?[ \t]+(\S.*(?:\n[ \t]+\S.*)*)""",
+    r"""^mechanical-accept[ \t]*:[ \t]*(?P<rule>[\w-]+)[ \t]+(?P<path>"[^"\n]+"|\S+?)(?::(?P<line>\d{1,9}))?[ \t]+"""
+    r"(?:\(and (?P<more>\d{1,9}) more\)[ \t]+|(?!\(and \d+ more\)))(?P<reason>\S.*(?:\n[ \t]+\S.*)*)",
     re.IGNORECASE | re.MULTILINE,
 )
 
@@ -25,23 +26,27 @@ def require_known(ignored: Iterable[str], rules: Collection[str]) -> None:
 def waive(
     hazards: Iterable[Hazard], ignored: Iterable[str], messages: Iterable[str]
 ) -> tuple[list[Hazard], list[Waiver]]:
-    """A trailer accepts one `suspect`: the first of its rule, in its file and, if it gives one, on its line."""
-    ignored = {rule.lower() for rule in ignored}
-    trailers = [match for message in messages for match in _TRAILER.finditer(message.replace("\r\n", "\n"))]
-    kept, waivers = [], []
-    for hazard in hazards:
-        trailer = next((each for each in trailers if _accepts(each, hazard)), None)
-        if hazard.rule in ignored:
-            waivers.append(Waiver(hazard, "the settings turn this rule off"))
-        elif trailer:
-            trailers.remove(trailer)
-            waivers.append(Waiver(hazard, " ".join(trailer[4].split())))
-        else:
-            kept.append(hazard)
-    return kept, waivers
+    """Return the hazards that stay, and those that the settings or a trailer set aside."""
+    hazards, ignored = list(hazards), {rule.lower() for rule in ignored}
+    reasons = {hazard: "the settings turn this rule off" for hazard in hazards if hazard.rule in ignored}
+    for message in messages:
+        for trailer in _TRAILER.finditer(message.replace("\r\n", "\n")):
+            suspects = [each for each in hazards if each.severity == "suspect" and each not in reasons]
+            reasons |= dict.fromkeys(_accepted(trailer, suspects), " ".join(trailer["reason"].split()))
+    kept = [hazard for hazard in hazards if hazard not in reasons]
+    return kept, [Waiver(hazard, reasons[hazard]) for hazard in hazards if hazard in reasons]
 
 
-def _accepts(trailer: re.Match[str], hazard: Hazard) -> bool:
-    rule, path, line, _ = trailer.groups()
-    is_there = path.strip('"').removeprefix("./") == hazard.path and int(line or hazard.line) == hazard.line
-    return hazard.severity == "suspect" and rule.lower() == hazard.rule and is_there
+def _accepted(trailer: re.Match[str], suspects: Sequence[Hazard]) -> list[Hazard]:
+    """Return the first suspect of the trailer's rule in its file and, if it gives one, on its line.
+
+    With `(and N more)`, return all the places of a cause, provided that it has just so many. A cause that has spread
+    since it was reviewed is then not accepted.
+    """
+    path = trailer["path"].strip('"').removeprefix("./")
+    suspects = [each for each in suspects if each.rule == trailer["rule"].lower()]
+    named = [each for each in suspects if each.path == path and int(trailer["line"] or each.line) == each.line]
+    if not trailer["more"]:
+        return named[:1]
+    causes = ([each for each in suspects if each.message == first.message] for first in named)
+    return next((cause for cause in causes if len(cause) == int(trailer["more"]) + 1), [])

@@ -9,6 +9,7 @@ import click
 
 from mrverify.cli.output import Output, emit, report_options
 from mrverify.errors import MrverifyError
+from mrverify.report.terminal.progress import progress
 
 if TYPE_CHECKING:
     from mrverify.vcs import Repository
@@ -37,14 +38,15 @@ def command(revisions: tuple[str, ...], staged: bool, output: Output) -> int:
     if len(revisions) > 2 or (staged and revisions):
         raise click.UsageError("give BASE and TARGET, one range, one commit, or --staged", click.get_current_context())
     repo = Repository.discover(Path.cwd())
-    if revisions:
-        base, target = _range(repo, *revisions)
-        if base == target:
-            raise MrverifyError(f"the base and the target are both {base[:9]}; name two different commits")
-        result = check(repo, base, target)
-    else:
-        with repo.overlay() as scratch:
-            result = check(scratch, _head(repo), _uncommitted(scratch, staged))
+    with progress("Checking the change"):
+        if revisions:
+            base, target = _range(repo, *revisions)
+            if base == target:
+                raise MrverifyError(f"the base and the target are both {base[:9]}; name two different commits")
+            result = check(repo, base, target)
+        else:
+            with repo.overlay() as scratch:
+                result = check(scratch, _head(repo), _uncommitted(scratch, staged))
     emit("check", result, output)
     return 0 if result.verdict == "mechanical" else 1
 

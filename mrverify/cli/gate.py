@@ -13,6 +13,7 @@ import click
 from mrverify.cli.output import REPORT_FILE, Output, emit, report_options
 from mrverify.errors import MrverifyError
 from mrverify.report.document import Document
+from mrverify.report.terminal.progress import progress
 from mrverify.report.to_document import document, error_document
 
 _EPILOG = """\b
@@ -73,7 +74,8 @@ def command(
         request = push_request(repo, os.environ) if pre_push else find_request(repo, os.environ, base, head)
         if description:
             request = replace(request, description=decode(description.read()), truncated=False)
-        result = gate(repo, request, Policy(claim_all, strict, _scripts_off(no_scripts), jobs, shard))
+        with progress("Reading the request") as on_step:
+            result = gate(repo, request, Policy(claim_all, strict, _scripts_off(no_scripts), jobs, shard), on_step)
         emit("gate", result, output)
     except MrverifyError as error:
         _tell_github(error_document("gate", error), output)

@@ -13,10 +13,15 @@ from mrverify.gate.result import Outcome
 from mrverify.signals import STOP_SIGNALS
 
 
-def in_parallel(tasks: Sequence[Callable[[], Outcome]], jobs: int) -> list[Outcome]:
+def in_parallel(tasks: Sequence[Callable[[], Outcome]], jobs: int, on_wait: Callable[[int], None]) -> list[Outcome]:
+    """Return the outcomes in order. `on_wait` is told the position of each task that is waited for."""
     with ProcessPoolExecutor(min(jobs, len(tasks)), initializer=_start) as pool:
         try:
-            return [future.result() for future in [pool.submit(_work, task) for task in tasks]]
+            outcomes = []
+            for position, future in enumerate([pool.submit(_work, task) for task in tasks]):
+                on_wait(position)
+                outcomes.append(future.result())
+            return outcomes
         except BrokenExecutor:
             raise MrverifyError("a worker died, perhaps for lack of memory; run again with fewer --jobs") from None
         except BaseException:

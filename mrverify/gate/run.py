@@ -31,7 +31,9 @@ class Policy:
     shard: tuple[int, int] = (1, 1)
 
 
-def gate(repo: Repository, request: Request, policy: Policy) -> GateResult:
+def gate(
+    repo: Repository, request: Request, policy: Policy, on_step: Callable[[str], None] = lambda step: None
+) -> GateResult:
     base, head = repo.resolve(request.base), repo.resolve(request.head)
     fork = repo.merge_base(base, head)
     commits = commits_between(repo, head, [base, *request.published])
@@ -51,7 +53,7 @@ def gate(repo: Repository, request: Request, policy: Policy) -> GateResult:
     index, count = policy.shard
     # Commits are dealt by their own position, so that shards agree even if they saw different descriptions.
     mine = (tasks[: len(described)] if index == 1 else []) + tasks[len(described) :][index - 1 :: count]
-    outcomes = [_noting_coverage(outcome, bool(described)) for outcome in _perform(context, mine, policy.jobs)]
+    outcomes = [_noting_coverage(each, bool(described)) for each in _perform(context, mine, policy.jobs, on_step)]
     warnings = [_TRUNCATED] if request.truncated else []
     if not (described or blanket or any(commit_claim(commit.message) for commit in commits)):
         warnings += _misplaced_claim(request.description)
@@ -86,11 +88,18 @@ def _noting_coverage(outcome: Outcome, described: bool) -> Outcome:
     return outcome
 
 
-def _perform(context: Context, tasks: Sequence[_Task], jobs: int) -> list[Outcome]:
+def _perform(context: Context, tasks: Sequence[_Task], jobs: int, on_step: Callable[[str], None]) -> list[Outcome]:
+    def announce(done: int) -> None:
+        on_step(f"Verifying {done + 1} of {len(tasks)}")
+
     if min(jobs, len(tasks)) < 2:
-        return [task(context) for task in tasks]
+        outcomes = []
+        for done, task in enumerate(tasks):
+            announce(done)
+            outcomes.append(task(context))
+        return outcomes
     from mrverify.gate.parallel import in_parallel
 
     repo = context.repo
     context = replace(context, repo=Repository(repo.git, repo.objects, repo.object_format))  # without its caches
-    return in_parallel([partial(task, context) for task in tasks], jobs)
+    return in_parallel([partial(task, context) for task in tasks], jobs, announce)

@@ -8,7 +8,7 @@ from difflib import SequenceMatcher
 from typing import NamedTuple
 
 from mrverify.escaping import printable
-from mrverify.results import Excerpt, Residue
+from mrverify.results import Excerpt
 
 _TOKEN = re.compile(r"\\\w+|\w+|[-+*/<>=!&|^%~]+|\S")
 _MOST_TOKENS = 2000  # the matcher is quadratic, and marks in a rewritten block help nobody
@@ -30,9 +30,9 @@ def plain_lines(excerpt: Excerpt | None) -> list[Line]:
     return [Line(excerpt.start + at, printable(text.expandtabs(4)), []) for at, text in enumerate(excerpt.lines)]
 
 
-def marked_lines(residue: Residue) -> tuple[list[Line], list[Line]]:
-    """The base's lines and the target's. Tokens are compared across lines, so that wrapping marks nothing."""
-    base, target = plain_lines(residue.base), plain_lines(residue.target)
+def marked_lines(before: Excerpt | None, after: Excerpt | None) -> tuple[list[Line], list[Line]]:
+    """Return the lines of both sides. Tokens are compared across lines, so that wrapping marks nothing."""
+    base, target = plain_lines(before), plain_lines(after)
     old, new = _tokens(base), _tokens(target)
     if not old or not new or max(len(old), len(new)) > _MOST_TOKENS:
         return base, target

@@ -2,23 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from typing import NamedTuple
+from typing import get_args
 
-from mrverify.results import CheckResult, Excerpt, Hazard, Label, Residue, Severity, Waiver
-
-_SEVERITIES: tuple[Severity, ...] = ("breaks", "suspect", "note")
-_LABELS: tuple[Label, ...] = ("moved", "renamed", "import", "layout", "prose")
-
-
-class Cause(NamedTuple):
-    """Hazards that have one cause and one mend."""
-
-    severity: Severity
-    rule: str
-    message: str
-    mend: str
-    places: list[str]
+from mrverify.report.causes import causes
+from mrverify.results import CheckResult, Excerpt, Label
 
 
 def count(number: int, noun: str) -> str:
@@ -30,25 +17,6 @@ def place(excerpt: Excerpt) -> str:
     if not excerpt.start:
         return excerpt.path
     return f"{excerpt.path}:{excerpt.start}" + (f"-{excerpt.end}" if excerpt.end > excerpt.start else "")
-
-
-def hazard_place(hazard: Hazard) -> str:
-    return f"{hazard.path}:{hazard.line}" if hazard.line else hazard.path
-
-
-def residue_place(residue: Residue) -> str:
-    """Where to look: in the target, unless the lines were only removed."""
-    return next(place(side) for side in (residue.target, residue.base) if side)
-
-
-def residue_reason(residue: Residue) -> str:
-    """The reason, with the place that the lines came from if that is another one."""
-    base, target = residue.base, residue.target
-    if not target:
-        return f"{residue.reason} (in the base)"
-    if base and (base.path, base.start) != (target.path, target.start):
-        return f"{residue.reason} (from {place(base)})"
-    return residue.reason
 
 
 def headline(result: CheckResult) -> str:
@@ -75,35 +43,9 @@ def alarms(result: CheckResult) -> list[str]:
 
 
 def totals(result: CheckResult) -> str:
-    parts = [f"{result.labels[label]:,} {label}" for label in _LABELS if result.labels.get(label)]
+    labels = [label for label in get_args(Label) if label != "residue" and result.labels.get(label)]
+    parts = [f"{result.labels[label]:,} {label}" for label in labels]
     return f"{count(result.changed_lines, 'line')} changed: " + ", ".join([*parts, f"{result.residue_lines:,} residue"])
-
-
-def causes(hazards: Iterable[Hazard]) -> list[Cause]:
-    """Hazards grouped by cause, the gravest first."""
-    groups: dict[tuple[Severity, str, str, str], list[str]] = {}
-    for hazard in sorted(hazards, key=lambda hazard: _SEVERITIES.index(hazard.severity)):
-        groups.setdefault((hazard.severity, hazard.rule, hazard.message, hazard.mend), []).append(hazard_place(hazard))
-    return [Cause(*key, list(dict.fromkeys(places))) for key, places in groups.items()]
-
-
-def alarming(hazards: Iterable[Hazard]) -> list[Cause]:
-    return [cause for cause in causes(hazards) if cause.severity != "note"]
-
-
-def note_lines(hazards: Iterable[Hazard]) -> list[str]:
-    """Notes never block, so each cause gets one line."""
-    lines = []
-    for cause in causes(hazard for hazard in hazards if hazard.severity == "note"):
-        more = f" and {len(cause.places) - 3:,} more" if len(cause.places) > 3 else ""
-        mend = f"; {cause.mend}" if cause.mend else ""
-        lines.append(f"{', '.join(cause.places[:3])}{more}: {cause.message}{mend} [{cause.rule}]")
-    return lines
-
-
-def waiver_line(waiver: Waiver) -> str:
-    hazard = waiver.hazard
-    return f"{hazard.rule} at {hazard_place(hazard)}: {hazard.message} (waived: {waiver.reason})"
 
 
 def prose_lines(result: CheckResult) -> list[str]:

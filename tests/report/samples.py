@@ -2,7 +2,7 @@
 
 from mrverify.gate.result import Claim, Commit, GateResult, Outcome
 from mrverify.replay import Difference, ReplayResult
-from mrverify.results import CheckResult, Excerpt, Hazard, Move, Rename, Residue, Waiver
+from mrverify.results import CheckResult, Excerpt, Hazard, Move, Rename, ReportedStep, Residue, Waiver
 
 BASE, TARGET = "a" * 40, "b" * 40
 ODD = (
@@ -26,6 +26,11 @@ def move(name, path, length, new_name=None):
     return Move("function", name, new_name or name, excerpt("shop.py", 1, *lines), excerpt(path, 1, *lines))
 
 
+def step(kind, name, summary, destination="shop/sums.py", verified=True):
+    sides = (excerpt("shop.py", 1, f"def {name}():"),), (excerpt(destination, 1, f"def {name}():"),)
+    return ReportedStep(kind, name, summary, verified, *sides)
+
+
 def result(**parts):
     return CheckResult(BASE, TARGET, **{"labels": {"moved": 1200, "import": 4, "residue": 2}, **parts})
 
@@ -47,12 +52,35 @@ SPLIT = result(
     renames=(Rename("function", "shop.py", "", "_total", "total"),),
     prose=(("target", excerpt("README.md", 5, "See shop/sums.py.")),),
     assumptions=("Nothing outside the repository imports shop.",),
+    steps=(
+        step("rename", "total", "_total was renamed to total"),
+        step("move", "total", "_total moved from shop.py to shop/sums.py", verified=False),
+        step("move", "tax", "tax moved from shop.py to shop/sums.py"),
+        step("move", "show", "show moved from shop.py to shop/ui.py", "shop/ui.py"),
+    ),
+)
+
+EXTRACTION = result(
+    steps=(
+        ReportedStep(
+            "extract",
+            "_prepare",
+            "lines 40-41 of run became _prepare",
+            False,
+            (excerpt("job.py", 40, "    rows = load(path)", "    size = tp_size * len(rows)"),),
+            (
+                excerpt("job.py", 9, "def _prepare(path):", "    rows = load(path)", "    size = dp_size * len(rows)"),
+                excerpt("job.py", 45, "    _prepare(path)"),
+            ),
+        ),
+    )
 )
 
 LARGE = result(
     residue=tuple(Residue("new", None, excerpt(f"f{n}.py", 1, *["x" * 400] * 40)) for n in range(60)),
     hazards=tuple(Hazard("stale-string", "suspect", f"h{n}.py", 1, f"cause {n}") for n in range(60)),
     moves=tuple(move(f"m{n}", f"m{n}.py", 3) for n in range(60)),
+    steps=tuple(step("move", f"m{n}", f"m{n} moved from shop.py to m{n}.py", f"m{n}.py") for n in range(60)),
 )
 
 
@@ -69,13 +97,14 @@ def filled_with(text):
     """A gate's result with this text wherever a user's text can go."""
     place, hazard = excerpt(text, 1, text), Hazard("dangling-import", "breaks", text, 1, text, text)
     findings = result(
-        residue=(Residue(text, place, excerpt(text, 1, f"{text} x")),),
-        hazards=(hazard,),
+        residue=(Residue(text, place, excerpt(text, 3, f"{text} x"), text, (text,), (text,)),),
+        hazards=(hazard, Hazard("location", "suspect", text, 1, text, text)),
         waivers=(Waiver(hazard, text),),
         moves=(Move("function", text, text, place, place),),
         renames=(Rename("method", text, text, text, text),),
         prose=(("base", place),),
         assumptions=(text,),
+        steps=tuple(ReportedStep(kind, text, text, True, (place,), (place,)) for kind in ("move", "extract")),
     )
     replay = ReplayResult(BASE, TARGET, text, (Difference(text, "content", text, (f"+{text}",)),), hints=(text,))
     return gate_of(

@@ -8,7 +8,7 @@ from selenium.webdriver.common.action_chains import ActionChains
 
 from mrverify.report.formats import html
 from mrverify.report.to_document import document
-from tests.report.samples import LARGE, ODD, SPLIT, filled_with
+from tests.report.samples import EXTRACTION, LARGE, ODD, SPLIT, filled_with
 from tests.tools import program
 
 QUIET = "headless disable-gpu disable-quic no-first-run disable-background-networking disable-component-update"
@@ -47,6 +47,15 @@ def test_residue_stands_side_by_side_with_its_token_marked(browser, visit):
     assert "app.py:12, cli.py:3" in find(".hazard")[0].text
     assert browser.execute_script("return performance.getEntriesByType('resource').length") == 0
     assert browser.get_log("browser") == []
+
+
+def test_an_extraction_stands_beside_its_old_place(visit):
+    find = visit(EXTRACTION)
+    old, new = find(".step .sides > div")
+    assert "lines 40-41 of run became _prepare" in find(".step summary")[0].text
+    assert (old.rect["y"], old.rect["x"] < new.rect["x"]) == (new.rect["y"], True)
+    assert ("job.py:40-41" in old.text, "def _prepare" in new.text, "job.py:45" in new.text) == (True, True, True)
+    assert {"tp_size", "dp_size"} <= {mark.text for mark in find(".step mark")}
 
 
 def test_the_picture_is_in_proportion(visit):

@@ -27,8 +27,10 @@ def tags(result):
 def test_what_needs_a_reader_comes_first_and_the_rest_is_folded():
     top, _, folded = page(markdown.render(document("check", SPLIT))).partition("<details>")
     assert top.startswith("<h2>BROKEN: 1 hazard that will fail, 2 lines to read</h2>")
-    assert all(part in top for part in ("app.py:12", "+     return price + count", "only a label"))
-    assert "2 functions: shop.py to shop/sums.py" in folded
+    assert all(
+        part in top for part in ("app.py:12", "+     return price + count", "only a label", "total and tax moved")
+    )
+    assert "tax moved from shop.py to shop/sums.py, at shop/sums.py:1" in folded
 
 
 def test_users_text_adds_no_markup_and_mentions_nobody():

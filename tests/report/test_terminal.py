@@ -6,12 +6,13 @@ from dataclasses import replace
 import pytest
 from rich.console import Console
 
-from mrverify.report import account, wording
+from mrverify.check.waivers import waive
+from mrverify.report import wording
 from mrverify.report.differences import marked_lines
 from mrverify.report.formats.json import check as check_json
 from mrverify.report.terminal import check, gate
-from mrverify.results import Excerpt, Move, Rename, Residue
-from tests.report.samples import LARGE, ODD, SPLIT, edit, failed, filled_with, gate_of, result
+from mrverify.results import Excerpt, Hazard, Residue, Waiver
+from tests.report.samples import LARGE, ODD, SPLIT, edit, excerpt, failed, filled_with, gate_of, result, step
 
 
 def shown(found, module=check, full=False, colours=None):
@@ -47,32 +48,52 @@ def test_the_report_of_check():
         "Prose changed",
         "  README.md:5",
         "",
-        "Moved",
-        "  2 functions: shop.py to shop/sums.py, 1 renamed",
-        "  1 function: shop.py to shop/ui.py",
+        "Steps",
+        "  total and tax moved from shop.py to shop/sums.py (1 not verified)",
+        "  show moved from shop.py to shop/ui.py",
+        "  _total was renamed to total",
         "",
-        "Renamed",
-        "  function _total to total, in shop/sums.py",
-        "",
-        "Assumed",
-        "  Nothing outside the repository imports shop.",
+        "--full lists each step and note, and the 1 standing assumption.",
     ]
+    assert "Assumed\n  Nothing outside the repository imports shop." in shown(SPLIT, full=True)
 
 
-@pytest.mark.parametrize(
-    ("move", "rename", "says"),
-    [
-        (("class", "Cart", "Bag"), ("parameter", "a.py", "Cart.add"), "parameter x to y, in Bag.add of b.py"),
-        (("method", "Cart.x", "y"), ("method", "a.py", "Cart"), "method x to y, in b.py"),
-        (("file", "", ""), ("attribute", "a.py", "Cart"), "attribute x to y, in Cart of b.py"),
-        (("file", "", ""), ("module", "a.py", ""), "module x to y"),
-        (("statement", "", ""), ("function", "a.py", ""), "function x to y, in a.py"),
-        (("function", "x", "x"), ("function", "c.py", ""), "function x to y, in c.py"),
-    ],
-)
-def test_a_rename_is_shown_where_the_name_now_is(move, rename, says):
-    moves = (Move(*move, Excerpt("a.py", 1, 1), Excerpt("b.py", 1, 1)),)
-    assert account.rename_lines(result(moves=moves, renames=(Rename(*rename, "x", "y"),))) == [says]
+def test_a_clean_move_fits_one_screen():
+    notes = tuple(Hazard(f"rule-{n % 9}", "note", f"m{n}.py", 1, f"cause {n}") for n in range(60))
+    others = tuple(step(kind, "f", "f changed") for kind in ("rename", "import", "alias", "copy", "reorder") * 20)
+    prose = tuple(("target", Excerpt(f"m{n}.md", 1, 1)) for n in range(9))
+    text = shown(result(hazards=notes, steps=LARGE.steps + others, prose=prose, assumptions=("One.", "Two.")))
+    assert len(text.splitlines()) <= 24
+    assert "m0, m1, m2 and 57 more moved from shop.py to 60 files" in text
+
+
+def test_a_cause_is_shown_once_with_one_line_that_accepts_it():
+    hazards = tuple(Hazard("stale-string", "suspect", f"my {n}.yml", 4, "it names shop.py") for n in range(50))
+    text = shown(result(hazards=hazards))
+    assert (text.count("it names shop.py"), text.count("Mechanical-Accept")) == (1, 1)
+    assert "... and 40 more places" in text
+    trailer = text[text.index("Mechanical-Accept") :].replace("<why it is safe>", "only labels")
+    assert waive(hazards, (), [trailer]) == ([], [Waiver(hazard, "only labels") for hazard in hazards])
+    spread = [*hazards, replace(hazards[0], path="new.yml")]
+    assert waive(spread, (), [trailer]) == (spread, [])
+    assert waive(hazards, (), [trailer.replace("only labels", "")])[1] == []
+
+
+def test_the_pieces_of_a_function_share_a_heading_and_what_can_change_behaviour_comes_first():
+    def piece(number, within, **parts):
+        sides = (excerpt("a.py", number, f"    {word}") for word in ("old", "new"))
+        context = (f"    line{number - 1}",), (f"    line{number + 1}",)
+        return Residue(f"edited function {within}", *sides, within, *context, **parts)
+
+    residue = piece(2, "typed", can_change_behaviour=False), piece(10, "f"), piece(12, "f"), piece(20, "f")
+    lines = [" ".join(line.split()) for line in shown(result(residue=residue)).splitlines()[4:]]
+    assert lines[:15] == [
+        "a.py:10-20 edited function f",
+        *("9 line9", "10 - old", "10 + new", "11 line11", "12 - old", "12 + new", "13 line13"),
+        *("...", "19 line19", "20 - old", "20 + new", "21 line21"),
+        "a.py:2 edited function typed",
+        "1 line1",
+    ]
 
 
 def test_prose_has_one_line_a_file():
@@ -105,7 +126,8 @@ def test_with_colour_the_token_is_reversed():
     ],
 )
 def test_only_what_differs_is_marked(old, new, marks):
-    sides = marked_lines(edit(old, new))
+    found = edit(old, new)
+    sides = marked_lines(found.base, found.target)
     assert tuple([line.text[a:b] for line in side for a, b in line.marks] for side in sides) == marks
 
 

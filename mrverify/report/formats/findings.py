@@ -5,10 +5,12 @@ from __future__ import annotations
 import hashlib
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from itertools import zip_longest
 from typing import NamedTuple
 
 from mrverify.escaping import printable
 from mrverify.report import wording
+from mrverify.report.causes import causes
 from mrverify.report.document import Document, Level, Section
 from mrverify.results import Residue, Severity
 
@@ -43,7 +45,9 @@ def _of_section(section: Section) -> Iterator[Finding]:
         yield Finding("mismatch", "error", item.path, item.line, item.line, message, item.kind)
     if not section.findings:
         return
-    for hazard in section.findings.hazards:
+    # A code host shows only the first few, so each cause gets a place before any gets a second.
+    ranks = zip_longest(*(cause.hazards for cause in causes(section.findings.hazards)))
+    for hazard in (hazard for rank in ranks for hazard in rank if hazard):
         message = hazard.message.rstrip(".") + "." + (f" Mend: {hazard.mend}" if hazard.mend else "")
         level = _LEVELS[hazard.severity]
         yield Finding(hazard.rule, level, hazard.path, hazard.line, hazard.line, message, hazard.message)
@@ -53,7 +57,8 @@ def _of_section(section: Section) -> Iterator[Finding]:
 
 def _of_residue(residue: Residue, level: Level) -> Finding:
     sides = [side for side in (residue.target, residue.base) if side]
-    message = f"Not mechanical: {wording.residue_reason(residue)}"
+    origin = f" (from {wording.place(sides[1])})" if sides[1:] and sides[0].path != sides[1].path else ""
+    message = f"Not mechanical: {residue.reason}{origin}"
     start, end = sides[0].start, sides[0].end
     if not residue.target:  # the base's numbers would point at other lines
         message, start, end = f"Not mechanical: {residue.reason} ({wording.place(sides[0])} in the base)", 0, 0

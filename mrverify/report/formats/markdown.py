@@ -1,4 +1,4 @@
-"""A pull-request comment: the verdict, residue and hazards first, the rest folded."""
+"""A pull-request comment: the verdict, hazards, residue and steps first, the rest folded."""
 
 from __future__ import annotations
 
@@ -6,15 +6,17 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from mrverify.escaping import printable
-from mrverify.report import account, wording
+from mrverify.report import account, causes, wording
 from mrverify.report.differences import Line, carets, clipped, marked_lines
 from mrverify.report.document import MISMATCH_TITLE, Document, Remark, Section
+from mrverify.report.passages import Piece, passages
 from mrverify.results import CheckResult
 
 _MOST_BYTES = 60_000  # GitHub refuses a comment of over 65,536 characters
 _MOST_BLOCKS = 20
 _MOST_LINES = 25
 _MOST_ITEMS = 30
+_MOST_PLACES = _MOST_STEPS = 10
 _REST = "the `--html` report, or `--full`, has the rest"
 _SPECIAL = re.compile(r"[\\`*\[\]<>&|~#!$@]|(?<![^\W_])_|_(?![^\W_])|:(?=\S)|(?<=www)\.|^[-+=]|(?<=\d)[.)](?= |$)")
 
@@ -79,6 +81,7 @@ class _Writer:
         if found:
             yield from self.hazards(found)
             yield from self.residue(found)
+            yield from self.steps(found)
             yield from self.rest(found)
 
     def remarks(self, remarks: Iterable[Remark]) -> Iterator[str]:
@@ -98,32 +101,49 @@ class _Writer:
         yield self.more(len(section.differences), _MOST_BLOCKS)
 
     def hazards(self, found: CheckResult) -> Iterator[str]:
-        entries = []
-        for cause in wording.alarming(found.hazards):
-            places = [code(place) for place in cause.places[: self.most(10)]]
-            more = f" and {len(cause.places) - len(places):,} more" if len(places) < len(cause.places) else ""
-            entry = f"**{cause.severity}** {code(cause.rule)}: {text(cause.message)}\n  - at {', '.join(places)}{more}"
-            entries.append(entry + (f"\n  - mend: {text(cause.mend)}" if cause.mend else ""))
-        if entries:
+        if entries := [self.cause(cause) for cause in causes.alarming(found.hazards)]:
             yield f"#### Hazards\n\n{self.items(entries)}"
         if found.waivers:
-            yield f"#### Waived\n\n{self.items([text(wording.waiver_line(waiver)) for waiver in found.waivers])}"
+            yield f"#### Waived\n\n{self.items([text(entry) for entry in causes.waiver_lines(found.waivers)])}"
+
+    def cause(self, cause: causes.Cause) -> str:
+        places = [code(place) + (f" ({text(mend)})" if mend else "") for place, mend in cause.places]
+        shown = places[: self.most(_MOST_PLACES)]
+        more = f" and {len(places) - len(shown):,} more" if len(shown) < len(places) else ""
+        lines = [f"**{cause.severity}** {code(cause.rule)}: {text(cause.message)}", f"- at {', '.join(shown)}{more}"]
+        if cause.mend:
+            lines.append(f"- mend: {text(cause.mend)}")
+        if cause.trailer:
+            lines.append(f"- {causes.HOW_TO_ACCEPT}: {code(cause.trailer)}")
+        return "\n  ".join(lines)
 
     def residue(self, found: CheckResult) -> Iterator[str]:
         if found.residue:
             yield "#### Residue"
-        for residue in found.residue[: self.most(_MOST_BLOCKS)]:
-            base, target = marked_lines(residue)
-            yield f"{code(wording.residue_place(residue))} {text(wording.residue_reason(residue))}"
-            yield self.listing([*self.lines("- ", base), *self.lines("+ ", target)], "diff")
+        room = len(found.residue) if self.full else _MOST_BLOCKS
+        for passage in passages(found.residue):
+            if pieces := passage.pieces[:room]:
+                room -= len(pieces)
+                yield f"{code(passage.place)} {text(passage.reason)}"
+                yield self.listing([row for piece in pieces for row in self.piece(piece)], "diff")
         yield self.more(len(found.residue), _MOST_BLOCKS)
+
+    def piece(self, piece: Piece) -> Iterator[str]:
+        base, target = marked_lines(piece.residue.base, piece.residue.target)
+        if piece.follows_a_gap:
+            yield "..."
+        for sign, lines in (("  ", piece.before), ("- ", base), ("+ ", target), ("  ", piece.after)):
+            yield from self.lines(sign, lines)
+
+    def steps(self, found: CheckResult) -> Iterator[str]:
+        if entries := account.step_lines(found.steps, _MOST_STEPS):
+            yield f"#### Steps\n\n{self.items([text(entry) for entry in entries])}"
 
     def rest(self, found: CheckResult) -> Iterator[str]:
         for title, entries in (
-            ("Notes", wording.note_lines(found.hazards)),
+            ("Notes", causes.note_lines(found.hazards)),
             ("Prose changed", wording.prose_lines(found)),
-            ("Moved", [str(route) for route in account.routes(found.moves)]),
-            ("Renamed", account.rename_lines(found)),
+            ("Every step", account.every_step(found.steps)),
             ("Assumed", found.assumptions),
         ):
             if entries:

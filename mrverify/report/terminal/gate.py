@@ -7,15 +7,16 @@ from collections.abc import Iterable
 from rich.console import Console
 
 from mrverify.gate.result import GateResult
-from mrverify.report import wording
+from mrverify.report import account, wording
 from mrverify.report.document import MISMATCH_TITLE, Remark, Section
 from mrverify.report.gate_document import gate_document
-from mrverify.report.terminal.check import show_account, show_findings
-from mrverify.report.terminal.console import heading, line, listing, omitted
+from mrverify.report.terminal.check import show_assumptions, show_findings
+from mrverify.report.terminal.console import heading, line, omitted
 from mrverify.report.terminal.run import show_diff_lines
 
 _STYLES = {"pass": "bold green", "fail": "bold red", "error": "bold red", "warning": "yellow"}
 _MOST_SETTLED = 20
+_MOST_BRIEF_STEPS = 3
 _MOST_DETAILED = 5
 _MOST_DIFFERENCES = 10
 _MOST_DIFF_LINES = 30
@@ -36,7 +37,7 @@ def show(console: Console, result: GateResult, full: bool = False) -> None:
         console.print()
         omitted(console, f"the findings of {wording.count(len(detailed) - _MOST_DETAILED, 'more commit')}", "")
     claimed = [section.findings for section in document.sections if section.claimed and section.findings]
-    listing(console, "Assumed", list(dict.fromkeys(text for found in claimed for text in found.assumptions)), None)
+    show_assumptions(console, list(dict.fromkeys(text for found in claimed for text in found.assumptions)), full)
 
 
 def _show_commits(console: Console, sections: Iterable[Section], full: bool) -> None:
@@ -46,18 +47,22 @@ def _show_commits(console: Console, sections: Iterable[Section], full: bool) -> 
         quiet = section.status in ("pass", "covered") and not section.remarks
         settled += quiet
         if full or not quiet or settled <= _MOST_SETTLED:
-            _show_brief(console, section)
+            _show_brief(console, section, full)
     if settled > _MOST_SETTLED and not full:
         omitted(console, f"{settled - _MOST_SETTLED:,} more verified or covered")
 
 
-def _show_brief(console: Console, section: Section) -> None:
+def _show_brief(console: Console, section: Section, full: bool) -> None:
     status = (f"{section.status:<10}", _STYLES.get(section.status, "cyan"))
     console.print(line("  ", status, (section.name, "dim"), " ", (section.subject, "bold")))
     totals = f"; {wording.totals(section.findings)}" if section.findings and section.claimed else ""
     if section.status != "covered":
         console.print(line(_MARGIN, section.summary, totals))
     _show_remarks(console, section.remarks, _MARGIN)
+    if section.claimed and section.findings and not _has_details(section):
+        steps = section.findings.steps
+        for text in account.every_step(steps) if full else account.step_lines(steps, _MOST_BRIEF_STEPS):
+            console.print(line(_MARGIN, "- ", text))
 
 
 def _show_remarks(console: Console, remarks: Iterable[Remark], margin: str) -> None:
@@ -86,7 +91,6 @@ def _show_details(console: Console, section: Section, full: bool) -> None:
         _show_mismatch(console, section, full)
     if section.findings:
         show_findings(console, section.findings, full)
-        show_account(console, section.findings, full)
 
 
 def _show_mismatch(console: Console, section: Section, full: bool) -> None:

@@ -36,6 +36,7 @@ def show(console: Console, result: RunResult, full: bool = False) -> None:
             console.print(line(f"For these findings: mrverify check {replay.base[:9]} {replay.target[:9]}"))
         return
     check.show_findings(console, findings, full)
+    check.show_assumptions(console, findings.assumptions, full)
     if findings.verdict != "mechanical":
         ending = "so --strict rejects it" if result.strict else "so read the findings above; --strict fails on them"
         console.print()

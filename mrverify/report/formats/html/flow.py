@@ -1,17 +1,16 @@
-"""The picture of which lines went from which file to which, as SVG."""
+"""The geometry of the picture that shows which lines went from which file to which."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from html import escape
 from typing import NamedTuple
 
 from mrverify.escaping import printable
 from mrverify.report.account import Route
-from mrverify.report.wording import count
 
 MOST_ROUTES = 24
-_WIDTH, _LEFT, _RIGHT, _BAR = 1100, 370, 730, 8
+BAR_WIDTH = 8
+_WIDTH, _LEFT, _RIGHT = 1100, 370, 730
 _INK = 300  # the height of all ribbons together, at most
 _THINNEST, _LABEL, _GAP = 3, 32, 8
 _LONGEST_LABEL = 45
@@ -24,8 +23,38 @@ class _Node(NamedTuple):
     lines: int
 
 
-def picture(routes: Sequence[Route], anchor: str) -> str:
-    """Each ribbon links to the element `<anchor>-<its position in routes>`."""
+class Ribbon(NamedTuple):
+    route: Route
+    position: int  # among the routes that were given
+    hue: int
+    outline: str  # as an SVG path
+
+
+class Bar(NamedTuple):
+    """A file at one end of some ribbons."""
+
+    path: str
+    top: float
+    height: float
+    lines: int
+    left: int
+    label_at: int
+    align: str
+
+    @property
+    def label(self) -> str:
+        name = printable(self.path)
+        return name if len(name) <= _LONGEST_LABEL else "\u2026" + name[1 - _LONGEST_LABEL :]
+
+
+class Picture(NamedTuple):
+    width: int
+    height: int
+    ribbons: list[Ribbon]
+    bars: list[Bar]
+
+
+def picture(routes: Sequence[Route]) -> Picture:
     scale = min(1.5, _INK / max(1, sum(route.lines for route in routes)))
     widths = [max(_THINNEST, route.lines * scale) for route in routes]
     sources = list(dict.fromkeys(route.source for route in routes))
@@ -37,19 +66,16 @@ def picture(routes: Sequence[Route], anchor: str) -> str:
 
     starts = {path: node.top for path, node in left.items()}
     ends = {path: node.top for path, node in right.items()}
-    parts = []
+    ribbons = []
     for at in order:
         route = routes[at]
         hue = list(right).index(route.destination) % _HUES
-        shape = _ribbon(starts[route.source], ends[route.destination], widths[at])
-        title = escape(printable(f"{route} ({count(route.lines, 'line')})"))
-        parts.append(f'<a href="#{anchor}-{at}"><title>{title}</title><path class="hue{hue}" d="{shape}"/></a>')
+        ribbons.append(Ribbon(route, at, hue, _ribbon(starts[route.source], ends[route.destination], widths[at])))
         starts[route.source] += widths[at]
         ends[route.destination] += widths[at]
-    parts += [_node(path, node, _LEFT - _BAR, _LEFT - _BAR - 8, "end") for path, node in left.items()]
-    parts += [_node(path, node, _RIGHT, _RIGHT + _BAR + 8, "start") for path, node in right.items()]
-    label = "Moved lines, from the files of the base on the left to those of the target on the right"
-    return f'<svg viewBox="0 0 {_WIDTH} {height:.0f}" role="group" aria-label="{label}">{"".join(parts)}</svg>'
+    bars = [Bar(path, *node, _LEFT - BAR_WIDTH, _LEFT - BAR_WIDTH - 8, "end") for path, node in left.items()]
+    bars += [Bar(path, *node, _RIGHT, _RIGHT + BAR_WIDTH + 8, "start") for path, node in right.items()]
+    return Picture(_WIDTH, round(height), ribbons, bars)
 
 
 def _column(ends: Sequence[tuple[str, float, int]]) -> tuple[dict[str, _Node], float]:
@@ -71,15 +97,3 @@ def _ribbon(start: float, end: float, width: float) -> str:
     there = f"M{_LEFT},{start:.1f}C{middle},{start:.1f} {middle},{end:.1f} {_RIGHT},{end:.1f}"
     start, end = start + width, end + width
     return f"{there}V{end:.1f}C{middle},{end:.1f} {middle},{start:.1f} {_LEFT},{start:.1f}Z"
-
-
-def _node(path: str, node: _Node, bar: int, label: int, align: str) -> str:
-    name = printable(path)
-    short = name if len(name) <= _LONGEST_LABEL else "\u2026" + name[1 - _LONGEST_LABEL :]
-    middle = node.top + node.height / 2
-    return (
-        f'<g text-anchor="{align}"><title>{escape(name)}</title>'
-        f'<rect x="{bar}" y="{node.top:.1f}" width="{_BAR}" height="{node.height:.1f}"/>'
-        f'<text x="{label}" y="{middle - 2:.1f}">{escape(short)}</text>'
-        f'<text class="dim" x="{label}" y="{middle + 13:.1f}">{count(node.lines, "line")}</text></g>'
-    )
