@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 
 from mrverify.model.callees import Callees
 from mrverify.model.classes import Classes
+from mrverify.model.collection import Collection
 from mrverify.model.index import Index
 from mrverify.model.inertness import Inertness
 from mrverify.model.libraries import Libraries
@@ -25,6 +26,7 @@ class Side:
         self.callees = Callees(self.classes)
         self.inertness = Inertness(self.callees, index)
         self.loading = Loading(program, libraries)
+        self.collection = Collection(self.classes)
         self.paths = [path for path in changed if path in self.snapshot.entries]
         # The changed Python files that parse.
         self.modules: dict[str, Module] = {}

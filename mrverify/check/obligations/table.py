@@ -9,6 +9,7 @@ from typing import Literal
 from mrverify import progress
 from mrverify.check import steps
 from mrverify.check.obligations.calls import CALLS
+from mrverify.check.obligations.collected import COLLECTED
 from mrverify.check.obligations.context import Context
 from mrverify.check.obligations.identity import IDENTITY
 from mrverify.check.obligations.loads import LOADS
@@ -24,7 +25,7 @@ from mrverify.results import Hazard
 
 Answer = Literal["holds", "fails", "unknown"]
 
-_ALWAYS = (SAME_CODE, NAMES, SHIPPED)
+_ALWAYS = (SAME_CODE, NAMES, SHIPPED, COLLECTED)
 _MOVED = (*_ALWAYS, LOADS, ORDER, IDENTITY, SURROUNDINGS, UNOBSERVED)
 
 OBLIGATIONS: Mapping[type[steps.Step], tuple[Obligation, ...]] = {

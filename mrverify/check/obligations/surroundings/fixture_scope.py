@@ -7,93 +7,68 @@ import re
 from collections.abc import Iterator
 from posixpath import basename, dirname
 
-from mrverify.check.compare.file_moves import folders_of
-from mrverify.check.normalize.methods import function_of
 from mrverify.check.obligations.context import Context
 from mrverify.check.obligations.finding import At, Finding
 from mrverify.check.pairs import Pair
 from mrverify.check.side import Side
 from mrverify.model.bindings import Binding, definition
+from mrverify.model.fixtures import Fixtures, is_automatic, is_fixture, scope_of
+from mrverify.model.layout import is_test_code
 from mrverify.model.module import Module, Unit
-from mrverify.model.syntax import (
-    Function,
-    decorated_with,
-    dotted,
-    parameters,
-    string,
-)
+from mrverify.model.summary import Use
+from mrverify.model.syntax import dotted, run_at_once, string
 
-_MODULE_WIDE = re.compile(r"pytestmark|(?:setup|teardown)_(?:module|function)|(?:setUp|tearDown)Module")
+_READS_PLACE = re.compile(r"\.(?:path|fspath|nodeid|location|module)\b|collection_path")
 
 
 def find(context: Context) -> Iterator[Finding]:
+    before, after = Fixtures(context.base.collection), Fixtures(context.target.collection)
+    moved = [pair for pair in context.change.relocated if not pair.base.parent]
+    sources = {pair.base.path for pair in moved}
+    tests = {(item.holder or item.test).top for path in sources for item in context.base.collection.items(path)}
     seen = set()
-    for pair in context.change.relocated:
+    for pair in moved:
         old, new = pair.base, pair.target
-        if old.parent:
-            continue
-        if decorated_with(old.node, "fixture") and not _reaches_as_before(context, pair):
-            yield Finding(
-                "suspect",
-                new,
-                f"the fixture {old} left {old.path}, which decided which tests get it",
-                "keep it in a conftest.py above its tests",
-            )
-        elif _is_test(old) and (reason := _surroundings(context, pair)) and (new.path, reason) not in seen:
-            seen.add((new.path, reason))
-            yield Finding(
-                "suspect",
-                new,
-                f"tests moved from {old.path} to {new.path}, and {reason}",
-                "check that they still run, with the same fixtures",
-            )
-    for path, old_module in context.base.modules.items():
-        if ((heir := context.file_moves.heirs.get(path)) and _is_collected(path)) or (
-            heir and basename(path) == "conftest.py"
+        if (
+            is_fixture(old)
+            and not _reaches_as_before(context, pair)
+            and not _serves_alike(context, before, after, pair)
         ):
-            assert heir
-            before, after = (
-                _imported_fixtures(context.base, old_module),
-                _imported_fixtures(context.target, context.target.modules[heir]),
-            )
-            own = {each.name for each in old_module.units} | {each.name for each in context.target.modules[heir].units}
-            for name in sorted((before ^ after) - own):
-                yield Finding(
-                    "suspect",
-                    At(heir, 1),
-                    f"{name} is {'no longer' if name in before else 'now'} imported here, which is how pytest finds it",
-                    "check the tests that use it",
-                )
+            message = f"the fixture {old} left {old.path}, which decided which tests get it"
+            yield Finding("suspect", new, message, "keep it in a conftest.py above its tests")
+        elif old in tests and context.target.collection.is_test_file(new.path):
+            for reason in _differences(context, before, after, pair):
+                if (new.path, reason) not in seen:
+                    seen.add((new.path, reason))
+                    yield Finding(
+                        "suspect", new, reason, "give the tests the same fixtures and marks where they now are"
+                    )
+                    break
+    yield from _imports(context)
 
 
-def _is_collected(path: str) -> bool:
-    return basename(path).startswith(("test_", "tests.py")) or path.endswith("_test.py")
+def _imports(context: Context) -> Iterator[Finding]:
+    """Yield the fixtures and hooks that a file has started or stopped importing, which is how pytest finds them."""
+    for path, old in context.base.modules.items():
+        heir = context.file_moves.heirs.get(path)
+        if heir and (context.base.collection.is_test_file(path) or basename(path) == "conftest.py"):
+            new = context.target.modules[heir]
+            before, after = _imported_fixtures(context.base, old), _imported_fixtures(context.target, new)
+            for name in sorted((before.keys() ^ after.keys()) - {each.name for each in (*old.units, *new.units)}):
+                is_named = new.source.mentions(name, Use.PARAMETER | Use.STRING) or basename(heir) == "conftest.py"
+                if is_named or (before | after)[name]:
+                    now = "no longer" if name in before else "now"
+                    message = f"{name} is {now} imported here, which is how pytest finds it"
+                    yield Finding("suspect", At(heir, 1), message, "check the tests that use it")
 
 
-def _is_test(unit: Unit) -> bool:
-    is_named = unit.name.startswith(("test", "Test")) or any(each.name.startswith("test") for each in unit.members)
-    return is_named and unit.kind in ("function", "class") and _is_collected(unit.path)
-
-
-def _imported_fixtures(side: Side, module: Module) -> set[str]:
-    names = side.program.names(module) - {name for unit in module.units for name in unit.names}
-    found = ((name, side.program.lookup(module, name)) for name in names)
-    return {
-        name
-        for name, each in found
-        if each
-        and any(
-            decorated_with(unit.node, "fixture") or unit.name.startswith(("pytest_", "test_", "Test"))
-            for unit in side.program.units(each.binding)
-        )
-    }
-
-
-def _is_automatic(unit: Unit) -> bool:
-    keywords = (
-        keyword.arg for each in getattr(unit.node, "decorator_list", ()) for keyword in getattr(each, "keywords", ())
-    )
-    return "autouse" in keywords or bool(_MODULE_WIDE.fullmatch(unit.name))
+def _imported_fixtures(side: Side, module: Module) -> dict[str, bool]:
+    """Return the fixtures and hooks that a module imports, each with whether a test may get it without naming it."""
+    own = {name for unit in module.units for name in unit.names}
+    offered = {name: unit for name, unit in Fixtures(side.collection).offered_by(module).items() if name not in own}
+    asked = {name for unit in offered.values() for name in Fixtures.requests(unit)}
+    has_heirs = any(getattr(unit.node, "bases", None) for unit in module.units)
+    return {name: is_automatic(unit) or name in asked or has_heirs for name, unit in offered.items()}
 
 
 def _reaches_as_before(context: Context, pair: Pair) -> bool:
@@ -102,80 +77,88 @@ def _reaches_as_before(context: Context, pair: Pair) -> bool:
     if namesake and context.target.program.attribute(Binding("module", namesake), old.name).binding == definition(new):
         return True
     if basename(old.path) == "conftest.py":
-        return basename(new.path) == "conftest.py" and context.file_moves.folders.get(dirname(old.path)) == dirname(
-            new.path
-        )
-    # In a test file it serves that file alone; `_surroundings` judges the tests that moved.
+        is_with_folder = context.file_moves.folders.get(dirname(old.path)) == dirname(new.path)
+        return basename(new.path) == "conftest.py" and is_with_folder
+    # In a test file it serves that file alone, and `_differences` judges the tests that moved.
     stayed = context.target.program.module(namesake) if namesake in context.target.layout.files and namesake else None
-    is_missed = stayed is not None and (
-        _is_automatic(old) or re.search(rf"\b{re.escape(old.name)}\b", stayed.source.text)
-    )
+    is_missed = stayed is not None and (is_automatic(old) or stayed.source.mentions(old.name))
     if basename(new.path) == "conftest.py":
         is_above = old.path.startswith(dirname(new.path) + "/") or not dirname(new.path)
-        is_shared = any(
-            keyword.arg == "scope"
-            for each in function_of(old).decorator_list
-            for keyword in getattr(each, "keywords", ())
-        )
-        return is_above and not _is_automatic(old) and not is_shared
-    is_imposed = _is_automatic(old) and context.file_moves.sources[new.path] != {old.path}
-    return not is_missed and not is_imposed and (_is_collected(old.path) or namesake is None)
+        return is_above and not is_automatic(old) and scope_of(old) == "function"
+    is_imposed = is_automatic(old) and context.file_moves.sources[new.path] != {old.path}
+    return not is_missed and not is_imposed and (context.base.collection.is_test_file(old.path) or namesake is None)
 
 
-def _conftests(side: Side, path: str) -> list[str]:
-    candidates = ("conftest.py", *(f"{folder}/conftest.py" for folder in folders_of(path)))
-    return [each for each in candidates if each in side.layout.files]
+def _serves_alike(context: Context, before: Fixtures, after: Fixtures, pair: Pair) -> bool:
+    """Return whether all test code that asks for a fixture by name gets the counterpart of what it got."""
+    old, new = pair.base, pair.target
+    if (
+        is_automatic(old)
+        or scope_of(old) not in ("function", "session")
+        or old.name not in after.offered_by(new.module)
+    ):
+        return False
+    if not all(
+        context.base.collection.is_test_file(path) or basename(path) == "conftest.py" for path in (old.path, new.path)
+    ):
+        return False
+    is_used = False
+    for module in context.search.modules(new.name, Use.PARAMETER | Use.STRING):
+        if is_test_code(module.path) or context.target.collection.is_test_file(module.path):
+            is_untouched = context.change.is_untouched(module.path)
+            now = after.available_in(module).get(new.name)
+            for path in [module.path] if is_untouched else context.file_moves.sources.get(module.path, ()):
+                was = before.available_in(context.base.program.module(path)).get(old.name)
+                if (was is old) != (now is new):
+                    return False
+                is_used |= was is old and context.base.collection.is_test_file(path)
+    return is_used  # One that no test names may be there to override a plugin's.
 
 
-def _in_reach(side: Side, unit: Unit) -> dict[str, Binding]:
-    """The fixtures and spans that apply to a test: those that it names, and those that are automatic."""
-    wanted = {node.arg if isinstance(node, ast.arg) else string(node) for node in ast.walk(unit.node)}
-    available = {}
-    for module in [*map(side.program.module, _conftests(side, unit.path)), unit.module]:
-        for name in sorted(side.program.names(module)):
-            found = side.program.lookup(module, name)
-            for each in side.program.units(found.binding) if found else ():
-                if decorated_with(each.node, "fixture") or _is_automatic(each) or name.startswith("pytest_"):
-                    available[name] = each
-    reached = [
-        name for name, each in available.items() if name in wanted or _is_automatic(each) or name.startswith("pytest_")
-    ]
-    for name in reached:
-        asked = parameters(node.args) if isinstance(node := available[name].node, Function) else []
-        reached += [each.arg for each in asked if each.arg in available and each.arg not in reached]
-    return {name: definition(available[name]) for name in reached}
+def _differences(context: Context, before: Fixtures, after: Fixtures, pair: Pair) -> Iterator[str]:
+    old, new = pair.base, pair.target
+    if _skips(old.module) != _skips(new.module):
+        yield f"tests moved from {old.path} to {new.path}, and the two are skipped as a whole for different reasons"
+    olds, news = before.applied_to(old), after.applied_to(new)
+    for name in sorted(olds.keys() | news.keys()):
+        if name not in news:
+            yield f"{name} of {olds[name].path} no longer applies to tests that moved"
+        elif name not in olds:
+            yield f"{name} of {news[name].path} now applies to tests that moved"
+        elif not context.names.same(definition(olds[name]), definition(news[name])):
+            if not _is_same_mark(context, olds[name], news[name]):
+                yield f"tests that moved got {name} from {olds[name].path}, and now get it from {news[name].path}"
+        elif name.startswith("pytest_") and (word := _tells_apart(news[name], old.path, new.path)):
+            yield f"{name} of {news[name].path} picks tests by their place, and {word!r} is in only one of their paths"
 
 
-def _surroundings(context: Context, pair: Pair) -> str:
-    if not _is_collected(pair.target.path):
-        return "pytest does not collect that file"
-    old, new = pair.base.path, pair.target.path
-    if _skips(pair.base.module) != _skips(pair.target.module):
-        return "the two are skipped as a whole for different reasons"
-    folders = _test_paths(context.target)
-    if folders and old.startswith(folders) and not new.startswith(folders):
-        return "that is outside `testpaths`"
-    if basename(old) != basename(new) and not context.target.program.packages_above(new):
-        for other in sorted(
-            path for path in context.target.layout.files if basename(path) == basename(new) and path != new
-        ):
-            if not context.target.program.packages_above(other):
-                return f"pytest cannot import both it and {other}"
-    before, after = _in_reach(context.base, pair.base), _in_reach(context.target, pair.target)
-    for name in sorted(before.keys() | after.keys()):
-        if name not in before or name not in after or not context.names.same(before[name], after[name]):
-            return f"{name} does not apply there as it did"
-    return ""
+def _is_same_mark(context: Context, old: Unit, new: Unit) -> bool:
+    """Return whether two modules give their tests equal marks."""
+    if old.name != "pytestmark":
+        return False
+    values = [getattr(unit.node, "value", None) for unit in (old, new)]
+    if values[0] is None or values[1] is None or ast.dump(values[0]) != ast.dump(values[1]):
+        return False
+    names = ([node for node in ast.walk(value) if isinstance(node, ast.Name)] for value in values if value)
+    links = (
+        (context.base.resolver.reference(old.module, one), context.target.resolver.reference(new.module, other))
+        for one, other in zip(*names, strict=True)
+    )
+    return all(one and other and context.names.same(one.binding, other.binding) for one, other in links)
+
+
+def _tells_apart(hook: Unit, old_path: str, new_path: str) -> str:
+    """Return a string of a hook's file that is in only one of two paths, if the hook asks where tests lie."""
+    if not _READS_PLACE.search("\n".join(hook.module.source.lines[hook.line - 1 : hook.lines.stop - 1])):
+        return ""
+    nodes = (
+        node for unit in hook.module.units if unit is hook or unit.kind == "variable" for node in ast.walk(unit.node)
+    )
+    words = (text for text in map(string, nodes) if text and len(text) > 2)
+    return next((word for word in words if (word in f"/{old_path}") != (word in f"/{new_path}")), "")
 
 
 def _skips(module: Module) -> set[str]:
-    calls = (call for call in module.scopes.nodes(ast.Call) if module.scopes.places[call].scope.eager)
+    nodes = (node for unit in module.units if unit.kind in ("statement", "variable") for node in run_at_once(unit.node))
+    calls = (node for node in nodes if isinstance(node, ast.Call))
     return {ast.unparse(call) for call in calls if dotted(call.func) in ("pytest.importorskip", "pytest.skip")}
-
-
-def _test_paths(side: Side) -> tuple[str, ...]:
-    for name in ("pytest.ini", "pyproject.toml", "tox.ini", "setup.cfg"):
-        text = side.snapshot.read(name).decode(errors="replace") if name in side.snapshot.entries else ""
-        if match := re.search(r"(?m)^testpaths\s*=\s*(\[[^\]]*\]|.*(?:\n[ \t]+.*)*)", text):
-            return tuple(f"{word.removeprefix('./').rstrip('/')}/" for word in re.findall(r"[\w./-]+", match[1]))
-    return ()

@@ -1,0 +1,71 @@
+"""The fixtures, hooks and module-wide marks that pytest applies to a test."""
+
+from __future__ import annotations
+
+import ast
+import re
+
+from mrverify.model.classes import Class
+from mrverify.model.collection import Collection
+from mrverify.model.module import Module, Unit
+from mrverify.model.syntax import decorated_with, string
+
+_MODULE_WIDE = re.compile(r"pytestmark|pytest_\w+|(?:setup|teardown)_(?:module|function)|(?:setUp|tearDown)Module")
+
+
+def is_fixture(unit: Unit) -> bool:
+    return decorated_with(unit.node, "fixture", "yield_fixture")
+
+
+def _option(unit: Unit, name: str) -> ast.expr | None:
+    calls = getattr(unit.node, "decorator_list", ())
+    return next((each.value for call in calls for each in getattr(call, "keywords", ()) if each.arg == name), None)
+
+
+def is_automatic(unit: Unit) -> bool:
+    """Return whether pytest applies something to tests that do not ask for it."""
+    autouse = _option(unit, "autouse")
+    return bool(autouse and getattr(autouse, "value", True)) or bool(_MODULE_WIDE.fullmatch(unit.name))
+
+
+def scope_of(fixture: Unit) -> str | None:
+    """Return the scope of a fixture, or None if it is computed."""
+    return string(scope) if (scope := _option(fixture, "scope")) else "function"
+
+
+class Fixtures:
+    def __init__(self, collection: Collection) -> None:
+        self.collection, self.program = collection, collection.program
+        self._offered: dict[Module, dict[str, Unit]] = {}
+
+    def offered_by(self, module: Module) -> dict[str, Unit]:
+        """Return what a module defines or imports for pytest, by the names under which tests ask for it."""
+        if module not in self._offered:
+            offered = self._offered[module] = {}
+            for name in sorted(self.program.names(module)):
+                found = self.program.lookup(module, name)
+                for unit in self.program.units(found.binding) if found else ():
+                    if is_fixture(unit) or _MODULE_WIDE.fullmatch(name):
+                        offered[string(_option(unit, "name")) or name] = unit
+        return self._offered[module]
+
+    def available_in(self, module: Module) -> dict[str, Unit]:
+        """Return what the tests of a module can get. The nearest definition of a name hides the others."""
+        providers = [*map(self.program.module, self.collection.conftests(module.path)), module]
+        return {name: unit for provider in providers for name, unit in self.offered_by(provider).items()}
+
+    def applied_to(self, test: Unit) -> dict[str, Unit]:
+        """Return what a test or a class of tests gets: what it names, what is automatic, and what those ask for."""
+        available, wanted = self.available_in(test.module), self.requests(test)
+        if isinstance(test.node, ast.ClassDef):
+            for module, node in self.collection.classes.lineage(Class(test.module, test.node))[1:]:
+                wanted |= self.requests(module.by_node[node]) if node in module.by_node else set()
+        reached = [name for name, unit in available.items() if name in wanted or is_automatic(unit)]
+        for name in reached:
+            reached += sorted(self.requests(available[name]).intersection(available).difference(reached))
+        return {name: available[name] for name in reached}
+
+    @staticmethod
+    def requests(unit: Unit) -> set[str]:
+        """Return the names of the fixtures that some code may ask for: its parameters, and its strings."""
+        return {node.arg if isinstance(node, ast.arg) else string(node) or "" for node in ast.walk(unit.node)}
