@@ -41,7 +41,7 @@ class Index:
         for path in filter(self.program.is_python, self.files(needle)):
             if not also or any(Needle(each).run in self.program.snapshot.read(path) for each in also):
                 source = (module := self.program.module(path)).source
-                if source.error or (source.mentions(word, use) and (not also or any(map(source.mentions, also)))):
+                if source.is_blank or (source.mentions(word, use) and (not also or any(map(source.mentions, also)))):
                     yield module
 
     def importers(self, path: str, also: Collection[str] = (), use: Use = Use.ANY) -> Iterator[Module]:
@@ -49,7 +49,7 @@ class Index:
         for each in filter(self.program.is_python, self.files(self.module_needle(path))):
             if not also or any(Needle(word).run in self.program.snapshot.read(each) for word in also):
                 source = (module := self.program.module(each)).source
-                if source.error or not also or any(source.mentions(word, use) for word in also):
+                if source.is_blank or not also or any(source.mentions(word, use) for word in also):
                     yield module
 
     def not_understood(self, *needles: str | Needle) -> list[Module]:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
 
+from mrverify.model.bodies import body_of
 from mrverify.model.imports import Import, Statement, Timing
 from mrverify.model.scopes import Scopes
 from mrverify.model.source import Source
@@ -24,6 +25,7 @@ from mrverify.model.syntax import (
     position,
     string,
 )
+from mrverify.model.words import walk_near
 
 Kind = Literal["function", "class", "method", "variable", "statement"]
 
@@ -90,6 +92,7 @@ class Module:
         self.guards: list[ast.If] = []
         self.exports: ast.stmt | None = None  # `__all__`, where it is one literal that nothing else touches
         self.futures: set[str] = set()
+        self.facts: dict[object, object] = {}  # what other analyses have worked out from this text alone
         self._has_walrus = b":=" in source.data
         for node in source.tree.body:
             if isinstance(node, ast.If) and not node.orelse and is_guard(node.test):
@@ -128,7 +131,8 @@ class Module:
         """The nodes that hold the name `__all__` in other statements."""
         if self.source.data.count(b"__all__") == 1:
             return []
-        others = (inner for other in self.source.tree.body if other is not besides for inner in ast.walk(other))
+        statements = (other for other in self.source.tree.body if other is not besides)
+        others = (inner for other in statements for inner in walk_near(other, "__all__") if not body_of(inner))
         return [node for node in others if any(dotted(child) == "__all__" for child in ast.iter_child_nodes(node))]
 
     def _unit(self, node: ast.stmt, parent: Unit | None, guarded: bool) -> Unit:
@@ -153,7 +157,7 @@ class Module:
 
     @cached_property
     def scopes(self) -> Scopes:
-        return Scopes(self.source.tree, "annotations" in self.futures)
+        return Scopes(self.source.tree, "annotations" in self.futures, self.source.index)
 
     @cached_property
     def by_node(self) -> dict[ast.AST, Unit]:
@@ -282,5 +286,9 @@ def _imports_in(node: ast.AST, timing: Timing) -> Iterator[Import]:
         elif isinstance(node, ast.If) and last_name(node.test) == "TYPE_CHECKING" and timing != "lazy":
             stack += [(inner, "typing") for inner in node.body]
             stack += [(inner, timing) for inner in node.orelse]
-        elif timing == "lazy" or not isinstance(node, Function):
+        elif isinstance(node, Function) and (
+            timing != "lazy" or ((body := body_of(node)) and b"import" not in body.text)
+        ):
+            continue
+        else:
             stack += [(inner, timing) for block in BLOCKS for inner in getattr(node, block, ())]

@@ -54,7 +54,7 @@ class Program:
         if (key := (path, f"{entry.oid} {cut.__name__}")) not in self._shared:
             source = Source(cut(self.snapshot.read(path)))
             self._shared[key] = (
-                self.module(path) if source.error else Module(path, source, partial(self._is_guard, path, source))
+                self.module(path) if source.is_blank else Module(path, source, partial(self._is_guard, path, source))
             )
         return self._shared[key]
 
@@ -156,7 +156,9 @@ class Program:
 
     def makes_names(self, module: Module) -> bool:
         """Whether a module may have names that its statements do not show."""
-        return bool(module.source.error or "__getattr__" in module.binders or _MAKES_NAMES.search(module.source.data))
+        return bool(
+            module.source.is_blank or "__getattr__" in module.binders or _MAKES_NAMES.search(module.source.data)
+        )
 
     def lookup(self, module: Module, name: str, before: tuple[int, int] = END) -> Found | None:
         """What a module-level name stands for, once the statements that start before a position have run."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 import builtins
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 from mrverify.model.bindings import Binding, Found, Reference, member_of, one_of
 from mrverify.model.module import Module
@@ -19,19 +19,56 @@ _HERE |= {"__qualname__", "__class__", "__annotations__", "__builtins__", "__cac
 _BUILTINS = {*dir(builtins), "ExceptionGroup", "BaseExceptionGroup", "PythonFinalizationError", "WindowsError"}
 _BUILTINS |= {"exit", "quit", "help", "copyright", "credits", "license"}
 
-References = Mapping[ast.AST, Reference]
+
+class References(Mapping[ast.AST, Reference]):
+    """The references of a module, by the outermost node of each. One is resolved when it is first looked up."""
+
+    def __init__(self, resolver: Resolver, module: Module) -> None:
+        self._resolver, self._module = resolver, module
+        self._by_name: dict[ast.Name, Reference | None] = {}
+
+    def starting_at(self, name: ast.Name) -> Reference | None:
+        if name not in self._by_name:
+            self._by_name[name] = self._resolver.reference(self._module, name)
+        return self._by_name[name]
+
+    def named(self, name: str) -> list[Reference]:
+        """Return the references whose spelling starts with this name."""
+        return list(filter(None, map(self.starting_at, self._module.scopes.names(name))))
+
+    def eager(self) -> list[Reference]:
+        """Return the references that stand outside every function."""
+        found = map(self.starting_at, self._module.scopes.outer_nodes(ast.Name))
+        return [reference for reference in found if reference and reference.eager]
+
+    def get(self, node: ast.AST, default: None = None) -> Reference | None:  # type: ignore[override]
+        name = node
+        while type(name) is ast.Attribute:
+            name = name.value
+        found = self.starting_at(name) if type(name) is ast.Name else None
+        return found if found and found.node is node else None
+
+    def __getitem__(self, node: ast.AST) -> Reference:
+        if (found := self.get(node)) is None:
+            raise KeyError(node)
+        return found
+
+    def __iter__(self) -> Iterator[ast.AST]:
+        """This reads every function of the module."""
+        return (found.node for found in map(self.starting_at, self._module.scopes.nodes(ast.Name)) if found)
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self)
 
 
 class Resolver:
     def __init__(self, program: Program) -> None:
         self.program = program
-        self._references: dict[str, dict[ast.AST, Reference]] = {}
+        self._references: dict[str, References] = {}
 
     def references(self, module: Module) -> References:
-        """By the outermost node of each."""
         if module.path not in self._references:
-            found = (self.reference(module, name) for name in module.scopes.nodes(ast.Name))
-            self._references[module.path] = {reference.node: reference for reference in found if reference}
+            self._references[module.path] = References(self, module)
         return self._references[module.path]
 
     def binding(self, module: Module, node: ast.AST | None) -> Binding | None:
@@ -127,7 +164,7 @@ class Resolver:
             return position(node)
         line, column = position(unit.top.node)
         is_simple = isinstance(unit.top.node, Definition | ast.Assign | ast.AnnAssign | ast.AugAssign)
-        has_walrus = bool(module.scopes.nodes(ast.NamedExpr)) and len(unit.top.names) > 1
+        has_walrus = bool(module.scopes.outer_nodes(ast.NamedExpr)) and len(unit.top.names) > 1
         return (line, column) if is_simple and not has_walrus else (unit.top.lines.stop, 0)
 
     def _in_class(self, module: Module, node: ast.Name, owner: Scope, name: str, eager: bool) -> Found:

@@ -1,111 +1,122 @@
-"""Which scope owns each name, by Python's own rules. The tests compare it with `symtable`."""
+"""Which scope owns each name, and where each node stands. A function's body is walked when something asks about it."""
 
 from __future__ import annotations
 
 import ast
-from collections import defaultdict
-from collections.abc import Iterator
-from functools import cache, cached_property
-from typing import Literal, NamedTuple, TypeVar
+import re
+from bisect import bisect_right
+from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property
+from typing import TypeVar, cast
 
-from mrverify.model.source import parse
-from mrverify.model.syntax import TYPE_GENERICS, Definition, Function, dotted, is_mangled, last_name, parameters, string
+from mrverify.model.bodies import Body
+from mrverify.model.scope_walk import Place, Role, Scope, ScopeWalk, bound_name
+from mrverify.model.syntax import Function, line_of
+from mrverify.model.words import BodyIndex
+
+__all__ = ["Place", "Role", "Scope", "Scopes", "bound_name"]
 
 Node = TypeVar("Node", bound=ast.AST)
-Kind = Literal["module", "class", "function", "comprehension", "generic"]
-# How an expression is used: as code, as an annotation that Python evaluates, or as one that it does not.
-Role = Literal["code", "annotation", "deferred"]
+Value = TypeVar("Value")
 
-_COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
-# The commonest nodes that neither bind a name nor open a scope, which the walk takes the short way.
-_PLAIN = {
-    *(ast.Attribute, ast.Call, ast.keyword, ast.Subscript, ast.Compare, ast.BinOp, ast.BoolOp, ast.UnaryOp, ast.Dict),
-    *(ast.Tuple, ast.List, ast.JoinedStr, ast.FormattedValue, ast.Assign, ast.Expr, ast.Return, ast.If, ast.Assert),
+_WORD = re.compile(r"\w+")
+# No node of these kinds can be written without this text.
+_KEYWORDS: dict[type, bytes] = {
+    **dict.fromkeys((ast.Import, ast.ImportFrom, ast.alias), b"import"),
+    **dict.fromkeys((ast.FunctionDef, ast.AsyncFunctionDef), b"def"),
+    **dict.fromkeys((ast.Match, ast.MatchClass), b"case"),
+    **{ast.ClassDef: b"class", ast.Global: b"global", ast.Nonlocal: b"nonlocal", ast.Delete: b"del"},
+    **{ast.Lambda: b"lambda", ast.NamedExpr: b":=", ast.Try: b"try"},
 }
-_new = tuple.__new__  # three times as fast as a NamedTuple's own constructor
 
 
-class Scope:
-    def __init__(self, kind: Kind, node: ast.AST, parent: Scope | None) -> None:
-        self.kind, self.node, self.parent = kind, node, parent
-        self.binders: dict[str, list[ast.AST]] = {}
-        self.declared: dict[str, type[ast.stmt]] = {}  # by `global` or `nonlocal`
-        self.module: Scope = parent.module if parent else self
-        self.eager: bool = kind != "function" and (parent is None or parent.eager)  # runs at import
-        self.class_name: str = node.name if isinstance(node, ast.ClassDef) else parent.class_name if parent else ""
+class _OnDemand(dict[ast.AST, Value]):
+    """Looking a node up first walks the function that it stands in."""
 
-    def mangle(self, name: str) -> str:
-        owner = self.class_name.lstrip("_")
-        return f"_{owner}{name}" if owner and is_mangled(name) else name
+    def __init__(self, reach: Callable[[ast.AST], bool]) -> None:
+        self._reach = reach
 
-    def owner(self, name: str) -> Scope:
-        """The scope whose variable an already mangled name is. That is the module for builtins too."""
-        scope, sees_class = self, True
-        while scope.parent:
-            if scope.kind != "class" or sees_class:
-                if scope.declared.get(name) is ast.Global:
-                    break
-                if name in scope.binders and name not in scope.declared:
-                    return scope
-            sees_class = sees_class and scope.kind == "generic"
-            scope = scope.parent
-        return self.module
+    def __missing__(self, node: ast.AST) -> Value:
+        if not self._reach(node):
+            raise KeyError(node)
+        return self[node]
+
+    def __contains__(self, node: object) -> bool:
+        has = super().__contains__
+        return has(node) or (isinstance(node, ast.AST) and self._reach(node) and has(node))
+
+    def get(self, node: ast.AST, default: Value | None = None) -> Value | None:  # type: ignore[override]
+        return super().get(node) if node in self else default
 
 
-class Place(NamedTuple):
-    parent: ast.AST | None
-    scope: Scope
-    role: Role
+class _Part:
+    """The nodes of one function's body, or those outside every such body, by their type."""
+
+    def __init__(self, nodes: dict[type, list[ast.AST]]) -> None:
+        self.nodes = nodes
+        self._by_word: dict[type, dict[str, list[ast.AST]]] = {}
+
+    def with_word(self, kind: type, word: str) -> list[ast.AST]:
+        if kind not in self._by_word:
+            found = self._by_word[kind] = {}
+            for node in self.nodes.get(kind, ()):
+                for each in _words(node):
+                    found.setdefault(each, []).append(node)
+        return self._by_word[kind].get(word, [])
 
 
-_Visit = tuple[ast.AST, Place]
+def _words(node: ast.AST) -> Iterable[str]:
+    if isinstance(node, ast.Constant):
+        return set(_WORD.findall(node.value)) if isinstance(node.value, str) else ()
+    if isinstance(node, ast.keyword):
+        return [node.arg or "**"]
+    return [node.id if isinstance(node, ast.Name) else cast("ast.Attribute", node).attr]
 
 
 class Scopes:
-    """One walk over a tree, without recursion: the place of every node, and the binders of every name."""
+    """Lists of nodes are in the order of the source. Look up in the three maps, but do not iterate over them."""
 
-    def __init__(self, tree: ast.Module, deferred_annotations: bool = False) -> None:
+    def __init__(self, tree: ast.Module, deferred_annotations: bool = False, index: BodyIndex | None = None) -> None:
         self.module = Scope("module", tree, None)
-        self.places: dict[ast.AST, Place] = {}
-        self.inner: dict[ast.AST, Scope] = {}  # the scope that a definition, lambda or comprehension opens
-        self.quoted: dict[ast.AST, ast.expr] = {}  # what the strings in annotations hold
-        self._by_type: defaultdict[type, list[ast.AST]] = defaultdict(list)
-        self._annotation: Role = "deferred" if deferred_annotations else "annotation"
-        self._declared: list[tuple[Scope, str, ast.AST]] = []
-        stack: list[_Visit] = [(tree, Place(None, self.module, "code"))]
-        while stack:
-            node, place = stack.pop()
-            self.places[node] = place
-            self._by_type[type(node)].append(node)
-            if type(node) is ast.Name:
-                if type(node.ctx) is not ast.Load:
-                    self._bind(place.scope, node.id, node)
-            elif type(node) is not ast.Constant or place.role != "code":
-                here = _new(Place, (node, place.scope, place.role))
-                is_plain = type(node) in _PLAIN and place.role == "code"
-                stack += reversed(_inside(node, here) if is_plain else self._children(node, here))
-            elif type(node.value) is str and _names_a_type(node, place.parent, self.places):
-                stack += self._quoted(node, Place(node, place.scope, "deferred"))
-        for scope, name, node in self._declared:
-            scope.owner(name).binders.setdefault(name, []).append(node)
+        self.places: dict[ast.AST, Place] = _OnDemand(self._reach)
+        # The scope that a definition, lambda or comprehension opens.
+        self.inner: dict[ast.AST, Scope] = _OnDemand(self._reach)
+        self.quoted: dict[ast.AST, ast.expr] = _OnDemand(self._reach)  # what the strings in annotations hold
+        self._walk = ScopeWalk(self.places, self.inner, self.quoted, deferred_annotations, self._part)
+        self._outer = _Part(self._walk.module(self.module))
+        self._bodies = list(self._walk.deferred)
+        self._index = index or BodyIndex(self._bodies)
+        self._parts: dict[Body, _Part] = {}
+        self._all: dict[type, list[ast.AST]] = {}
+        for body in self._bodies:
+            if b"global" in body.text and "global" in body.words():  # It may bind names of the module.
+                self._part(body)
 
-    def nodes(self, kind: type[Node]) -> list[Node]:
-        return self._by_type.get(kind, [])  # type: ignore[return-value]
+    def nodes(self, kind: type[Node], *words: str) -> list[Node]:
+        """Return the nodes of a kind. With words, skip the functions whose bodies hold none, which saves most work."""
+        if words:
+            return self._gather(self._index.holding(*words), lambda part: part.nodes.get(kind, []))
+        if kind not in self._all:
+            bodies = [body for body in self._bodies if kind not in _KEYWORDS or _KEYWORDS[kind] in body.text]
+            self._all[kind] = self._gather(bodies, lambda part: part.nodes.get(kind, []))
+        return cast("list[Node]", self._all[kind])
 
-    def attributes(self, name: str) -> list[ast.Attribute]:
-        return self._by_name.get(f".{name}", [])  # type: ignore[return-value]
+    def outer_nodes(self, kind: type[Node]) -> list[Node]:
+        """Return the nodes of a kind that stand outside the bodies of functions, and perhaps some others."""
+        return cast("list[Node]", self._outer.nodes.get(kind, []))
 
     def names(self, name: str) -> list[ast.Name]:
-        return self._by_name.get(name, [])  # type: ignore[return-value]
+        return self._with_word(ast.Name, name)
 
-    @cached_property
-    def _by_name(self) -> dict[str, list[ast.AST]]:
-        found: dict[str, list[ast.AST]] = {}
-        for name in self.nodes(ast.Name):
-            found.setdefault(name.id, []).append(name)
-        for attribute in self.nodes(ast.Attribute):
-            found.setdefault(f".{attribute.attr}", []).append(attribute)
-        return found
+    def attributes(self, name: str) -> list[ast.Attribute]:
+        return self._with_word(ast.Attribute, name)
+
+    def keywords(self, name: str) -> list[ast.keyword]:
+        return self._with_word(ast.keyword, name)
+
+    def strings(self, word: str) -> list[ast.Constant]:
+        """Return the strings that hold a word."""
+        return self._with_word(ast.Constant, word)
 
     def functions(self) -> list[Function]:
         return [*self.nodes(ast.FunctionDef), *self.nodes(ast.AsyncFunctionDef)]
@@ -119,152 +130,40 @@ class Scopes:
             node = parent
 
     def variable(self, node: ast.AST, name: str) -> tuple[Scope, str]:
-        """The owner and the true name of a name that is written at this node."""
+        """Return the owner and the true name of a name that is written at this node."""
         scope = self.places[node].scope
         name = scope.mangle(name)
         return scope.owner(name), name
 
-    def _bind(self, scope: Scope, name: str, node: ast.AST) -> None:
-        name = scope.mangle(name)
-        if name in scope.declared:
-            self._declared.append((scope, name, node))
+    def _with_word(self, kind: type[Node], word: str) -> list[Node]:
+        return self._gather(self._index.holding(word), lambda part: part.with_word(kind, word))
+
+    def _gather(self, bodies: Iterable[Body], select: Callable[[_Part], list[ast.AST]]) -> list[Node]:
+        outer = select(self._outer)
+        inner = [(body.start_line, node) for body in bodies for node in select(self._part(body))]
+        if not inner:
+            return cast("list[Node]", outer)
+        starts = self._start_lines
+        ranked = [(starts[bisect_right(starts, line_of(node)) - 1] + 0.5, node) for node in outer]
+        return cast("list[Node]", [node for _, node in sorted([*ranked, *inner], key=lambda each: each[0])])
+
+    @cached_property
+    def _start_lines(self) -> list[int]:
+        return [0, *(body.start_line for body in self._bodies)]
+
+    def _part(self, body: Body) -> _Part:
+        if body not in self._parts:
+            self._parts[body] = part = _Part({})
+            part.nodes = self._walk.body(body)
+        return self._parts[body]
+
+    def _reach(self, node: ast.AST) -> bool:
+        """Walk the function that a node may stand in, and return whether there was one left to walk."""
+        if dict.__contains__(self.places, node):
+            return False
+        if line := line_of(node):
+            index = bisect_right(self._bodies, line, key=lambda body: body.first_line)
+            bodies = self._bodies[index - 1 : index]
         else:
-            scope.binders.setdefault(name, []).append(node)
-
-    def _children(self, node: ast.AST, here: Place) -> list[_Visit]:
-        scope = here.scope
-        if isinstance(node, ast.expr):
-            return self._expression(node, here) or _inside(node, here)
-        if isinstance(node, Definition):
-            return self._definition(node, here)
-        if isinstance(node, ast.AnnAssign):
-            role = self._annotation if scope.kind != "function" else "deferred"
-            if isinstance(node.target, ast.Name) and not node.simple and not node.value:  # `(x): int` binds nothing
-                self.places[node.target] = here
-                return _at(here._replace(role=role), node.annotation)
-            value = here._replace(role="annotation") if last_name(node.annotation) == "TypeAlias" else here
-            return _at(here, node.target) + _at(here._replace(role=role), node.annotation) + _at(value, node.value)
-        elif isinstance(node, ast.Global | ast.Nonlocal):
-            if scope.parent:
-                scope.declared.update(dict.fromkeys(map(scope.mangle, node.names), type(node)))
-        elif isinstance(node, ast.arg):
-            self._bind(scope, node.arg, node)
-            return []  # its annotation belongs to the scope around the function
-        elif type(node).__name__ == "TypeAlias":
-            name, *rest = ast.iter_child_nodes(node)
-            return _at(here, name) + _at(Place(node, Scope("generic", node, scope), "deferred"), *rest)
-        elif bound := bound_name(node):
-            self._bind(scope, bound, node)
-        return _inside(node, here)
-
-    def _expression(self, node: ast.expr, here: Place) -> list[_Visit]:
-        """The children of an expression that does not simply hand its place down."""
-        if isinstance(node, _COMPREHENSIONS):
-            inner = self.inner[node] = Scope("comprehension", node, here.scope)
-            first, *others = node.generators
-            self.places[first] = inside = Place(node, inner, "code")
-            results = [node.key, node.value] if isinstance(node, ast.DictComp) else [node.elt]
-            loop = inside._replace(parent=first)
-            source = _at(here._replace(parent=first), first.iter)
-            return source + _at(loop, first.target, *first.ifs) + _at(inside, *others, *results)
-        if isinstance(node, ast.Lambda):
-            inner = self.inner[node] = Scope("function", node, here.scope)
-            defaults = _at(here, *node.args.defaults, *node.args.kw_defaults)
-            return defaults + _at(Place(node, inner, "code"), *parameters(node.args), node.body)
-        if isinstance(node, ast.NamedExpr):
-            scope = here.scope
-            while scope.kind == "comprehension" and scope.parent:
-                scope = scope.parent
-            return _at(here, node.value) + _at(here._replace(scope=scope), node.target)
-        return self._quoted(node, here) if here.role != "code" and not (string(node) and self._is_value(node)) else []
-
-    def _quoted(self, node: ast.expr, here: Place) -> list[_Visit]:
-        if (text := string(node)) and (annotation := _parse_annotation(text, node)):
-            self.quoted[node] = annotation
-            return _at(here._replace(role="deferred"), annotation)
-        return []
-
-    def _is_value(self, node: ast.AST) -> bool:
-        """Whether a string inside an annotation is in `Literal`, in a call, or in the metadata of `Annotated`."""
-        inner = below = node
-        for outer in self.ancestors(node):
-            if not isinstance(outer, ast.expr):
-                return isinstance(outer, ast.keyword)
-            if isinstance(outer, ast.Subscript):
-                name = last_name(outer.value)
-                is_metadata = isinstance(inner, ast.Tuple) and inner.elts[0] is not below
-                if name.endswith("Literal") or (name == "Annotated" and is_metadata):
-                    return True
-            elif not isinstance(outer, ast.Tuple | ast.List | ast.BinOp | ast.Constant):
-                return True
-            inner, below = outer, inner
-        return False
-
-    def _definition(self, node: Definition, here: Place) -> list[_Visit]:
-        self._bind(here.scope, node.name, node)
-        visits = _at(here, *node.decorator_list)
-        header = here
-        if generics := getattr(node, "type_params", None):
-            header = here._replace(scope=Scope("generic", node, here.scope))
-            visits += _at(header._replace(role="deferred"), *generics)
-        inner = self.inner[node] = Scope("function" if isinstance(node, Function) else "class", node, header.scope)
-        inside = Place(node, inner, "code")
-        if isinstance(node, ast.ClassDef):
-            return visits + _at(header, *node.bases, *node.keywords) + _at(inside, *node.body)
-        listed = parameters(node.args)
-        annotations = _at(header._replace(role=self._annotation), *(p.annotation for p in listed), node.returns)
-        defaults = _at(here, *node.args.defaults, *node.args.kw_defaults)
-        return visits + defaults + annotations + _at(inside, *listed, *node.body)
-
-
-def bound_name(node: ast.AST) -> str | None:
-    """The name bound by a definition, an import, an `except`, a pattern or a type parameter."""
-    if isinstance(node, ast.alias):
-        return node.asname or (None if node.name == "*" else node.name.partition(".")[0])
-    name = getattr(node, "rest" if isinstance(node, ast.MatchMapping) else "name", None)
-    return name if isinstance(name, str) else None
-
-
-@cache
-def _fields(kind: str) -> list[str]:
-    return [name for name in getattr(ast, kind)._fields if name not in ("ctx", "op", "ops", "attr", "type_comment")]
-
-
-def _inside(node: ast.AST, place: Place) -> list[_Visit]:
-    found: list[_Visit] = []
-    for name in _fields(type(node).__name__):
-        value = getattr(node, name, None)
-        if type(value) is list:
-            found += [(item, place) for item in value if isinstance(item, ast.AST)]
-        elif isinstance(value, ast.AST):
-            found.append((value, place))
-    return found
-
-
-def _at(place: Place, *nodes: ast.AST | None) -> list[_Visit]:
-    return [(node, place) for node in nodes if node]
-
-
-def _names_a_type(text: ast.Constant, parent: ast.AST | None, places: dict[ast.AST, Place]) -> bool:
-    """A forward reference outside an annotation: in `cast`, in a `TypeVar`, or in an alias such as `Optional["A"]`."""
-    if isinstance(parent, ast.Tuple | ast.keyword):
-        inner, parent = parent, places[parent].parent
-        if isinstance(inner, ast.keyword):
-            return inner.arg == "bound" and last_name(getattr(parent, "func", None)) == "TypeVar"
-    if isinstance(parent, ast.Subscript):
-        return last_name(parent.value) in TYPE_GENERICS
-    is_cast = isinstance(parent, ast.Call) and dotted(parent.func) in ("cast", "typing.cast", "t.cast")
-    return is_cast and isinstance(parent, ast.Call) and parent.args[:1] == [text] and str(text.value)[:1].isalpha()
-
-
-def _parse_annotation(text: str, at: ast.AST) -> ast.expr | None:
-    try:
-        tree = parse(text.strip(), "eval")
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
-        return None
-    nodes = list(ast.walk(tree))
-    if not isinstance(tree, ast.Expression) or any(isinstance(node, ast.NamedExpr) for node in nodes):
-        return None
-    for node in nodes:
-        ast.copy_location(node, at)
-    return tree.body
+            bodies = [body for body in self._bodies if body.is_parsed]
+        return bool([self._part(body) for body in bodies if body not in self._parts])

@@ -5,22 +5,18 @@ from __future__ import annotations
 import ast
 import re
 import sys
-import warnings
 from functools import cached_property
 
+from mrverify.model.bodies import STRING, Body, parse_skeleton
+from mrverify.model.compiling import Failure, compile_failure
 from mrverify.model.summary import Summary, Use
+from mrverify.model.syntax import parse
+from mrverify.model.words import BodyIndex
 from mrverify.text import python_encoding
 
 MAX_BYTES = 8 * 2**20
 
-_STRING_OR_COMMENT = re.compile(
-    r"(#[^\n]*)"
-    r"|'''[^'\\]*(?:(?:\\.|'(?!''))[^'\\]*)*'''"
-    r'|"""[^"\\]*(?:(?:\\.|"(?!""))[^"\\]*)*"""'
-    r"|'[^'\\\n]*(?:\\.[^'\\\n]*)*'"
-    r'|"[^"\\\n]*(?:\\.[^"\\\n]*)*"',
-    re.DOTALL,
-)
+_STRING_OR_COMMENT = re.compile(rf"(#.*)|{STRING}")
 _DEFINITION = re.compile(rb"^(?:def |class |async def |@)", re.MULTILINE)
 # A top-level block that is no definition and holds the word.
 _LATE_IMPORT = re.compile(
@@ -51,57 +47,44 @@ def head(data: bytes) -> bytes:
     return data[: first.start()] if first and not _LATE_IMPORT.search(data, first.start()) else data
 
 
-def parse(text: str | bytes, mode: str = "exec") -> ast.AST:
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # invalid escapes and the like are the author's business
-        return ast.parse(text, mode=mode)
-
-
 def split_lines(text: str) -> list[str]:
     """Lines as git counts them: a form feed or a lone carriage return ends none."""
     return [line.removesuffix("\r") for line in text.removesuffix("\n").split("\n")] if text else []
 
 
 class Source:
-    """Python source. Where it cannot be read, `error` says why and `tree` is empty."""
+    """Python source. Where what lies outside its functions cannot be read, `tree` is empty and `is_blank` is true."""
 
     def __init__(self, data: bytes) -> None:
         self.data = data
         self.tree = ast.Module([], [])
-        self.error = self._parse()
+        self.bodies: list[Body] = []
+        self._error = _refusal(data)
+        if not self._error and _is_utf8(data) and (skeleton := parse_skeleton(data)):
+            self.tree, self.bodies = skeleton
+        elif not self._error:
+            self.tree, self._error = _parse_whole(data)
+        self.is_blank = bool(self._error)
+        self.index = BodyIndex(self.bodies)
 
-    def _parse(self) -> str:
-        if len(self.data) > MAX_BYTES:
-            return f"is over the limit of {MAX_BYTES // 2**20} MiB"
-        if self.data.count(b"\r") != self.data.count(b"\r\n"):
-            return "has a lone carriage return, so Python and git count its lines differently"
-        try:
-            tree = parse(self.data)
-        except (RecursionError, MemoryError):
-            return "is nested too deeply for Python's parser"
-        except (SyntaxError, ValueError) as error:
-            version = "{}.{}".format(*sys.version_info)
-            return (
-                f"does not parse on Python {version}: {str(error).replace('<unknown>, ', '')}. If its syntax is newer, "
-                f"run `uvx --python 3.{max(13, sys.version_info[1] + 1)} --from <mrverify's git URL or path> mrverify`"
-            )
-        assert isinstance(tree, ast.Module)
-        self.tree = tree
-        return ""
+    @cached_property
+    def error(self) -> str:
+        """Why the source does not parse, if it does not. The answer takes a look at every body, so it is not cheap."""
+        unknown = [body for body in self.bodies if not body.is_known_valid]
+        if len(unknown) < len(self.bodies) or not unknown:
+            is_valid = all(body.parsed is not None for body in unknown)
+        else:
+            is_valid = self.compile_failure is None
+        return self._error if is_valid else _parse_whole(self.data)[1]
 
-    def compile_error(self) -> SyntaxError | None:
-        """Return the mistake that only the compiler sees, such as a `global` below the name's use. Nothing is run."""
-        try:
-            with warnings.catch_warnings():
-                warnings.simplefilter("ignore")
-                compile(self.data, "<source>", "exec", dont_inherit=True)
-        except SyntaxError as error:
-            return error
-        return None
+    @cached_property
+    def compile_failure(self) -> Failure | None:
+        """The compiler rejects more than the parser does, such as a `return` outside a function."""
+        return (1, self._error) if self._error else compile_failure(self.data)
 
     @cached_property
     def summary(self) -> Summary:
-        return Summary(self.tree.body)
+        return Summary(self.tree, self.index)
 
     def mentions(self, word: str, use: Use = Use.ANY) -> bool:
         return self.summary.mentions(word, use)
@@ -126,3 +109,33 @@ class Source:
                 line += self.text.count("\n", at, match.start())
                 comments[line], at = match[1].rstrip(), match.start()
         return comments
+
+
+def _refusal(data: bytes) -> str:
+    if len(data) > MAX_BYTES:
+        return f"is over the limit of {MAX_BYTES // 2**20} MiB"
+    if b"\r" in data and data.count(b"\r") != data.count(b"\r\n"):
+        return "has a lone carriage return, so Python and git count its lines differently"
+    return ""
+
+
+def _is_utf8(data: bytes) -> bool:
+    try:
+        return python_encoding(data) in ("utf-8", "utf-8-sig")
+    except SyntaxError:
+        return False
+
+
+def _parse_whole(data: bytes) -> tuple[ast.Module, str]:
+    try:
+        tree = parse(data)
+    except (RecursionError, MemoryError):
+        return ast.Module([], []), "is nested too deeply for Python's parser"
+    except (SyntaxError, ValueError) as error:
+        version = "{}.{}".format(*sys.version_info)
+        return ast.Module([], []), (
+            f"does not parse on Python {version}: {str(error).replace('<unknown>, ', '')}. If its syntax is newer, "
+            f"run `uvx --python 3.{max(13, sys.version_info[1] + 1)} --from <mrverify's git URL or path> mrverify`"
+        )
+    assert isinstance(tree, ast.Module)
+    return tree, ""

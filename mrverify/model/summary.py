@@ -1,4 +1,4 @@
-"""What one blob of Python says, as plain data that outlives its syntax tree."""
+"""Which words one blob of Python mentions, and in which ways."""
 
 from __future__ import annotations
 
@@ -9,7 +9,9 @@ from collections.abc import Iterable
 from enum import IntFlag, auto
 from typing import Any
 
+from mrverify.model.bodies import Body, body_of
 from mrverify.model.syntax import TYPE_CALLS, TYPE_GENERICS, child_fields, last_name
+from mrverify.model.words import BodyIndex
 
 _WORD = re.compile(r"\w+")
 
@@ -33,7 +35,25 @@ class Use(IntFlag):
 
 
 class Summary:
-    """The words that some statements mention, by the way in which they do."""
+    """How a module mentions each word. Only the bodies whose text holds a word are read to answer for it."""
+
+    def __init__(self, tree: ast.Module, index: BodyIndex) -> None:
+        self._outer, self._index = _Mentions(tree.body), index
+        self._inner: dict[Body, _Mentions] = {}
+
+    def mentions(self, word: str, use: Use = Use.ANY) -> bool:
+        if self._outer.has(word, use):
+            return True
+        for body in self._index.holding(word):
+            if body not in self._inner:
+                self._inner[body] = _Mentions(body.statements)
+            if body.parsed is None or self._inner[body].has(word, use):
+                return True
+        return False
+
+
+class _Mentions:
+    """The words of some statements, less the bodies that were cut out of them, by the way in which they are used."""
 
     def __init__(self, statements: Iterable[ast.AST]) -> None:
         self._words: defaultdict[Use, set[str]] = defaultdict(set)
@@ -43,11 +63,8 @@ class Summary:
         self._words[Use.NAME] |= quoted
         self._words[Use.ATTRIBUTE] |= quoted
 
-    def mentions(self, word: str, use: Use = Use.ANY) -> bool:
+    def has(self, word: str, use: Use) -> bool:
         return any(word in words and kind & use for kind, words in self._words.items())
-
-    def words(self, use: Use = Use.ANY) -> set[str]:
-        return set().union(*(words for kind, words in self._words.items() if kind & use))
 
     def _add(self, stack: list[Any], annotations: list[Any]) -> set[str]:
         """Record the nodes on a stack, and return the words of their strings.
@@ -81,7 +98,7 @@ class Summary:
                 if kind not in _UNNAMED:
                     self._add_own_words(node)
                 for name in child_fields(kind):
-                    value = getattr(node, name)
+                    value = [] if name == "body" and body_of(node) else getattr(node, name)
                     is_type = name in _TYPE_FIELDS or (name == "value" and _is_alias(node))
                     (annotations if is_type else stack).extend(value if type(value) is list else (value,))
         found = set(_WORD.findall(" ".join(strings)))

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterator
+import warnings
+from collections.abc import Callable, Iterator
 from functools import cache
 from typing import TypeGuard
 
@@ -16,8 +17,7 @@ TYPE_GENERICS |= {"Callable", "Sequence", "Mapping", "Iterable"}
 TYPE_CALLS = {"cast", "TypeVar"}
 
 
-@cache
-def child_fields(kind: type) -> tuple[str, ...]:
+def _child_fields(kind: type) -> tuple[str, ...]:
     """Return the fields of a kind of node that may hold other nodes, less contexts and operators."""
     plain = {"ctx", "op", "ops", "attr", "type_comment", "arg", "asname", "module", "level", "conversion", "is_async"}
     plain |= {"simple", "kwd_attrs", "rest", "type_ignores", "kind", "id", "str"}
@@ -25,6 +25,15 @@ def child_fields(kind: type) -> tuple[str, ...]:
     plain |= {"value"} if kind in (ast.Constant, ast.MatchSingleton) else set()
     plain |= {"name"} if kind.__name__ != "TypeAlias" else set()
     return tuple(name for name in getattr(kind, "_fields", ()) if name not in plain)
+
+
+child_fields: Callable[[type], tuple[str, ...]] = cache(_child_fields)
+
+
+def parse(text: str | bytes, mode: str = "exec") -> ast.AST:
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # Invalid escapes and the like are the author's business.
+        return ast.parse(text, mode=mode)
 
 
 def dotted(node: ast.AST | None) -> str:

@@ -7,7 +7,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from mrverify.model.source import parse
+from mrverify.model.syntax import parse
 from mrverify.replay.result import Difference
 from mrverify.replay.scratch import SUBMODULE
 from mrverify.text import is_binary

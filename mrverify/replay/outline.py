@@ -7,7 +7,7 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import cast
 
-from mrverify.model.source import parse
+from mrverify.model.syntax import parse
 from mrverify.replay.child import PIN_NAMES
 from mrverify.replay.legacy import SGLANG_MODULE, VERIFY
 from mrverify.replay.request import Pins, Script, ScriptError

@@ -20,7 +20,7 @@ from mrverify.edit.syntax.offsets import line_number, split_lines
 from mrverify.edit.syntax.scopes import ImportedName
 from mrverify.edit.syntax.source import NotPython, read_source
 from mrverify.edit.workspace import Workspace
-from mrverify.model.source import parse
+from mrverify.model.syntax import parse
 
 _Event = tuple[int, ImportedName | str]  # a line, and an import, a name that is bound, or a dotted name that is read
 

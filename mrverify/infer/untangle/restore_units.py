@@ -19,8 +19,7 @@ from mrverify.edit.syntax.source import SourceFile
 from mrverify.infer.untangle.draft import Draft
 from mrverify.infer.untangle.translate import Translator
 from mrverify.model.module import Unit
-from mrverify.model.source import parse
-from mrverify.model.syntax import lines_of
+from mrverify.model.syntax import lines_of, parse
 from mrverify.results import Side
 
 Lines = Mapping[tuple[Side, str], Collection[int]]  # by side and path

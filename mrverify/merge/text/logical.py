@@ -11,8 +11,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from mrverify.merge.text.lines import Line
-from mrverify.model.source import parse
-from mrverify.model.syntax import is_prose
+from mrverify.model.syntax import is_prose, parse
 
 _LAYOUT = (tokenize.NL, tokenize.INDENT, tokenize.DEDENT, tokenize.ENDMARKER)
 # What must stand before a clause for it to parse alone.

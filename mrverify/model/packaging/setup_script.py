@@ -7,8 +7,7 @@ from collections import defaultdict
 from collections.abc import Callable
 from typing import Any
 
-from mrverify.model.source import parse
-from mrverify.model.syntax import last_name
+from mrverify.model.syntax import last_name, parse
 
 # It takes `namespaces`, `where`, `exclude` and `include`, and gives the names of the packages.
 Finder = Callable[..., list[str]]

@@ -10,10 +10,10 @@ from mrverify.check.obligations.finding import At, Finding
 
 def find(context: Context) -> Iterator[Finding]:
     for path, module in context.target.modules.items():
-        if error := module.source.compile_error():
+        if failure := module.source.compile_failure:
             sources = (context.base.modules.get(each) for each in (path, *context.file_moves.sources.get(path, ())))
-            if not any(each and each.source.compile_error() for each in sources):
-                at = At(path, error.lineno or 1)
+            if not any(each and each.source.compile_failure for each in sources):
+                line, cause = failure
                 yield Finding(
-                    "breaks", at, f"this does not compile: {error.msg}", "put the statement back where it was"
+                    "breaks", At(path, line), f"this does not compile: {cause}", "put the statement back where it was"
                 )

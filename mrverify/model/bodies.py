@@ -1,0 +1,190 @@
+"""The bodies of functions, cut out of a module's text so that each is parsed only if something reads it.
+
+They are four fifths of a module, and a refactor leaves most of them alone. The tree is still the one that `ast.parse`
+gives, node for node, which the tests show on the standard library.
+"""
+
+from __future__ import annotations
+
+import ast
+import re
+import unicodedata
+from collections.abc import Iterator
+from functools import cached_property
+from typing import NamedTuple
+
+from mrverify.model.syntax import BLOCKS, Function, parse, string
+from mrverify.vcs.snapshot import words_in
+
+STRING = (
+    r"'''[^'\\]*(?:(?:\\[\s\S]|'(?!''))[^'\\]*)*'''"
+    r'|"""[^"\\]*(?:(?:\\[\s\S]|"(?!""))[^"\\]*)*"""'
+    r"|'[^'\\\n]*(?:\\\r?[\s\S][^'\\\n]*)*'"
+    r'|"[^"\\\n]*(?:\\\r?[\s\S][^"\\\n]*)*"'
+)
+_CODE = rf"""[^\n"'#\\]+|{STRING}|\\\r?\n"""
+_DEF = r"[ \t]*(?:async[ \t]+)?def[ \t]"
+_INDENTED = r"(?:#.*)?\n(?:[ \t]*(?:#.*)?\r?\n)*\1(?:[ \t]+|(?=[)\]]))(?=[^\s#])"
+# Each of these takes as much as it can and never fails, so none of them backtracks.
+_UP_TO_FUNCTION = re.compile(rf"(?:{_CODE}|#.*|\n(?!{_DEF}))*".encode())
+_FUNCTION = re.compile(rf"([ \t]*)(?:{_CODE}|{_INDENTED})*".encode())
+_HEADER = re.compile(rf"""(?:[^"'#\\:]+|{STRING}|\\\r?\n|#.*|:(?![ \t]*[#\r\n]))*""".encode())
+_STARTS_WITH_FUNCTION = re.compile(_DEF.encode())
+_LONE_BACKSLASH = re.compile(rb"\n[ \t]*\\\r?\n")
+# A string may hold a word that its text does not, through an escape or by running on into the next string.
+_HIDES_WORDS = re.compile(rb"""\\[\r\nxuUN0-7]|["'](?<=\w.)(?:\s|#.*\n)*[rRuUfF]{0,2}["']+\w""")
+_ESCAPE = re.compile(rb"\\.")
+_NAME = re.compile(r"[^\0-/:-@[-^`{-\x7f]+")
+_WORD = re.compile(r"\w+")
+_BLANK_LINES_PER_BYTE = 20  # Past this, moving a body's nodes down is quicker than parsing blank lines above it.
+
+
+def words_of(text: bytes) -> set[str]:
+    """Return the words of some code, with names as Python normalises them."""
+    if b"\\" in text:
+        text += b" " + _ESCAPE.sub(b" ", text)
+    found = set(b" ".join(words_in(text)).decode().split())
+    if not text.isascii():
+        decoded = text.decode(errors="replace")
+        found.update(_NAME.findall(unicodedata.normalize("NFKC", decoded)), _WORD.findall(decoded))
+    return found
+
+
+class Body:
+    """The text of a function after its header. `first_line` is the line of the `def`, and `start_line` its own."""
+
+    def __init__(self, data: bytes, start: int, end: int, first_line: int, start_line: int) -> None:
+        self.data, self.start, self.end, self.first_line, self.start_line = data, start, end, first_line, start_line
+        self.is_known_valid = False
+        self.owner = 0  # the id of its function's node
+
+    @property
+    def text(self) -> bytes:
+        return self.data[self.start : self.end]
+
+    @property
+    def is_parsed(self) -> bool:
+        return "parsed" in self.__dict__
+
+    @cached_property
+    def hides_words(self) -> bool:
+        """Whether a name or a string may hold a word that a search of the text does not find."""
+        text = self.text
+        is_normal = text.isascii() or unicodedata.is_normalized("NFKC", text.decode(errors="replace"))
+        return not is_normal or bool(_HIDES_WORDS.search(text))
+
+    def words(self) -> set[str]:
+        """Return at least every name in the body and every word of its strings."""
+        found = words_of(self.text)
+        if self.hides_words:
+            strings = (string(node) or "" for statement in self.statements for node in ast.walk(statement))
+            found.update(_WORD.findall(" ".join(strings)))
+        return found
+
+    @cached_property
+    def parsed(self) -> list[ast.stmt] | None:
+        above = self.start_line - 2
+        padding = above if above < _BLANK_LINES_PER_BYTE * (self.end - self.start) else 0
+        try:
+            match parse("\n" * padding + f"def _():\n{self.text.decode()}\n"):
+                case ast.Module([ast.FunctionDef() as function]):
+                    return (function if padding == above else ast.increment_lineno(function, above)).body
+        except (SyntaxError, ValueError, RecursionError, MemoryError):
+            pass
+        return None
+
+    @cached_property
+    def statements(self) -> list[ast.stmt]:
+        """A body that does not parse reads as a call of something unknown, which is given its text and its words."""
+        if self.parsed is not None:
+            return self.parsed
+        names = (ast.Name(word, ast.Load()) for word in sorted(words_of(self.text)))
+        call = ast.Call(ast.Name("<not understood>", ast.Load()), [ast.Constant(self.text), *names], [])
+        statement = ast.Expr(call, lineno=self.start_line, end_lineno=self.start_line, col_offset=0, end_col_offset=0)
+        return [ast.fix_missing_locations(statement)]
+
+
+class _DeferredBody:
+    """The `body` of a function that has none yet. A node's own `body` hides this, so other trees never meet it.
+
+    It sits on Python's own node classes, as a subclass would make `type(one) is type(other)` depend on what was read.
+    """
+
+    def __get__(self, node: ast.AST | None, kind: type) -> list[ast.stmt]:
+        if node is None or "deferred" not in node.__dict__:
+            raise AttributeError("body")
+        statements: list[ast.stmt] = node.__dict__.setdefault("body", node.__dict__["deferred"].statements)
+        return statements
+
+
+ast.FunctionDef.body = ast.AsyncFunctionDef.body = _DeferredBody()  # type: ignore[assignment]
+
+
+def body_of(node: ast.AST) -> Body | None:
+    """Return the text of a function's body if it was cut out. A copy of the node has none, as it may be rewritten."""
+    body: Body | None = node.__dict__.get("deferred")
+    return body if body and body.owner == id(node) else None
+
+
+class Skeleton(NamedTuple):
+    tree: ast.Module
+    bodies: list[Body]
+
+
+def parse_skeleton(data: bytes) -> Skeleton | None:
+    """Parse UTF-8 source, less the bodies of its outermost functions. Return None where it takes a whole parse."""
+    if b"\f" in data or _LONE_BACKSLASH.search(data):  # Both change the indentation of a line.
+        return None
+    bodies, pieces, at = [], list[bytes](), 0
+    for body, indentation in _bodies(data):
+        if stand_in := _stand_in(body.text, indentation):
+            bodies.append(body)
+            pieces += (data[at : body.start], stand_in)
+            at = body.end
+    try:
+        tree = parse(b"".join([*pieces, data[at:]])) if bodies else None
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return None
+    if not isinstance(tree, ast.Module):
+        return None
+    functions = {node.lineno: node for node in _outermost_functions(tree)}
+    for body in bodies:
+        match function := functions.get(body.first_line):
+            case ast.FunctionDef(body=[ast.Expr(ast.Tuple([]))]) | ast.AsyncFunctionDef(body=[ast.Expr(ast.Tuple([]))]):
+                del function.body
+                function.__dict__["deferred"], body.owner = body, id(function)
+            case _:
+                return None
+    return Skeleton(tree, bodies)
+
+
+def _bodies(data: bytes) -> Iterator[tuple[Body, bytes]]:
+    """Yield what looks like the body of an outermost function, with the indentation of its `def`."""
+    line, counted = 1, 0
+    at = 0 if _STARTS_WITH_FUNCTION.match(data) else _end(_UP_TO_FUNCTION, data, 0, len(data)) + 1
+    while (at == 0 or data[at - 1 : at] == b"\n") and (function := _FUNCTION.match(data, at)):
+        line, counted = line + data.count(b"\n", counted, at), at
+        end = at + len(function[0].rstrip())
+        if start := data.find(b"\n", _end(_HEADER, data, at, end), end) + 1:
+            yield Body(data, start, end, line, line + data.count(b"\n", at, start)), function[1]
+        at = _end(_UP_TO_FUNCTION, data, function.end(), len(data)) + 1
+
+
+def _end(pattern: re.Pattern[bytes], data: bytes, start: int, end: int) -> int:
+    return match.end() if (match := pattern.match(data, start, end)) else start
+
+
+def _stand_in(text: bytes, indentation: bytes) -> bytes:
+    """Return an empty tuple that ends on the line and in the column where a body ends, if there is room for one."""
+    opening, breaks = indentation + b" (", text.count(b"\n")
+    room = len(text) - text.rfind(b"\n") - 2 - (0 if breaks else len(opening))
+    return opening + b"\n" * breaks + b" " * room + b")" if room >= 0 else b""
+
+
+def _outermost_functions(tree: ast.Module) -> Iterator[Function]:
+    stack: list[ast.AST] = [tree]
+    while stack:
+        if isinstance(node := stack.pop(), Function):
+            yield node
+        elif hasattr(node, "body") or hasattr(node, "cases"):
+            stack += [inner for block in BLOCKS for inner in getattr(node, block, ())]

@@ -1,0 +1,79 @@
+"""Which bodies of a module hold a word, found without parsing them."""
+
+from __future__ import annotations
+
+import ast
+from bisect import bisect_right
+from collections import deque
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+
+from mrverify.model.bodies import Body, body_of
+
+_SCANS_BEFORE_INDEXING = 40  # A table of all words costs about as much as this many scans, and takes memory.
+
+
+class BodyIndex:
+    def __init__(self, bodies: Sequence[Body]) -> None:
+        """The bodies are those of one module, in order."""
+        self.bodies = bodies
+        self._scans = 0
+
+    def holding(self, *words: str) -> list[Body]:
+        """Return, in order, the bodies that may have one of these words as a name or in a string."""
+        if not self.bodies:
+            return []
+        found = {body for word in words for body in self._holding(word)}
+        return sorted(found, key=lambda body: body.start)
+
+    def _holding(self, word: str) -> Sequence[Body]:
+        if not word.replace("_", "a").isalnum():
+            return [body for body in self.bodies if word.encode(errors="replace") in body.text or body.hides_words]
+        self._scans += 1
+        if self._scans > _SCANS_BEFORE_INDEXING:
+            return self._table.get(word, ())
+        return [*self._scan(word.encode()), *self._hidden.get(word, ())]
+
+    def _scan(self, word: bytes) -> Iterator[Body]:
+        data, at = self.bodies[0].data, self.bodies[0].start
+        while (at := data.find(word, at)) >= 0:
+            body = self.bodies[bisect_right(self.bodies, at, key=lambda each: each.start) - 1]
+            before, after = data[at - 1 : at], data[(end := at + len(word)) : end + 1]
+            is_whole = not _is_letter(after) and (not _is_letter(before) or data[at - 2 : at - 1] == b"\\")
+            if is_whole and at < body.end:
+                yield body
+                end = body.end
+            at = end
+
+    @cached_property
+    def _hidden(self) -> dict[str, list[Body]]:
+        return _by_word([body for body in self.bodies if body.hides_words])
+
+    @cached_property
+    def _table(self) -> dict[str, list[Body]]:
+        return _by_word(self.bodies)
+
+
+def _is_letter(character: bytes) -> bool:
+    return character.isalnum() or character == b"_"
+
+
+def _by_word(bodies: Sequence[Body]) -> dict[str, list[Body]]:
+    found: dict[str, list[Body]] = {}
+    for body in bodies:
+        for word in body.words():
+            found.setdefault(word, []).append(body)
+    return found
+
+
+def walk_near(node: ast.AST, *words: str) -> Iterator[ast.AST]:
+    """Yield what `ast.walk` does, less the bodies of the functions that hold none of these words."""
+    queue = deque([node])
+    while queue:
+        yield (node := queue.popleft())
+        if (body := body_of(node)) is None or (words and not body.words().isdisjoint(words)):
+            queue.extend(ast.iter_child_nodes(node))
+        else:
+            values = (getattr(node, name, None) for name in node._fields if name != "body")
+            listed = (each for value in values for each in (value if isinstance(value, list) else [value]))
+            queue.extend(each for each in listed if isinstance(each, ast.AST))

@@ -1,0 +1,96 @@
+"""A tree whose bodies are parsed on demand is the tree of `ast.parse`, and answers as that does."""
+
+import ast
+import copy
+import re
+import warnings
+
+import pytest
+
+from mrverify.model.bodies import body_of
+from mrverify.model.scopes import Scopes
+from mrverify.model.source import Source
+from mrverify.model.summary import Use
+from tests.model.test_scopes import CHOSEN, STDLIB
+
+SPLIT = {
+    "text at the margin": 'def f():\n    x = """\ndef g():\n    pass\n"""\nY = 1\n',
+    "signature on many lines": "def f(\n    a,  # note:\n    b=':',\n) -> int:  # why\n\n    # first\n    return a\n",
+    "comments at the margin": "class A:\n    def f(self):\n        x = 1\n# note's\n        return x  # y\n    # z\n",
+    "backslash": "def f():\n    return 1 + \\\n2\nasync def g():\n    await f()",
+    "windows": "\ufeffimport a\r\ndef f():\r\n    return 'é\\\r\n'\r\n\r\nx = 1\r\n",
+    "tabs": "if A:\n\tdef f():\n\t\treturn [\n\t]\nelse:\n\tdef f(): return 1\n",
+    "nested": "@d\ndef f():\n    def g():\n        global late\n        late = 1\n    class A:\n        x = g\n",
+    "far down": "\n" * 5000 + "def f():\n    return 1\n",
+    "coding in a body": "x = 1\ndef f():\n    # coding: latin-1\n    return 'é'\n",
+}
+WHOLE = {
+    "bracket at the margin": "def f():\n    return g(\n1)\n",
+    "colon inside a signature": "def f(a=lambda:\n      1):\n    return a\n",
+    "form feed": "def f():\n    pass\n \fx = 1\n",
+    "one line": "def f(): return {\n    1:\n    2}\n",
+}
+
+
+def dump(tree):
+    return ast.dump(tree, include_attributes=True)
+
+
+def plain_tree(data):
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        return ast.parse(data)
+
+
+@pytest.mark.parametrize("name", [*SPLIT, *WHOLE])
+def test_awkward_source_gives_the_plain_tree(name):
+    data = (SPLIT | WHOLE)[name].encode()
+    source = Source(data)
+    assert bool(source.bodies) == (name in SPLIT)
+    assert not any(body.is_parsed for body in source.bodies)
+    assert dump(source.tree) == dump(plain_tree(data))
+    assert not source.error
+
+
+@pytest.mark.parametrize("path", CHOSEN, ids=lambda path: str(path.relative_to(STDLIB)))
+def test_standard_library_gives_the_plain_tree(path):
+    source = Source(path.read_bytes())
+    if source.error:
+        with pytest.raises((SyntaxError, ValueError)):
+            plain_tree(source.data)
+    else:
+        assert dump(source.tree) == dump(plain_tree(source.data))
+
+
+@pytest.mark.parametrize("path", CHOSEN[::4], ids=lambda path: str(path.relative_to(STDLIB)))
+def test_a_word_finds_what_a_whole_walk_finds(path):
+    source = Source(path.read_bytes())
+    lazy, whole = Scopes(source.tree), Scopes(plain_tree(b"" if source.error else source.data))
+    for word in [] if source.error else sorted(set(re.findall(r"\w+", source.text)))[::5]:
+        for query in (Scopes.names, Scopes.attributes, Scopes.keywords, Scopes.strings):
+            found, wanted = ([(each.lineno, each.col_offset) for each in query(one, word)] for one in (lazy, whole))
+            assert found == wanted, word
+
+
+@pytest.mark.parametrize(
+    "spelling", ['"a\\nneedle"', '"nee" "dle"', '("nee"  # x\n     r"dle")', '"\\x6eeedle"', "\uff4eeedle"]
+)
+def test_a_word_is_found_however_it_is_spelled(spelling):
+    source = Source(f"def f():\n    return {spelling}\ndef g():\n    return needles\n".encode())
+    assert source.mentions("needle")
+    assert not source.bodies[1].is_parsed
+
+
+def test_a_body_that_does_not_parse_may_mention_its_words_in_any_way():
+    source = Source(b"def f():\n    print needle\ndef g():\n    return 1\n")
+    assert source.mentions("needle", Use.KEYWORD)
+    assert not source.mentions("other")
+    assert "does not parse" in source.error
+    assert "line 2" in source.error
+
+
+@pytest.mark.parametrize("duplicate", [copy.copy, copy.deepcopy])
+def test_a_copy_of_a_function_has_its_body(duplicate):
+    [function] = Source(b"def f():\n    return 1\n").tree.body
+    assert body_of(function)
+    assert ast.unparse(duplicate(function)) == "def f():\n    return 1"
