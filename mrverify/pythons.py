@@ -12,6 +12,7 @@ from mrverify.settings import read_toml
 from mrverify.text import decode
 
 OLDEST, NEWEST = 10, 15  # The minor versions of Python 3 on which mrverify runs.
+PROJECT_FILES = ("pyproject.toml", "setup.cfg", "setup.py")
 _SETUP_ARGUMENT = re.compile(r"""\bpython_requires\s*=\s*(["'])(.*?)\1\s*[,)]""")
 
 ReadFile = Callable[[str], bytes | None]
@@ -32,6 +33,11 @@ def supported_minors(read: ReadFile) -> list[int]:
         return []
     patches = {0, 99, *map(int, re.findall(r"3\.\d+\.(\d+)", declared))}
     return [minor for minor in range(NEWEST + 6) if any(f"3.{minor}.{patch}" in allowed for patch in patches)]
+
+
+def defers_annotations(read: ReadFile) -> bool:
+    """Return whether a project needs Python 3.14, from which an annotation is evaluated only when it is asked for."""
+    return bool(re.search(r"3\.(1[3-9]|[2-9]\d)", _declared(read))) and min(supported_minors(read), default=0) >= 14
 
 
 def _declared(read: ReadFile) -> str:
@@ -79,4 +85,4 @@ def _libcst_parses(data: bytes) -> bool:
 
 def newer_python_hint() -> str:
     """Return the command that runs mrverify on the newest Python, which reads the syntax of every earlier Python 3."""
-    return f"run `uvx --python 3.{NEWEST} --from <mrverify's git URL or path> mrverify`"
+    return f"run `uvx --python 3.{max(NEWEST, sys.version_info[1] + 1)} --from <mrverify's git URL or path> mrverify`"

@@ -18,6 +18,7 @@ Trait = Literal["name", "module", "doc", "signature", "registers"]
 _ALL: frozenset[Trait] = frozenset({"name", "module", "doc", "signature", "registers"})
 _READS: dict[str, Trait] = {"__name__": "name", "__qualname__": "name", "__module__": "module", "__doc__": "doc"}
 _READS |= {"getdoc": "doc", "signature": "signature", "__annotations__": "signature", "get_type_hints": "signature"}
+_READS |= {"get_annotations": "signature", "__annotate__": "signature"}
 _READS |= {"__code__": "signature", "getfullargspec": "signature", "getmodule": "module", "__globals__": "module"}
 _FACTORIES = ("namedtuple", "NamedTuple", "TypedDict", "with_metaclass")
 

@@ -43,9 +43,15 @@ class Import:
     def line(self) -> int:
         return self.alias.lineno
 
+    @property
+    def is_lazy(self) -> bool:
+        """Whether it has the `lazy` keyword, which stands only outside functions."""
+        return bool(getattr(self.statement, "is_lazy", False))
+
     def __str__(self) -> str:
         source = "." * self.level + self.module
-        return f"from {source} import {self.attribute}" if self.attribute else f"import {source}"
+        text = f"from {source} import {self.attribute}" if self.attribute else f"import {source}"
+        return f"lazy {text}" if self.is_lazy else text
 
 
 def is_wiring(scopes: Scopes, statement: Statement) -> bool:

@@ -14,6 +14,7 @@ from mrverify.model.decorators import is_backport, registering_base
 from mrverify.model.effect import SEARCH_PATH, Effect, Site
 from mrverify.model.hierarchy import Callee, Class
 from mrverify.model.index import Index
+from mrverify.model.lazy_imports import lazy_binders
 from mrverify.model.module import Module, Unit
 from mrverify.model.mutability import Mutability
 from mrverify.model.ownership import ENVIRONMENT, PARAMETERS, Ownership
@@ -94,6 +95,9 @@ class Inertness:
         elif place.role == "code" and (use := self.resolver.reference(module, node)):
             if use.binding.kind in ("definition", "external", "several") and use.slot[0]:
                 effect.copies.add(use.slot)
+            if self.resolver.program.is_python(use.slot[0]):
+                if lazy_binders(self.resolver.program.module(use.slot[0]), use.slot[1]):  # Reading it loads a module.
+                    effect.unknown = effect.unknown or Site(module, node)
             if member := self.mutability.class_member(use):
                 effect.copies.add((member.path, member.name))
             if use.binding.kind == "external" and f"{use.binding.name}.".startswith(_SEARCH_PATHS):

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Literal, NamedTuple
 
 from mrverify.model.imports import Import
+from mrverify.model.lazy_imports import LazyImports
 from mrverify.model.libraries import Libraries
 from mrverify.model.module import Module, Unit
 from mrverify.model.program import Program
@@ -42,6 +43,7 @@ _Plan = list[tuple[Unit | Import, Sequence[str], str]]
 class Loading:
     def __init__(self, program: Program, libraries: Libraries) -> None:
         self.program, self._libraries = program, libraries
+        self.lazy = LazyImports(program)
         self._direct: dict[str, list[str]] = {}
         self._closure: dict[str, set[str]] = {}
         self._plans: dict[tuple[str, bool], _Plan] = {}
@@ -147,7 +149,11 @@ class Loading:
 
     def _steps(self, module: Module, steps: Iterable[Unit | Import]) -> _Plan:
         return [
-            (step, self.program.loads(module, step), self.library(module, step))
+            (
+                step,
+                [path for each in self.lazy.forced_by(module, step) for path in self.program.loads(*each)],
+                self.library(module, step),
+            )
             if isinstance(step, Import)
             else (step, (), "")
             for step in steps

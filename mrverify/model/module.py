@@ -85,8 +85,11 @@ class Unit:
 class Module:
     """What the text of one file says. It knows no other file, so both sides of a change can share it."""
 
-    def __init__(self, path: str, source: Source, is_guard: Callable[[ast.expr], bool]) -> None:
+    def __init__(
+        self, path: str, source: Source, is_guard: Callable[[ast.expr], bool], defers_annotations: bool = False
+    ) -> None:
         self.path, self.source = path, source
+        self.defers_annotations = defers_annotations  # as Python 3.14 does, with no `__future__` import
         self.units: list[Unit] = []
         self.top_imports: list[Import] = []  # those outside every unit
         self.guards: list[ast.If] = []
@@ -157,7 +160,7 @@ class Module:
 
     @cached_property
     def scopes(self) -> Scopes:
-        return Scopes(self.source.tree, "annotations" in self.futures, self.source.index)
+        return Scopes(self.source.tree, self.defers_annotations or "annotations" in self.futures, self.source.index)
 
     @cached_property
     def by_node(self) -> dict[ast.AST, Unit]:
@@ -195,8 +198,12 @@ class Module:
         records = [
             each for each in self.eager_imports if each.timing != "typing" and not any(each.line in s for s in scripts)
         ]
-        steps: list[Unit | Import] = [*records, *self.units]
-        return sorted(steps, key=where)
+        steps: list[Unit | Import] = [each for each in records if not each.is_lazy or self._reads_at_import(each.name)]
+        return sorted([*steps, *self.units], key=where)
+
+    def _reads_at_import(self, name: str) -> bool:
+        places = map(self.scopes.places.__getitem__, self.scopes.names(name))
+        return any(place.scope.eager and place.role != "deferred" for place in places)
 
     @cached_property
     def imports(self) -> dict[ast.AST, Import]:

@@ -6,7 +6,7 @@ import ast
 import re
 from collections.abc import Callable, Iterable
 from functools import partial
-from posixpath import dirname
+from posixpath import dirname, join
 
 from mrverify.model.bindings import Binding, Found, one_of
 from mrverify.model.imports import Import
@@ -14,6 +14,7 @@ from mrverify.model.layout import Layout
 from mrverify.model.module import Module, Unit, where
 from mrverify.model.source import Source, head
 from mrverify.model.syntax import Definition, dotted, last_name, string
+from mrverify.pythons import PROJECT_FILES, defers_annotations
 from mrverify.vcs import Snapshot
 
 _GUARD_NAME = re.compile("TYPE_CHECK|MYPY|TYPING")
@@ -33,6 +34,7 @@ class Program:
         self._public: dict[str, set[str]] = {}
         self._open: set[tuple[str, str]] = set()
         self._cuts = 0
+        self._deferring: dict[str, bool] = {}
         self._origins: dict[tuple[str, Import, str], Binding] = {}
 
     def is_python(self, path: str) -> bool:
@@ -43,7 +45,7 @@ class Program:
         entry = self.snapshot.entries[path]
         if (path, entry.oid) not in self._shared:
             source = Source(self.snapshot.read(path) if entry.is_file else b"?")
-            self._shared[path, entry.oid] = Module(path, source, partial(self._is_guard, path, source))
+            self._shared[path, entry.oid] = self._new_module(path, source)
         return self._shared[path, entry.oid]
 
     def outline(self, path: str, cut: Callable[[bytes], bytes] = head) -> Module:
@@ -53,10 +55,22 @@ class Program:
             return self.module(path)
         if (key := (path, f"{entry.oid} {cut.__name__}")) not in self._shared:
             source = Source(cut(self.snapshot.read(path)))
-            self._shared[key] = (
-                self.module(path) if source.is_blank else Module(path, source, partial(self._is_guard, path, source))
-            )
+            self._shared[key] = self.module(path) if source.is_blank else self._new_module(path, source)
         return self._shared[key]
+
+    def _new_module(self, path: str, source: Source) -> Module:
+        return Module(path, source, partial(self._is_guard, path, source), self._defers_annotations(dirname(path)))
+
+    def _defers_annotations(self, folder: str) -> bool:
+        """Return whether the project that a folder belongs to runs only where annotations are deferred."""
+        if folder not in self._deferring:
+            entries = {name: self.snapshot.entries.get(join(folder, name)) for name in PROJECT_FILES}
+            files = {name: self.snapshot.read(join(folder, name)) for name, at in entries.items() if at and at.is_file}
+            is_inner = bool(folder) and not files
+            self._deferring[folder] = (
+                self._defers_annotations(dirname(folder)) if is_inner else defers_annotations(files.get)
+            )
+        return self._deferring[folder]
 
     def preload_imports(self, modules: Iterable[Module]) -> None:
         """Fetch in one call to git the files that these modules import."""

@@ -17,7 +17,7 @@ _HERE = {"__name__", "__file__", "__package__", "__spec__", "__doc__", "__path__
 _HERE |= {"__qualname__", "__class__", "__annotations__", "__builtins__", "__cached__"}
 # Not `dir(builtins)` alone: the code may be for another Python or another system.
 _BUILTINS = {*dir(builtins), "ExceptionGroup", "BaseExceptionGroup", "PythonFinalizationError", "WindowsError"}
-_BUILTINS |= {"exit", "quit", "help", "copyright", "credits", "license"}
+_BUILTINS |= {"exit", "quit", "help", "copyright", "credits", "license", "frozendict", "sentinel", "ImportCycleError"}
 
 
 class References(Mapping[ast.AST, Reference]):

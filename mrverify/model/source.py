@@ -12,6 +12,7 @@ from mrverify.model.compiling import Failure, compile_failure
 from mrverify.model.summary import Summary, Use
 from mrverify.model.syntax import parse
 from mrverify.model.words import BodyIndex
+from mrverify.pythons import newer_python_hint
 from mrverify.text import python_encoding
 
 MAX_BYTES = 8 * 2**20
@@ -24,8 +25,9 @@ _LATE_IMPORT = re.compile(
     rb"(?:.*\n(?![^\s)\]]))*?.*\bimport)\b",
     re.MULTILINE,
 )
+_LAZY_IMPORT = re.compile(rb"lazy[ \t]+(?:import|from)\b")
 _IMPORT = re.compile(
-    rb"(?:^|[;:]|\xef\xbb\xbf)[ \t\f]*((?:from\b[^\n;#]*?(?:\\\r?\n\s*)?)?"
+    rb"(?:^|[;:]|\xef\xbb\xbf)[ \t\f]*((?:lazy[ \t]+)?(?:from\b[^\n;#]*?(?:\\\r?\n\s*)?)?"
     rb"\bimport\b[ \t]*(?:\((?:#.*|[^)])*\)|(?:.*\\\r?\n)*[^\r\n#;]*))",
     re.MULTILINE,
 )
@@ -43,7 +45,7 @@ def string_literals(text: str) -> list[str]:
 
 def head(data: bytes) -> bytes:
     """The source before its first definition, unless an import outside the definitions comes later."""
-    first = _DEFINITION.search(data)
+    first = None if _LAZY_IMPORT.search(data) else _DEFINITION.search(data)  # Any statement may set off a lazy one.
     return data[: first.start()] if first and not _LATE_IMPORT.search(data, first.start()) else data
 
 
@@ -135,7 +137,7 @@ def _parse_whole(data: bytes) -> tuple[ast.Module, str]:
         version = "{}.{}".format(*sys.version_info)
         return ast.Module([], []), (
             f"does not parse on Python {version}: {str(error).replace('<unknown>, ', '')}. If its syntax is newer, "
-            f"run `uvx --python 3.{max(13, sys.version_info[1] + 1)} --from <mrverify's git URL or path> mrverify`"
+            f"{newer_python_hint()}"
         )
     assert isinstance(tree, ast.Module)
     return tree, ""

@@ -40,7 +40,7 @@ Item = ast.AST | Token | str  # a string is a syntax token on the line of the to
 Replacements = Mapping[ast.AST, Sequence[Item]]
 
 _new = tuple.__new__  # three times as fast as a NamedTuple's own constructor
-_IGNORED = {"ctx", "type_comment", "kind", "decorator_list"}
+_IGNORED = {"ctx", "type_comment", "kind", "decorator_list", "str"}  # `str` is the source text in a t-string.
 _CLAUSES = {"orelse": "else", "finalbody": "finally"}
 
 
@@ -171,7 +171,9 @@ class _Writer:
         return [*items, "end"]
 
     def _import(self, node: Statement) -> list[Item]:
-        items: list[Item] = [Token("syntax", "import", node.lineno)]
+        items: list[Item] = [
+            Token("syntax", "lazy import" if getattr(node, "is_lazy", False) else "import", node.lineno)
+        ]
         for alias in node.names:
             if (record := self.module.imports.get(alias)) is None:
                 items.append(f"misplaced future {alias.name}")

@@ -6,6 +6,7 @@ A case is one table in `cases/*.toml`. The cases are model-written.
     why       the reason, in one line
     where     for an unsafe case, the files of which the report must name one
     probe     Python that shows the behaviour; by default it prints `app.main()`, and "pytest" runs the tree's tests
+    python    the oldest Python on which the case holds, such as "3.14"
     base      path = text
     moved     old path = new path             the target is the base with these four applied, in this order
     deleted   [path]
@@ -43,9 +44,15 @@ print(sorted(outcomes))
 raise SystemExit(code)
 """
 
+
+def needs(case):
+    version = case.get("python", "3.10")
+    return pytest.mark.skipif(sys.version_info < tuple(map(int, version.split("."))), reason=f"needs Python {version}")
+
+
 CASES = [
-    pytest.param(case, id=f"{path.stem}/{name}")
-    for path in sorted(Path(__file__).with_name("cases").glob("*.toml"))
+    pytest.param(case, id=f"{path.stem}/{name}", marks=needs(case))
+    for path in sorted(Path(__file__).with_name("cases").rglob("*.toml"))
     for name, case in tomllib.loads(path.read_text(encoding="utf-8")).items()
 ]
 

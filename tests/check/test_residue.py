@@ -180,6 +180,21 @@ def test_a_name_that_is_bound_thousands_of_times(compare):
     assert compare({"a.py": code}, {"a.py": None, "b.py": code}).verdict == "mechanical"
 
 
+@pytest.mark.parametrize(
+    ("files", "verdict"),
+    [
+        ({"lib/pyproject.toml": "[project]\nrequires-python = '>=3.14'\n"}, "mechanical"),
+        ({"setup.cfg": "[options]\npython_requires = >=3.15\n"}, "mechanical"),
+        ({"lib/pyproject.toml": "[project]\nrequires-python = '>3.13'\n"}, "broken"),
+        ({"pyproject.toml": "[project]\nrequires-python = '>=3.14'\n", "lib/setup.py": ""}, "broken"),
+        ({}, "broken"),
+    ],
+)
+def test_annotations_are_deferred_only_where_the_project_needs_python_3_14(compare, files, verdict):
+    row, show = "class Row: ...\n", "def show(row: Row): ...\n"
+    assert compare({"lib/a.py": row + show, **files}, {"lib/a.py": show + row}).verdict == verdict
+
+
 @pytest.mark.skipif(sys.version_info < (3, 12), reason="type parameters need Python 3.12")
 def test_syntax_of_python_3_12(compare):
     code = "type Pair[T] = tuple[T, Box[T]]\n"

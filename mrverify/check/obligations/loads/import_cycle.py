@@ -135,15 +135,16 @@ class _Importer:
                     if missing := name if is_attribute else self._missing(source, name, running[source]):
                         records = [*(each.record for each in (route.walk() if route else ())), step]
                         is_certain = all(getattr(each, "timing", "top") == "top" for each in records)
+                        is_certain &= not any(getattr(each, "is_lazy", False) for each in records)
                         return _Failure(at, missing, source, is_certain and getattr(step, "kind", "") != "statement")
         return None
 
     def _taken(self, path: str, step: Unit | Import) -> Iterator[tuple[At, str, str, bool]]:
         """Yield each module and name that a step takes, and whether it goes to that module through its package."""
         if isinstance(step, Import):
-            if step.attribute:
-                origin = self.program.origin(self.program.module(path), step)
-                yield At(path, step.line), origin.path, step.attribute, False
+            for module, record in self.side.loading.lazy.forced_by(self.program.module(path), step):
+                if record.attribute:
+                    yield At(path, step.line), self.program.origin(module, record).path, record.attribute, False
             return
         for use in self._foreign_uses(step):
             # A submodule becomes an attribute of its package only once it has loaded.

@@ -9,6 +9,7 @@ from collections.abc import Hashable, Iterator
 from mrverify.check.obligations.context import Context
 from mrverify.check.obligations.dependents import module_word
 from mrverify.check.obligations.finding import At, Finding
+from mrverify.check.obligations.loads.lazy_imports import changed_laziness
 from mrverify.check.obligations.swaps import swaps
 from mrverify.check.obligations.traces import traces, why_not_inert
 from mrverify.check.pairs import Pair
@@ -32,6 +33,7 @@ def find(context: Context) -> Iterator[Finding]:
             before = {each: _position(context.base, pair.base, each) if is_comparable else () for each in olds}
             after = {each: _position(context.target, pair.target, each) if is_comparable else () for each in news}
             yield from _in_function(context, pair, {} if pair.part == "header" else before, after)
+    yield from changed_laziness(context)
     seen = set()
     for _, old, new in context.changed_links:
         if old.via and new.via and old.via.timing != new.via.timing and new.via not in seen:

@@ -12,9 +12,11 @@ from mrverify.check.obligations.context import Context
 from mrverify.check.obligations.finding import Finding
 from mrverify.check.pairs import Pair
 from mrverify.check.side import Side
-from mrverify.model.bindings import Binding
+from mrverify.model.bindings import Binding, Reference
+from mrverify.model.decorators import traits
 from mrverify.model.module import Module, Unit, where
 from mrverify.model.syntax import (
+    Function,
     is_dunder,
     run_at_once,
 )
@@ -30,6 +32,17 @@ def find(context: Context) -> Iterator[Finding]:
                 yield from _rebinding(context, module, name, binders)
     for module in context.target.modules.values():
         yield from _called_too_early(context, module)
+    for pair, old, new in context.changed_links:
+        if new.role == "deferred" and new.eager and isinstance(pair.target.node, Function):
+            if _is_bound_later(pair.target, new) and not _is_bound_later(pair.base, old):
+                if reader := traits(context.target.classes, new.module, pair.target.node).get("signature"):
+                    message = f"{reader} may evaluate this annotation before {new.spelling} is defined"
+                    yield Finding("suspect", new, message, f"move {new.spelling} above this line")
+
+
+def _is_bound_later(unit: Unit, use: Reference) -> bool:
+    binders = use.module.binders.get(use.spelling.partition(".")[0])
+    return bool(binders and where(binders[0]) >= where(unit.top))
 
 
 def _first_swap(context: Context, units: Iterable[Unit]) -> tuple[Unit, Unit] | None:

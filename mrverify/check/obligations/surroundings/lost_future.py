@@ -13,11 +13,12 @@ from mrverify.check.pairs import Pair
 from mrverify.model.bindings import Reference
 from mrverify.model.decorators import traits
 from mrverify.model.module import Module, Unit
+from mrverify.model.scopes import Role
 from mrverify.model.syntax import (
     decorated_with,
 )
 
-_READS_ANNOTATIONS = r"__annotations__|\.annotation\b|\bfields\(.*\s*.*\.type\b|\.type\b.*\bfields\("
+_READS_ANNOTATIONS = r"__annotations__|get_annotations|\.annotation\b|\bfields\(.*\s*.*\.type\b|\.type\b.*\bfields\("
 
 
 def find(context: Context) -> Iterator[Finding]:
@@ -29,7 +30,7 @@ def find(context: Context) -> Iterator[Finding]:
             yield Finding("suspect", At(pair.target.path, new_local.line), message, "check what reads it")
     seen = set()
     for pair, old, new in context.changed_links:
-        roles = old.role, new.role
+        roles = _role(old), _role(new)
         if (pair.target.top, roles) in seen:
             continue
         if roles == ("deferred", "annotation") and (message := _now_evaluated(context, pair, new)):
@@ -44,6 +45,14 @@ def find(context: Context) -> Iterator[Finding]:
                 yield Finding("suspect", new, message, "keep them unquoted, with their imports outside TYPE_CHECKING")
 
 
+def _role(reference: Reference) -> Role:
+    """Return the role as a reader of annotations sees it. Python 3.14 defers them, but gives objects and not text."""
+    module, scopes = reference.module, reference.module.scopes
+    if reference.role != "deferred" or not module.defers_annotations or "annotations" in module.futures:
+        return reference.role
+    return "deferred" if any(outer in scopes.quoted for outer in scopes.ancestors(reference.node)) else "annotation"
+
+
 def _now_evaluated(context: Context, pair: Pair, new: Reference) -> str:
     """A bare class or a form of `typing` evaluates on every Python. Much else works only for type checkers."""
     parent = new.module.scopes.parent(new.node)
@@ -56,7 +65,8 @@ def _now_evaluated(context: Context, pair: Pair, new: Reference) -> str:
     ):
         is_applied = False
     is_library = new.binding.kind == "external" and not is_typing and "." in new.spelling
-    if not ((is_applied and not is_typing) or (is_lost and is_library) or _reader(context, pair.target, new)):
+    may_fail = new.role != "deferred" and ((is_applied and not is_typing) or (is_lost and is_library))
+    if not (may_fail or _reader(context, pair.target, new)):
         return ""
     if is_lost:
         return f"{new.path} lacks the `from __future__ import annotations` under which this was written"
@@ -76,9 +86,12 @@ def _reader(context: Context, unit: Unit, new: Reference) -> str:
     ):
         return "@dataclass" if new.typing_only or new.spelling.rpartition(".")[2] != new.binding.short_name else ""
     words = _READS_ANNOTATIONS + ("|get_type_hints" if new.typing_only else "")
+    words += r"|\bsignature\(" if new.typing_only and _role(new) == "annotation" else ""  # It would raise NameError.
     family = context.target.classes.lineage(class_of(top)) if top.kind == "class" else []
     near = [each for each in (unit.module, *(each.module for each in family)) if re.search(words, each.source.text)]
-    far = context.search.modules(top.name, also=["__annotations__", "annotation", "fields", "get_type_hints"])
+    far = context.search.modules(
+        top.name, also=["__annotations__", "annotation", "fields", "get_type_hints", "get_annotations", "signature"]
+    )
     readers = near or (each for each in far if re.search(words, each.source.text))
     return next((module.path for module in readers), "")
 

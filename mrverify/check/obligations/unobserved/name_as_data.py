@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from mrverify.check.normalize.methods import class_of
 from mrverify.check.obligations.context import Context, LostMember, once
 from mrverify.check.obligations.finding import At, Finding
+from mrverify.check.obligations.unobserved.templates import respelled_templates
 from mrverify.check.pairs import Pair
 from mrverify.model import reflection
 from mrverify.model.bindings import Reference, definition
@@ -34,6 +35,7 @@ _LISTS_ATTRIBUTES = ("vars", "dir", "getmembers")
 
 
 def find(context: Context) -> Iterator[Finding]:
+    yield from respelled_templates(context)
     for lost, node in context.renamed_members():
         if reason := _field(context, lost) or _listed(context, lost, node) or _spelled(context, lost):
             at = At(lost.new_class.module.path, line_of(node))
