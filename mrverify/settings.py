@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import difflib
+import logging
 import os
 import posixpath
 import re
 import sys
 from dataclasses import dataclass, fields
+from functools import cache
 from typing import Any
 
 from mrverify.errors import MrverifyError
@@ -39,12 +41,28 @@ def load_settings(base: Snapshot) -> Settings:
         data = read_root_file(base, path)
         if data is not None and (path == ".mrverify.toml" or _MENTION.search(data.replace(b"\0", b""))):  # UTF-16 too
             try:
-                return _settings(own_table(read_toml(data), path), path)
+                settings = _settings(own_table(read_toml(data), path), path)
             except ValueError as error:
                 raise MrverifyError(
                     f"{path} in the base is not valid TOML ({error}); mend it in a commit of its own"
                 ) from None
+            for root in settings.source_roots:
+                if not _is_folder(base, root):
+                    _warn_once(
+                        f"warning: {path}: source-roots lists {root!r}, which is no folder; correct or remove it"
+                    )
+            return settings
     return Settings()
+
+
+def _is_folder(tree: Snapshot, root: str) -> bool:
+    folder = posixpath.normpath(root.replace("\\", "/")).strip("/")
+    return folder in ("", ".") or any(path.startswith(f"{folder}/") for path in tree.entries)
+
+
+@cache
+def _warn_once(message: str) -> None:
+    logging.getLogger("mrverify").warning(message)
 
 
 def read_root_file(tree: Snapshot, name: str) -> bytes | None:

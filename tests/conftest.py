@@ -31,13 +31,16 @@ class History:
         return done.stdout.strip()
 
     def write(self, files):
-        """Text is dedented, bytes are written as they are, and None deletes."""
+        """Text is dedented, bytes are written as they are, a Path becomes a link to it, and None deletes."""
         for name, content in files.items():
             path = self.root / name
             if content is None:
                 path.unlink()
                 continue
             path.parent.mkdir(parents=True, exist_ok=True)
+            if isinstance(content, Path):
+                path.symlink_to(content)
+                continue
             path.write_bytes(content if isinstance(content, bytes) else textwrap.dedent(content).lstrip("\n").encode())
 
     def commit(self, files=None, message="change"):

@@ -38,7 +38,7 @@ class Index:
         A module that was not understood may mention anything, so it is yielded too. Its tree is empty.
         """
         word = _as_needle(needle).word
-        for path in filter(self.program.is_python, self.files(needle)):
+        for path in filter(self.program.holds_python, self.files(needle)):
             if not also or any(Needle(each).run in self.program.snapshot.read(path) for each in also):
                 source = (module := self.program.module(path)).source
                 if source.is_blank or (source.mentions(word, use) and (not also or any(map(source.mentions, also)))):
@@ -46,16 +46,17 @@ class Index:
 
     def importers(self, path: str, also: Collection[str] = (), use: Use = Use.ANY) -> Iterator[Module]:
         """Yield the modules that may name the module at a path, and mention one of `also` in one of these ways."""
-        for each in filter(self.program.is_python, self.files(self.module_needle(path))):
+        for each in filter(self.program.holds_python, self.files(self.module_needle(path))):
             if not also or any(Needle(word).run in self.program.snapshot.read(each) for word in also):
                 source = (module := self.program.module(each)).source
                 if source.is_blank or not also or any(source.mentions(word, use) for word in also):
                     yield module
 
-    def not_understood(self, *needles: str | Needle) -> list[Module]:
-        """Return the Python modules that hold one of these words and that do not parse. `source.error` says why."""
-        modules = map(self.program.module, filter(self.program.is_python, self.files(*needles)))
-        return [module for module in modules if module.source.error]
+    def not_understood(self, needle: str | Needle, word: str) -> list[Module]:
+        """Return the modules that a needle finds, and that hold a word in code that does not parse."""
+        paths = (path for path in self.files(needle) if Needle(word).run in self.program.snapshot.read(path))
+        modules = map(self.program.module, filter(self.program.holds_python, paths))
+        return [module for module in modules if module.source.fails_near(word)]
 
     def text(self, path: str) -> str:
         if path not in self._texts:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from posixpath import basename, dirname, join, normpath
 
 _PROJECT_FILES = ("pyproject.toml", "setup.py", "setup.cfg")
@@ -20,7 +20,11 @@ class Layout:
     A module is named by its path: that of its file, of its `__init__.py`, or of the folder of a namespace package.
     """
 
-    def __init__(self, paths: Iterable[str], source_roots: Iterable[str] = ()) -> None:
+    def __init__(
+        self, paths: Iterable[str], source_roots: Iterable[str] = (), extends_path: Callable[[str], bool] | None = None
+    ) -> None:
+        """`extends_path` says whether an `__init__.py` makes its package a namespace, as `pkgutil.extend_path` does."""
+        self._extends_path = extends_path
         self.files: set[str] = set()
         self.folders: set[str] = set()  # those that hold Python, at any depth
         projects = {""}
@@ -77,7 +81,7 @@ class Layout:
         if package.endswith(".py") and basename(package) != "__init__.py":
             return None
         if package.endswith(".py"):
-            return self._in_folder(dirname(package), name)
+            return next(filter(None, (self._in_folder(folder, name) for folder in self._path_of(package))), None)
         found = [module for folder in self.portions(package) if (module := self._in_folder(folder, name))]
         return next((module for module in found if module.endswith(".py")), found[0] if found else None)
 
@@ -94,6 +98,15 @@ class Layout:
             is_in_package = any(map(self.is_package, _ancestors(folder)))
             self._portions[folder] = [folder] if is_in_package else list(dict.fromkeys([folder, *shared]))
         return self._portions[folder]
+
+    def _path_of(self, package: str) -> list[str]:
+        """Return a package's folder and, if it extends its `__path__`, those of its name under other roots."""
+        if package not in self._portions:
+            own, inner = dirname(package), self.name(package).replace(".", "/")
+            others = [each for root in self.roots if (each := join(root, inner)) in self.folders and each != own]
+            is_extended = others and self._extends_path and package in self.files and self._extends_path(package)
+            self._portions[package] = [own, *others] if is_extended else [own]
+        return self._portions[package]
 
     def _in_folder(self, folder: str, name: str) -> str | None:
         stem = f"{folder}/{name}" if folder else name

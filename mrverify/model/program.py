@@ -12,7 +12,9 @@ from mrverify.model.bindings import Binding, Found, one_of
 from mrverify.model.imports import Import
 from mrverify.model.layout import Layout
 from mrverify.model.module import Module, Unit, where
-from mrverify.model.source import Source, head
+from mrverify.model.module_getattr import may_serve
+from mrverify.model.scripts import is_script, python_in
+from mrverify.model.source import Source, has_lone_return, head
 from mrverify.model.syntax import Definition, dotted, last_name, string
 from mrverify.pythons import PROJECT_FILES, defers_annotations
 from mrverify.vcs import Snapshot
@@ -28,30 +30,40 @@ class Program:
     def __init__(self, snapshot: Snapshot, source_roots: Iterable[str], shared: Modules) -> None:
         """The two sides of a change pass the same `shared`, so that an unchanged file is parsed once."""
         self.snapshot = snapshot
-        self.layout = Layout(snapshot.entries, source_roots)
+        self.layout = Layout(snapshot.entries, source_roots, self._extends_path)
         self._shared = shared
         self._found: dict[tuple[str, str], Found | None] = {}
         self._public: dict[str, set[str]] = {}
         self._open: set[tuple[str, str]] = set()
         self._cuts = 0
         self._deferring: dict[str, bool] = {}
+        self._makes_names: dict[str, bool] = {}
         self._origins: dict[tuple[str, Import, str], Binding] = {}
+
+    def _extends_path(self, package: str) -> bool:
+        return any(word in self.snapshot.read(package) for word in (b"extend_path(", b"declare_namespace("))
 
     def is_python(self, path: str) -> bool:
         return path in self.layout.files and self.snapshot.entries[path].is_file
+
+    def holds_python(self, path: str) -> bool:
+        """Return whether a file may use a module: it is one itself, or a script or a notebook."""
+        if path.endswith(".py"):
+            return self.is_python(path)
+        return self.snapshot.entries[path].is_file and is_script(path, self.snapshot.read(path))
 
     def module(self, path: str) -> Module:
         """A symlink reads as a module with an error, about which nothing is known."""
         entry = self.snapshot.entries[path]
         if (path, entry.oid) not in self._shared:
-            source = Source(self.snapshot.read(path) if entry.is_file else b"?")
+            source = Source(python_in(path, self.snapshot.read(path)) if entry.is_file else b"?")
             self._shared[path, entry.oid] = self._new_module(path, source)
         return self._shared[path, entry.oid]
 
     def outline(self, path: str, cut: Callable[[bytes], bytes] = head) -> Module:
         """Enough of a module to know what it imports, which is quicker to parse than all of it."""
         entry = self.snapshot.entries[path]
-        if (path, entry.oid) in self._shared or not entry.is_file:
+        if (path, entry.oid) in self._shared or not self.is_python(path) or has_lone_return(self.snapshot.read(path)):
             return self.module(path)
         if (key := (path, f"{entry.oid} {cut.__name__}")) not in self._shared:
             source = Source(cut(self.snapshot.read(path)))
@@ -164,15 +176,18 @@ class Program:
             return found
         if inner := self.layout.submodule(owner.path, name):
             return Found(Binding("module", inner))
-        if module and self.makes_names(module):
+        if module and (self.makes_names(module) or may_serve(module, name)):
             return Found(found.binding if found else Binding("opaque", owner.path, name))
         return found or Found(Binding("missing", owner.path, name))
 
     def makes_names(self, module: Module) -> bool:
-        """Whether a module may have names that its statements do not show."""
-        return bool(
-            module.source.is_blank or "__getattr__" in module.binders or _MAKES_NAMES.search(module.source.data)
-        )
+        """Return whether a module may have names that neither its statements nor its `__getattr__` show."""
+        if module.path not in self._makes_names:
+            hooks = [unit.lines for name in ("__getattr__", "__dir__") for unit in module.by_name.get(name, ())]
+            lines = enumerate(module.source.data.split(b"\n"), 1) if _MAKES_NAMES.search(module.source.data) else ()
+            found = (number for number, line in lines if _MAKES_NAMES.search(line))
+            self._makes_names[module.path] = any(all(number not in each for each in hooks) for number in found)
+        return module.source.is_blank or self._makes_names[module.path]
 
     def lookup(self, module: Module, name: str, before: tuple[int, int] = END) -> Found | None:
         """What a module-level name stands for, once the statements that start before a position have run."""

@@ -49,6 +49,11 @@ def head(data: bytes) -> bytes:
     return data[: first.start()] if first and not _LATE_IMPORT.search(data, first.start()) else data
 
 
+def has_lone_return(data: bytes) -> bool:
+    """Return whether a carriage return stands alone, where it ends a line for Python and not for git."""
+    return b"\r" in data and data.count(b"\r") != data.count(b"\r\n")
+
+
 def split_lines(text: str) -> list[str]:
     """Lines as git counts them: a form feed or a lone carriage return ends none."""
     return [line.removesuffix("\r") for line in text.removesuffix("\n").split("\n")] if text else []
@@ -78,6 +83,10 @@ class Source:
         else:
             is_valid = self.compile_failure is None
         return self._error if is_valid else _parse_whole(self.data)[1]
+
+    def fails_near(self, *words: str) -> bool:
+        """Return whether code that may hold one of these words does not parse. This is cheaper than `error`."""
+        return self.is_blank or any(body.parsed is None for body in self.index.holding(*words))
 
     @cached_property
     def compile_failure(self) -> Failure | None:
@@ -116,7 +125,7 @@ class Source:
 def _refusal(data: bytes) -> str:
     if len(data) > MAX_BYTES:
         return f"is over the limit of {MAX_BYTES // 2**20} MiB"
-    if b"\r" in data and data.count(b"\r") != data.count(b"\r\n"):
+    if has_lone_return(data):
         return "has a lone carriage return, so Python and git count its lines differently"
     return ""
 

@@ -15,6 +15,10 @@ def trees(example):
     base, target = {}, {}
     for part in example.split("@@ ")[1:]:
         path, *lines = part.splitlines(keepends=True)
+        if " -> " in path:
+            link, destination = path.strip().split(" -> ")
+            base[link] = Path(destination)
+            continue
         for tree, marks in ((base, " -"), (target, " +")):
             tree[path.strip()] = "".join(line[1:] for line in lines if line[0] in marks).encode() or None
     return {path: text for path, text in base.items() if text}, target

@@ -69,8 +69,9 @@ def find_dependents(change: Change, affected: Affected) -> dict[Module, list[Imp
         candidates = {each: names for path, names in affected.items() for each in _importers(change, path, names)}
         for path, names in sorted(candidates.items()):
             module = change.target.program.outline(path, import_statements)
-            if any(_leads_to(change, module, record, stems, above) for record in module.imports.values()):
-                module = change.target.program.module(path)
+            may_lead = (_leads_to(change, module, record, stems, above) for record in module.imports.values())
+            if module.source.is_blank or any(may_lead):
+                found.setdefault(module := change.target.program.module(path), [])
             for record in module.imports.values():
                 if _leads_to(change, module, record, stems, above):
                     found.setdefault(module, []).append(record)
@@ -99,14 +100,14 @@ def _leads_to(change: Change, module: Module, record: Import, stems: set[str], a
 
 
 def _importers(change: Change, path: str, names: set[str] | None) -> Iterator[str]:
-    """Untouched files that may import a module and use one of these names."""
+    """Yield the files that were not compared, and that may import a module and use one of these names."""
     candidates = change.search.files(change.search.module_needle(path))
     is_still_there = dirname(path) in change.target.layout.folders
     inside = _inside(change, dirname(path), deep=True) if path.endswith("__init__.py") and is_still_there else []
     # `from . import name` does not spell the package.
     relative = {each for each in inside if re.search(r"from\s+\.+\s*import", change.search.text(each))}
     for candidate in {*candidates, *relative}:
-        if change.target.program.is_python(candidate) and change.is_untouched(candidate):
+        if candidate not in change.target.modules and change.target.program.holds_python(candidate):
             data = change.target.snapshot.read(candidate)
             if names is None or _USES_ALL.search(data) or any(Needle(name).run in data for name in names):
                 yield candidate

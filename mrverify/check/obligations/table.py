@@ -18,6 +18,7 @@ from mrverify.check.obligations.names import NAMES
 from mrverify.check.obligations.order import ORDER
 from mrverify.check.obligations.rule import Obligation
 from mrverify.check.obligations.same_code import SAME_CODE
+from mrverify.check.obligations.seen import SEEN
 from mrverify.check.obligations.shipped import SHIPPED
 from mrverify.check.obligations.surroundings import SURROUNDINGS
 from mrverify.check.obligations.unobserved import UNOBSERVED
@@ -25,7 +26,7 @@ from mrverify.results import Hazard
 
 Answer = Literal["holds", "fails", "unknown"]
 
-_ALWAYS = (SAME_CODE, NAMES, SHIPPED, COLLECTED)
+_ALWAYS = (SAME_CODE, NAMES, SHIPPED, COLLECTED, SEEN)
 _MOVED = (*_ALWAYS, LOADS, ORDER, IDENTITY, SURROUNDINGS, UNOBSERVED)
 
 OBLIGATIONS: Mapping[type[steps.Step], tuple[Obligation, ...]] = {

@@ -38,7 +38,7 @@ def find(context: Context) -> Iterator[Finding]:
 
 def _runs(context: Context) -> dict[Unit, tuple[list[Item], list[Item]]]:
     """Return each test that both sides define, with its runs on each side in the files that the change may affect."""
-    untouched = [module.path for module in context.dependents]
+    untouched = [module.path for module in context.dependents if context.change.is_untouched(module.path)]
     found: defaultdict[Unit, tuple[list[Item], list[Item]]] = defaultdict(lambda: ([], []))
     for path in (*context.base.modules, *untouched):
         for item in context.base.collection.items(path):

@@ -64,6 +64,8 @@ def _outcome(side: Side, module: Module, record: Import) -> Binding:
 
 def _import(context: Context, module: Module, record: Import) -> Iterator[Finding]:
     now = _outcome(context.target, module, record)
+    if now.kind == "opaque" and now.path in context.target.modules and not module.scopes.names(record.name):
+        yield from _left_to_run_time(context, module, record, now)
     if not now.is_broken and now.kind != "external":
         return
     paths = (
@@ -91,6 +93,14 @@ def _import(context: Context, module: Module, record: Import) -> Iterator[Findin
     mend = context.mend_import(was) if was != now else "correct the import"
     is_certain = is_certain and record.timing in ("top", "lazy") and not is_caught(module, record.statement)
     yield Finding("breaks" if is_certain else "suspect", At(module.path, record.line), message, mend)
+
+
+def _left_to_run_time(context: Context, module: Module, record: Import, now: Binding) -> Iterator[Finding]:
+    """Yield an unused import of a name that was in plain sight, and that only a `__getattr__` or the like may give."""
+    was, holder = _outcome(context.base, module, record), context.target.program.module(now.path)
+    if was.kind in ("definition", "module") and not holder.source.mentions(now.name, Use.STRING):
+        message = f"{_lacks(context, now)}, unless it makes that name at run time"
+        yield Finding("suspect", At(module.path, record.line), message, context.mend_import(was))
 
 
 def _may_be_built(missing: Binding) -> bool:

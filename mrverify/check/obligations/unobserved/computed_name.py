@@ -59,7 +59,7 @@ def _computed_imports(context: Context) -> Iterator[Finding]:
     for path in sorted({*gone, *changes}):
         by_package.setdefault(dirname(stem(path)), []).append(path)
     needles = [*changes.values(), *["getmembers"] * bool(changes), *COMPUTED_IMPORTS * bool(gone)]
-    for path in filter(context.target.program.is_python, context.search.files(*needles)):
+    for path in filter(context.target.program.holds_python, context.search.files(*needles)):
         text = context.search.text(path)
         if not any(word in text for word in COMPUTED_IMPORTS):
             continue

@@ -55,11 +55,11 @@ class _Judge:
         self.renamed = {pair.base.name: pair for pair in context.change.renamed if _is_distinctive(pair.base.name)}
 
     def file(self, path: str) -> Iterator[Stale]:
-        text = self.context.search.text(path)
-        if not self.target.program.is_python(path):
-            yield from self._stale(plain_lines(path, text))
-        elif "patch.multiple" in text or any(self._stale(rough_strings(path, text))):
-            yield from self._stale(strings(self.target.program.module(path)))
+        text, program = self.context.search.text(path), self.target.program
+        if program.is_python(path) and "patch.multiple" not in text and not any(self._stale(rough_strings(path, text))):
+            return
+        is_understood = program.holds_python(path) and not program.module(path).source.is_blank
+        yield from self._stale(strings(program.module(path)) if is_understood else plain_lines(path, text))
 
     def _has_clue(self, text: str) -> bool:
         return not self.clues.isdisjoint(words_in(text.encode(errors="replace")))
