@@ -74,7 +74,9 @@ class Callees:
             return Callee(home, binder)
         value = assigned_value(home, binder)
         if isinstance(value, ast.Name | ast.Attribute):
-            return self.of(home, value, None, is_decorator, depth + 1)
+            found = self.of(home, value, None, is_decorator, depth + 1)
+            # The receiver of a bound method stands in another module, so its alias speaks for it here.
+            return found._replace(receiver=func) if isinstance(found, Method | Listed) and found.receiver else found
         if isinstance(value, ast.Call) and (maker := self.resolver.binding(home, value.func)):
             facts = self.libraries.facts(maker.name) if maker.kind == "external" else frozenset()
             if "decorates" in facts:  # This is such as `needs_gpu = pytest.mark.skipif(...)`.

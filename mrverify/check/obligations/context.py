@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from mrverify.check.change import Change
 from mrverify.check.compare.copies import is_copyable
+from mrverify.check.compare.correspondence import Variable
 from mrverify.check.compare.file_moves import folders_of
 from mrverify.check.derive import derive_steps
 from mrverify.check.ledger.code import READS_ALL
@@ -25,7 +26,7 @@ from mrverify.model.bindings import Binding, Reference
 from mrverify.model.classes import Class
 from mrverify.model.module import Module, Unit
 from mrverify.model.summary import Use
-from mrverify.model.syntax import last_name
+from mrverify.model.syntax import is_dunder, last_name
 from mrverify.vcs.snapshot import Needle, words_in
 
 Result = TypeVar("Result")
@@ -60,6 +61,21 @@ class Context:
         self.search.prepare(self._needles())
         self.dependents = find_dependents(change, self.affected)
 
+    def is_verified(self, pair: Pair) -> bool:
+        """Return whether a pair is the same code, and so are the headers of the classes around it."""
+        outer = self.change.pair_of.get(pair.base.parent) if pair.base.parent else None
+        return not self.change.comparisons[pair].differences and (outer is None or self.is_verified(outer))
+
+    @cached_property
+    def renamed(self) -> list[Pair]:
+        """The verified renames of definitions. One in edited code is the matcher's guess, and has no obligations."""
+        return list(filter(self.is_verified, self.change.renamed))
+
+    @cached_property
+    def variables(self) -> dict[Pair, dict[Variable, Variable]]:
+        """The counterpart of each parameter and local variable, in the functions that are the same code."""
+        return {pair: found for pair, found in self.names.variables.items() if self.is_verified(pair)}
+
     def steps_of(self, *kinds: type[Kind]) -> list[Kind]:
         return [step for step in self.steps if isinstance(step, kinds)]
 
@@ -68,7 +84,7 @@ class Context:
         change = self.change
         yield from (self.search.module_needle(path) for path in self.affected)
         yield from (pair.base.name for pair in change.renamed)
-        for lost in self.lost_members:
+        for lost in (*self.lost_members, *self.removed_members):
             yield from (lost.name, lost.new_name, lost.new_class.node.name)
         for function, renames in self.names.parameters.items():
             yield from (*renames, self.callable_name(function))
@@ -208,13 +224,38 @@ class Context:
         found = []
         for old_class, renames in self.names.attributes.items():
             if new_class := self.names.target_class(old_class):
-                found += [LostMember(old_class, new_class, old, new, f"is now {new}") for old, new in renames.items()]
-        for pair in self.change.pairs:
+                found += [
+                    LostMember(old_class, new_class, old, new, f"is now {new}")
+                    for old, new in renames.items()
+                    if self._is_bound_in_verified_code(old_class, old)
+                ]
+        for pair in filter(self.is_verified, self.change.pairs):
             holder = pair.base.parent and self.names.partner.get(pair.base.parent)
             if pair.base.parent and holder and holder is not pair.target.parent and pair.base.name and not pair.passed:
                 fate = f"is now {pair.target.qualname} of {pair.target.path}"
                 found.append(LostMember(class_of(pair.base.parent), class_of(holder), pair.base.name, "", fate))
         return found
+
+    def _is_bound_in_verified_code(self, holder: Class, name: str) -> bool:
+        units = map(holder.module.unit_at, self.base.classes.own_attributes(holder).get(name, ()))
+        pairs = [self.change.pair_of.get(unit) for unit in units if unit]
+        return not pairs or any(pair and self.is_verified(pair) for pair in pairs)
+
+    @cached_property
+    def removed_members(self) -> list[LostMember]:
+        """The members that an edit took from a class which is still there, whatever the matcher made of them."""
+        known = {(lost.old_class, lost.name) for lost in self.lost_members}
+        classes = [
+            (class_of(old), class_of(new))
+            for old, new in self.names.partner.items()
+            if old.kind == new.kind == "class" and self.edited_lines[self.base].get(old.path)
+        ]
+        return [
+            LostMember(old, new, name, "", "is gone")
+            for old, new in classes
+            for name in self.base.classes.own_attributes(old)
+            if (old, name) not in known and not is_dunder(name) and not self.target.classes.has(new, name)
+        ]
 
     def renamed_members(self) -> Iterator[tuple[LostMember, ast.AST]]:
         """Each with the node that binds its new name, or else its class."""

@@ -10,8 +10,10 @@ from mrverify.check.obligations.context import Context
 from mrverify.check.obligations.finding import At, Finding
 from mrverify.check.pairs import Pair
 from mrverify.model.classes import Callee, Class
+from mrverify.model.decorators import traits
 from mrverify.model.failure import is_caught
 from mrverify.model.module import Module, Unit
+from mrverify.model.receivers import is_exact_receiver
 from mrverify.model.stdlib import may_use
 from mrverify.model.summary import Use
 from mrverify.model.syntax import (
@@ -26,7 +28,7 @@ _ONLY_LOOK = {"isinstance", "issubclass", "raises", "map", "filter", "partial", 
 
 
 def find(context: Context) -> Iterator[Finding]:
-    for pair, variables in context.names.variables.items():
+    for pair, variables in context.variables.items():
         for (scope, old), (new_scope, new) in variables.items():
             if (
                 scope
@@ -34,9 +36,15 @@ def find(context: Context) -> Iterator[Finding]:
                 and _by_keyword(new_scope.node, new)
             ):
                 yield from _callers(context, pair, new_scope.node, old, new)
+    for pair in context.change.pairs:
+        if pair.part == "whole" and isinstance(pair.base.node, Function) and isinstance(pair.target.node, Function):
+            for name in _lost_keywords(pair.base.node, pair.target.node):
+                yield from _hook_implementations(context, pair, name)
+                if not context.is_verified(pair):
+                    yield from _still_passed(context, pair, name)
     for pair, old_token, new_token in context.change.links["keyword"]:
         call = pair.base.module.scopes.parent(old_token.about)
-        if old_token.text != new_token.text and isinstance(call, ast.Call):
+        if old_token.text != new_token.text and isinstance(call, ast.Call) and context.is_verified(pair):
             if rival := _rival(context, pair, call, old_token.text):
                 message = f"this keyword changed, but the call may reach {rival}, which still takes {old_token.text}"
                 yield Finding("suspect", At(pair.target.path, new_token.line), message, "rename its parameter too")
@@ -44,6 +52,49 @@ def find(context: Context) -> Iterator[Finding]:
 
 def _by_keyword(function: Function | ast.Lambda, name: str) -> bool:
     return any(parameter.arg == name for parameter in (*function.args.args, *function.args.kwonlyargs))
+
+
+def _lost_keywords(old: Function, new: Function) -> list[str]:
+    names = (each.arg for each in (*old.args.args, *old.args.kwonlyargs) if each.arg not in ("self", "cls"))
+    return [name for name in names if not _by_keyword(new, name)]
+
+
+def _still_passed(context: Context, pair: Pair, name: str) -> Iterator[Finding]:
+    """Yield the calls that lead to an edited function, and pass a keyword that it no longer takes."""
+    function, classes = function_of(pair.target), context.target.classes
+    called = context.callable_name(pair.base.node)
+    for module in () if function.args.kwarg else context.search.modules(called, also=[name]):
+        for given in (each for each in module.scopes.nodes(ast.keyword) if each.arg == name):
+            call = module.scopes.parent(given)
+            callee = classes.keyword_taker(module, call) if isinstance(call, ast.Call) else None
+            if isinstance(call, ast.Call) and isinstance(callee, Callee) and callee.node is function:
+                is_certain = _is_certain(context, module, call, function)
+                message = f"{called} no longer has the parameter {name}"
+                yield Finding(
+                    "breaks" if is_certain else "suspect", At(module.path, given.lineno), message, "update it"
+                )
+
+
+def _is_certain(context: Context, module: Module, call: ast.Call, function: Function | ast.Lambda) -> bool:
+    """Return whether a call cannot but fail on a keyword that the function lacks."""
+    is_bound = isinstance(call.func, ast.Attribute) and not context.target.resolver.binding(module, call.func)
+    if is_bound and not is_exact_receiver(context.target.classes, module, getattr(call.func, "value", call)):
+        return False
+    is_decorated = isinstance(function, Function) and bool(function.decorator_list)
+    return function.args.kwarg is None and not is_decorated and not is_caught(module, call)
+
+
+def _hook_implementations(context: Context, pair: Pair, old: str) -> Iterator[Finding]:
+    """A plugin manager calls every function of a hook's name, and fills its parameters by name."""
+    unit = pair.target
+    spellings = (unit.path, *map(ast.unparse, function_of(unit).decorator_list))
+    is_specification = any("hookspec" in each.lower().replace("_", "") for each in spellings)
+    if is_specification or (unit.parent is None and "name" in traits(context.target.classes, unit.module, unit.node)):
+        for module in context.search.modules(unit.name, also=[old]):
+            for node in (each for each in module.scopes.functions() if each.name == unit.name):
+                if _by_keyword(node, old) and (is_specification or node.decorator_list):
+                    message = f"the hook {unit.name} no longer has the parameter {old}, which this takes by name"
+                    yield Finding("suspect", At(module.path, node.lineno), message, "rename it here too")
 
 
 def _callers(context: Context, pair: Pair, function: Function | ast.Lambda, old: str, new: str) -> Iterator[Finding]:
@@ -69,9 +120,7 @@ def _callers(context: Context, pair: Pair, function: Function | ast.Lambda, old:
                 continue
             callee, at = classes.keyword_taker(module, call), At(module.path, line_of(given or call))
             if isinstance(callee, Callee) and callee.node is function:
-                is_certain = (
-                    given and not function.args.kwarg and not callee.node.decorator_list and not is_caught(module, call)
-                )
+                is_certain = given and _is_certain(context, module, call, function)
                 mend = f"pass {new}=" if given else f"check that no key passed with ** is {old}"
                 yield Finding("breaks" if is_certain else "suspect", at, message, mend)
             elif _may_reach(context, module, call, callee, function, name, bool(given)):

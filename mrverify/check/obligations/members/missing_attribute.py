@@ -22,6 +22,8 @@ def find(context: Context) -> Iterator[Finding]:
         old, new = pair.base.parent, pair.target.parent
         if context.names.same_holder(pair.base, pair.target) or pair.conversion or (new is None and pair.passed):
             continue
+        if (old is None or new is None) and not context.is_verified(pair):
+            continue
         if old is None or new is None:
             message = f"{pair.base} became {pair.target}, across the edge of a class"
             yield Finding(
@@ -44,7 +46,7 @@ def find(context: Context) -> Iterator[Finding]:
             message = f"{new} never sets {node.attr}, which the code that came from {old} reads"
             mend = f"set it in {new}.__init__, or pass it in"
             yield Finding("breaks" if is_certain else "suspect", At(new.path, node.lineno), message, mend)
-        if not lacking and (old, new) not in seen:
+        if not lacking and (old, new) not in seen and context.is_verified(pair):
             seen.add((old, new))
             message = f"{pair.base.name or 'a statement'} moved from {old} to {new}, so other objects now have it"
             yield Finding("suspect", pair.target, message, "check overrides, `super()`, and the class's other users")

@@ -7,6 +7,7 @@ import io
 import pathlib
 import re
 from collections.abc import Container, Iterator
+from functools import cache
 
 from mrverify.check.obligations.context import Context, LostMember
 from mrverify.check.obligations.finding import At, Finding
@@ -15,6 +16,8 @@ from mrverify.model import reflection
 from mrverify.model.classes import Class
 from mrverify.model.failure import is_caught
 from mrverify.model.module import Module
+from mrverify.model.receivers import is_exact_receiver
+from mrverify.model.stdlib import may_have
 from mrverify.model.summary import Use
 from mrverify.model.syntax import (
     last_name,
@@ -49,6 +52,8 @@ def find(context: Context) -> Iterator[Finding]:
                             f"{lost} {lost.fate}, and this sets only its alias",
                             f"use {lost.new_name}",
                         )
+    for lost in context.removed_members:
+        yield from _missed(context, lost, is_edit=True)
     yield from _overreached(context)
 
 
@@ -86,28 +91,47 @@ def _is_assignment(module: Module, use: ast.AST) -> bool:
     return bool(found and found.writes) or isinstance(getattr(use, "ctx", None), ast.Store)
 
 
-def _missed(context: Context, lost: LostMember) -> Iterator[Finding]:
-    classes, mend = context.target.classes, f"use {lost.new_name}" if lost.new_name else "call it where it now is"
-    family = context.relatives(lost.new_class, lost.name)
-    is_supplied = any(classes.has(each, name) for each in family for name in (lost.name, "__getattr__"))
+def _missed(context: Context, lost: LostMember, is_edit: bool = False) -> Iterator[Finding]:
+    """Yield the uses of a member's old name. An edit is residue, so it answers only for the uses that point to it."""
+    classes = context.target.classes
+    mend = f"use {lost.new_name}" if lost.new_name else "update this use" if is_edit else "call it where it now is"
     uses = list(_uses(context, lost.name))
     if lost.name.startswith("__") and not lost.name.endswith("__"):
         uses += _uses(context, f"_{lost.new_class.node.name.lstrip('_')}{lost.name}")
+    family = context.relatives(lost.new_class, lost.name) if uses else []
+    is_supplied = any(classes.has(each, name) for each in family for name in (lost.name, "__getattr__"))
     is_supplied = is_supplied or any(_is_assignment(module, node) for module, node, _, _ in uses)
+    if is_edit and (
+        is_supplied or any(may_have(base.name, lost.name) for base in classes.foreign_bases(lost.new_class))
+    ):
+        return
+    has_rival = cache(lambda: bool(_rival(context, lost.name)))
     for module, node, owner, must_exist in uses:
         receiver, at = classes.receiver(module, owner), At(module.path, line_of(node))
-        if receiver == "other":
-            continue
-        if not isinstance(receiver, Class):
-            yield Finding("suspect", at, f"{lost} {lost.fate}, and this may be a use of it", f"if it is, {mend}")
-        elif receiver in family or lost.new_class in classes.lineage(receiver):
-            is_certain = must_exist and lost.new_class in classes.lineage(receiver) and not is_caught(module, node)
+        is_exact = is_exact_receiver(classes, module, owner)
+        if isinstance(receiver, Class) and receiver in family:
+            is_ours = lost.new_class in classes.lineage(receiver)
+            if classes.has(receiver, lost.name) and (is_exact or not is_ours):
+                continue
+            is_certain = must_exist and is_exact and is_ours and not is_caught(module, node)
             is_certain = is_certain and not is_supplied and not classes.foreign_bases(receiver)
-            if lost.new_class in classes.lineage(receiver) or not classes.has(receiver, lost.name):
-                yield Finding("breaks" if is_certain else "suspect", at, f"{lost} {lost.fate}", mend)
+            yield Finding("breaks" if is_certain else "suspect", at, f"{lost} {lost.fate}", mend)
+        elif receiver in (None, "outside") or not (is_exact or _is_out_of_reach(context, module, node, family)):
+            if not is_edit or (receiver is None and not has_rival()):
+                yield Finding("suspect", at, f"{lost} {lost.fate}, and this may be a use of it", f"if it is, {mend}")
     for lost_slot in lost.new_class.module.by_name.get(f"{lost.new_class.node.name}.__slots__", ()):
         if lost.name in map(string, ast.walk(lost_slot.node)):
             yield Finding("suspect", lost_slot, f"{lost} {lost.fate}, but __slots__ has the old name", mend)
+
+
+def _is_out_of_reach(context: Context, module: Module, use: ast.AST, family: list[Class]) -> bool:
+    """Return whether no file that names the code around a use also names one of these classes.
+
+    An annotation does not keep a caller from passing another object, so it alone clears nothing.
+    """
+    unit = module.unit_at(use)
+    callers = context.search.files(*{unit.name, unit.top.name}) if unit else []
+    return {module.path, *callers}.isdisjoint(context.search.files(*(each.node.name for each in family)))
 
 
 def _overreached(context: Context) -> Iterator[Finding]:
@@ -115,9 +139,9 @@ def _overreached(context: Context) -> Iterator[Finding]:
     changed = [
         (pair, old.about.value, old.text, new.line)
         for pair, old, new in context.change.links["attribute"]
-        if old.text != new.text
+        if old.text != new.text and context.is_verified(pair)
     ]
-    for pair, old, new in context.changed_links:
+    for pair, old, new in (link for link in context.changed_links if context.is_verified(link[0])):
         if isinstance(old.node, ast.Attribute) and old.node not in context.base.resolver.references(old.module):
             changed.append((pair, old.node.value, old.node.attr, new.line))
     rivals: dict[str, str] = {}

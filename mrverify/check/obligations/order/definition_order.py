@@ -145,6 +145,11 @@ def _called_too_early(context: Context, module: Module) -> Iterator[Finding]:
         if pair and not unit.guarded and (later := _needs_later(context.target, module, unit)):
             known = _needs_later(context.base, pair.base.module, pair.base.top)
             renamed = {each.base.name: each.target.name for each in context.change.renamed}
-            for name in sorted(later.keys() - {renamed.get(each, each) for each in known})[:1]:
+            # A name that came later in the base too can be reached anew only through an edit.
+            was_later = (each for each in pair.base.module.units if where(each) > where(pair.base.top))
+            excused = {
+                renamed.get(each, each) for each in (*known, *(name for each in was_later for name in each.names))
+            }
+            for name in sorted(later.keys() - excused)[:1]:
                 message = f"this runs at import and may reach {name}, through {later[name]}, before that is defined"
                 yield Finding("suspect", unit, message, f"move {name} above this line")

@@ -33,7 +33,7 @@ def find(context: Context) -> Iterator[Finding]:
         if pair.conversion and old.parent and (holder := context.names.partner.get(old.parent)):
             yield from _overrides(context, pair, class_of(holder))
             yield from _assigned_elsewhere(context, pair, class_of(holder))
-    for pair in context.change.renamed:
+    for pair in context.renamed:
         prefix = f"_{pair.base.name.lstrip('_')}__"
         private = (
             {name for name in context.base.classes.own_attributes(class_of(pair.base)) if is_mangled(name)}

@@ -143,7 +143,7 @@ def _subclasses(context: Context) -> Iterator[Finding]:
     classes = context.target.classes
     moved = [
         pair
-        for pair in (*context.moved, *context.change.renamed)
+        for pair in (*context.moved, *context.renamed)
         if pair.target.kind == "class" and getattr(pair.target.node, "bases", None)
     ]
     for module in context.search.modules("__subclasses__", Use.ATTRIBUTE) if moved else ():

@@ -33,7 +33,7 @@ class Stale(NamedTuple):
 @once
 def stale_mentions(context: Context) -> list[Stale]:
     folders = {folder for path in context.gone_paths for folder in folders_of(path)}
-    names = {lost.name for lost in context.lost_members} | {pair.base.name for pair in context.change.renamed}
+    names = {lost.name for lost in context.lost_members} | {pair.base.name for pair in context.renamed}
     needles = {*map(context.holder_needle, context.affected), *map(context.path_needle, context.gone_paths)}
     # A text can be stale only if it holds one of these.
     clues = names | {*map(path_word, context.gone_paths), *map(basename, folders)}
@@ -52,7 +52,7 @@ class _Judge:
         self.gone = set(context.gone_paths)
         self.gone_files = {basename(path): path for path in self.gone if "." in basename(path)}
         self.gone_files.pop("__init__.py", None)
-        self.renamed = {pair.base.name: pair for pair in context.change.renamed if _is_distinctive(pair.base.name)}
+        self.renamed = {pair.base.name: pair for pair in context.renamed if _is_distinctive(pair.base.name)}
 
     def file(self, path: str) -> Iterator[Stale]:
         text, program = self.context.search.text(path), self.target.program

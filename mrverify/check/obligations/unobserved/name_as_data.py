@@ -45,7 +45,7 @@ def find(context: Context) -> Iterator[Finding]:
                 f"{lost} {lost.fate}, and {reason}",
                 "check stored data, keys and output for the old name",
             )
-    for pair in context.change.renamed:
+    for pair in context.renamed:
         if reason := _definition(context, pair):
             yield Finding(
                 "suspect",
@@ -53,7 +53,7 @@ def find(context: Context) -> Iterator[Finding]:
                 f"{pair.base} is now {pair.target.name}, and {reason}",
                 "check what relies on the old name",
             )
-    for pair, variables in context.names.variables.items():
+    for pair, variables in context.variables.items():
         for (scope, old), (new_scope, new) in variables.items():
             if scope and old != new and (reason := _variable(context, pair, new_scope, new)):
                 at = At(pair.target.path, line_of(new_scope.binders[new][0]))

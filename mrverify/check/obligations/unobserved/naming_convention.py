@@ -33,7 +33,7 @@ _FILES = re.compile(r"(?:conftest|__main__|setup|noxfile|sitecustomize|manage|ws
 
 
 def find(context: Context) -> Iterator[Finding]:
-    for pair in context.change.renamed:
+    for pair in context.renamed:
         old, new = pair.base.name, pair.target.name
         if convention := _convention(context, pair, old, new):
             yield Finding(
