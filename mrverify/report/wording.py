@@ -7,6 +7,8 @@ from typing import get_args
 from mrverify.report.causes import causes
 from mrverify.results import CheckResult, Excerpt, Label
 
+_MENDED_BY_FIX = ("dangling-import", "stale-attribute", "stale-keyword", "stale-patch", "stale-string", "unbound-name")
+
 
 def count(number: int, noun: str) -> str:
     ending = "" if number == 1 else "es" if noun.endswith("s") else "s"
@@ -65,3 +67,11 @@ def prose_lines(result: CheckResult) -> list[str]:
 
 def revisions(base: str, target: str) -> str:
     return f"{base[:9]}..{target[:9]}"
+
+
+def fix_advice(result: CheckResult) -> str:
+    """Name `fix` if a move or a rename left behind a use of a kind that it mends."""
+    rules = {hazard.rule for hazard in result.hazards if hazard.severity != "note"}
+    if (result.moves or result.renames) and not rules.isdisjoint(_MENDED_BY_FIX):
+        return f"With the change checked out, `mrverify fix {result.base[:9]}` mends what has one right answer."
+    return ""

@@ -38,6 +38,7 @@ def test_the_report_of_check():
         "    at app.py:12",
         "    at cli.py:3",
         "    mend: import it from shop.sums",
+        "  With the change checked out, `mrverify fix aaaaaaaaa` mends what has one right answer.",
         "",
         "Notes",
         "  shop/sums.py:3: the logger is now shop.sums [logger-name]",

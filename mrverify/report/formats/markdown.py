@@ -103,6 +103,8 @@ class _Writer:
     def hazards(self, found: CheckResult) -> Iterator[str]:
         if entries := [self.cause(cause) for cause in causes.alarming(found.hazards)]:
             yield f"#### Hazards\n\n{self.items(entries)}"
+        if advice := wording.fix_advice(found):
+            yield advice  # It holds no text of the change's.
         if found.waivers:
             yield f"#### Waived\n\n{self.items([text(entry) for entry in causes.waiver_lines(found.waivers)])}"
 

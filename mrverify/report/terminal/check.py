@@ -45,6 +45,8 @@ def show_findings(console: Console, result: CheckResult, full: bool = False) -> 
 
     show_residue(console, result.residue, full)
     show_hazards(console, [hazard for hazard in result.hazards if full or hazard.severity != "note"], full)
+    if advice := wording.fix_advice(result):
+        console.print(line("  ", advice))
     if not full:
         listing(console, "Notes", causes.brief_note_lines(result.hazards), most(_MOST_CLEAN_NOTES))
     listing(console, "Waived", causes.waiver_lines(result.waivers), most(_MOST_ITEMS))
