@@ -7,10 +7,11 @@ import tempfile
 from pathlib import Path
 
 import peers
+import rebase
 import scale
 
 TRANSFORMS = Path(__file__).resolve().parent.parent / "transforms"
-PARTS = ("verifier", "rope", "tree", "change", "start-up")
+PARTS = ("verifier", "rope", "tree", "change", "start-up", "rebase")
 
 
 def main() -> int:
@@ -32,6 +33,7 @@ def main() -> int:
             scale.small_move(args.wheel, scratch),
             scale.package_rename(args.wheel, scratch),
             scale.start_up(scratch),
+            rebase.over_the_split(args.miles, scratch),
         )
         missed = 0
         for row in (
