@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import subprocess
 import sys
+import sysconfig
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from mrverify.errors import MrverifyError
 from mrverify.replay.folders import temporary_folder
 from mrverify.report.terminal.console import heading, line, new_console
 from mrverify.vcs import Git
+from mrverify.vcs.merging import NEEDED_GIT, can_merge_trees
 
 _ORDERS = '''\
 import math
@@ -72,17 +74,22 @@ class _Demo:
 
     def show(self, title: str, command: str, expected: int) -> None:
         heading(self.console, title)
-        self.console.print(line((f"$ mrverify {command}", "bold cyan")))
+        self.run(f"mrverify {command}", expected)
+
+    def run(self, command: str, expected: int) -> None:
+        self.console.print(line((f"$ {command}", "bold cyan")))
         env = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")} | _GIT
-        arguments = [sys.executable, "-m", "mrverify", *command.split()]
+        # Git looks for the strategy on PATH, which lacks it when a virtual environment is not active.
+        env |= {"PATH": os.pathsep.join([sysconfig.get_path("scripts"), *os.get_exec_path()]), "GIT_PAGER": "cat"}
+        arguments = [sys.executable, "-m"] * command.startswith("mrverify") + command.split()
         status = subprocess.run(arguments, cwd=self.root, env=env, stderr=subprocess.STDOUT).returncode
         if status != expected:
-            raise MrverifyError(f"`mrverify {command}` exited with {status}, not {expected}; see its output above")
+            raise MrverifyError(f"`{command}` exited with {status}, not {expected}; see its output above")
 
 
 @click.command("demo")
 def command() -> int:
-    """Make a refactor in a throwaway repository, prove it, and take apart two commits that only look like it."""
+    """Make a refactor in a throwaway repository, prove it, take apart two look-alikes, and rebase over it."""
     with temporary_folder() as root:
         demo = _Demo(root)
         demo.commit("before", {"shop/__init__.py": "", "shop/orders.py": _ORDERS, "shop/checkout.py": _CHECKOUT})
@@ -105,6 +112,16 @@ def command() -> int:
 
         demo.commit("stale", {"shop/shipping.py": shipping, "shop/checkout.py": _CHECKOUT})
         demo.show("7. A faithful move that forgets an importer is broken", "check before stale", 1)
+        demo.show("8. fix mends the importer", "fix before", 0)
+
+        heading(demo.console, "9. A branch that edited the function in its old place follows it")
+        if can_merge_trees(demo.git):
+            demo.git.run("checkout", "-qf", "-b", "topic", "before")
+            demo.commit("dearer", {"shop/orders.py": _ORDERS.replace("return 2 *", "return 3 *")})
+            demo.run("git rebase -q -s mrverify faithful", 0)
+            demo.run("git show --format=%s -U1", 0)
+        else:
+            demo.console.print(f"This step needs git {NEEDED_GIT} or newer.")
 
         demo.console.print()
         demo.console.print(line(("Now try it on a commit of your own: ", "bold"), "mrverify check COMMIT"))

@@ -41,7 +41,8 @@ def command(base: str, dry_run: bool, full: bool) -> int:
     with repo.overlay() as scratch:
         tree = uncommitted_tree(scratch)
         if tree == repo.git.text("rev-parse", f"{start}^{{tree}}"):
-            raise MrverifyError(f"nothing has changed since {base}; to mend the last commit, run `mrverify fix HEAD~1`")
+            advice = "to mend the last commit, run `mrverify fix HEAD~1`" if base == "HEAD" else "give an earlier BASE"
+            raise MrverifyError(f"nothing has changed since {base}; {advice}")
         fixed = fix(scratch, start, tree)
         if not dry_run:
             with uninterrupted():

@@ -16,6 +16,7 @@ from mrverify.errors import MrverifyError
 
 if TYPE_CHECKING:
     from mrverify.vcs import Repository
+    from mrverify.vcs.merging import PendingPick
 
 _USAGE = """\
 git runs this program as a merge strategy, so that your work follows a refactor:
@@ -35,23 +36,23 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _run(before: list[str], heads: list[str]) -> int:
     from mrverify.vcs import Repository
-    from mrverify.vcs.merging import reschedule_pick
+    from mrverify.vcs.merging import PendingPick
 
     repo = Repository.discover(Path.cwd())
+    pick = PendingPick(repo.git, heads[-1] if heads else "")
     try:
         if options := [each for each in before if each.startswith("--")]:
             raise MrverifyError(f"this strategy takes no options; leave out -X{options[0][2:]}")
         if len(heads) != 2:
             raise MrverifyError("this strategy merges one branch at a time; merge them one after the other")
-        return _merge(repo, before, *heads)
-    except BaseException:
-        with suppress(MrverifyError, OSError):
-            if reschedule_pick(repo.git, heads[-1]):
+        return _merge(repo, pick, before, *heads)
+    finally:
+        if pick.is_listed:
+            with suppress(OSError):
                 print("The commit was not applied; `git rebase --continue` will try it again.", file=sys.stderr)
-        raise
 
 
-def _merge(repo: Repository, bases: list[str], ours: str, theirs: str) -> int:
+def _merge(repo: Repository, pick: PendingPick, bases: list[str], ours: str, theirs: str) -> int:
     from mrverify.merge.strategy import merge
     from mrverify.report.terminal.merge import merge_lines
     from mrverify.signals import uninterrupted
@@ -64,6 +65,7 @@ def _merge(repo: Repository, bases: list[str], ours: str, theirs: str) -> int:
     merged = merge(repo, bases, ours, theirs, {"base": "base", "ours": "HEAD", "theirs": name})
     with uninterrupted():
         check_out(repo.git, ours, merged.outcome)
+        pick.finish()
     with suppress(OSError):  # The merge is made, whether or not anybody reads this.
         sys.stdout.write("".join(f"{text}\n" for text in merge_lines(merged)))
     return 0 if merged.outcome.is_clean else 1

@@ -6,6 +6,7 @@ from mrverify.check import check
 from mrverify.merge.assembly.files import new_draft
 from mrverify.merge.assembly.scope import Disturbance
 from mrverify.merge.other_files import mend_mentions
+from mrverify.merge.package_lists import mend_package_lists
 from mrverify.merge.reading.read import Readers
 from mrverify.merge.result import Fixed, Note
 from mrverify.merge.text.draft import Draft
@@ -42,6 +43,7 @@ def fix(repo: Repository, base: str, target: str) -> Fixed:
     for path in sorted(path for path in paths if not path.endswith(".py")):
         after[path], steps = mend_mentions(readers.names, path, new.read(path))
         mends += [Note(path, step) for step in steps]
+    mends += [Note(*mend) for mend in mend_package_lists(items.steps["ours"].change.wheels, after)]
     after = {path: data for path, data in after.items() if data != new.read(path)}
     oids = write_blobs(repo.git, list(after.values()))
     tree = edit_tree(

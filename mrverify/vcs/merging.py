@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import os
+import re
 import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -15,6 +16,8 @@ from mrverify.vcs.objects import write_blobs
 from mrverify.vcs.snapshot import Entry, Snapshot
 
 Stages = dict[int, Entry]  # Stage 1 is the base, 2 is ours and 3 is theirs.
+NEEDED_GIT = "2.39"
+_PICKS = ("pick", "p", "edit", "e", "reword", "r", "fixup", "f", "squash", "s")
 _NOBODY = {
     f"GIT_{role}_{key}": value
     for role in ("AUTHOR", "COMMITTER")
@@ -49,6 +52,10 @@ class PatchedSnapshot(Snapshot):
                 self.entries[path], self._blobs[oid.hexdigest()] = Entry("100644", oid.hexdigest()), data
 
 
+def can_merge_trees(git: Git) -> bool:
+    return [int(number) for number in re.findall(r"\d+", git.text("version"))] >= [*map(int, NEEDED_GIT.split("."))]
+
+
 def merge_trees(git: Git, base: str, ours: str, theirs: str, labels: Sequence[str]) -> TreeMerge:
     """Merge as git's default strategy does. The three labels name the trees in markers and messages."""
     # Before git 2.40, `merge-tree` finds the base by itself, so the trees get a throwaway history.
@@ -61,7 +68,9 @@ def merge_trees(git: Git, base: str, ours: str, theirs: str, labels: Sequence[st
     done = git.call("-c", "core.abbrev=no", "merge-tree", "--write-tree", "-z", "--messages", *tips)
     if done.returncode not in (0, 1) or not done.stdout:
         cause = done.stderr.decode(errors="replace").strip().partition("\n")[0]
-        raise MrverifyError(f"`git merge-tree --write-tree` failed, and it needs git 2.39 or newer (git: {cause})")
+        raise MrverifyError(
+            f"`git merge-tree --write-tree` failed, and it needs git {NEEDED_GIT} or newer (git: {cause})"
+        )
     names = dict(zip((root, *tips), labels, strict=True))
     tree, *records = os.fsdecode(done.stdout).split("\0")
     unmerged: dict[str, Stages] = {}
@@ -131,6 +140,10 @@ def check_out(git: Git, head: str, merged: TreeMerge) -> None:
     dirty = git.records("diff-files", "--name-only", "-z", "--ignore-submodules") if merged.unmerged else ()
     if in_the_way := sorted(merged.unmerged.keys() & dirty):  # An abort would reset these files.
         raise MrverifyError(f"{in_the_way[0]} has uncommitted changes; commit or stash them before you merge")
+    added = git.records("diff-tree", "-r", "-z", "--name-only", "--no-renames", "--diff-filter=A", head, merged.tree)
+    if taken := [path for path in added if os.path.lexists(git.cwd / path)]:  # Git would overwrite an ignored file.
+        if untracked := git.using(GIT_LITERAL_PATHSPECS="1").records("ls-files", "-z", "--others", "--", *taken):
+            raise MrverifyError(f"the merge would overwrite {untracked[0]}, which is untracked; move or stash it")
     try:
         git.run("read-tree", "-m", "-u", head, merged.tree)
     except GitError as error:
@@ -145,18 +158,30 @@ def check_out(git: Git, head: str, merged: TreeMerge) -> None:
         git.run("update-index", "-z", "--index-info", stdin=os.fsencode(records))
 
 
-def reschedule_pick(git: Git, commit: str) -> bool:
-    """Put the pick that a rebase is making back on its list, and return whether there was one.
+class PendingPick:
+    """The commit that a rebase is picking, which stays on the rebase's list until the strategy has merged it.
 
     A rebase takes any failure of a strategy for a conflict, so `--continue` would otherwise drop the commit.
     """
-    folder = git.cwd / git.text("rev-parse", "--git-path", "rebase-merge")
-    done, todo = folder / "done", folder / "git-rebase-todo"
-    last = done.read_bytes().splitlines()[-1:] if done.is_file() and todo.is_file() else []
-    words = os.fsdecode(last[0]).split() if last else []
-    if len(words) < 2 or words[0] not in ("pick", "p", "edit", "e", "reword", "r") or not commit.startswith(words[1]):
-        return False
-    scratch = todo.with_suffix(".mrverify")
-    scratch.write_bytes(last[0] + b"\n" + todo.read_bytes())
-    scratch.replace(todo)
-    return True
+
+    def __init__(self, git: Git, commit: str) -> None:
+        folder = git.cwd / git.text("rev-parse", "--git-path", "rebase-merge")
+        done, self._todo = folder / "done", folder / "git-rebase-todo"
+        last = done.read_bytes().splitlines()[-1:] if done.is_file() and self._todo.is_file() else []
+        verb, picked, *_ = [*os.fsdecode(b"".join(last)).split(), "", ""]
+        # A pick by hand during a stop of the rebase is not the rebase's own.
+        is_stopped = (folder / "stopped-sha").exists()
+        self.is_listed = verb in _PICKS and bool(picked) and commit.startswith(picked) and not is_stopped
+        if self.is_listed:
+            self._rest = self._todo.read_bytes()
+            self._write(last[0] + b"\n" + self._rest)
+
+    def finish(self) -> None:
+        if self.is_listed:
+            self._write(self._rest)
+            self.is_listed = False
+
+    def _write(self, todo: bytes) -> None:
+        scratch = self._todo.with_suffix(".mrverify")
+        scratch.write_bytes(todo)
+        scratch.replace(self._todo)

@@ -19,6 +19,8 @@ def test_demo(case):
     assert list(dict.fromkeys(verdicts)) == ["PASS", "FAIL", "REVIEW", "BROKEN"]
     assert re.search(r"the rest +2 lines", done.stdout)
     assert ">= FREE_ABOVE" in done.stdout.partition("# LOGIC EDITS")[2]
+    assert "Mended 1 file. Nothing certain to break is left." in done.stdout
+    assert re.search(r"\+\+\+ b/shop/shipping.py\n(.*\n)+\+    return 3 \*", done.stdout)
     assert not list(case.temp.iterdir())
 
 

@@ -44,7 +44,7 @@ def scope_path(scope: Scope, unit: Unit) -> tuple[str, ...]:
 class Steps:
     def __init__(self, base: Snapshot, side: Snapshot, settings: Settings, parsed: Modules) -> None:
         self.change = change = Change(base, side, settings, parsed)
-        self.base, self.side = (Version(each.program, each.resolver) for each in (change.base, change.target))
+        self.base, self.side = Version(change.base.classes), Version(change.target.classes)
         self.paths = {*change.base.paths, *change.target.paths}
         self.renamed_by_git = [(old, new) for old, new, _ in change.files if old and new and old != new]
         self.partner: dict[Unit, Unit] = {}  # from a unit of the base to the one that has its body

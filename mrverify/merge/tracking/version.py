@@ -6,17 +6,19 @@ from collections.abc import Iterable
 
 from mrverify.model.bindings import Binding, Found
 from mrverify.model.classes import Classes
-from mrverify.model.libraries import Libraries
 from mrverify.model.module import Module
 from mrverify.model.program import Program
 from mrverify.model.references import Resolver
 
 
 class Version:
-    def __init__(self, program: Program, resolver: Resolver | None = None) -> None:
-        self.program, self.snapshot, self.layout = program, program.snapshot, program.layout
-        self.resolver = resolver or Resolver(program)
-        self.classes = Classes(self.resolver, Libraries())
+    def __init__(self, classes: Classes) -> None:
+        self.classes, self.resolver, self.program = classes, classes.resolver, classes.resolver.program
+        self.snapshot, self.layout = self.program.snapshot, self.program.layout
+
+    def with_program(self, program: Program) -> Version:
+        """Return another tree, read with the same facts about libraries."""
+        return Version(Classes(Resolver(program), self.classes.libraries))
 
     def module(self, path: str) -> Module | None:
         """Return the module at a path, or None if there is none that parses."""

@@ -87,7 +87,9 @@ def _is_used(module: Module, record: Import) -> bool:
     if record.name in (module.exported or ()):
         return True
     is_named = "." not in _needle(record) or f"{record.module}." in module.source.text
-    return is_named and bool(module.scopes.names(record.name))
+    owner = module.scopes.variable(record.alias, record.name)[0]
+    uses = module.scopes.names(record.name) if is_named else ()
+    return any(module.scopes.variable(node, record.name)[0] is owner for node in uses)
 
 
 def _is_spare(page: Page, record: Import, line: Line, site: Site) -> bool:

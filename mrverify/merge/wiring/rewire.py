@@ -6,7 +6,6 @@ from collections.abc import Callable, Collection, Sequence
 
 from mrverify.merge.reading.read import Readers
 from mrverify.merge.text.draft import Draft
-from mrverify.merge.tracking.version import Version
 from mrverify.merge.wiring.imports import prune_imports, repoint_imports
 from mrverify.merge.wiring.page import Page
 from mrverify.merge.wiring.uses import mend_uses
@@ -35,7 +34,8 @@ class Wiring:
     def _resolve(self) -> list[Page]:
         views = {draft: draft.view() for draft in self.drafts if not draft.is_gone}
         files = dict.fromkeys(self.removed) | {draft.path: draft.encode(lines) for draft, lines in views.items()}
-        version = Version(Program(PatchedSnapshot(self.tree, files), self.source_roots, self.parsed))
+        program = Program(PatchedSnapshot(self.tree, files), self.source_roots, self.parsed)
+        version = self.readers.names.versions["base"].with_program(program)
         return [Page(self.readers.names, version, draft, lines) for draft, lines in views.items()]
 
     def _run(self, step: Callable[[Page], bool]) -> bool:
