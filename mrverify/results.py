@@ -32,6 +32,7 @@ class Residue:
     before: tuple[str, ...] = ()  # a few lines above it, from the target unless only the base is present
     after: tuple[str, ...] = ()  # likewise below it
     can_change_behaviour: bool = True  # false for such lines as annotations and docstrings, which are shown last
+    definition: tuple[Excerpt, Excerpt] | None = None  # the whole of it on both sides, if it holds all these lines
 
 
 @dataclass(frozen=True)

@@ -45,7 +45,11 @@ def check(
             tuple(dict.fromkeys(account.renames(change))),
             tuple(ledger.prose()),
             tuple(account.assumptions(change, moved)),
-            tuple(account.reported(change, step, answers[step] == "holds") for step in context.steps if step.is_listed),
+            tuple(
+                account.reported(change, step, answers[step] == "holds")
+                for step in context.steps
+                if account.is_listed(change, step)
+            ),
         )
 
 

@@ -10,7 +10,8 @@ from mrverify.check.ledger.labels import excerpt
 from mrverify.check.moves import moved_files
 from mrverify.check.pairs import Pair
 from mrverify.check.side import Side
-from mrverify.check.steps import Lines, Step
+from mrverify.check.steps import Lines, Reimport, RenameVariable, Step
+from mrverify.model.module import Module
 from mrverify.results import Excerpt, Move, Rename, ReportedStep
 
 
@@ -30,6 +31,23 @@ def moves(change: Change, moved: Collection[Pair], edited_paths: Collection[str]
 def _whole(side: Side, path: str) -> Excerpt:
     lines = text_lines(side, path)
     return Excerpt(path, 1, len(lines), tuple(lines)) if lines else Excerpt(path, 0, 0)
+
+
+def is_listed(change: Change, step: Step) -> bool:
+    """Leave out imports that only shifted with their lines, and a variable's rename that takes part in an edit."""
+    if isinstance(step, Reimport) and step.old and step.new:
+        return _imports(step.old) != _imports(step.new)
+    if isinstance(step, RenameVariable) and (differences := change.comparisons[step.pair].differences):
+        variables = {
+            token.about for each in differences for token in (*each.removed, *each.added) if token.kind == "local"
+        }
+        return variables.isdisjoint((step.old, step.new))
+    return step.is_listed
+
+
+def _imports(module: Module) -> object:
+    records = [(str(record), record.name, record.timing) for record in module.imports.values()]
+    return records, module.futures, list(module.exported or ())
 
 
 def reported(change: Change, step: Step, is_discharged: bool) -> ReportedStep:

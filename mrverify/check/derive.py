@@ -75,7 +75,9 @@ def _renames(change: Change) -> Iterator[Step]:
     for pair in change.renamed:
         old, new = pair.base, pair.target
         places = (_line(old.path, old.line),), (_line(new.path, new.line),)
-        yield steps.RenameDefinition(new.qualname, f"{old} was renamed to {new.name}", *places, True, pair)
+        yield steps.RenameDefinition(
+            new.qualname, f"{old} was renamed to {new.name}", *places, _is_exact(change, new), pair
+        )
     for holder, spellings in change.names.attributes.items():
         unit = holder.module.by_node[holder.node]
         partner = change.names.partner[unit]

@@ -12,7 +12,7 @@ from mrverify.results import Excerpt
 
 _TOKEN = re.compile(r"\\\w+|\w+|[-+*/<>=!&|^%~]+|\S")
 _MOST_TOKENS = 2000  # the matcher is quadratic, and marks in a rewritten block help nobody
-_LEAST_SHARED = 0.4
+_LEAST_SHARED = 0.55
 _MOST_COLUMNS = 240
 
 
@@ -31,8 +31,11 @@ def plain_lines(excerpt: Excerpt | None) -> list[Line]:
 
 
 def marked_lines(before: Excerpt | None, after: Excerpt | None) -> tuple[list[Line], list[Line]]:
-    """Return the lines of both sides. Tokens are compared across lines, so that wrapping marks nothing."""
-    base, target = plain_lines(before), plain_lines(after)
+    return mark(plain_lines(before), plain_lines(after))
+
+
+def mark(base: list[Line], target: list[Line]) -> tuple[list[Line], list[Line]]:
+    """Mark the lines of both sides, and return them. Tokens are compared across lines, so wrapping marks nothing."""
     old, new = _tokens(base), _tokens(target)
     if not old or not new or max(len(old), len(new)) > _MOST_TOKENS:
         return base, target

@@ -3,46 +3,37 @@
 from __future__ import annotations
 
 import re
-from bisect import bisect_right
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 from mrverify.report import wording
-from mrverify.report.differences import Line, plain_lines
+from mrverify.report.differences import Line
+from mrverify.report.pieces import Piece, lined_up, piece_of
 from mrverify.results import Excerpt, Residue
 
 _DEFINITION = re.compile(r"\s*(?:def |class |async def |@)")
 _NEAR = 4  # Outside a definition, pieces with at most so many lines between them share a heading.
 
-_LineId = tuple[bool, str, int]  # whether it is in the target, its path and its number
-
-
-class Piece(NamedTuple):
-    residue: Residue
-    before: list[Line]
-    after: list[Line]
-    follows_a_gap: bool
+_LineId = tuple[bool, str, int]  # whether it is in the base, its path and its number
 
 
 class Passage(NamedTuple):
     place: str
     reason: str
     pieces: list[Piece]
-    can_change_behaviour: bool
 
 
 def passages(residue: Sequence[Residue]) -> list[Passage]:
     """Return the passages, first those that can change behaviour, and otherwise in the order of their files."""
     shown = {
-        (is_target, side.path, number)
+        (is_base, side.path, number)
         for item in residue
-        for is_target, side in ((False, item.base), (True, item.target))
+        for is_base, side in ((True, item.base), (False, item.target))
         if side
         for number in range(side.start, side.end + 1)
     }
     groups = sorted(_groups(residue), key=lambda group: not any(item.can_change_behaviour for item in group))
-    return [_passage(_in_order(group), shown) for group in groups]
+    return [Passage(_place(group), _reason(group), _trimmed(_pieces(group), shown)) for group in groups]
 
 
 def _anchor(residue: Residue) -> Excerpt:
@@ -75,35 +66,32 @@ def _is_near(first: Residue, second: Residue) -> bool:
     return is_alike and bool(one.start) and 0 < other.start - one.end <= _NEAR + 1
 
 
-def _in_order(group: list[Residue]) -> list[Residue]:
-    """Sort by line in the target. A removed piece is placed by the nearest piece above it that has both sides."""
-    shifts = sorted((item.base.end, item.target.end - item.base.end) for item in group if item.base and item.target)
-
-    def position(item: Residue) -> int:
-        start = _anchor(item).start
-        if item.target or not shifts:
-            return start
-        return start + shifts[max(0, bisect_right(shifts, start, key=lambda shift: shift[0]) - 1)][1]
-
-    return sorted(group, key=position)
+def _pieces(group: Sequence[Residue]) -> list[Piece]:
+    """Return the pieces of a group: those of a definition that both sides have, and then any from elsewhere."""
+    whole = next((item.definition for item in group if item.definition), None)
+    inside = [item for item in group if whole and item.definition is whole]
+    others = [item for item in group if not (whole and item.definition is whole)]
+    others.sort(key=lambda item: (bool(item.target), _anchor(item).start))
+    return [*(lined_up(inside, *whole) if whole else ()), *map(piece_of, others)]
 
 
-def _passage(group: list[Residue], changed: set[_LineId]) -> Passage:
-    pieces: list[Piece] = []
+def _trimmed(pieces: Sequence[Piece], changed: set[_LineId]) -> list[Piece]:
+    """Show no line of context twice, nor one that is residue, and note where lines are left out between pieces."""
+    trimmed: list[Piece] = []
     taken: set[_LineId] = set()
     last: _LineId | None = None
-    for at, item in enumerate(group):
-        anchor, side = _anchor(item), bool(item.target)
-        above = plain_lines(replace(anchor, start=anchor.start - len(item.before), lines=item.before))
-        below = plain_lines(replace(anchor, start=anchor.end + 1, lines=item.after))
-        before = _unseen(above[::-1], side, anchor.path, changed, taken)[::-1]
-        after = _unseen(below, side, anchor.path, changed, taken)
-        before = _own_above(before, anchor) if at == 0 else before
-        after = _own_below(after, anchor) if at == len(group) - 1 else after
-        first = side, anchor.path, anchor.start - len(before) - 1
-        pieces.append(Piece(item, before, after, last not in (None, first)))
-        last = side, anchor.path, anchor.end + len(after)
-    return Passage(_place(group), _reason(group), pieces, any(item.can_change_behaviour for item in group))
+    for piece in pieces:
+        side = piece.is_in_base, piece.path
+        own = piece.removed if piece.is_in_base else piece.added
+        start = own[0].number if own else piece.before[-1].number + 1 if piece.before else 0
+        before = _unseen(piece.before[::-1], *side, changed, taken)[::-1]
+        after = _unseen(piece.after, *side, changed, taken)
+        before = _own_above(before, own) if piece is pieces[0] else before
+        after = _own_below(after, own) if piece is pieces[-1] else after
+        has_gap = last is not None and (last[:2] != side or last[2] < start - len(before) - 1)
+        trimmed.append(piece._replace(before=before, after=after, follows_a_gap=has_gap))
+        last = *side, start + len(own) + len(after) - 1
+    return trimmed
 
 
 def _unseen(lines: Iterable[Line], side: bool, path: str, changed: set[_LineId], taken: set[_LineId]) -> list[Line]:
@@ -117,17 +105,17 @@ def _unseen(lines: Iterable[Line], side: bool, path: str, changed: set[_LineId],
     return kept
 
 
-def _own_above(lines: list[Line], excerpt: Excerpt) -> list[Line]:
+def _own_above(lines: list[Line], changed: Sequence[Line]) -> list[Line]:
     """Drop the lines above a passage that are blank, or belong to another definition."""
-    if _DEFINITION.match(next(filter(str.strip, excerpt.lines), "")):
+    if _DEFINITION.match(next((line.text for line in changed if line.text.strip()), "")):
         return [line for line in lines if line.text.lstrip().startswith("@")]
     start = next((at for at, line in enumerate(lines) if line.text.strip()), len(lines))
     return lines[start:]
 
 
-def _own_below(lines: list[Line], excerpt: Excerpt) -> list[Line]:
+def _own_below(lines: list[Line], changed: Sequence[Line]) -> list[Line]:
     """Drop the lines below a passage that are blank, or start another definition."""
-    if not (excerpt.lines and excerpt.lines[-1].lstrip().startswith("@")):
+    if not (changed and changed[-1].text.lstrip().startswith("@")):
         lines = lines[: next((at for at, line in enumerate(lines) if _DEFINITION.match(line.text)), len(lines))]
     return lines[: max((at + 1 for at, line in enumerate(lines) if line.text.strip()), default=0)]
 

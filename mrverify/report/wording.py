@@ -57,12 +57,16 @@ def prose_lines(result: CheckResult) -> list[str]:
         spans.setdefault(excerpt.path, {}).setdefault(side, []).append(place(excerpt).removeprefix(excerpt.path)[1:])
     lines = []
     for path, sides in spans.items():
-        old, new = (", ".join(filter(None, sides.get(side, ()))) for side in ("base", "target"))
+        old, new = (_first_few(list(filter(None, sides.get(side, ())))) for side in ("base", "target"))
         if "target" not in sides:
             lines.append(f"{path}:{old}".rstrip(":") + " (in the base)")
         else:
             lines.append(f"{path}:{new}".rstrip(":") + (f" (in the base: {old})" if old not in ("", new) else ""))
     return lines
+
+
+def _first_few(spans: list[str], most: int = 5) -> str:
+    return ", ".join(spans[:most]) + (f" and {len(spans) - most:,} more" if len(spans) > most else "")
 
 
 def revisions(base: str, target: str) -> str:

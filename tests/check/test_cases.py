@@ -22,6 +22,7 @@ from pathlib import Path
 import pytest
 
 from mrverify.check import check
+from mrverify.report.passages import passages
 from mrverify.vcs.repository import Repository
 
 if sys.version_info >= (3, 11):
@@ -112,6 +113,10 @@ def test_case(history, case):
 
     result = check(Repository.discover(history.root), base, target)
     found = findings(result)
+    shown = [
+        line for passage in passages(result.residue) for each in passage.pieces for line in each.removed + each.added
+    ]
+    assert len(shown) == sum(len(side.lines) for each in result.residue for side in (each.base, each.target) if side)
     if case["expect"] == "unsafe":
         assert result.verdict != "mechanical", f"false pass: {case['why']}"
         assert {path for path, _ in found} & set(case["where"]), f"wrong place: {found}"

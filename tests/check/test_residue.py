@@ -5,6 +5,8 @@ import textwrap
 
 import pytest
 
+from mrverify.report.passages import passages
+
 LONG_CLASS = "class Ledger:\n" + "".join(
     f"    def step_{n}(self, amount):\n        total = self.base + amount\n        return total * {n + 2}\n\n"
     for n in range(50)
@@ -240,6 +242,24 @@ def test_a_guessed_rename_is_not_applied_to_the_lines_shown(compare):
     result = compare({"a.py": old}, {"a.py": old.replace("self.args", "args").replace("self", "args")})
     assert {line for each in result.residue if each.base for line in each.base.lines} <= set(old.split("\n"))
     assert result.residue
+
+
+def test_removed_lines_are_shown_where_they_stood(compare):
+    old = "def f(a):\n    one(a)\n    gone(a)\n    two(a)\n    size = a * 3\n    g(\n        a,\n        size,\n    )\n"
+    new = old.replace("    gone(a)\n", "").replace("    size = a * 3\n", "").replace("size", "a * 4")
+    (passage,) = passages(compare({"a.py": old}, {"a.py": f"\n\n{new}"}).residue)
+    parts = [zip(" -+ ", (p.before, p.removed, p.added, p.after), strict=True) for p in passage.pieces]
+    assert [sign + line.text.strip() for part in parts for sign, lines in part for line in lines] == [
+        *(" def f(a):", " one(a)", "-gone(a)", " two(a)", "-size = a * 3"),
+        *(" g(", " a,", "-size,", "+a * 4,", " )"),
+    ]
+    assert not any(piece.follows_a_gap for piece in passage.pieces)
+
+
+def test_a_guess_is_not_listed_as_a_step(compare):
+    old = "def f():\n    import os\n    loop = os.get()\n    loop.run()\n"
+    new = "# Why.\ndef f():\n    import os\n    task = os.get()\n    other(task, 1)\n    return task\n"
+    assert compare({"a.py": old}, {"a.py": new}).steps == ()
 
 
 def test_residue_names_its_definition_and_has_the_lines_around_it(compare):

@@ -34,6 +34,7 @@ class Ledger:
         self.change, self.moved = change, moved
         self.sides = change.base, change.target
         self._lines = cache(lambda side, path: text_lines(side, path) or [])
+        self._definitions = cache(self._both_sides)
         self.labels: dict[Side, defaultdict[str, Labels]] = {side: defaultdict(dict) for side in self.sides}
         for file in change.files:
             for hunk in hunks_of(change, file):
@@ -143,7 +144,13 @@ class Ledger:
             within=pair.target.qualname if pair and not residue.target else holder.qualname if holder else "",
             before=tuple(lines[max(0, at.start - 1 - _CONTEXT_LINES) : at.start - 1]),
             after=tuple(lines[at.end : at.end + _CONTEXT_LINES]),
+            definition=self._definitions(pair) if pair and _lies_in(residue, pair) else None,
         )
+
+    def _both_sides(self, pair: Pair) -> tuple[Excerpt, Excerpt]:
+        old, new = pair.base, pair.target
+        olds, news = self._lines(self.change.base, old.path), self._lines(self.change.target, new.path)
+        return _excerpt(olds, old.path, old.lines, {}), _excerpt(news, new.path, new.lines, {})
 
     def _excerpts(
         self, side: Side, path: str | None, lines: Iterable[int], renames: Mapping[int, Mapping[str, str]]
@@ -174,6 +181,14 @@ class Ledger:
                         "base" if side is self.change.base else "target",
                         _excerpt(self._lines(side, path), path, run, {}),
                     )
+
+
+def _lies_in(residue: Residue, pair: Pair) -> bool:
+    sides = (residue.base, pair.base), (residue.target, pair.target)
+    return all(
+        not unit.members and (not at or (at.path == unit.path and at.start in unit.lines and at.end in unit.lines))
+        for at, unit in sides
+    )
 
 
 def excerpt(side: Side, path: str, run: range) -> Excerpt:

@@ -7,9 +7,10 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from mrverify.escaping import printable
 from mrverify.report import account, causes, wording
-from mrverify.report.differences import Line, carets, clipped, marked_lines
+from mrverify.report.differences import Line, carets, clipped
 from mrverify.report.document import MISMATCH_TITLE, Document, Remark, Section
-from mrverify.report.passages import Piece, passages
+from mrverify.report.passages import passages
+from mrverify.report.pieces import Piece
 from mrverify.results import CheckResult
 
 _MOST_BYTES = 60_000  # GitHub refuses a comment of over 65,536 characters
@@ -122,19 +123,20 @@ class _Writer:
     def residue(self, found: CheckResult) -> Iterator[str]:
         if found.residue:
             yield "#### Residue"
-        room = len(found.residue) if self.full else _MOST_BLOCKS
-        for passage in passages(found.residue):
+        every = passages(found.residue)
+        total = sum(len(passage.pieces) for passage in every)
+        room = total if self.full else _MOST_BLOCKS
+        for passage in every:
             if pieces := passage.pieces[:room]:
                 room -= len(pieces)
                 yield f"{code(passage.place)} {text(passage.reason)}"
                 yield self.listing([row for piece in pieces for row in self.piece(piece)], "diff")
-        yield self.more(len(found.residue), _MOST_BLOCKS)
+        yield self.more(total, _MOST_BLOCKS)
 
     def piece(self, piece: Piece) -> Iterator[str]:
-        base, target = marked_lines(piece.residue.base, piece.residue.target)
         if piece.follows_a_gap:
             yield "..."
-        for sign, lines in (("  ", piece.before), ("- ", base), ("+ ", target), ("  ", piece.after)):
+        for sign, lines in (("  ", piece.before), ("- ", piece.removed), ("+ ", piece.added), ("  ", piece.after)):
             yield from self.lines(sign, lines)
 
     def steps(self, found: CheckResult) -> Iterator[str]:

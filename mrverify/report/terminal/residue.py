@@ -7,8 +7,9 @@ from collections.abc import Sequence
 from rich.console import Console
 
 from mrverify.report import wording
-from mrverify.report.differences import Line, carets, clipped, marked_lines
-from mrverify.report.passages import Piece, passages
+from mrverify.report.differences import Line, carets, clipped
+from mrverify.report.passages import passages
+from mrverify.report.pieces import Piece
 from mrverify.report.terminal.console import heading, line, omitted
 from mrverify.results import Residue
 
@@ -24,7 +25,7 @@ def show_residue(console: Console, residue: Sequence[Residue], full: bool = Fals
     printed = 0
     for at, (passage, piece) in enumerate(pieces):
         if printed >= _MOST_LINES and not full:
-            files = {side.path for _, rest in pieces[at:] if (side := rest.residue.target or rest.residue.base)}
+            files = {rest.path for _, rest in pieces[at:]}
             rest = wording.count(len(pieces) - at, "more difference")
             omitted(console, f"{rest} in {wording.count(len(files), 'file')}")
             return
@@ -35,11 +36,10 @@ def show_residue(console: Console, residue: Sequence[Residue], full: bool = Fals
 
 def _show_piece(console: Console, piece: Piece, full: bool) -> int:
     """Print a piece, and return how many changed lines that took."""
-    base, target = marked_lines(piece.residue.base, piece.residue.target)
     if piece.follows_a_gap:
         console.print(line((f"{'...':>8}", "dim")))
     _show_lines(console, piece.before, " ", full)
-    changed = _show_lines(console, base, "-", full) + _show_lines(console, target, "+", full)
+    changed = _show_lines(console, piece.removed, "-", full) + _show_lines(console, piece.added, "+", full)
     _show_lines(console, piece.after, " ", full)
     return changed
 
