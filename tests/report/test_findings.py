@@ -30,6 +30,7 @@ def test_sarif_has_what_github_requires():
     for item in run["results"]:
         assert all(rules[item["ruleId"]][key]["text"] for key in ("shortDescription", "fullDescription", "help"))
         assert item["partialFingerprints"]["primaryLocationLineHash"]
+    assert "_total was renamed to total, at shop/sums.py:1" in run["properties"]["steps"]
     assert run["results"][0]["locations"][0]["physicalLocation"] == {
         "artifactLocation": {"uri": "app.py"},
         "region": {"startLine": 12, "startColumn": 1, "endLine": 12},

@@ -9,6 +9,7 @@ from urllib.parse import quote
 
 from mrverify import __version__
 from mrverify.escaping import printable
+from mrverify.report.account import every_step
 from mrverify.report.document import Document
 from mrverify.report.formats.findings import Finding, findings, fingerprints, unplaced
 
@@ -28,10 +29,20 @@ def render(document: Document, full: bool = False) -> str:
             {"executionSuccessful": document.verdict != "error", "toolExecutionNotifications": notifications}
         ],
         "results": [_result(*pair) for pair in zip(found, fingerprints(found), strict=True)],
-        "properties": {"verdict": document.verdict},
+        "properties": {"verdict": document.verdict, "steps": _steps(document)},
     }
     report = {"$schema": "https://json.schemastore.org/sarif-2.1.0.json", "version": "2.1.0", "runs": [run]}
     return json.dumps(report, indent=2) + "\n"
+
+
+def _steps(document: Document) -> list[str]:
+    """Steps are no results, since code scanning would make an alert of each."""
+    return [
+        printable(f"{section.name}: {text}" if section.name else text)
+        for section in document.sections
+        if section.findings and section.claimed
+        for text in every_step(section.findings.steps)
+    ]
 
 
 def _rules(found: list[Finding]) -> list[dict[str, Any]]:
