@@ -9,9 +9,11 @@ from functools import cached_property
 from mrverify.check.compare.copies import is_copyable
 from mrverify.check.compare.correspondence import Correspondence
 from mrverify.check.compare.file_moves import FileMoves
+from mrverify.check.compare.inheritance import Inheritance
 from mrverify.check.compare.tokens import verify
 from mrverify.check.compare.wheels import Wheels
 from mrverify.check.match.files import propose_files
+from mrverify.check.match.members import providing_files
 from mrverify.check.match.units import propose
 from mrverify.check.normalize.forms import align_pairs
 from mrverify.check.pairs import Pair
@@ -22,6 +24,7 @@ from mrverify.model.libraries import Libraries
 from mrverify.model.module import Unit
 from mrverify.model.program import Modules, Program
 from mrverify.model.tokens import Token
+from mrverify.results import Label
 from mrverify.settings import Settings
 from mrverify.vcs import Snapshot, changed_paths
 from mrverify.vcs.diff import file_changes
@@ -41,6 +44,9 @@ class Change:
         hints = propose_files(self.base, self.target, self.files)
         self.pairs = propose(self.base, self.target, hints)
         self.file_moves = FileMoves(self.base, self.target, hints, self.pairs, self.files)
+        self.inheritance = Inheritance(self.base, self.target, self.pairs)
+        # These units have no counterpart, and a step answers for them.
+        self.accounted: dict[Unit, Label] = dict.fromkeys(self.inheritance.accounted, "moved")
         aligned = align_pairs(self.base, self.target, self.pairs)
         self.names = Correspondence(self.base, self.target, self.file_moves, aligned)
         self.comparisons = verify(self.names, aligned)
@@ -60,6 +66,9 @@ class Change:
                 readable[1].discard(new)
         for side, paths in zip(sides, readable, strict=True):
             side.load(sorted(paths))
+        if providing := set(providing_files(*sides)):
+            for side in sides:
+                side.load(sorted({*side.modules, *providing}))
 
     def is_untouched(self, path: str) -> bool:
         return self.base.snapshot.entries.get(path) == self.target.snapshot.entries.get(path)
@@ -71,7 +80,7 @@ class Change:
     @cached_property
     def pair_of(self) -> dict[Unit, Pair]:
         """By the unit of either side. A function that left a delegate has the pair for its body."""
-        ordered = sorted(self.pairs, key=lambda pair: pair.part != "header")
+        ordered = sorted(self.pairs, key=lambda pair: (not pair.is_shared, pair.part != "header"))
         return {unit: pair for pair in ordered for unit in (pair.base, pair.target)}
 
     @cached_property
@@ -94,7 +103,8 @@ class Change:
         """Units that are new, or gone."""
         for unit in side.units():
             if unit not in self.pair_of and unit not in self.copies and unit not in self.names.aliases:
-                yield unit
+                if unit not in self.accounted:
+                    yield unit
 
     @cached_property
     def links(self) -> dict[str, list[tuple[Pair, Token, Token]]]:

@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterator
 
 from mrverify.check import steps
 from mrverify.check.change import Change
+from mrverify.check.derive_classes import hierarchy_steps, member_move
 from mrverify.check.moves import moved_files
 from mrverify.check.pairs import Pair
 from mrverify.check.steps import Lines, Step
@@ -18,6 +19,7 @@ def derive_steps(change: Change, moved: Collection[Pair]) -> list[Step]:
     return [
         *_files(change),
         *(_relocation(change, pair) for pair in moved),
+        *hierarchy_steps(change),
         *_renames(change),
         *_imports(change),
         *_additions(change),
@@ -64,6 +66,8 @@ def _relocation(change: Change, pair: Pair) -> Step:
         return steps.Forward(new.qualname, f"the body of {old} became {new}{there}, which {old} calls", *common)
     if pair.conversion:
         return steps.Convert(new.qualname, f"the method {old} became the function {new}{there}", *common)
+    if pair in change.inheritance.moves:
+        return member_move(change, pair, common[2])
     if not change.names.same_holder(old, new):
         return steps.MoveUnit(new.qualname, f"{old} moved to {new.parent or 'the top level'}{there}", *common)
     if not old.parent and pair.changes_file and not change.file_moves.went_whole(old.path, new.path):

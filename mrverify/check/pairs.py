@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -26,6 +27,12 @@ class Pair:
     part: Literal["whole", "header", "body"] = "whole"
     conversion: Conversion | None = None
     passed: dict[str, str] = field(default_factory=dict)  # for a body: old parameter to new
+    is_shared: bool = (
+        False  # One of its units is in another pair too, as copies of a member became one, or one several.
+    )
+    left_out: frozenset[ast.AST] = (
+        frozenset()
+    )  # These nodes of either side are not compared, as a step answers for them.
 
     @property
     def changes_file(self) -> bool:

@@ -11,9 +11,11 @@ from mrverify.model.index import Index
 from mrverify.model.inertness import Inertness
 from mrverify.model.libraries import Libraries
 from mrverify.model.loading import Loading
+from mrverify.model.member_table import MemberTable
 from mrverify.model.module import Module, Unit
 from mrverify.model.program import Program
 from mrverify.model.references import Resolver
+from mrverify.model.subclasses import Subclasses
 from mrverify.model.tokens import Token, tokens
 
 
@@ -23,6 +25,7 @@ class Side:
         self.index = index
         self.resolver = Resolver(program)
         self.classes = Classes(self.resolver, libraries)
+        self.members, self.subclasses = MemberTable(self.classes), Subclasses(self.classes, index)
         self.callees = Callees(self.classes)
         self.inertness = Inertness(self.callees, index)
         self.loading = Loading(program, libraries)

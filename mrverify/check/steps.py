@@ -162,3 +162,30 @@ class Convert(Step):
     kind = "convert"
 
     pair: Pair
+
+
+@dataclass(frozen=True, eq=False)
+class PullUp(Step):
+    """A member went to an ancestor of its class."""
+
+    kind = "pull-up"
+
+    pair: Pair
+
+
+@dataclass(frozen=True, eq=False)
+class PushDown(Step):
+    """A member went to a descendant of its class."""
+
+    kind = "push-down"
+
+    pair: Pair
+
+
+@dataclass(frozen=True, eq=False)
+class Rebase(Step):
+    """A class has other bases, or a base class or a declaration in one came or went, as members moved."""
+
+    kind = "inherit"
+
+    unit: Unit

@@ -3,20 +3,21 @@
 from __future__ import annotations
 
 import ast
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from mrverify.model.bindings import Binding
 from mrverify.model.libraries import Libraries
 from mrverify.model.module import Module
 from mrverify.model.references import Resolver
 from mrverify.model.scopes import Scope
-from mrverify.model.stdlib import may_have
+from mrverify.model.stdlib import may_have, resolve
 from mrverify.model.syntax import Function, decorated_with, dotted, last_name, parameters
 
-Item = TypeVar("Item")
 _OBJECT = Binding("external", "", "builtins.object")
 # These bases give names no meaning.
 _PLAIN = {"abc.ABC", "typing.Generic", "typing.Protocol", "typing_extensions.Protocol"}
+_GENERIC = Binding("external", "", "typing.Generic")
+_LONGEST_ALIAS_CHAIN = 5
 
 
 class Class(NamedTuple):
@@ -33,6 +34,8 @@ class Hierarchy:
     def __init__(self, resolver: Resolver, libraries: Libraries) -> None:
         self.resolver, self.program, self.libraries = resolver, resolver.program, libraries
         self._mros: dict[Class, list[Class | Binding]] = {}
+        self._merged: dict[object, list[object]] = {}  # This holds the classes with several bases.
+        self._refused: set[Class] = set()
         self._own: dict[Class, dict[str, list[ast.AST]]] = {}
 
     def defined(self, module: Module, node: ast.AST | None) -> list[tuple[Module, ast.AST]]:
@@ -57,28 +60,64 @@ class Hierarchy:
 
     def bases(self, holder: Class) -> list[Class | Binding]:
         """Return the direct bases in order. One whose code is not in the repository is its binding."""
-        nodes = (base.value if isinstance(base, ast.Subscript) else base for base in holder.node.bases)
-        return [
-            self.named(holder.module, node)
-            or self.resolver.binding(holder.module, node)
-            or Binding("opaque", "", dotted(node) or last_name(getattr(node, "func", node)))
-            for node in nodes
-        ]
+        return [self._base(holder.module, node) for node in holder.node.bases]
+
+    def _base(self, module: Module, written: ast.expr) -> Class | Binding:
+        node = written.value if isinstance(written, ast.Subscript) else written
+        home, value = module, node
+        for _ in range(_LONGEST_ALIAS_CHAIN):
+            if found := self.named(home, value):
+                return found
+            binders = self.defined(home, value.value if isinstance(value, ast.Subscript) else value)
+            alias = binders[0][0].scopes.parent(binders[0][1]) if len(binders) == 1 else None
+            if not isinstance(alias, ast.Assign):
+                break
+            home, value = binders[0][0], alias.value
+        unknown = Binding("opaque", "", dotted(node) or last_name(getattr(node, "func", node)))
+        return self.resolver.binding(module, node) or unknown
 
     def mro(self, start: Class) -> list[Class | Binding]:
-        """Return a class and its ancestors in the order in which Python looks a member up."""
+        """Return a class and its ancestors in the order in which Python looks a member up.
+
+        Of the classes from outside the repository, it lists those that a class of the repository names as a base.
+        """
         stack = [start]
         while start not in self._mros:
-            bases = [each for each in self.bases(stack[-1]) if each not in stack and each != _OBJECT]
+            bases = [each for each in self.bases(stack[-1]) if each not in stack]
             if todo := next((each for each in bases if isinstance(each, Class) and each not in self._mros), None):
                 stack.append(todo)
             else:
-                lines: list[list[Class | Binding]] = [
-                    self._mros[each] if isinstance(each, Class) else [each] for each in bases
-                ]
                 holder = stack.pop()
-                self._mros[holder] = [holder, *(lines[0] if len(lines) == 1 else _merge([*lines, bases]))]
+                self._mros[holder] = [holder, *self._linearize(holder, bases)]
         return self._mros[start]
+
+    def _linearize(self, holder: Class, bases: list[Class | Binding]) -> list[Class | Binding]:
+        if _GENERIC in bases[: len(holder.node.bases) - 1]:  # It gives way to a later base that is generic too.
+            if any(isinstance(node, ast.Subscript) for node in holder.node.bases[bases.index(_GENERIC) + 1 :]):
+                bases = [each for each in bases if each != _GENERIC]
+        lines = [self._mros[each] if isinstance(each, Class) else [each] for each in bases]
+        if len(lines) < 2:
+            return [each for line in lines for each in line if each != _OBJECT]
+        named = {_identity(each): each for line in lines for each in line if each != _OBJECT}
+        merged, is_consistent = _merge([*map(self._whole_order, bases), list(map(_identity, bases))])
+        self._merged[holder] = merged
+        if not is_consistent:
+            self._refused.add(holder)
+        return [named[each] for each in merged if each in named]
+
+    def _whole_order(self, ancestor: Class | Binding) -> list[object]:
+        """Return an order with the ancestors of the standard library's classes, which decide where those stand."""
+        line = self._mros[ancestor] if isinstance(ancestor, Class) else [ancestor]
+        for index, each in enumerate(line):
+            if each in self._merged:
+                return [*line[: index + 1], *self._merged[each]]
+        last = _identity(line[-1])
+        return [*line[:-1], *(last.__mro__ if isinstance(last, type) else (last, object))]
+
+    def is_refused(self, holder: Class) -> bool:
+        """Return whether Python finds no order of lookup for a class, and so raises where it is defined."""
+        self.mro(holder)
+        return holder in self._refused
 
     def lineage(self, start: Class) -> list[Class]:
         """Return a class and its ancestors in the repository, in the order of lookup."""
@@ -120,7 +159,7 @@ class Hierarchy:
         """Return the first class whose body binds a name, or an earlier one from outside that may have it."""
         for each in self.mro(holder)[skip:]:
             if isinstance(each, Binding):
-                if each.name not in _PLAIN and (each.kind != "external" or may_have(each.name, name)):
+                if may_provide(each, name):
                     return each
             elif name in (scope := each.module.scopes.inner[each.node]).binders or scope.mangle(name) in scope.binders:
                 return each
@@ -135,14 +174,26 @@ class Hierarchy:
         return Callee(found.module, binder) if isinstance(binder, Function) else None
 
 
-def _merge(lines: list[list[Item]]) -> list[Item]:
-    """Merge the orders of the bases as C3 does. Where Python would refuse the class, take the first head."""
-    merged = []
+def may_provide(base: Binding, name: str) -> bool:
+    """Return whether an ancestor from outside the repository may have a member."""
+    return base.name not in _PLAIN and (base.kind != "external" or may_have(base.name, name))
+
+
+def _identity(ancestor: Class | Binding) -> object:
+    """Return the class itself if it is the standard library's, as that may go by several names."""
+    found = resolve(ancestor.name) if isinstance(ancestor, Binding) and ancestor.kind == "external" else None
+    return found if isinstance(found, type) else ancestor
+
+
+def _merge(lines: list[list[object]]) -> tuple[list[object], bool]:
+    """Merge the orders of the bases as C3 does, and say whether it can. Where it cannot, take the first head."""
+    merged, is_consistent = [], True
     while lines := [line for line in lines if line]:
-        heads = (line[0] for line in lines if not any(line[0] in other[1:] for other in lines))
-        merged.append(head := next(heads, lines[0][0]))
-        lines = [[each for each in line if each != head] for line in lines]
-    return merged
+        head = next((line[0] for line in lines if not any(line[0] in other[1:] for other in lines)), None)
+        is_consistent = is_consistent and head is not None
+        merged.append(head or lines[0][0])
+        lines = [[each for each in line if each != merged[-1]] for line in lines]
+    return merged, is_consistent
 
 
 def _around(scope: Scope) -> ast.ClassDef | None:

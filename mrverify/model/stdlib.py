@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import abc
 import importlib.util
 import inspect
 import os
@@ -49,6 +50,14 @@ def may_have(base: str, name: str) -> bool:
     """Return whether a class from outside the repository may have a member. Only the standard library can be asked."""
     found = resolve(base)
     return not isinstance(found, type) or any(name in vars(each) for each in found.__mro__[:-1])
+
+
+def is_ordinary_class(name: str) -> bool | None:
+    """Return whether a base class leaves the bodies of its subclasses alone, or None if that is not known."""
+    found = resolve(name)
+    if found in (ABSENT, UNKNOWN):
+        return None
+    return type(found) in (type, abc.ABCMeta)
 
 
 def may_use(base: str, name: str) -> bool:

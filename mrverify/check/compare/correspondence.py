@@ -38,10 +38,13 @@ class Correspondence:
         self.parameters: defaultdict[ast.AST, dict[str, str]] = defaultdict(dict)  # by the base's function
         self.variables: dict[Pair, dict[Variable, Variable]] = {}
         self._twins: dict[tuple[Unit, Unit], bool] = {}
+        self._shared = {(definition(pair.base), definition(pair.target)) for pair in aligned if pair.is_shared}
         whole = {pair.base for pair in aligned if pair.part == "whole"}
         for pair in sorted(aligned, key=lambda pair: (pair.changes_name, pair.changes_file)):
             if pair.part == "header" and pair.base in whole:
                 self.stand_ins[definition(pair.target)] = definition(pair.base)
+            elif pair.is_shared:
+                self.partner.setdefault(pair.base, pair.target)
             elif pair.part != "body":
                 self._learn_definitions(pair)
         for pair, rows in aligned.items():
@@ -141,6 +144,8 @@ class Correspondence:
             return False
         if old.kind == "definition":
             if self.forward.get(old) == new or self.stand_ins.get(new) == old or self._are_copies(old, new):
+                return True
+            if (old, new) in self._shared:
                 return True
             is_unpaired = old not in self.forward and new not in self.backward
             return is_unpaired and old.name == new.name and self.file_moves.same_module(old.path, new.path)

@@ -105,6 +105,8 @@ class Ledger:
                 earned |= dict.fromkeys(unit.lines, "moved" if is_moved or pair.changes_file else "layout")
             elif unit in change.copies or unit in change.names.aliases:
                 earned |= dict.fromkeys(unit.lines, "import")
+            elif unit in change.accounted:
+                earned |= dict.fromkeys(unit.lines, change.accounted[unit])
             else:
                 earned |= dict.fromkeys(unit.lines, "layout" if unit.members else "residue")
         for record in module.imports.values():

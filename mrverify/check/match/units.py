@@ -8,6 +8,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from functools import cache
 
+from mrverify.check.match.members import inherited, may_be_shared
 from mrverify.check.normalize.delegates import delegated
 from mrverify.check.normalize.methods import as_conversion
 from mrverify.check.pairs import Pair
@@ -46,6 +47,7 @@ class _Matcher:
                 break
         self._delegates()
         self._by(lambda unit: (self._home(unit), unit.kind, unit.names) if unit.names else None, aliases=False)
+        self._inherited()
         self._by(lambda unit: unit.kind in ("method", "function") and (_plain(unit.name), self.spelling(unit)))
         self._by(lambda unit: unit.kind in ("method", "function") and _plain(unit.name), only_unique=True, near=0.1)
         self._by(lambda unit: unit.names and (unit.kind, unit.names, bool(unit.parent)), only_unique=True, near=0.1)
@@ -53,7 +55,29 @@ class _Matcher:
         self._similar(lambda unit: unit.kind in ("method", "function") or not unit.parent, lambda unit: "")
         self._by(lambda unit: unit.kind == "statement" and self._home(unit), near=0.15)
         self._follow_references()
+        self._inherited(min_likeness=0.7)
         return self.pairs
+
+    def _inherited(self, min_likeness: float = 0) -> None:
+        """Pair a member that a class no longer has with the one that it inherits, and the other way round.
+
+        The first pass takes members that are still free, the best matches first. The second shares the others.
+        """
+        origin = {new: old for old, new in self.partner.items()}
+        ups = ((old, self.partner.get(old.parent)) for old in self.old if old.parent)
+        downs = ((origin.get(new.parent), new) for new in self.new if new.parent)
+        found: list[tuple[Unit | None, Unit | None]] = []
+        found += [(old, inherited(self.target, old, holder)) for old, holder in ups if holder]
+        found += [(inherited(self.base, new, holder), new) for holder, new in downs if holder]
+        scored = [(self._likeness(old, new), old, new) for old, new in found if old and new and old.kind == new.kind]
+        for score, old, new in sorted(scored, key=lambda each: -each[0]):
+            if old in self.old and new in self.new:
+                self._add(old, new)
+            elif may_be_shared(old) and may_be_shared(new) and (old in self.old or new in self.new):
+                if self.spelling(old) == self.spelling(new) or 0 < min_likeness <= score:
+                    self.old.pop(old, None)
+                    self.new.pop(new, None)
+                    self.pairs.append(Pair(old, new, is_shared=True))
 
     def _exact(self) -> None:
         home, area, spelling, skeleton = self._home, self._area, self.spelling, self.skeleton

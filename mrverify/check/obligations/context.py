@@ -230,6 +230,8 @@ class Context:
                     if self._is_bound_in_verified_code(old_class, old)
                 ]
         for pair in filter(self.is_verified, self.change.pairs):
+            if pair in self.change.inheritance.moves:
+                continue
             holder = pair.base.parent and self.names.partner.get(pair.base.parent)
             if pair.base.parent and holder and holder is not pair.target.parent and pair.base.name and not pair.passed:
                 fate = f"is now {pair.target.qualname} of {pair.target.path}"

@@ -50,7 +50,7 @@ class Steps:
         self.partner: dict[Unit, Unit] = {}  # from a unit of the base to the one that has its body
         self.delegates: dict[Unit, Unit] = {}  # from a unit of the base to the delegate that it left
         self.conversions: dict[Unit, Conversion] = {}  # by the unit of the base
-        for pair in change.pairs:
+        for pair in (each for each in change.pairs if not each.is_shared):
             (self.delegates if pair.part == "header" else self.partner)[pair.base] = pair.target
             if pair.conversion and pair.part != "header":
                 found = pair.conversion

@@ -19,8 +19,8 @@ from mrverify.model.syntax import (
 )
 
 # What libraries call on objects that they are handed.
-_PROTOCOLS = {"read", "readline", "readinto", "write", "flush", "close", "seek", "tell", "fileno", "isatty", "keys"}
-_PROTOCOLS |= {"items", "get", "send", "throw", "aclose", "filter", "format", "shape", "dtype", "name", "encoding"}
+PROTOCOLS = {"read", "readline", "readinto", "write", "flush", "close", "seek", "tell", "fileno", "isatty", "keys"}
+PROTOCOLS |= {"items", "get", "send", "throw", "aclose", "filter", "format", "shape", "dtype", "name", "encoding"}
 
 
 def find(context: Context) -> Iterator[Finding]:
@@ -52,13 +52,14 @@ def _in_local_classes(context: Context) -> Iterator[Finding]:
 def _in_the_family(
     context: Context, lost: LostMember, family: list[Class], renamed: set[ast.AST], here: At
 ) -> Iterator[Finding]:
+    declared = {unit.node for unit in context.change.inheritance.accounted}  # `changed-lookup` answers for these.
     for other in (each for each in family if each != lost.new_class):
         own = context.target.classes.own_attributes(other)
         if lost.name in own and lost.new_name not in own:
             at = At(other.module.path, line_of(own[lost.name][0]))
             message = f"{lost} {lost.fate}, so it and {other.node.name}.{lost.name} no longer override each other"
             yield Finding("suspect", at, message, f"rename it to {lost.new_name} too")
-        elif any(node not in renamed for node in own.get(lost.new_name, ())):
+        elif any(node not in renamed and node not in declared for node in own.get(lost.new_name, ())):
             message = f"{lost} {lost.fate}, which {other.node.name} of {other.module.path} already has"
             yield Finding("suspect", here, message, "choose another name")
     for twin in (each for each in context.lost_members if each.new_class in family and each.new_name):
@@ -74,7 +75,7 @@ def _in_libraries(context: Context, lost: LostMember, family: list[Class], here:
     ):
         message = f"{lost} {lost.fate}, and the base class {base.name} may use either name"
         yield Finding("suspect", here, message, "check its documentation for both")
-    is_protocol = bool(_PROTOCOLS & {lost.name, lost.new_name})
+    is_protocol = bool(PROTOCOLS & {lost.name, lost.new_name})
     if not lost.name.startswith("_") and (at := _handed_on(context, lost.new_class, is_protocol)):
         message = f"{lost} {lost.fate}, and what receives this object may call either name"
         yield Finding("suspect", at, message, "keep the old name too")

@@ -43,7 +43,7 @@ def find(context: Context) -> Iterator[Finding]:
         if not context.target.classes.has(lost.new_class, lost.name):
             yield from _missed(context, lost)
         elif lost.new_name:  # the old name is an alias, which an assignment cuts loose
-            for module, node, owner, _ in _uses(context, lost.name):
+            for module, node, owner, _ in attribute_uses(context, lost.name):
                 if _is_assignment(module, node):
                     if context.target.classes.receiver(module, owner) in (None, *context.relatives(lost.new_class)):
                         yield Finding(
@@ -57,7 +57,7 @@ def find(context: Context) -> Iterator[Finding]:
     yield from _overreached(context)
 
 
-def _uses(context: Context, name: str) -> Iterator[tuple[Module, ast.AST, ast.expr, bool]]:
+def attribute_uses(context: Context, name: str) -> Iterator[tuple[Module, ast.AST, ast.expr, bool]]:
     """Each with its receiver, and whether it fails where the attribute is absent."""
     for module in context.search.modules(name, Use.ATTRIBUTE | Use.STRING):
         scopes = module.scopes
@@ -95,9 +95,9 @@ def _missed(context: Context, lost: LostMember, is_edit: bool = False) -> Iterat
     """Yield the uses of a member's old name. An edit is residue, so it answers only for the uses that point to it."""
     classes = context.target.classes
     mend = f"use {lost.new_name}" if lost.new_name else "update this use" if is_edit else "call it where it now is"
-    uses = list(_uses(context, lost.name))
+    uses = list(attribute_uses(context, lost.name))
     if lost.name.startswith("__") and not lost.name.endswith("__"):
-        uses += _uses(context, f"_{lost.new_class.node.name.lstrip('_')}{lost.name}")
+        uses += attribute_uses(context, f"_{lost.new_class.node.name.lstrip('_')}{lost.name}")
     family = context.relatives(lost.new_class, lost.name) if uses else []
     is_supplied = any(classes.has(each, name) for each in family for name in (lost.name, "__getattr__"))
     is_supplied = is_supplied or any(_is_assignment(module, node) for module, node, _, _ in uses)

@@ -18,7 +18,7 @@ def find(context: Context) -> Iterator[Finding]:
     first: dict[Binding, Unit] = {}  # for each name of the target, one base unit that ended up under it
     for pair in sorted(context.change.pairs, key=lambda pair: (pair.changes_name, pair.changes_file)):
         old, new = pair.base, pair.target
-        if new.name and old.name and not pair.passed:
+        if new.name and old.name and not pair.passed and not pair.is_shared:
             rival = first.setdefault(definition(new), old)
             if definition(rival) != definition(old):
                 message = f"{old} of {old.path} and {rival} of {rival.path} are now both called {new.name}"

@@ -53,8 +53,11 @@ def _first_swap(context: Context, units: Iterable[Unit]) -> tuple[Unit, Unit] | 
 
 
 def _fields(context: Context, pair: Pair) -> Iterator[Finding]:
-    fields = [member for member in pair.base.members if member.kind == "variable" and not is_dunder(member.name)]
-    if (swap := _first_swap(context, pair.base.members)) is None:
+    members = [
+        each for each in pair.base.members if context.change.pair_of.get(each) not in context.change.inheritance.moves
+    ]
+    fields = [member for member in members if member.kind == "variable" and not is_dunder(member.name)]
+    if (swap := _first_swap(context, members)) is None:
         return
     holder, classes = class_of(pair.target), context.target.classes
     lineage, name = classes.lineage(holder), re.escape(pair.target.name)

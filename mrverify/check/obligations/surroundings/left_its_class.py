@@ -29,7 +29,7 @@ def find(context: Context) -> Iterator[Finding]:
     for pair in context.change.pairs:
         old, new = pair.base, pair.target
         if old.parent and not context.names.same_holder(old, new):
-            yield from _class_features(pair)
+            yield from _class_features(pair, pair in context.change.inheritance.moves)
         if pair.conversion and old.parent and (holder := context.names.partner.get(old.parent)):
             yield from _overrides(context, pair, class_of(holder))
             yield from _assigned_elsewhere(context, pair, class_of(holder))
@@ -50,11 +50,12 @@ def find(context: Context) -> Iterator[Finding]:
                 )
 
 
-def _class_features(pair: Pair) -> Iterator[Finding]:
+def _class_features(pair: Pair, is_inherited: bool) -> Iterator[Finding]:
+    """Yield what has its meaning from the class around it. Within a hierarchy, `changed-lookup` follows `super()`."""
     new = pair.target
     for node in ast.walk(new.node):
         at, name = At(new.path, line_of(node)), last_name(node)
-        if isinstance(node, ast.Call) and dotted(node.func) == "super" and not node.args:
+        if isinstance(node, ast.Call) and dotted(node.func) == "super" and not node.args and not is_inherited:
             is_certain = pair.conversion is not None and not new.module.scopes.places[node].scope.class_name
             yield Finding(
                 "breaks" if is_certain else "suspect",
