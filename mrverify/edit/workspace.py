@@ -3,34 +3,81 @@
 from __future__ import annotations
 
 import codecs
-import io
 import os
 import re
-import tokenize
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from fnmatch import fnmatchcase
 from functools import cached_property
 from pathlib import Path, PurePosixPath
+from posixpath import basename
+from typing import NamedTuple
 
 from mrverify.edit.errors import Refused, missing, warn
 from mrverify.edit.style import Style
-from mrverify.edit.syntax.offsets import Edit, any_word
+from mrverify.edit.syntax import notebook
+from mrverify.edit.syntax.encoding import decoded, encoded, encoding_of
+from mrverify.edit.syntax.offsets import Edit, any_word, splice
 from mrverify.edit.syntax.source import NotPython, SourceFile, read_source
 from mrverify.model.layout import Layout
+from mrverify.text import is_binary
 
 _NOT_SOURCE = {".git", ".hg", ".tox", ".nox", ".mypy_cache", ".pytest_cache", ".ruff_cache", "__pycache__"}
+_SHEBANG = re.compile(r"#!.*(?:python|\buv run\b)")
 _LARGEST_PROSE = 1 << 20  # bytes; a larger file that is not Python is data, and no name is looked for in it
 
 
+class Mend(NamedTuple):
+    """A change that a helper makes unasked."""
+
+    path: str
+    name: str  # A later call that misses this name in `path` was written for a helper that does not mend.
+    by_hand: str  # So was one that writes text which matches this pattern.
+
+
 class Workspace:
-    def __init__(self, root: Path, leave: Collection[str] = ()) -> None:
-        self.root, self._leave = root, leave
+    def __init__(
+        self,
+        root: Path,
+        leave: Collection[str] = (),
+        declined: Collection[Mend] = (),
+        guarded: Collection[tuple[str, str]] = (),
+    ) -> None:
+        self.guarded = guarded  # These (importer, module) pairs are on a cycle, so annotations must not need them.
+        self.root, self._leave, self._declined = root, leave, declined
+        self.mends: set[Mend] = set()
+        self._unchanged: Workspace | None = None
         self._staged: dict[str, str | bytes | None] = {}
         self._origins: dict[str, str] = {}  # for a file that moves, its path on disk
         self._bytes: dict[str, bytes] = {}
         self._texts: dict[str, str] = {}
         self._sources: dict[tuple[str, str], SourceFile] = {}
+
+    def may_mend(self, mend: Mend) -> bool:
+        """Note that a helper wants to make this change, and return whether it may."""
+        if mend not in self._declined:
+            self.mends.add(mend)
+        return mend in self.mends
+
+    @property
+    def has_declined(self) -> bool:
+        return bool(self._declined)
+
+    @property
+    def changed(self) -> list[str]:
+        return list(self._staged)
+
+    def origin(self, path: str) -> str:
+        """Return where a file is on disk, which differs if it is about to move."""
+        return self._origins.get(path, path)
+
+    def on_disk(self) -> Workspace:
+        """Return the files as they are without the staged changes."""
+        if self._unchanged is None:
+            self._unchanged = Workspace(self.root)
+            self._unchanged._on_disk, self._unchanged._bytes = self._on_disk, self._bytes
+            self._unchanged.style = self.style
+        return self._unchanged
 
     def checked(self, path: str | os.PathLike[str]) -> str:
         """The root-relative form of a path that stays inside the root and passes through no symlink."""
@@ -96,10 +143,23 @@ class Workspace:
         """Without a byte order mark, and with the line endings as they are."""
         if isinstance(staged := self._staged.get(path), str):
             return staged
+        if path.endswith(f".ipynb{notebook.CODE}"):
+            return notebook.code_of(self.read(path.removesuffix(notebook.CODE)))
         if path not in self._texts:
-            data = self._raw(path)
-            self._texts[path] = data.decode(encoding_of(path, data), "surrogateescape")
+            self._texts[path] = decoded(path, self._raw(path))
         return self._texts[path]
+
+    def prose(self, path: str) -> str:
+        """Return a file's text. A notebook's code cells are blanked out, since they are read as Python."""
+        text = self.read(path)
+        spans = notebook.code_spans(text) if path.endswith(".ipynb") else ()
+        return splice(text, [Edit(start, end, " " * (end - start)) for start, end in spans])
+
+    def is_python(self, path: str) -> bool:
+        """Modules, stubs, scripts with a Python shebang and the code cells of notebooks are Python."""
+        if path.endswith((".py", ".pyi", ".pyw", f".ipynb{notebook.CODE}")):
+            return True
+        return "." not in basename(path) and self._is_prose(path) and bool(_SHEBANG.match(self.read(path)))
 
     def source(self, path: str) -> SourceFile:
         key = path, self.read(path)
@@ -107,7 +167,7 @@ class Workspace:
             self._sources[key] = read_source(*key)
         return self._sources[key]
 
-    def _is_left(self, path: str) -> bool:
+    def is_left(self, path: str) -> bool:
         return any(path == rule or fnmatchcase(path, rule) or path.startswith(f"{rule}/") for rule in self._leave)
 
     def grep(
@@ -119,9 +179,11 @@ class Workspace:
         """
         found, whole = [], re.compile(any_word(words))
         for path in self.paths if words else ():
-            if path.endswith((".py", ".pyi")) != python or (self._is_left(path) and not everywhere):
+            if self.is_left(path) and not everywhere:
                 continue
-            if not python and not self._is_prose(path):
+            if python and path.endswith(".ipynb") and any(word in self.read(path) for word in words):
+                path += notebook.CODE
+            if self.is_python(path) != python or not (python or self._is_prose(path)):
                 continue
             text = self.read(path)
             if any(word in text for word in words) and whole.search(text) and re.search(pattern, text):
@@ -130,7 +192,7 @@ class Workspace:
 
     def _is_prose(self, path: str) -> bool:
         small = (self.root / self._origins.get(path, path)).stat().st_size <= _LARGEST_PROSE
-        return small and b"\0" not in self._raw(path)
+        return small and not is_binary(self._raw(path))
 
     def sources(self, paths: Iterable[str]) -> Iterator[SourceFile]:
         """Those that parse. The others cannot run either, so they are named and passed over."""
@@ -141,6 +203,9 @@ class Workspace:
                 warn(f"{error}. It was left as it is")
 
     def stage(self, path: str, content: str | bytes | None) -> None:
+        if isinstance(content, str) and path.endswith(f".ipynb{notebook.CODE}"):
+            path = path.removesuffix(notebook.CODE)
+            content = notebook.with_code(path, self.read(path), content)
         if content is None or not self.exists(path):
             self.__dict__.pop("paths", None)
             self.__dict__.pop("layout", None)
@@ -188,14 +253,9 @@ class Workspace:
         if old.startswith(codecs.BOM_UTF8) and not text.startswith("\ufeff"):
             encoding = "utf-8-sig"
         try:
-            return text.encode(encoding, "surrogateescape")
+            return encoded(
+                text, encoding, [old, *(self._bytes.get(each, b"") for each in self._staged if each != path)]
+            )
         except UnicodeEncodeError as error:
             char = error.object[error.start]
             raise Refused(f"{path} is in {encoding}, which has no {char!r}; convert it to UTF-8 first") from None
-
-
-def encoding_of(path: str, data: bytes) -> str:
-    if path.endswith((".py", ".pyi")) and b"coding" in data[:1000]:
-        with suppress(SyntaxError):
-            return tokenize.detect_encoding(io.BytesIO(data).readline)[0]
-    return "utf-8-sig" if data.startswith(codecs.BOM_UTF8) else "utf-8"

@@ -116,5 +116,5 @@ def test_environments_and_other_repositories_are_not_the_projects(tree):
 
 
 def test_a_very_deep_expression_is_refused(tree):
-    with pytest.raises(Refused, match="nested too deeply"):
-        tree.write({"a.py": "x = 1" + " + 1" * 1500 + "\n"}).rename("a.py", {"x": "y"})
+    with pytest.raises(Refused, match="nests more than 3000"):
+        tree.write({"a.py": "x = 1" + " + 1" * 100_000 + "\n"}).rename("a.py", {"x": "y"})

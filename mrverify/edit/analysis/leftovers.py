@@ -19,18 +19,19 @@ def needed(plan: MovePlan, reader: str, holder: str, *, typing: bool = False) ->
 
     Names that only annotations read count only with `typing`.
     """
-    held = [member for member in plan.members if plan.place(member.start) == holder and _is_its_own(member)]
+    held = [member for member in plan.members if plan.place(member.start) == holder and is_own_code(member)]
     reads = [use for uses in plan.needs[reader].values() for use in uses]
     found: dict[str, Use] = {}
     for use in reads:  # grows
         if use.name not in found and (typing or not use.typing):
             for member in (member for member in held if use.name in member.names):
                 found[use.name] = use
-                reads += [each for each in plan.source.global_reads if member.holds(each.start)]
+                inside = plan.source.uses_in((member.top, member.end))
+                reads += [each for each in inside if not each.binds and each.owner is plan.source.module]
     return found
 
 
-def _is_its_own(member: Member) -> bool:
+def is_own_code(member: Member) -> bool:
     return not (is_import(member.node) or is_import_guard(member.node) or is_copied(member.node))
 
 
@@ -45,7 +46,7 @@ def warn_of_stranded_helpers(workspace: Workspace, plan: MovePlan) -> None:
     for target, names in wanted.items():
         shared = {name for other in wanted if other != target for name in wanted[other]}
         helpers = {name for name in names if name.startswith("_") and not name.endswith("__")} - shared
-        helpers = {name for name in helpers if not _is_used_elsewhere(workspace, plan, name)}
+        helpers = {name for name in helpers if not is_used_elsewhere(workspace, plan, name)}
         while kept := _read_by_the_rest(plan, helpers):
             helpers -= kept
         if helpers:
@@ -55,7 +56,8 @@ def warn_of_stranded_helpers(workspace: Workspace, plan: MovePlan) -> None:
             )
 
 
-def _is_used_elsewhere(workspace: Workspace, plan: MovePlan, name: str) -> bool:
+def is_used_elsewhere(workspace: Workspace, plan: MovePlan, name: str) -> bool:
+    """Return whether a file outside the plan holds both the name and that of its module."""
     module = any_word([basename(stem_of(plan.path))])
     return not {plan.path, *plan.parts}.issuperset(workspace.grep([name], module, everywhere=True))
 

@@ -8,15 +8,20 @@ from dataclasses import dataclass
 from posixpath import basename
 
 import libcst as cst
+from identify.identify import tags_from_filename
 
 from mrverify.edit.analysis.resolver import ModuleValue, Value, ValueResolver
-from mrverify.edit.syntax.offsets import line_end, line_start
+from mrverify.edit.syntax.offsets import line_end, line_start, word_set
 from mrverify.edit.syntax.source import SourceFile
 from mrverify.edit.workspace import Workspace
 
 _PATH = re.compile(r"(?<![\w./\\@-])[^\W\d]\w*(?:\.[^\W\d]\w*)*(?::[^\W\d]\w*(?:\.[^\W\d]\w*)*)?(?![\w/-])")
 _RECORD = re.compile(r"change|history|news|record$", re.IGNORECASE)  # they tell of the past
-_TEXTS = (cst.SimpleString, cst.FormattedStringText, cst.Comment)
+_LANGUAGES = word_set(
+    "c c# c++ coffee cuda dart elixir go groovy haskell java javascript jsx julia kotlin lua objective-c perl php r "
+    "ruby rust scala svelte swift ts tsx vue zig"
+)
+_TEXTS = (cst.SimpleString, cst.FormattedStringText, cst.TemplatedStringText, cst.Comment)
 
 
 @dataclass(frozen=True)
@@ -45,18 +50,18 @@ def mentions(resolver: ValueResolver, words: Collection[str], pattern: str) -> I
     """The paths that hold one of the words, match the pattern, and lead somewhere in the project."""
     workspace, wanted = resolver.workspace, re.compile(pattern)
     for path in [*workspace.grep(words), *prose_files(workspace, words)]:
-        text = workspace.read(path)
+        text = workspace.prose(path)
         lines = {(line_start(text, hit.start()), line_end(text, hit.start())) for hit in wanted.finditer(text)}
-        is_python = path.endswith((".py", ".pyi"))
+        is_python = workspace.is_python(path)
         for match in (match for line in sorted(lines) for match in _PATH.finditer(text, *line)):
             alone = match[0].isidentifier()
             if not wanted.search(match[0]) or (alone and not (is_python and "import" in _before(match))):
                 continue
-            if is_python and re.fullmatch(r"\s*(from|import) +", _before(match)) and not _in_string(match):
+            if is_python and re.fullmatch(r"\s*(lazy +)?(from|import) +", _before(match)) and not _in_string(match):
                 continue  # spares the parse; code is the business of the callers
             if not (steps := _steps(resolver, path, match)):
                 continue
-            if not is_python:
+            if not is_python and not _is_foreign_code(path, match):
                 yield Mention(path, steps, patches=False)
             for source in workspace.sources([path] if is_python else []):
                 if (node := text_at(source, match.start())) and (not alone or node in source.targets):
@@ -67,17 +72,26 @@ def _before(match: re.Match[str]) -> str:
     return match.string[match.pos : match.start()]
 
 
+def _is_foreign_code(path: str, match: re.Match[str]) -> bool:
+    """Return whether the match is an expression of another language. Its strings and comments may name Python."""
+    if _LANGUAGES.isdisjoint(tags_from_filename(path)):
+        return False
+    before = _before(match)
+    is_quoted = any(before.count(quote) % 2 for quote in "\"'`") and not before.endswith("${")
+    is_imported = re.search(r"(?:require\(|import\(?|from)\s*.$", before)
+    return bool(is_imported) if is_quoted else not re.search(r"//|/\*|^\s*(?:\*|#|--)", before)
+
+
 def _in_string(match: re.Match[str]) -> bool:
     return any(match.string.count(quotes, 0, match.start()) % 2 for quotes in ('"""', "'''"))
 
 
 def text_at(source: SourceFile, offset: int) -> cst.CSTNode | None:
     """The string or comment at this offset. A quoted annotation counts as code."""
-    for node in source.syntax.nodes:
-        if type(node) in _TEXTS:
-            start, end = source.span(node)
-            if start <= offset < end:
-                return None if node in source.quoted else node
+    for node in source.nodes_of(*_TEXTS):
+        start, end = source.span(node)
+        if start <= offset < end:
+            return None if node in source.quoted else node
     return None
 
 

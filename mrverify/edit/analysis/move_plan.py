@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from bisect import bisect_right
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from types import EllipsisType
 
 import libcst as cst
 
 from mrverify.edit.errors import Refused
-from mrverify.edit.syntax.members import Member, is_preamble, members, select
-from mrverify.edit.syntax.nodes import dotted_name, is_import, is_typing_guard, last_name, sole_statement
+from mrverify.edit.syntax.members import Member, is_pattern, is_preamble, members, select
+from mrverify.edit.syntax.nodes import AnyImport, dotted_name, is_import, is_typing_guard, last_name, sole_statement
 from mrverify.edit.syntax.scopes import Use
 from mrverify.edit.syntax.source import SourceFile
 
@@ -17,21 +18,36 @@ Selectors = Sequence[str | EllipsisType]
 
 
 class MovePlan:
-    def __init__(self, source: SourceFile, wanted: Mapping[str, Selectors]) -> None:
+    def __init__(
+        self,
+        source: SourceFile,
+        wanted: Mapping[str, Selectors],
+        copies: Mapping[str, Collection[str]] | None = None,
+        *,
+        checked: bool = True,
+    ) -> None:
+        """`copies` gives, for a new file, the statements that it repeats. A plan that may grow is not checked."""
         self.source, self.path = source, source.path
         self.members = members(source, source.module)
         self.goes: dict[Member, str] = {}
         chosen = {path: [self._claim(each, path) for each in selectors] for path, selectors in wanted.items()}
+        self.listed = set(self.goes)  # by name, and not by `...`
+        self.repeated = {
+            path: [member for member in self.members if source.code(member.node) in texts]
+            for path, texts in (copies or {}).items()
+        }
         if sum(list(selectors).count(...) for selectors in wanted.values()) > 1:
             raise Refused("`...` stands for everything that is not listed, so a plan can hold it only once")
-        rest = [member for member in self.members if member not in self.goes and not self._is_fixture(member)]
+        rest = [member for member in self.members if member not in self.goes and not serves_the_module(source, member)]
         self.parts = {
             path: list(dict.fromkeys(member for group in groups for member in (rest if group is None else group)))
             for path, groups in chosen.items()
         }
         self.goes = {member: path for path, part in self.parts.items() for member in part}
         self.moved = {name: path for member, path in self.goes.items() for name in member.names}
-        self._refuse_torn_variables()
+        self._tops = [member.top for member in self.members]
+        if checked:
+            self._refuse_torn_variables()
         self.needs = {path: self._needs(path) for path in [*self.parts, self.path]}
 
     def _claim(self, selector: str | EllipsisType, path: str) -> list[Member] | None:
@@ -48,15 +64,14 @@ class MovePlan:
                 raise Refused(f"{place} is planned for both {self.goes[member]} and {path}; list it once")
         return found
 
-    def _is_fixture(self, member: Member) -> bool:
-        """What describes the module or serves it, and so is no part of "the rest"."""
-        describes = any(name.startswith("__") and name.endswith("__") for name in member.names)
-        lists = self.source.text.startswith("__all__", member.start)
-        return describes or lists or is_preamble(member) or is_import_guard(member.node) or is_copied(member.node)
+    def first_index(self, selector: str) -> int:
+        return select(self.source, selector)[0].index
 
     def place(self, offset: int) -> str:
-        """The file in which the code at this offset ends up."""
-        return next((path for member, path in self.goes.items() if member.holds(offset)), self.path)
+        """Return the file in which the code at this offset ends up."""
+        index = bisect_right(self._tops, offset) - 1
+        is_held = index >= 0 and self.members[index].holds(offset)
+        return self.goes.get(self.members[index], self.path) if is_held else self.path
 
     def _refuse_torn_variables(self) -> None:
         for name, bindings in self.source.module.bindings.items():
@@ -82,6 +97,7 @@ class MovePlan:
         reads = [use for use in self.source.global_reads if use.role != "export"]
         copied = [member for member in self.members if member not in self.goes and is_copied(member.node)]
         found = [use for use in reads if self.place(use.start) == path and not any(m.holds(use.start) for m in copied)]
+        found += [use for use in reads if any(member.holds(use.start) for member in self.repeated.get(path, ()))]
         taken: set[Member] = set()
         needs: dict[str, list[Use]] = {}
         for use in found:  # grows
@@ -97,6 +113,30 @@ class MovePlan:
         return [path for path, needs in self.needs.items() if not all(use.typing for use in needs.get(name, ()))]
 
 
+def serves_the_module(source: SourceFile, member: Member) -> bool:
+    """Return whether a statement describes or serves its module, so that neither `...` nor a pattern takes it."""
+    describes = any(name.startswith("__") and name.endswith("__") for name in member.names)
+    lists = source.text.startswith("__all__", member.start)
+    return describes or lists or is_preamble(member) or is_import_guard(member.node) or is_copied(member.node)
+
+
+def expanded(source: SourceFile, wanted: Mapping[str, Selectors]) -> dict[str, Selectors]:
+    """Replace each pattern by the names that it matches. A name that is listed, or matched earlier, is not taken."""
+    taken = {each for selectors in wanted.values() for each in selectors}
+    result: dict[str, Selectors] = {}
+    for path, selectors in wanted.items():
+        result[path] = names = list[str | EllipsisType]()
+        for selector in selectors:
+            if not isinstance(selector, str) or not is_pattern(source, selector) or "." in selector:
+                names.append(selector)
+                continue
+            matched = [member for member in select(source, selector) if not serves_the_module(source, member)]
+            fresh = dict.fromkeys(member.names[0] for member in matched if taken.isdisjoint(member.names))
+            names += fresh
+            taken.update(fresh)
+    return result
+
+
 def is_import_guard(node: cst.CSTNode) -> bool:
     """An `if TYPE_CHECKING:` with nothing but imports."""
     return (
@@ -108,7 +148,7 @@ def is_copied(node: cst.CSTNode) -> bool:
     """Whether each file that needs this statement gets a copy of it."""
     if isinstance(node, cst.Try | cst.If) and not (is_typing_guard(node) and not node.orelse):
         inner = list(_leaves(node))
-        return any(isinstance(each, cst.Import | cst.ImportFrom) for each in inner) and all(map(_is_fallback, inner))
+        return any(isinstance(each, AnyImport) for each in inner) and all(map(_is_fallback, inner))
     statement = sole_statement(node)
     call = statement.value if isinstance(statement, cst.Assign | cst.AnnAssign) else None
     if not isinstance(call, cst.Call):
@@ -132,4 +172,4 @@ def _is_fallback(node: cst.CSTNode) -> bool:
     if isinstance(node, cst.Assign | cst.AnnAssign):
         targets = [each.target for each in node.targets] if isinstance(node, cst.Assign) else [node.target]
         return bool(dotted_name(node.value)) and all(isinstance(target, cst.Name) for target in targets)
-    return isinstance(node, cst.Import | cst.ImportFrom | cst.Pass | cst.Raise)
+    return isinstance(node, AnyImport | cst.Pass | cst.Raise)

@@ -16,7 +16,7 @@ from mrverify.edit.analysis.resolver import Foreign, Value, ValueResolver, class
 from mrverify.edit.errors import Refused
 from mrverify.edit.syntax.nodes import dotted_name
 from mrverify.edit.syntax.offsets import any_word
-from mrverify.edit.syntax.scopes import LexicalScope
+from mrverify.edit.syntax.scopes import ImportedName, LexicalScope
 from mrverify.edit.syntax.source import SourceFile
 
 Unsure = Literal["refuse", "change", "leave"]
@@ -125,7 +125,7 @@ class OverrideGroup:
         """The class that a base stands for, if it is a builtin or in the standard library."""
         first, _, rest = dotted_name(node).partition(".")
         site = next((use.site for use in cls.module.bindings.get(first, ()) if use.site), None)
-        level, module, name, alias = site.imported if site else (0, "builtins", first, "")
+        level, module, name, alias, _ = site.imported if site else ImportedName(0, "builtins", first)
         path = ".".join(filter(None, [module if name or alias else first, name, rest]))
         if level or "__main__" in path or path.partition(".")[0] not in sys.stdlib_module_names - _NOISY:
             return None

@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
+import keyword
 from collections.abc import Iterable
 from posixpath import basename, commonpath, dirname, join, normpath
+from typing import Literal
 
 from mrverify.edit.errors import Refused
 from mrverify.edit.syntax.nodes import is_main_guard
 from mrverify.edit.syntax.scopes import ImportedName
 from mrverify.edit.syntax.source import SourceFile
 from mrverify.model.layout import Layout
+
+Form = Literal["usual", "relative", "rooted"]  # as the file does, or with dots, or from the project's root
 
 
 def stem_of(path: str) -> str:
@@ -25,8 +29,11 @@ def imported_stem(layout: Layout, importer: str, imported: ImportedName) -> str 
     if imported.level:
         found = normpath(join(dirname(importer), *[".."] * (imported.level - 1), *imported.module.split(".")))
         return None if found.startswith("..") else "" if found == "." else found
-    top = layout.find(imported.module.partition(".")[0], importer)
-    return join(dirname(stem_of(top)), *imported.module.split(".")) if top else None
+    parts = imported.module.split(".")
+    for count in range(len(parts), 0, -1):  # The parts of a namespace package may lie under different roots.
+        if known := layout.find(".".join(parts[:count]), importer):
+            return join(stem_of(known), *parts[count:])
+    return None
 
 
 def top_package(layout: Layout, folder: str) -> str:
@@ -40,6 +47,8 @@ def spell(
 ) -> ImportedName:
     """`tops` are top-level modules that the file imports, which show where its search path starts."""
     here = dirname(importer)
+    if word := next(filter(keyword.iskeyword, stem[len(commonpath([here, stem])) :].split("/")), None):
+        raise Refused(f"{importer} could not import {stem}, as {word!r} is a keyword; choose another name")
     shared = commonpath([here, stem])
     if shared == stem and f"{stem}.py" in layout.files and not layout.is_package(stem):
         shared = dirname(stem)
@@ -53,7 +62,7 @@ def spell(
         found = ImportedName(0, ".".join(parts))
         if (
             is_within(stem, root)
-            and all(map(str.isidentifier, parts))
+            and all(part.isidentifier() and not keyword.iskeyword(part) for part in parts)
             and imported_stem(layout, importer, found) == stem
         ):
             return found
@@ -70,24 +79,28 @@ def spell_like(layout: Layout, importer: str, stem: str, model: ImportedName, mo
 def module_import(spelled: ImportedName) -> ImportedName:
     """The import that binds a module by its own last name."""
     parent, _, name = spelled.module.rpartition(".")
-    return ImportedName(spelled.level, parent, name) if spelled.level or parent else spelled
+    return ImportedName(spelled.level, parent, name, lazy=spelled.lazy) if spelled.level or parent else spelled
 
 
 class ImportSpelling:
     """The way in which a file mostly imports the project's own modules."""
 
-    def __init__(self, layout: Layout, source: SourceFile) -> None:
-        self._layout, folder = layout, dirname(source.path)
+    def __init__(self, layout: Layout, source: SourceFile, form: Form = "usual") -> None:
+        self._layout, self._source, self._form, folder = layout, source, form, dirname(source.path)
         imports = list({site.statement: site.imported for site in source.sites}.values())
         found = [layout.find(each.module.partition(".")[0], source.path) for each in imports if not each.level]
         self._tops = [stem_of(top) for top in found if top]
         package = top_package(layout, folder)
         own = [top for top in self._tops if is_within(folder, top)]
         stray = bool(package) and not own and dirname(package) not in layout.roots
-        self.relative = stray or sum(bool(each.level) for each in imports) > len(own)
+        self.relative = form == "relative" or stray or sum(bool(each.level) for each in imports) > len(own)
         is_script = any(map(is_main_guard, source.syntax.module.body)) or basename(source.path).startswith("test_")
-        if is_script and not package and not own:
+        if is_script and not package and not own and form == "usual":
             self._tops.append(stem_of(source.path))
+
+    def within(self, layout: Layout) -> ImportSpelling:
+        """Return the same spelling for a project whose files have changed."""
+        return ImportSpelling(layout, self._source, self._form)
 
     def spell(self, importer: str, stem: str) -> ImportedName:
         return spell(self._layout, importer, stem, relative=self.relative, tops=self._tops)

@@ -30,7 +30,7 @@ class Changes:
         workspace, texts = self.workspace, {}
         for path in sorted({*self.edits, *self.renamed, *self._editors}):
             edits = self.edits[path]
-            if not path.endswith((".py", ".pyi")):
+            if not workspace.is_python(path):
                 texts[path] = splice(workspace.read(path), edits)
                 continue
             source, renamed = workspace.source(path), self.renamed[path]

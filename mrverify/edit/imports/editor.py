@@ -10,7 +10,7 @@ import libcst as cst
 
 from mrverify.edit.imports.block import ImportBlock, ImportItem, ImportStatement
 from mrverify.edit.syntax.members import gap, line_span, members
-from mrverify.edit.syntax.nodes import dotted_name, is_definition, is_docstring, is_import, is_typing_guard
+from mrverify.edit.syntax.nodes import FromImport, dotted_name, is_definition, is_docstring, is_import, is_typing_guard
 from mrverify.edit.syntax.offsets import Edit, cut_lines, line_at, margin, skip_blanks, skip_blanks_back, splice
 from mrverify.edit.syntax.scopes import ImportedName, ImportSite
 from mrverify.edit.syntax.source import SourceFile
@@ -243,8 +243,9 @@ def _guard_names(source: SourceFile) -> set[str]:
 
 def module_edit(source: SourceFile, site: ImportSite, imported: ImportedName) -> Edit:
     """Make a `from` statement name another module, touching nothing else in it."""
-    statement = cst.ensure_type(site.statement, cst.ImportFrom)
-    nodes: Sequence[cst.CSTNode] = [*statement.relative, *filter(None, [statement.module])]
+    nodes: Sequence[cst.CSTNode] = []
+    if isinstance(site.statement, FromImport):
+        nodes = [*site.statement.relative, *filter(None, [site.statement.module])]
     return Edit(source.span(nodes[0])[0], source.span(nodes[-1])[1], "." * imported.level + imported.module)
 
 

@@ -13,9 +13,9 @@ from mrverify.edit.analysis.resolver import Defined, ValueResolver
 from mrverify.edit.analysis.spelling import ImportSpelling, stem_of
 from mrverify.edit.errors import Refused, missing, require_identifier
 from mrverify.edit.imports.changes import Changes
-from mrverify.edit.refactors.rename import is_mangled
 from mrverify.edit.refactors.reorder import readings, settle
 from mrverify.edit.syntax.blocks import code_margin, shift
+from mrverify.edit.syntax.captures import is_mangled, mangled, mangled_within, require_no_capture
 from mrverify.edit.syntax.members import cut, join, members, paste, select
 from mrverify.edit.syntax.nodes import dotted_name
 from mrverify.edit.syntax.offsets import Edit, any_word, line_at, line_end, line_number, line_start, margin, splice
@@ -88,8 +88,10 @@ def _require_plain(resolver: ValueResolver, method: LexicalScope, family: Overri
         of_class = use.owner.node is method.holder.node  # its type parameters too
         if of_class and not use.binds and (inside or use.name == name):
             raise refuse(source.at(use.start), f"is tied to the class body by {use.name!r}")
-    for at, word in [*((u.start, u.name) for u in source.uses.values()), *((a.start, a.name) for a in source.accesses)]:
-        if start <= at < end and is_mangled(word) and word != name:
+    if is_mangled(name) and (users := resolver.workspace.grep([mangled(method.holder.name, name)])):
+        raise refuse(users[0], f"is reached here as {mangled(method.holder.name, name)}")
+    for at, word in mangled_within(source, (start, end)):
+        if word != name:
             raise refuse(source.at(at), f"relies on the mangling of {word!r}")
 
 
@@ -110,6 +112,7 @@ def _rewrite_call(
     if unbound and not dotted_name(access.receiver):
         raise Refused(f"{place}: a plain call would skip the expression before .{method.name}; use `edit` first")
     _require_free(source, new, access.scope)
+    require_no_capture(source, access.node)
     if source.path != method.path:
         spelled = ImportSpelling(resolver.layout, source).spell(source.path, stem_of(method.path))
         changes.imports(source.path).add(spelled._replace(name=new))

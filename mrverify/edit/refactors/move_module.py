@@ -13,6 +13,7 @@ from mrverify.edit.analysis.resolver import ModuleValue, Value, ValueResolver
 from mrverify.edit.analysis.spelling import imported_stem, is_within, module_import, spell_like, stem_of, top_package
 from mrverify.edit.errors import Refused, warn
 from mrverify.edit.imports.changes import Changes
+from mrverify.edit.refactors.package_lists import follow_package_lists
 from mrverify.edit.refactors.rename import may_refer
 from mrverify.edit.syntax.offsets import Edit, any_word
 from mrverify.edit.syntax.scopes import AttributeUse, ImportedName, ImportSite
@@ -48,6 +49,7 @@ def move_module(workspace: Workspace, old: str, new: str) -> None:
         workspace.relocate(path, target)
     for init in inits:
         workspace.stage(init, "")
+    follow_package_lists(workspace, moves.items())
     if dirname(stem_of(old)) != dirname(stem_of(new)):
         refuse_new_cycles(workspace, [new if old in moves else f"{new}/__init__.py"])
 
@@ -81,7 +83,7 @@ class _Relocation:
 
     def run(self) -> None:
         workspace, word = self._workspace, any_word([self._leaf])
-        paths = [path for path in self._moves if path.endswith((".py", ".pyi"))]
+        paths = [path for path in self._moves if workspace.is_python(path)]
         if self._is_folder:
             paths = [path for path in paths if re.search(r"from\s*\.|__file__", workspace.read(path))]
         if self._old != self._new:
@@ -122,7 +124,7 @@ class _Relocation:
             spelled = self._spell(path, ImportedName(old.level, old.module), self._new, stem)
             if not spelled.module:  # the importer is now inside the package that it imports
                 spelled = self._spell(path, ImportedName(0, ""), self._new, stem)
-            return module_import(spelled)._replace(alias=old.alias)
+            return module_import(spelled)._replace(alias=old.alias, lazy=old.lazy)
         if imported_stem(self._after, self._moves.get(path, path), old) == self._mapped(stem):
             return old
         return self._spell(path, old, self._mapped(stem), stem)
@@ -151,7 +153,7 @@ class _Relocation:
         elif old.bound != new.bound and all(use.site in changed for use in uses if use.binds):
             rewritten = {edit.start for edit in self._changes.edits[source.path]}
             if any(use.start not in rewritten for use in uses if not use.binds):
-                self._changes.imports(source.path).add(ImportedName(0, old.bound), site)
+                self._changes.imports(source.path).add(ImportedName(0, old.bound, lazy=old.lazy), site)
         return new
 
     def _require_top(self, source: SourceFile, site: ImportSite, new: ImportedName) -> None:
@@ -179,7 +181,7 @@ class _Relocation:
         self._require_top(source, sites[0], new)
         edits.append(Edit(*source.span(access.node), new.module))
         if not any(site in changed and not site.imported.name for site in sites):
-            self._changes.imports(source.path).add(new, sites[0])
+            self._changes.imports(source.path).add(new._replace(lazy=sites[0].imported.lazy), sites[0])
         self._changes.suspects[source.path] |= {site.imported for site in sites if site not in changed}
 
     def _mentions(self, word: str) -> None:
@@ -196,7 +198,7 @@ class _Relocation:
         workspace, (old, new) = self._workspace, self._paths
         pattern = re.compile(rf"(?<![\w.-])(?<!\w/){re.escape(old)}(?![\w-]|\.\w)")
         for path in [*workspace.grep([old]), *prose_files(workspace, [old])] if "/" in old else ():
-            for match in pattern.finditer(workspace.read(path)):
-                is_python = path.endswith((".py", ".pyi"))
+            for match in pattern.finditer(workspace.prose(path)):
+                is_python = workspace.is_python(path)
                 if not is_python or any(text_at(source, match.start()) for source in workspace.sources([path])):
                     self._changes.edits[path].append(Edit(*match.span(), new))

@@ -3,11 +3,9 @@
 from __future__ import annotations
 
 import builtins
-from collections.abc import Collection
 from dataclasses import replace
 
-import libcst as cst
-
+from mrverify.edit.analysis.annotations import is_only_for_typing
 from mrverify.edit.analysis.move_plan import MovePlan
 from mrverify.edit.analysis.resolver import ModuleValue, ValueResolver, module_of
 from mrverify.edit.analysis.spelling import ImportSpelling, imported_stem, stem_of
@@ -22,27 +20,23 @@ from mrverify.edit.syntax.source import SourceFile
 
 
 class MovedCode:
-    """`guarded` holds the (importer, module) pairs on a cycle: what only annotations need there is not imported."""
-
-    def __init__(
-        self, resolver: ValueResolver, plan: MovePlan, path: str, guarded: Collection[tuple[str, str]]
-    ) -> None:
-        self._resolver, self._plan, self._path, self._guarded = resolver, plan, path, guarded
+    def __init__(self, resolver: ValueResolver, plan: MovePlan, path: str, spelling: ImportSpelling) -> None:
+        self._resolver, self._plan, self._path = resolver, plan, path
         self._source, self._target = plan.source, resolver.workspace.source(path)
-        self._habit = ImportSpelling(resolver.layout, plan.source)
+        self._spelling = spelling
         self._wanted: dict[
             ImportedName, tuple[ImportSite | None, bool]
         ] = {}  # with its model, and whether it is guarded
         self._promoted: set[ImportedName] = set()  # guarded in the target, and now needed when it runs
         self._edits: list[Edit] = []
-        self.copies: list[Member] = []
+        self.copies = [member for member in plan.repeated.get(path, ()) if not self._has(member)]
         for name, uses in plan.needs[path].items():
             self._supply(name, uses)
         self._futures()
         for name in (name for member in [*plan.parts[path], *self.copies] for name in member.names):
             self._require_free(name)
         for site in self._source.sites:
-            if isinstance(site.statement, cst.ImportFrom) and (new := self._respelled(site)).head != site.imported.head:
+            if site.imported.name and (new := self._respelled(site)).head != site.imported.head:
                 self._edits.append(module_edit(self._source, site, new))
 
     def text(self, chosen: list[Member]) -> str:
@@ -52,7 +46,7 @@ class MovedCode:
 
     def _supply(self, name: str, uses: list[Use]) -> None:
         plan, bindings = self._plan, self._source.module.bindings.get(name)
-        if plan.moved.get(name) == self._path:
+        if plan.moved.get(name) == self._path or any(name in m.names for m in plan.repeated.get(self._path, ())):
             return
         if not bindings:
             self._supply_unbound(name, uses)
@@ -64,7 +58,7 @@ class MovedCode:
             for site in sites:
                 self._supply_import(site, uses)
             return
-        new = self._habit.spell(self._path, stem_of(plan.moved.get(name, plan.path)))._replace(name=name)
+        new = self._spelling.spell(self._path, stem_of(plan.moved.get(name, plan.path)))._replace(name=name)
         self._want(new, None, uses, guarded=all(use.typing for use in bindings))
 
     def _has(self, member: Member) -> bool:
@@ -106,6 +100,7 @@ class MovedCode:
         for access in source.accesses:
             start = source.span(access.receiver)[0]
             is_read = start in left and not access.stores and access.scope.lookup(access.name) is source.module
+            is_read = is_read and access.node not in source.pattern_values
             if is_read and access.node and self._resolver.evaluate(source, access.receiver) == ModuleValue(self._path):
                 self._edits.append(Edit(*source.span(access.node), access.name))
                 left.discard(start)
@@ -114,10 +109,10 @@ class MovedCode:
     def _respelled(self, site: ImportSite) -> ImportedName:
         layout, old = self._resolver.layout, site.imported
         stem = imported_stem(layout, self._source.path, old)
-        in_habit = not old.level or self._habit.relative or site.scope is not self._source.module
-        if stem is None or (in_habit and imported_stem(layout, self._path, old) == stem):
+        is_usual = not old.level or self._spelling.relative or site.scope is not self._source.module
+        if stem is None or (is_usual and imported_stem(layout, self._path, old) == stem):
             return old
-        new = self._habit.spell(self._path, stem)
+        new = self._spelling.spell(self._path, stem)
         if not old.name and not old.alias:
             place = self._source.at(self._source.span(site.node)[0])
             raise Refused(f"{place}: `import {old.tail}` would not work in {self._path}; make it a `from` import first")
@@ -126,7 +121,7 @@ class MovedCode:
     def _want(self, new: ImportedName, model: ImportSite | None, uses: list[Use], *, guarded: bool) -> None:
         resolver, target = self._resolver, self._target
         edge = self._path, module_of(resolver.layout, self._path, new)
-        guarded = guarded or (edge in self._guarded and all(use.typing for use in uses))
+        guarded = guarded or (edge in resolver.workspace.guarded and is_only_for_typing(resolver, self._source, uses))
         present = [use.site for use in target.module.bindings.get(new.bound, ())]
         same = [site for site in present if site and self._is_same(site.imported, new)]
         if any(guarded or not site.guard for site in same):

@@ -12,6 +12,7 @@ from mrverify.edit.analysis.resolver import ModuleValue, Symbol, Value, ValueRes
 from mrverify.edit.errors import Refused, missing, require_identifier
 from mrverify.edit.imports.changes import Changes
 from mrverify.edit.refactors.keywords import rename_keywords
+from mrverify.edit.syntax.captures import is_mangled, mangled, mangled_within
 from mrverify.edit.syntax.offsets import Edit, any_word
 from mrverify.edit.syntax.scopes import ImportSite, LexicalScope, Use
 from mrverify.edit.syntax.source import SourceFile
@@ -31,8 +32,12 @@ def rename(workspace: Workspace, path: str, names: Mapping[str, str], doubts: Do
         owner, _, old = qualified.rpartition(".")
         scope = source.scope_named(owner)
         if old not in (known := [*scope.bindings, *source.instance_fields(scope)]):
-            raise missing(source.describe(scope), old, known)
-        if old != new:
+            if not (loops := _comprehensions(source, scope, old)):
+                raise missing(source.describe(scope), old, known)
+            for loop in loops:
+                renaming.within(loop, old, new)
+        elif old != new:
+            renaming.follow_mangling(Symbol(scope, old), new)
             kind = {"module": renaming.of_global, "class": renaming.of_attribute}.get(scope.kind, renaming.of_local)
             kind(Symbol(scope, old), new)
     renaming.finish()
@@ -44,7 +49,42 @@ class _Renaming:
         self._resolver, self._changes = ValueResolver(workspace), Changes(workspace)
         self._globals: dict[Symbol, str] = {}
         self._families: dict[OverrideGroup, str] = {}
+        self._new_names: dict[Symbol, str] = {}
+        self._private: set[tuple[LexicalScope, str]] = set()  # mangled names, each with its class
         self._imported: dict[ImportSite, str] = {}
+
+    def follow_mangling(self, target: Symbol, new: str) -> None:
+        """Note the spellings such as `_Class__name` that change with a private name, or with its class."""
+        (scope, old), source = target, self._resolver.source(target.scope)
+        self._new_names[target] = new
+        for cls in [scope, *scope.definitions(old)]:
+            if cls.kind == "class":
+                self._private |= {(cls, word) for _, word in mangled_within(source, source.span(cls.node))}
+
+    def _respell_mangled(self) -> None:
+        for cls, name in self._private:
+            old = mangled(cls.name, name)
+            new = mangled(
+                self._new_names.get(Symbol(cls.holder, cls.name), cls.name),
+                self._new_names.get(Symbol(cls, name), name),
+            )
+            for source in self._workspace.sources(self._workspace.grep([old]) if new != old else ()):
+                rivals = [each for each in source.classes if each.name == cls.name and each is not cls]
+                if rivals:
+                    raise Refused(f"{source.path}: {old!r} may belong to its own {cls.name}; list the file in `leave`")
+                places = [(each.start, each.end) for each in source.accesses if each.name == old]
+                places += [(use.start, use.end) for use in source.named(old)]
+                self._changes.edits[source.path] += [Edit(*place, new) for place in places]
+
+    def _require_no_mangling(self) -> None:
+        """Inside a class, Python would mangle a `__name` that is bound outside it."""
+        for path, renamed in self._changes.renamed.items():
+            for use, new in renamed.items():
+                if is_mangled(new) and next(_classes_around(use.scope), None) is not next(
+                    _classes_around(use.owner), None
+                ):
+                    place = self._workspace.source(path).at(use.start)
+                    raise Refused(f"{place}: inside a class Python would mangle {new!r}; use one underscore")
 
     def of_global(self, target: Symbol, new: str) -> None:
         resolver, (scope, old) = self._resolver, target
@@ -93,9 +133,9 @@ class _Renaming:
             functions = [f for f in functions if any(use.role == "parameter" for use in f.bindings.get(old, ()))]
             rename_keywords(self._resolver, self._changes, self._doubts, functions, family, (old, new))
         for function in functions if is_parameter else [scope]:
-            self._within(function, old, new)
+            self.within(function, old, new)
 
-    def _within(self, scope: LexicalScope, old: str, new: str) -> None:
+    def within(self, scope: LexicalScope, old: str, new: str) -> None:
         for use in self._resolver.source(scope).named(old):
             if use.owner is scope or (use.role == "export" and use.scope is scope):
                 self._changes.renamed[scope.path][use] = new
@@ -109,7 +149,7 @@ class _Renaming:
         if found := family.outside_base():
             raise Refused(f"{self._where(found[0], old)}: the base class {found[1]} relies on {old!r}; use `edit`")
         for heir in family.heirs:
-            self._within(heir, old, new)
+            self.within(heir, old, new)
         rename_keywords(resolver, self._changes, self._doubts, family.heirs, None, (old, new))
         for source in family.sources:
             for receiver, edit, scope in _attribute_sites(source, old, new):
@@ -136,6 +176,8 @@ class _Renaming:
         for family, new in self._families.items():
             self._require_free(family, new)
         self._doubts.settle()
+        self._require_no_mangling()
+        self._respell_mangled()
         self._follow_mentions()
         renamed = {use.site: new for uses in self._changes.renamed.values() for use, new in uses.items() if use.site}
         for site in dict.fromkeys([*self._imported, *renamed]):
@@ -172,5 +214,7 @@ def _classes_around(scope: LexicalScope) -> Iterator[LexicalScope]:
     return (each for each in scope.outwards() if each.kind == "class")
 
 
-def is_mangled(name: str) -> bool:
-    return name.startswith("__") and not name.endswith("__")
+def _comprehensions(source: SourceFile, scope: LexicalScope, name: str) -> list[LexicalScope]:
+    """Return the comprehensions of a scope that have a variable of this name."""
+    owners = dict.fromkeys(use.owner for use in source.named(name) if use.owner.kind == "comprehension")
+    return [each for each in owners if next(s for s in each.outwards() if s.kind != "comprehension") is scope]

@@ -6,8 +6,11 @@ from collections.abc import Iterator, Sequence
 
 import libcst as cst
 
+from mrverify.edit.analysis.annotations import evaluator
+from mrverify.edit.analysis.import_order import warn_of_changed_imports
+from mrverify.edit.analysis.resolver import ValueResolver
 from mrverify.edit.errors import Refused, warn
-from mrverify.edit.syntax.members import Member, gap, members, select
+from mrverify.edit.syntax.members import Member, gap, is_pattern, members, select
 from mrverify.edit.syntax.nodes import is_definition, last_name, sole_statement
 from mrverify.edit.syntax.offsets import Edit, is_blank, line_at, margin, skip_blanks, skip_blanks_back
 from mrverify.edit.syntax.scopes import LexicalScope, Use
@@ -35,7 +38,11 @@ def reorder(workspace: Workspace, path: str, selectors: Sequence[str], within: s
     scope = source.scope_named(within)
     if scope.kind == "function":
         raise Refused(f"{within} is a function, where order is logic; `within` takes a class")
-    wanted = [member for selector in selectors for member in select(source, selector, scope)]
+    named = {m for each in selectors if not is_pattern(source, each, scope) for m in select(source, each, scope)}
+    wanted: list[Member] = []
+    for selector in selectors:
+        found, is_wild = select(source, selector, scope), is_pattern(source, selector, scope)
+        wanted += [member for member in found if not (is_wild and (member in named or member in wanted))]
     for index, member in enumerate(wanted):
         if member in wanted[:index] or member.scope is not scope:
             raise Refused(f"{source.at(member.start)}: list each member of {source.describe(scope)} once, and no other")
@@ -54,6 +61,7 @@ def reorder(workspace: Workspace, path: str, selectors: Sequence[str], within: s
             )
     workspace.apply(source, [Edit(old[0].top, old[-1].end, "".join(pieces))])
     settle(workspace, path, readings(source, scope), within, exact=True)
+    warn_of_changed_imports(workspace, {path: path})
 
 
 def _between(source: SourceFile, text: str, old: list[Member], new: list[Member]) -> str:
@@ -83,10 +91,14 @@ def readings(source: SourceFile, scope: LexicalScope) -> Readings:
 def _reads(source: SourceFile, scope: LexicalScope) -> Iterator[tuple[tuple[str, str], int, Use, Member]]:
     """What each statement reads of its own scope as it runs, also by way of the functions that it calls."""
     reads = [use for use in source.uses.values() if use.role == "load" and use.scope.lookup(use.name) is scope]
-    eager = [use for use in reads if use.eager and use.name in scope.bindings]
+    eager = {use for use in reads if use.eager and use.name in scope.bindings}
+    deferred: dict[LexicalScope, list[Use]] = {}
+    for use in reads:
+        if not use.eager and not use.typing:
+            deferred.setdefault(use.scope, []).append(use)
     for member in members(source, scope):
         label = ",".join(member.names) or line_at(source.text, member.start).strip()
-        found = [(use, use.start) for use in eager if member.holds(use.start)]
+        found = [(use, use.start) for use in source.uses_in((member.top, member.end)) if use in eager]
         seen = set()
         for use, at in found:  # grows
             count = sum(each.bound_at <= at or not each.eager for each in scope.bindings.get(use.name, ()))
@@ -96,7 +108,7 @@ def _reads(source: SourceFile, scope: LexicalScope) -> Iterator[tuple[tuple[str,
                 seen.add(use.name)
                 bodies = scope.definitions(use.name)
                 bodies += [each for cls in bodies for each in cls.definitions("__init__")]
-                found += [(each, at) for each in reads if each.scope in bodies and not each.eager and not each.typing]
+                found += [(each, at) for body in bodies for each in deferred.get(body, ())]
 
 
 def settle(workspace: Workspace, path: str, before: Readings, within: str = "", *, exact: bool = False) -> None:
@@ -111,7 +123,8 @@ def settle(workspace: Workspace, path: str, before: Readings, within: str = "", 
         was = before.get(key, 1)
         if (counts[key] == was) if exact else (count or not was):
             continue
-        if not (use.within and use.eager and count == 0):
+        is_evaluated = evaluator(ValueResolver(workspace), source, use).startswith("@")
+        if is_evaluated or not (use.within and use.eager and count == 0):
             statement = line_at(source.text, skip_blanks(source.text, member.start)).strip()
             raise Refused(
                 f"{path}: in the new order `{statement}` would not find the {use.name!r} that it reads at import; "

@@ -13,19 +13,24 @@ from mrverify.edit.analysis.spelling import module_import, spell, spell_like, st
 from mrverify.edit.errors import Refused, warn
 from mrverify.edit.imports.changes import Changes
 from mrverify.edit.refactors.rename import may_refer
+from mrverify.edit.syntax.captures import require_no_capture
 from mrverify.edit.syntax.offsets import Edit, any_word, line_number
 from mrverify.edit.syntax.scopes import AttributeUse, ImportedName, ImportSite
 from mrverify.edit.syntax.source import SourceFile
 from mrverify.edit.workspace import Workspace
 
+_DOCUMENTS = (".md", ".mdx", ".rst", ".txt", ".adoc", ".html")
+
 
 class Rewiring:
-    def __init__(self, workspace: Workspace, plan: MovePlan, reexported: set[str]) -> None:
+    def __init__(self, workspace: Workspace, plan: MovePlan, reexported: set[str], *, keep_documents: bool) -> None:
         self._workspace, self._plan, self._reexported = workspace, plan, reexported
         self._resolver, self._changes = ValueResolver(workspace), Changes(workspace)
         self._stem = stem_of(plan.path)
         read = {name for path in plan.parts for name in plan.needs[path]}
         self._served = {name for name in read if name in plan.source.module.bindings and name not in plan.moved}
+        self._keep_documents = keep_documents
+        self.patched: set[str] = set()  # moved names that are still patched in their old module
         self.pinned: set[str] = set()  # what the module only imports, and other files import from it in turn
 
     def run(self) -> None:
@@ -34,8 +39,10 @@ class Rewiring:
         through = rf"""{leaf}(?:\s+as\b|(?:[.:]|,\s*["']){any_word(names)})"""
         paths = [*workspace.grep(moved, may_refer(moved)), *workspace.grep(self._served, through)]
         paths += workspace.grep([basename(self._stem)], rf"{leaf}\s+import\s*\*")
+        self._refuse_cython_users(leaf, [name for name in moved if name not in self._reexported])
         for source in workspace.sources(sorted(paths)):
-            self._imports(source)
+            if source.path.endswith((".py", ".pyi")) or not self._reexported.issuperset(moved):
+                self._imports(source)
             for access in source.accesses:
                 if access.name in names and self._resolver.evaluate(source, access.receiver) == ModuleValue(
                     self._plan.path
@@ -44,6 +51,13 @@ class Rewiring:
         self._mentions(names, rf"{leaf}[.:]{any_word(names)}")
         self._find_pinned(leaf)
         self._changes.apply()
+
+    def _refuse_cython_users(self, leaf: str, names: list[str]) -> None:
+        """Cython files cannot be parsed, so their imports cannot follow."""
+        pattern = rf"{leaf}(?:\.|\s+import\s+(?:\([^)]*|.*)){any_word(names)}"
+        for path in self._workspace.grep(names, pattern, python=False):
+            if path.endswith((".pyx", ".pxi")):
+                raise Refused(f"{path} uses a name that would move; list it in `leave`, and change it with `edit`")
 
     def _imports(self, source: SourceFile) -> None:
         plan, resolver = self._plan, self._resolver
@@ -84,6 +98,8 @@ class Rewiring:
         readers, home = plan.readers(name), plan.moved.get(name, plan.path)
         if patches and len(readers) > 1:
             warn(f"{place} patches {name!r}, which is now read in {' and '.join(readers)}; patch it in each")
+        if patches and plan.path in readers:
+            self.patched.add(name)
         if patches and len(readers) == 1:
             return readers[0]
         bindings = plan.source.module.bindings[name]
@@ -108,6 +124,7 @@ class Rewiring:
         if source.path == home and access.node and not access.stores:
             if access.scope.lookup(access.name) is not source.module:
                 raise Refused(f"{place}: a local {access.name!r} would hide the moved one; rename it first")
+            require_no_capture(source, access.node)
             edit = Edit(*source.span(access.node), access.name)
         else:
             edit = Edit(*source.span(access.receiver), self._reach(source, home, sites[0] if sites else None))
@@ -117,7 +134,7 @@ class Rewiring:
         """Import a module as the old one was imported, and give the expression for it."""
         model = near.imported if near else ImportedName(0, "")
         spelled = self._spell(source, home, model._replace(name="", alias=""))
-        absolute = spell(self._resolver.layout, source.path, stem_of(home))
+        absolute = spell(self._resolver.layout, source.path, stem_of(home))._replace(lazy=model.lazy)
         short = module_import(spelled if spelled.module else absolute)
         whole = absolute if spelled.level else spelled
         for new in [short, whole] if model.name or model.alias else [whole, short]:
@@ -134,6 +151,8 @@ class Rewiring:
     def _mentions(self, names: list[str], pattern: str) -> None:
         for mention in mentions(self._resolver, names, pattern):
             steps, text = mention.steps, self._workspace.read(mention.path)
+            if self._keep_documents and mention.path.endswith(_DOCUMENTS):
+                continue
             for index, step in enumerate(steps):
                 if step.holder == ModuleValue(self._plan.path) and step.name in names:
                     place = f"{mention.path}:{line_number(text, step.start)}"

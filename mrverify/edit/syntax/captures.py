@@ -4,7 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
+import libcst as cst
+
 from mrverify.edit.errors import Refused
+from mrverify.edit.syntax.offsets import Span
 from mrverify.edit.syntax.scopes import LexicalScope, Use
 from mrverify.edit.syntax.source import SourceFile
 
@@ -32,3 +35,28 @@ def check_captures(source: SourceFile, renamed: Mapping[Use, str]) -> None:
                 f"{source.at(use.start)}: {name!r} would mean something else here than {use.name!r} does now; "
                 f"choose another name, or rename the other {name!r} first"
             )
+
+
+def require_no_capture(source: SourceFile, node: cst.CSTNode) -> None:
+    """Refuse to turn the dotted name of a `case` into a bare name, which would match anything."""
+    if node in source.pattern_values:
+        raise Refused(
+            f"{source.at(source.span(node)[0])}: `case {source.code(node)}` would lose its dot, and then match "
+            "anything; keep the value in another module than the `match`"
+        )
+
+
+def is_mangled(name: str) -> bool:
+    return name.startswith("__") and not name.endswith("__")
+
+
+def mangled(cls: str, name: str) -> str:
+    """Return the name under which Python stores a name that is written in this class."""
+    return f"_{cls.lstrip('_')}{name}" if is_mangled(name) and cls.strip("_") else name
+
+
+def mangled_within(source: SourceFile, span: Span) -> list[tuple[int, str]]:
+    """Return the offset and the spelling of each `__private` name within the span."""
+    words = [(use.start, use.name) for use in source.uses_in(span)]
+    words += [(each.start, each.name) for each in source.accesses if each.node and span[0] <= each.start < span[1]]
+    return [(at, word) for at, word in words if is_mangled(word)]

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import re
+from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
 from functools import lru_cache
 
 import libcst as cst
@@ -27,6 +29,7 @@ from mrverify.edit.syntax.scopes import LexicalScope
 from mrverify.edit.syntax.source import SourceFile
 
 _FILE_HEADER = re.compile(r"^#!|coding[:=]|copyright|licen[sc]e|spdx|^# *(ruff|flake8|mypy|pyright):", re.I | re.M)
+_PATTERN = re.compile(r"[\w.]*[*?\[][\w*?\[\]!-]*")
 _DEFINITION = re.compile(r"@|(async +)?def\b|class\b")
 
 
@@ -57,10 +60,12 @@ def members(source: SourceFile, scope: LexicalScope) -> list[Member]:
         else:
             top = _comments_above(source.text, start, found[-1].end if found else 0)
             found.append(Member(node, scope, len(found), top, start, end))
-    bindings = [
-        use for uses in scope.bindings.values() for use in uses if use.scope.kind != "function" or use.scope is scope
-    ]
-    return [replace(m, names=tuple(dict.fromkeys(b.name for b in bindings if m.holds(b.start)))) for m in found]
+    tops, names = [member.top for member in found], [dict[str, None]() for _ in found]
+    for use in (use for uses in scope.bindings.values() for use in uses):
+        index = bisect_right(tops, use.start) - 1
+        if index >= 0 and found[index].holds(use.start) and (use.scope.kind != "function" or use.scope is scope):
+            names[index][use.name] = None
+    return [replace(member, names=tuple(each)) for member, each in zip(found, names, strict=True)]
 
 
 def line_span(source: SourceFile, node: cst.CSTNode) -> tuple[int, int]:
@@ -92,12 +97,12 @@ def select(source: SourceFile, selector: str, scope: LexicalScope | None = None)
     """The statements that bind a name, such as `Class.method`, or else the one that starts with this text."""
     scope = scope or source.module
     owner, _, name = selector.rpartition(".")
-    is_name = all(part.isidentifier() for part in selector.split("."))
+    is_name = is_pattern(source, selector, scope) or all(part.isidentifier() for part in selector.split("."))
     if is_name and owner and scope is source.module and scope.definitions(owner.partition(".")[0]):
         return select(source, name, source.scope_named(owner))
     candidates = members(source, scope)
     if is_name:
-        if found := [member for member in candidates if selector in member.names]:
+        if found := [member for member in candidates if _matches(member, selector)]:
             return found
         raise missing(source.describe(scope), selector, [name for member in candidates for name in member.names])
     wanted = with_newline(selector, source.newline)
@@ -108,6 +113,19 @@ def select(source: SourceFile, selector: str, scope: LexicalScope | None = None)
     if not found:
         raise missing(source.describe(scope), selector, [line_at(source.text, m.start).strip() for m in candidates])
     return found
+
+
+def is_pattern(source: SourceFile, selector: str, scope: LexicalScope | None = None) -> bool:
+    """Return whether a selector is a name with wildcards. The start of a statement, such as `x[0]`, is none."""
+    if not _PATTERN.fullmatch(selector):
+        return False
+    candidates = members(source, scope or source.module)
+    return not any(source.text[each.start : each.end].lstrip().startswith(selector) for each in candidates)
+
+
+def _matches(member: Member, name: str) -> bool:
+    is_wild = not name.isidentifier() and not is_import(member.node)
+    return name in member.names or (is_wild and any(fnmatchcase(each, name) for each in member.names))
 
 
 def select_all(source: SourceFile, selectors: Iterable[str], scope: LexicalScope | None = None) -> list[Member]:

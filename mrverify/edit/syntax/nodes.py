@@ -10,7 +10,12 @@ from functools import lru_cache
 
 import libcst as cst
 
+from mrverify.edit.syntax.depth import DEEPEST, too_deep
+from mrverify.edit.syntax.offsets import line_number
 from mrverify.edit.syntax.positions import Positions
+
+FromImport = cst.ImportFrom | cst.LazyImportFrom
+AnyImport = cst.Import | cst.LazyImport | FromImport
 
 
 class Unparsable(Exception):
@@ -25,6 +30,8 @@ class Syntax(Positions):
     def __init__(self, text: str) -> None:
         if "\r" in text.replace("\r\n", "") and text.count("\n") == 1:
             raise Unparsable(1, "its lines end in a lone carriage return")
+        if (at := too_deep(text)) is not None:
+            raise Unparsable(line_number(text, at), f"it nests more than {DEEPEST} operators or branches")
         try:
             self.module = cst.parse_module(text)
             super().__init__(self.module, text)
@@ -62,7 +69,7 @@ def sole_statement(line: cst.CSTNode) -> cst.BaseSmallStatement | None:
 
 
 def is_import(line: cst.CSTNode) -> bool:
-    return isinstance(sole_statement(line), cst.Import | cst.ImportFrom)
+    return isinstance(sole_statement(line), AnyImport)
 
 
 def is_docstring(line: cst.CSTNode) -> bool:

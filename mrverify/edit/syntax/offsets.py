@@ -95,3 +95,7 @@ def with_newline(text: str, newline: str) -> str:
 def any_word(words: Iterable[str]) -> str:
     """A pattern for one of these as a whole word."""
     return rf"\b(?:{'|'.join(map(re.escape, sorted(words)))})\b"
+
+
+def word_set(text: str) -> frozenset[str]:
+    return frozenset(text.split())

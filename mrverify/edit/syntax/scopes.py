@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 
 import libcst as cst
 
-from mrverify.edit.syntax.nodes import last_name
+from mrverify.edit.syntax.nodes import AnyImport, last_name
 
 Role = Literal["load", "store", "define", "parameter", "import", "declare", "export"]
 
@@ -20,6 +20,7 @@ class ImportedName(NamedTuple):
     module: str
     name: str = ""
     alias: str = ""
+    lazy: bool = False
 
     @property
     def bound(self) -> str:
@@ -27,7 +28,7 @@ class ImportedName(NamedTuple):
 
     @property
     def head(self) -> str:
-        return f"from {'.' * self.level}{self.module} import" if self.name else "import"
+        return "lazy " * self.lazy + (f"from {'.' * self.level}{self.module} import" if self.name else "import")
 
     @property
     def tail(self) -> str:
@@ -86,7 +87,7 @@ class ImportSite:
     """Where one name is imported."""
 
     imported: ImportedName
-    statement: cst.Import | cst.ImportFrom
+    statement: AnyImport
     node: cst.ImportAlias | cst.ImportStar
     scope: LexicalScope
     line: cst.CSTNode

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left
 from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property, lru_cache
 
 import libcst as cst
 
 from mrverify.edit.errors import Refused, missing
+from mrverify.edit.syntax.depth import room_to_recurse
 from mrverify.edit.syntax.nodes import Unparsable, dotted_name, parse
 from mrverify.edit.syntax.offsets import Edit, Span, line_number, newline_of, splice
 from mrverify.edit.syntax.scopes import AttributeUse, ImportSite, LexicalScope, Use
-from mrverify.edit.syntax.walker import Walker, parameters
+from mrverify.edit.syntax.walker import Walker, children, descendants, parameters
 
 
 class NotPython(Refused):
@@ -24,7 +26,8 @@ class SourceFile(Walker):
         self._unterminated = bool(text) and not text.endswith("\n")
         self.text = text + self.newline if self._unterminated else text
         try:
-            super().__init__(path, parse(self.text or "\n"))
+            with room_to_recurse():
+                super().__init__(path, parse(self.text or "\n"))
         except Unparsable as error:
             raise NotPython(f"{path}:{error.line}: cannot be parsed ({error}); mend it, or use `edit`") from None
         except RecursionError:
@@ -46,13 +49,40 @@ class SourceFile(Walker):
         """With the node's own parentheses."""
         return (self.span(node.lpar[0])[0], self.span(node.rpar[-1])[1]) if node.lpar else self.span(node)
 
+    def nodes_of(self, *kinds: type[cst.CSTNode]) -> list[cst.CSTNode]:
+        return [node for kind in kinds for node in self._by_kind.get(kind, ())]
+
+    @cached_property
+    def _by_kind(self) -> dict[type, list[cst.CSTNode]]:
+        found: dict[type, list[cst.CSTNode]] = {}
+        for node in self.syntax.nodes:
+            found.setdefault(type(node), []).append(node)
+        return found
+
+    @cached_property
+    def parents(self) -> dict[cst.CSTNode, cst.CSTNode]:
+        return {child: node for node in descendants(self.syntax.module) for child in children(node)}
+
+    def ancestors(self, node: cst.CSTNode) -> Iterator[cst.CSTNode]:
+        while node in self.parents:
+            yield (node := self.parents[node])
+
+    def uses_in(self, span: Span) -> list[Use]:
+        """Return the names that are written within these offsets, in the order of the text."""
+        first, last = (bisect_left(self._in_order, at, key=lambda use: use.start) for at in span)
+        return self._in_order[first:last]
+
+    @cached_property
+    def _in_order(self) -> list[Use]:
+        return sorted(self.uses.values(), key=lambda use: use.start)
+
     def named(self, name: str) -> list[Use]:
         return self._by_name.get(name, [])
 
     @cached_property
     def _by_name(self) -> dict[str, list[Use]]:
         found: dict[str, list[Use]] = {}
-        for use in sorted(self.uses.values(), key=lambda use: use.start):
+        for use in self._in_order:
             found.setdefault(use.name, []).append(use)
         return found
 
@@ -113,8 +143,8 @@ class SourceFile(Walker):
     def keep_debug_text(self, edits: Iterable[Edit]) -> Iterator[Edit]:
         """`f"{x=}"` prints its own source, so a changed field gets the old spelling as plain text."""
         starts = [edit.start for edit in edits]
-        for node in self.syntax.nodes if "=" in self.text and starts else ():
-            if type(node) is cst.FormattedStringExpression and node.equal:
+        for node in self.nodes_of(cst.FormattedStringExpression, cst.TemplatedStringExpression) if starts else ():
+            if isinstance(node, cst.FormattedStringExpression | cst.TemplatedStringExpression) and node.equal:
                 start, end = self.span(node)
                 if any(start < at < end for at in starts):
                     after, equals = self.outer_span(node.expression)[1], self.span(node.equal)[1]

@@ -6,11 +6,20 @@ import dataclasses
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
+from types import UnionType
 from typing import Any
 
 import libcst as cst
 
-from mrverify.edit.syntax.nodes import Syntax, Unparsable, dotted_name, is_typing_guard, last_name
+from mrverify.edit.syntax.nodes import (
+    AnyImport,
+    FromImport,
+    Syntax,
+    Unparsable,
+    dotted_name,
+    is_typing_guard,
+    last_name,
+)
 from mrverify.edit.syntax.offsets import Span
 from mrverify.edit.syntax.scopes import AttributeUse, ImportedName, ImportSite, LexicalScope, Role, Use
 
@@ -25,7 +34,25 @@ _Expression = cst.BaseExpression | None
 @cache
 def _fields(kind: type[cst.CSTNode]) -> list[str]:
     names = [field.name for field in dataclasses.fields(kind)]
-    return [name for name in names if not name.endswith(_PUNCTUATION) and not name.startswith("whitespace")]
+    return [name for name in names if not name.endswith(_PUNCTUATION) and not name.startswith(("whitespace", "_"))]
+
+
+def children(node: cst.CSTNode) -> Iterator[cst.CSTNode]:
+    """Yield the nodes directly below a node, without its whitespace and punctuation."""
+    for name in _fields(type(node)):
+        value = getattr(node, name)
+        yield from (
+            each for each in (value if isinstance(value, list | tuple) else [value]) if isinstance(each, cst.CSTNode)
+        )
+
+
+def descendants(node: cst.CSTNode, *, skip: type | UnionType | tuple[()] = ()) -> Iterator[cst.CSTNode]:
+    """Yield a node and all below it. A node of a kind in `skip` is yielded, and not entered."""
+    stack = [node]
+    while stack:
+        yield (each := stack.pop())
+        if not isinstance(each, skip):
+            stack += reversed(list(children(each)))
 
 
 class Walker:
@@ -38,6 +65,7 @@ class Walker:
         self.calls: list[cst.Call] = []
         self.classes: list[LexicalScope] = []
         self.patterns: list[cst.MatchClass] = []
+        self.pattern_values: set[cst.CSTNode] = set()  # the `a.B` of `case a.B:`, where a bare name would capture
         self.quoted: dict[cst.CSTNode, cst.BaseExpression] = {}  # annotation strings, parsed
         self.targets: dict[cst.CSTNode, bool] = {}  # strings given to `import_module`, or (True) to a patcher
         self.postponed = False  # `from __future__ import annotations`
@@ -282,22 +310,28 @@ class Walker:
     on_MatchStar = on_MatchAs
 
     def on_MatchMapping(self, node: cst.MatchMapping) -> None:
+        self.pattern_values.update(element.key for element in node.elements)
         self._visit(node.elements)
         if node.rest:
             self._store(node.rest, self.span(node.rest)[1])
+
+    def on_MatchValue(self, node: cst.MatchValue) -> None:
+        self.pattern_values.add(node.value)
+        self._visit(node.value)
 
     def on_MatchClass(self, node: cst.MatchClass) -> None:
         self.patterns.append(node)
         self._visit([node.cls, node.patterns, [keyword.pattern for keyword in node.kwds]])
 
-    def on_Import(self, node: cst.Import | cst.ImportFrom) -> None:
+    def on_Import(self, node: AnyImport) -> None:
         for alias in [node.names] if isinstance(node.names, cst.ImportStar) else node.names:
             name, as_name = "*", ""
             if isinstance(alias, cst.ImportAlias):
                 name, as_name = dotted_name(alias.name), alias.evaluated_alias or ""
             imported = ImportedName(0, name, "", as_name)
-            if isinstance(node, cst.ImportFrom):
+            if isinstance(node, FromImport):
                 imported = ImportedName(len(node.relative), dotted_name(node.module), name, as_name)
+            imported = imported._replace(lazy=isinstance(node, cst.LazyImport | cst.LazyImportFrom))
             site = ImportSite(imported, node, alias, self._scope, self._line, self._suite, self._guard)
             self.sites.append(site)
             if imported.module == "__future__":
@@ -305,7 +339,7 @@ class Walker:
             elif name != "*":
                 self._use(alias, imported.bound, "import", site=site)
 
-    on_ImportFrom = on_Import
+    on_ImportFrom = on_LazyImport = on_LazyImportFrom = on_Import
 
     def _type_scope(self, node: cst.FunctionDef | cst.ClassDef | cst.TypeAlias) -> LexicalScope:
         if not node.type_parameters:
@@ -352,7 +386,9 @@ class Walker:
         with self._with(_scope=use.inner):
             self._visit(node.body)
 
-    def on_ListComp(self, node: cst.ListComp | cst.SetComp | cst.GeneratorExp | cst.DictComp) -> None:
+    def on_ListComp(
+        self, node: cst.ListComp | cst.SetComp | cst.GeneratorExp | cst.DictComp | cst.StarredDictComp
+    ) -> None:
         self._visit(node.for_in.iter)
         with self._with(_scope=self._open("comprehension", node)):
             loop: cst.CompFor | None = node.for_in
@@ -360,9 +396,9 @@ class Walker:
                 self._store(loop.target, 0)
                 self._visit([loop.ifs, None if loop is node.for_in else loop.iter])
                 loop = loop.inner_for_in
-            self._visit([node.key, node.value] if isinstance(node, cst.DictComp) else node.elt)
+            self._visit([getattr(node, part, None) for part in ("key", "value", "elt")])
 
-    on_SetComp = on_GeneratorExp = on_DictComp = on_ListComp
+    on_SetComp = on_GeneratorExp = on_DictComp = on_StarredDictComp = on_ListComp
 
 
 _METHODS = {name[3:]: method for name, method in vars(Walker).items() if name.startswith("on_")}

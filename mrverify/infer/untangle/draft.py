@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Collection
 
 from mrverify.check.compare.file_moves import folders_of
+from mrverify.edit.syntax.encoding import decoded, encoding_of
 from mrverify.edit.syntax.offsets import Edit
 from mrverify.edit.syntax.source import SourceFile, read_source
-from mrverify.edit.workspace import encoding_of
 from mrverify.model.source import Source as Parsed
 from mrverify.vcs import Entry, Repository, Snapshot
 from mrverify.vcs.objects import write_blobs, write_tree
@@ -17,8 +17,7 @@ PLAIN = "100644"
 
 def text_of(tree: Snapshot, path: str) -> str:
     """A file's text, as the helpers read it."""
-    data = tree.read(path)
-    return data.decode(encoding_of(path, data), "surrogateescape")
+    return decoded(path, tree.read(path))
 
 
 class Draft:

@@ -1,0 +1,126 @@
+"""Plan a move out of a test module, so that the tests keep their fixtures, marks and helpers."""
+
+from __future__ import annotations
+
+import re
+from posixpath import basename, commonpath, dirname, join
+
+from mrverify.edit.analysis.fixtures import Fixture, Fixtures, as_fixture
+from mrverify.edit.analysis.move_plan import MovePlan
+from mrverify.edit.analysis.pytest_config import PytestConfig
+from mrverify.edit.analysis.resolver import ValueResolver
+from mrverify.edit.analysis.spelling import Form, is_within, stem_of, top_package
+from mrverify.edit.refactors.companions import Companions
+from mrverify.edit.syntax.members import Member
+from mrverify.edit.syntax.offsets import any_word
+from mrverify.edit.syntax.scopes import LexicalScope
+from mrverify.edit.workspace import Mend, Workspace
+
+_SKIPS_THE_MODULE = re.compile(r"\bimportorskip\(|\ballow_module_level\b")
+
+
+def mend_of(path: str, name: str) -> Mend:
+    """Return the mend that provides a name of a test file elsewhere. A script may import or define it itself."""
+    word = re.escape(name)
+    return Mend(path, name, rf"(?m)\bimport\b.*\b{word}\b|\bdef {word}\b|^{word} =|\bpytest_plugins\b")
+
+
+class TestSplit:
+    __test__ = False
+
+    def __init__(self, workspace: Workspace, plan: MovePlan, config: PytestConfig, origin: str) -> None:
+        """`origin` is the module's path before the call, which differs from the plan's if it became a package."""
+        self._workspace, self._plan, self._config, self._origin = workspace, plan, config, origin
+        self._resolver = ValueResolver(workspace)
+        self._fixtures = Fixtures(self._resolver)
+        self.tests = {
+            member: scope
+            for member in plan.members
+            for scope in self._definitions(member)[-1:]
+            if config.is_test(self._resolver, scope)
+        }
+        self.folder = commonpath([dirname(path) for path in (plan.path, *plan.parts)])
+
+    def _definitions(self, member: Member) -> list[LexicalScope]:
+        return [scope for name in member.names for scope in self._plan.source.module.definitions(name)]
+
+    def _fixture(self, member: Member) -> Fixture | None:
+        return next(filter(None, (as_fixture(scope, scope.name) for scope in self._definitions(member))), None)
+
+    @property
+    def form(self) -> Form:
+        """How the test files can import their neighbours. In importlib mode their folder is not on `sys.path`."""
+        config, layout = self._config, self._resolver.layout
+        if not config.uses_importlib or top_package(layout, self.folder) or self.folder in config.search_path:
+            return "usual"
+        return "rooted" if "" in config.search_path or not self.folder else "relative"
+
+    def copies(self) -> dict[str, list[Member]]:
+        """Return, for each file that gets tests, the marks and skips that apply to the whole module."""
+        plan = self._plan
+        found = [
+            member
+            for member in plan.members
+            if "pytestmark" in member.names
+            or (not member.names and _SKIPS_THE_MODULE.search(plan.source.text, member.start, member.end))
+        ]
+        homes = {plan.goes[member] for member in self.tests if member in plan.goes}
+        homes = {home for home in homes if self._config.collects_file(home)}
+        if not (found and homes and self._workspace.may_mend(mend_of(self._origin, "pytestmark"))):
+            return {}
+        return {home: [member for member in found if plan.goes.get(member) != home] for home in sorted(homes)}
+
+    def carry(self, companions: Companions, *, helpers: bool) -> None:
+        """Place the fixtures that the moved tests use, and then the helpers that cannot stay."""
+        path, copies = self._plan.path, self.copies()
+        for member, scope in self.tests.items():
+            used = [each.function for each in self._fixtures.used(path, self._fixtures.requests(scope))]
+            companions.depend(
+                member, (m for each in used if each.path == path for m in companions.binders.get(each.name, ()))
+            )
+            if self._config.collects_file(companions.place(member)):
+                companions.depend(member, copies.get(companions.place(member), ()))
+        marks = {member for each in copies.values() for member in each}
+
+        def is_loose(member: Member) -> bool:
+            return member not in self.tests
+
+        for member, paths in companions.users(is_loose).items():
+            if (fixture := self._fixture(member)) and any(map(self._config.collects_file, paths - {path})):
+                self._send(companions, member, min(paths) if len(paths) == 1 else self._shared_home(fixture))
+        everything = helpers or self.form != "usual"
+        for member, paths in companions.users(is_loose).items():
+            is_needed_below = not all(each == path or each in self._plan.parts for each in paths)
+            if (everything or is_needed_below) and member not in marks and not self._fixture(member):
+                is_private = len(paths) == 1 and companions.is_private_to_the_file(member)
+                self._send(companions, member, min(paths) if is_private else self._support)
+
+    def _send(self, companions: Companions, member: Member, home: str) -> None:
+        if home != companions.place(member) and self._workspace.may_mend(mend_of(self._origin, member.names[0])):
+            companions.added[member] = home
+
+    @property
+    def _support(self) -> str:
+        """The module for what several test files import. Its name must not clash with one in another folder."""
+        subject = basename(stem_of(self._origin)).removeprefix("test_").removesuffix("_test")
+        return join(self.folder, f"{subject}_support.py")
+
+    def _shared_home(self, fixture: Fixture) -> str:
+        """Return `conftest.py`, unless the fixture would then reach or change other tests."""
+        conftest, ours = join(self.folder, "conftest.py"), {self._plan.path, *self._plan.parts}
+        is_skippable = bool(_SKIPS_THE_MODULE.search(self._plan.source.text))
+        is_safe = not is_skippable and can_widen(self._fixtures, self._workspace, fixture, conftest, ours)
+        return conftest if is_safe else self._support
+
+
+def can_widen(fixtures: Fixtures, workspace: Workspace, fixture: Fixture, conftest: str, ours: set[str]) -> bool:
+    """Return whether a fixture can go to a `conftest.py` with no effect on any files but `ours`."""
+    if fixture.autouse or fixture.name in fixtures.requests(fixture.function):
+        return False
+    providers = {each for path in ours for each in fixtures.providers(path)} - ours
+    if any(fixture.name in fixtures.offered(path) for path in providers):
+        return False
+    asking = rf"""def \w+\([^)]*{any_word([fixture.name])}|["']{re.escape(fixture.name)}["']"""
+    others = [path for path in workspace.grep([fixture.name], asking, everywhere=True) if path not in ours]
+    others = [path for path in others if is_within(path, dirname(conftest)) and re.search("test", basename(path))]
+    return all(any(fixture.name in fixtures.offered(each) for each in fixtures.providers(path)) for path in others)
