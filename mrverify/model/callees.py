@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import ast
+import sys
 from typing import NamedTuple
 
 from mrverify.model.classes import Classes
 from mrverify.model.hierarchy import Callee, Class
-from mrverify.model.libraries import Facts
+from mrverify.model.libraries import Facts, vendored_as
 from mrverify.model.module import Module
 from mrverify.model.syntax import Function, last_name, without_class
 
@@ -20,6 +21,7 @@ class Listed(NamedTuple):
 
     facts: Facts = frozenset()
     receiver: ast.expr | None = None  # This is set for a method.
+    is_third_party: bool = False  # This is set for a name in a library other than the standard one.
 
 
 class Method(NamedTuple):
@@ -48,7 +50,11 @@ class Callees:
             # A wide row such as `collections.*` does not cover `collections.abc.Set.register`.
             is_method = binding.name.count(".") > 1 and "mutates" in self._either_way(last_name(func))
             facts = self.libraries.facts(binding.name)
-            return Listed(frozenset() if is_method and "decorates" not in facts else facts)
+            is_third_party = binding.name.partition(".")[0] not in sys.stdlib_module_names
+            return Listed(frozenset() if is_method and "decorates" not in facts else facts, None, is_third_party)
+        if binding and binding.kind == "definition" and (library := vendored_as(binding.path)):
+            if not vendored_as(module.path):
+                return Listed(self.libraries.facts(f"{library}.{binding.name}"), None, True)
         if binding and binding.kind == "several":  # Each branch of an optional import must be listed alike.
             options = {self.libraries.facts(part.name) if part.kind == "external" else None for part in binding.parts}
             return Listed((len(options) == 1 and options.pop()) or frozenset())

@@ -32,12 +32,20 @@ class Effect:
     copies: set[Slot] = field(default_factory=set)  # Only an assignment to the name can change what these give.
     writes: dict[str, Site] = field(default_factory=dict)  # Each owner has the first place that changes its state.
     unknown: Site | None = None  # This is the first thing that is not on the allow-list, and so may do anything.
+    # This is false while all that is unknown is another library's call, made for its result.
+    may_set_up: bool = False
+
+    def give_up(self, site: Site, may_set_up: bool = True) -> None:
+        """Record something that is not on the allow-list."""
+        self.unknown = self.unknown or site
+        self.may_set_up |= may_set_up
 
     def add(self, other: Effect) -> None:
         self.reads |= other.reads
         self.copies |= other.copies
         self.writes = other.writes | self.writes
         self.unknown = self.unknown or other.unknown
+        self.may_set_up |= other.may_set_up
 
     @property
     def acts(self) -> bool:

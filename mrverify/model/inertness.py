@@ -59,7 +59,7 @@ class Inertness:
             elif isinstance(node, ast.BinOp):
                 self._operator(effect, module, node, this)
             elif self._is_unlisted(module, node):
-                effect.unknown = effect.unknown or Site(module, node)
+                effect.give_up(Site(module, node), not isinstance(node, ast.Raise | ast.Assert))
         return effect
 
     def _operator(self, effect: Effect, module: Module, node: ast.BinOp, this: Class | None) -> None:
@@ -97,7 +97,7 @@ class Inertness:
                 effect.copies.add(use.slot)
             if self.resolver.program.is_python(use.slot[0]):
                 if lazy_binders(self.resolver.program.module(use.slot[0]), use.slot[1]):  # Reading it loads a module.
-                    effect.unknown = effect.unknown or Site(module, node)
+                    effect.give_up(Site(module, node))
             if member := self.mutability.class_member(use):
                 effect.copies.add((member.path, member.name))
             if use.binding.kind == "external" and f"{use.binding.name}.".startswith(_SEARCH_PATHS):
@@ -112,7 +112,9 @@ class Inertness:
 
     def _access(self, effect: Effect, module: Module, node: ast.Attribute | ast.Subscript, this: Class | None) -> None:
         site, is_load = Site(module, node), isinstance(node.ctx, ast.Load)
-        if not is_load:
+        if not is_load and self._is_library_class(module, node):
+            _write(effect, site, [ENVIRONMENT])
+        elif not is_load:
             owner = self.resolver.binding(module, node.value)
             is_module = owner is not None and owner.kind == "module"
             _write(effect, site, [owner.path] if owner and is_module else self.ownership.owners(module, node.value))
@@ -127,6 +129,14 @@ class Inertness:
                 hooks = ["__getattr__"] * (not self.classes.has(holder, node.attr)) if is_load else ["__setattr__"]
             for hook in filter(None, (self.classes.method(holder, name) for name in hooks)):
                 self._run(effect, site, hook, holder, None, node.value)
+
+    def _is_library_class(self, module: Module, node: ast.Attribute | ast.Subscript) -> bool:
+        """Return whether this is an attribute of a library's class, which all who import the class share."""
+        binding = self.resolver.binding(module, node)
+        if binding is None or binding.kind != "external" or isinstance(node, ast.Subscript):
+            return False
+        holder = binding.name.rpartition(".")[0].rpartition(".")[2]
+        return holder[:1].isupper() and not holder.isupper()
 
     def _definition(self, effect: Effect, module: Module, node: Definition) -> None:
         for decorator in (each for each in node.decorator_list if not is_backport(self.callees, module, each)):
@@ -157,7 +167,7 @@ class Inertness:
                 if isinstance(target, Callee) and target.node in ast.walk(function):
                     inner = self._body(target, this)
                 elif isinstance(value, ast.Call) and not isinstance(target, Listed):
-                    inner.unknown = Site(home, value)
+                    inner.give_up(Site(home, value))
                 else:
                     self._call(inner, Site(home, value), target, None, is_decorator=True)
             self._add_inner(effect, site, inner, call, getattr(factory, "receiver", None))
@@ -188,7 +198,7 @@ class Inertness:
                 for func in _made_with(each):
                     if isinstance(made := self.callees.of(each.module, func), Class):
                         if on_call := self.classes.method(made, "__call__"):
-                            effect.unknown = effect.unknown or Site(*on_call)
+                            effect.give_up(Site(*on_call))
                     else:
                         self._as_callback(effect, Site(each.module, func), func)
         elif isinstance(target, Method):
@@ -199,7 +209,7 @@ class Inertness:
     def _listed(self, effect: Effect, site: Site, target: Listed, call: ast.Call | None, is_decorator: bool) -> None:
         module, facts, arguments = site.module, target.facts, arguments_of(call) if call else []
         if is_decorator and "decorates" not in facts:
-            effect.unknown = effect.unknown or site
+            effect.give_up(site, not target.is_third_party)
         elif "mutates" in facts and (changed := target.receiver or next(iter(arguments), None)):
             _write(effect, site, self.ownership.owners(module, changed))
         elif call and dotted(call.func) == "globals":
@@ -207,7 +217,8 @@ class Inertness:
         elif "logs" in facts and _is_incidental(site):
             effect.reads.add(ENVIRONMENT)
         elif "inert" not in facts and "decorates" not in facts and not self._is_test_data(site):
-            effect.unknown = effect.unknown or site
+            is_kept = not isinstance(module.scopes.parent(site.node), ast.Expr)
+            effect.give_up(site, not (is_kept and target.is_third_party) or "configures" in facts)
         if "observes" in facts:
             effect.reads.add(ENVIRONMENT)
         if "calls" in facts and call:
@@ -235,7 +246,7 @@ class Inertness:
             self._call(inner, site, target, None)
         effect.add(inner)
         if not PARAMETERS.isdisjoint(inner.writes):
-            effect.unknown = effect.unknown or site
+            effect.give_up(site)
 
     def _run(
         self,
@@ -252,28 +263,30 @@ class Inertness:
         self, effect: Effect, site: Site, inner: Effect, call: ast.Call | None, receiver: ast.expr | None
     ) -> None:
         """Add a function's effect to its caller's, with the arguments in the place of the parameters."""
-        effect.add(Effect(inner.reads, inner.copies, {}, inner.unknown and site))
+        effect.add(Effect(inner.reads, inner.copies, {}, inner.unknown and site, inner.may_set_up))
         _write(effect, site, self.ownership.at_call(site.module, call, receiver, set(inner.writes)))
 
     def _body(self, callee: Callee, this: Class | None) -> Effect:
         key = callee.node, this
         if key not in self._bodies:
             if self._depth >= _DEEPEST_CALL:
-                return Effect(unknown=Site(*callee))
-            self._bodies[key] = Effect(unknown=Site(*callee))  # A function that calls itself finds this.
+                return Effect(unknown=Site(*callee), may_set_up=True)
+            self._bodies[key] = Effect(
+                unknown=Site(*callee), may_set_up=True
+            )  # A function that calls itself finds this.
             self._depth += 1
             effect = self.of_nodes(callee.module, _run_by(callee.node), this)
             self._depth -= 1
             for decorator in callee.node.decorator_list:  # What is called is whatever the decorator returned.
                 target = self.callees.of(callee.module, getattr(decorator, "func", decorator), is_decorator=True)
                 if not isinstance(target, Listed) or "inert" not in target.facts:
-                    effect.unknown = effect.unknown or Site(callee.module, decorator)
+                    effect.give_up(Site(callee.module, decorator))
             self._bodies[key] = effect
         return self._bodies[key]
 
 
 def _write(effect: Effect, site: Site, owners: Iterable[str]) -> None:
-    for owner in owners:
+    for owner in sorted(owners):
         effect.writes.setdefault(owner, site)
 
 

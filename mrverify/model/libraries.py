@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable
 
 from mrverify.model.library_table import ROWS, Fact
@@ -42,6 +43,12 @@ class Libraries:
         """Return whether importing this module, and so each package above it, is listed as doing something."""
         parts = name.split(".")
         return any("acts" in self.facts(".".join(parts[: end + 1])) for end in range(len(parts)))
+
+
+def vendored_as(path: str) -> str:
+    """Return the library module of which a file is a copy, if it lies in a folder that is named for such copies."""
+    _, *inner = re.split(r"(?:^|/)_vendor(?:ed)?/", path.removesuffix(".py"), maxsplit=1)
+    return "".join(inner).removesuffix("/__init__").replace("/", ".")
 
 
 def _row(table: dict[str, Facts], name: str) -> Facts | None:

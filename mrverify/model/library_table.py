@@ -24,6 +24,7 @@ Fact = Literal[
     "doc",  # It reads the docstring.
     "signature",  # It reads the parameters or the annotations.
     "registers",  # It keeps the definition somewhere. A base class is taken to do so only if it has this fact.
+    "configures",  # A call changes what libraries read as they load, even where its result is kept.
     "acts",  # Importing this module changes something outside it.
 ]
 
@@ -98,7 +99,10 @@ ROWS: tuple[tuple[tuple[Fact, ...], str], ...] = (
         time.perf_counter datetime.datetime.now datetime.datetime.utcnow datetime.date.today sys.getwindowsversion
         sys.getrecursionlimit sys.stdout.isatty sys.stderr.isatty importlib.util.find_spec importlib.metadata.version
         importlib.resources.files pkgutil.get_data torch.cuda.is_available torch.cuda.device_count
-        py.path.local *.dirpath
+        site.getusersitepackages site.getsitepackages site.getuserbase os.getlogin os.getgid os.getppid
+        os.get_terminal_size os.path.getsize os.path.getmtime os.path.islink os.scandir os.walk locale.getlocale
+        time.time_ns time.strftime time.localtime time.gmtime importlib.metadata.metadata ssl.create_default_context
+        platformdirs.* appdirs.* certifi.where py.path.local *.dirpath
         *.resolve *.absolute *.exists *.is_dir *.is_file *.expanduser *.read_text *.read_bytes *.glob *.rglob *.iterdir
         """,
     ),
@@ -190,6 +194,14 @@ ROWS: tuple[tuple[tuple[Fact, ...], str], ...] = (
         """,
     ),
     (("doc", "signature"), "pydantic.BaseModel pydantic.RootModel pydantic_settings.BaseSettings msgspec.Struct"),
+    (
+        ("configures",),
+        """
+        dotenv.* environ.Env.read_env matplotlib.use gevent.monkey.* eventlet.monkey_patch nest_asyncio.apply
+        django.setup django.conf.settings.configure django.core.wsgi.get_wsgi_application gi.require_version
+        django.core.asgi.get_asgi_application pyximport.install pytest.importorskip rootutils.setup_root
+        """,
+    ),
     (
         ("acts",),
         """

@@ -134,7 +134,12 @@ class _Writer:
             if field in _IGNORED or (is_header and field in BLOCKS):
                 continue
             value = getattr(node, field, None)
-            if isinstance(value, list):
+            if isinstance(node, ast.MatchClass) and field == "kwd_attrs":  # Each is an attribute of the class.
+                items += [
+                    Token("attribute", name, line, ast.Attribute(node.cls, name, ast.Load())) for name in value or ()
+                ]
+                items.append("end")
+            elif isinstance(value, list):
                 items += [item if isinstance(item, ast.AST) else repr(item) for item in value]
                 items.append("end")
             elif isinstance(value, str) and field in ("name", "rest", "arg"):

@@ -12,7 +12,7 @@ from mrverify.model.effect import SEARCH_PATH, Effect
 from mrverify.model.imports import Import
 from mrverify.model.loading import Event
 from mrverify.model.module import Unit
-from mrverify.model.ownership import ENVIRONMENT
+from mrverify.model.ownership import ENVIRONMENT, SET_UP
 
 
 def swaps(context: Context, entry: Entry, reported: set[frozenset[Hashable]]) -> Iterator[Finding]:
@@ -55,9 +55,11 @@ def _first_disturbed(context: Context, effect: Effect, others: dict[Hashable, Ef
     """Return one of the others whose outcome the effect may change, with the reason."""
     for key, other in others.items():
         if shared := effect.writes.keys() & (other.reads | other.writes.keys()):
-            return key, f"both use the state of {min(shared)}"
+            effect.writes = {min(shared): effect.writes[min(shared)], **effect.writes}  # The report quotes the first.
+            return key, f"the first changes {SET_UP}" if shared == {SET_UP} else f"both use the state of {min(shared)}"
     for key, other in others.items():
-        if (effect.unknown and (other.reads or other.acts)) or other.unknown:
+        reads = other.reads if effect.may_set_up else other.reads - {SET_UP}
+        if (effect.unknown and (reads or other.acts)) or other.unknown:
             return key, f"{'the first' if effect.unknown else 'the second'} is not known to be inert"
     slots = {
         slot: key

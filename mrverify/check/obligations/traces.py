@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 from collections.abc import Hashable, Iterator, Sequence
 from functools import cache, cached_property
 from posixpath import basename
@@ -13,13 +14,13 @@ from mrverify.check.obligations.context import Context, once
 from mrverify.check.side import Side
 from mrverify.model.effect import Effect, Site, Slot
 from mrverify.model.imports import Import
+from mrverify.model.libraries import vendored_as
 from mrverify.model.loading import Event
 from mrverify.model.module import Module, Unit, where
-from mrverify.model.ownership import ENVIRONMENT
-from mrverify.model.syntax import is_main_guard
+from mrverify.model.ownership import SET_UP
+from mrverify.model.syntax import Definition, is_main_guard
 
 Trace = dict[Hashable, Event]  # The events are in order, and each key is the same for an event's counterpart.
-_VENDOR_FOLDERS = {"_vendor", "_vendored"}
 
 
 class Entry(NamedTuple):
@@ -157,29 +158,34 @@ class Traces:
 
     def effect(self, side: Side, event: Event) -> Effect:
         path, step, _, library = event
-        if path not in side.modules and (side.index.is_vendored(path) or _VENDOR_FOLDERS & set(path.split("/"))):
-            return Effect(reads={ENVIRONMENT})  # A copy of a library is judged as the library would be.
+        if is_library_copy(side, path):
+            return Effect(reads={SET_UP})  # A copy of a library is judged as the library would be.
         if isinstance(step, str):
             return self._whole(side, path, step)
         module = side.program.module(path)
         if isinstance(step, Unit):
-            return Effect(unknown=Site(module, step.node)) if is_main_guard(step.node) else side.inertness.of(step)
+            return (
+                Effect(unknown=Site(module, step.node), may_set_up=True)
+                if is_main_guard(step.node)
+                else side.inertness.of(step)
+            )
         if library:
             acts = side.classes.libraries.acts_at_import(library)
-            return Effect(reads={ENVIRONMENT}, unknown=Site(module, step.statement) if acts else None)
+            return Effect(reads={SET_UP}, unknown=Site(module, step.statement) if acts else None, may_set_up=acts)
         return Effect(copies=_copied(side, module, step))
 
     def _effect_of_module(self, side: Side, path: str, part: str) -> Effect:
         """Return what a module does before or after its last import, to all but its own state."""
         module, effect = side.program.module(path), Effect()
         last = max(map(where, module.top_imports), default=(0, 0))
-        for unit in module.units:
-            if (where(unit) < last) == (part == "start"):
-                effect.add(side.inertness.of(unit))
+        parts = [side.inertness.of(unit) for unit in module.units if (where(unit) < last) == (part == "start")]
+        for each in sorted(parts, key=_only_builds):  # A report quotes the statement that is there for its effect.
+            effect.add(each)
         records = module.top_imports if part == "end" else ()
         copies = effect.copies.union(*(_copied(side, module, each) for each in records if each.timing == "top"))
         writes = {owner: site for owner, site in effect.writes.items() if owner != path}
-        return Effect(effect.reads - {path}, {slot for slot in copies if slot[0] != path}, writes, effect.unknown)
+        copies = {slot for slot in copies if slot[0] != path}
+        return Effect(effect.reads - {path}, copies, writes, effect.unknown, effect.may_set_up)
 
     def _shifts_a_reader(self, entry: Entry) -> bool:
         """Return whether the entry gained or lost something whose result depends on when it is loaded."""
@@ -210,12 +216,28 @@ class Traces:
         return bool(uses) and all(use.lineno in self.context.edited_lines[side][path] for use in uses)
 
 
-def why_not_inert(effect: Effect, path: str) -> str:
-    """Return the statement by which an effect may reach beyond the module at a path, or the empty string."""
+def is_library_copy(side: Side, path: str) -> bool:
+    return path not in side.modules and (side.index.is_vendored(path) or bool(vendored_as(path)))
+
+
+def _only_builds(effect: Effect) -> bool:
+    """Return whether what is unknown here stands in a definition or an assignment, and so is made for its result."""
+    if effect.unknown is None:
+        return True
+    module, node = effect.unknown
+    statement = next(each for each in (node, *module.scopes.ancestors(node)) if isinstance(each, ast.stmt))
+    return isinstance(statement, Definition | ast.Assign | ast.AnnAssign)
+
+
+def why_not_inert(effect: Effect, path: str, entry: Entry) -> str:
+    """Return the statement by which an effect may reach beyond the module at a path, or the empty string.
+
+    pytest imports every test file before it runs a test, so there an object that is only built cannot be missed.
+    """
     site = effect.escape(path)
-    if site is None:
-        return ""
     owner = next((owner for owner in effect.writes if owner != path), "")
+    if site is None or (not owner and _is_test(entry.old) and _is_test(entry.new) and _only_builds(effect)):
+        return ""
     return f"{site}, which changes the state of {owner}" if owner else f"{site}, which is not known to be inert"
 
 

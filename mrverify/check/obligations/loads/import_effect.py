@@ -38,7 +38,7 @@ def one_sided(context: Context, side: Side, entry: Entry) -> Iterator[tuple[Hash
                 if isinstance(event.step, Unit) and (pair := context.change.pair_of.get(event.step)):
                     effects = [(context.target.inertness.of(pair.target), pair.target.path)]
                     effects.append((context.base.inertness.of(pair.base), pair.base.path))
-                if reason := next(filter(None, (why_not_inert(*each) for each in effects)), ""):
+                if reason := next(filter(None, (why_not_inert(*each, entry) for each in effects)), ""):
                     yield key, reason
 
 

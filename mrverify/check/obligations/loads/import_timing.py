@@ -11,7 +11,7 @@ from mrverify.check.obligations.dependents import module_word
 from mrverify.check.obligations.finding import At, Finding
 from mrverify.check.obligations.loads.lazy_imports import changed_laziness
 from mrverify.check.obligations.swaps import swaps
-from mrverify.check.obligations.traces import traces, why_not_inert
+from mrverify.check.obligations.traces import Entry, is_library_copy, traces, why_not_inert
 from mrverify.check.pairs import Pair
 from mrverify.check.side import Side
 from mrverify.model.imports import Import
@@ -21,6 +21,7 @@ from mrverify.model.summary import Use
 from mrverify.model.syntax import dotted, string
 
 Position = tuple[int, ...]
+_PROCESS = ("os.environ", "os.putenv", "os.chdir", "sys.path", "sys.modules", "sys.argv", "site.", "warnings.")
 _MEND = "put it back, unless that is the purpose"
 
 
@@ -72,20 +73,42 @@ def _in_function(
     for record, position in after.items():
         for key in lined_up.trace(context.target, new.path, [record]).keys() - eager.after.keys():
             positions[key][1].add(position)
+    is_noted = False
     for key in (each for each in {**whole.after, **whole.before} if each in positions and not isinstance(each, Import)):
         events = [(side, trace[key]) for side, trace in whole.sides(context) if key in trace]
         was, now = positions[key]
         if was != now and not any(lined_up.is_edit(*each) for each in events):
-            if cost := _cost(context, *events[-1], is_retimed=len(events) == 2):
+            if cost := _cost(context, whole, *events[-1], is_retimed=len(events) == 2):
                 when = (
                     "no longer" if key not in whole.after else "now" if key not in whole.before else "at another time"
                 )
                 cause = _outermost(events[-1][1]) if now else None
                 message = f"the imports of {new} " + (f"{cost} {when}" if len(events) == 2 else f"{when} {cost}")
-                yield Finding("suspect", At(new.path, cause.line if cause else new.line), message, _MEND)
-                return
+                at = At(new.path, cause.line if cause else new.line)
+                if not _is_passing_library(context, pair, events):
+                    yield Finding("suspect", at, message, _MEND)
+                    return
+                if not is_noted:
+                    is_noted = True
+                    yield Finding("note", at, message, "check that this is meant")
     lazily = whole._replace(before={key: event for key, event in whole.before.items() if key in positions})
     yield from swaps(context, lazily, set())
+
+
+def _is_passing_library(context: Context, pair: Pair, events: list[tuple[Side, Event]]) -> bool:
+    """Return whether a library only comes along with another module, and the function does not prepare for it."""
+    facts = context.target.classes.libraries.facts
+    for side, event in events:
+        is_library = is_library_copy(side, event.path) or (event.library and event.route)
+        if not is_library or traces(context).effect(side, event).acts:
+            return False
+    uses = (token.about for token in context.target.tokens(pair.target) if token.kind == "reference")
+    return not any(
+        use.binding.kind == "external"
+        and "inert" not in facts(use.binding.name)
+        and (use.is_write or use.binding.name.startswith(_PROCESS) or "configures" in facts(use.binding.name))
+        for use in uses
+    )
 
 
 def _loaded(context: Context, side: Side, module: Module, records: dict[Import, Position]) -> list[object]:
@@ -104,16 +127,18 @@ def _outermost(event: Event) -> Import | None:
     return routes[-1].record if routes else event.step if isinstance(event.step, Import) else None
 
 
-def _cost(context: Context, side: Side, event: Event, is_retimed: bool) -> str:
+def _cost(context: Context, entry: Entry, side: Side, event: Event, is_retimed: bool) -> str:
     """Return what an event does that depends on whether, or on when, it runs."""
     effect = traces(context).effect(side, event)
-    if reason := why_not_inert(effect, event.path):
+    if reason := why_not_inert(effect, event.path, entry):
         return f"run {reason},".removesuffix("" if is_retimed else ",")
     if not is_retimed:
         return ""
     if event.library:
         return f"load {event.library}"
     name = side.layout.name(event.path)
+    if is_library_copy(side, event.path):
+        return f"load {name}"
     if owners := effect.reads - {event.path}:
         return f"load {name}, which reads the state of {min(owners)},"
     side.index.prepare(name.rpartition(".")[2] for _, name in effect.copies)

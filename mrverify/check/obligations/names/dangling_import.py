@@ -19,6 +19,7 @@ from mrverify.model.module import Module
 from mrverify.model.stdlib import ABSENT, is_inert, resolve
 from mrverify.model.summary import Use
 
+_BUILT_FROM = (".pyx", ".c", ".cc", ".cpp", ".rs", ".pyi", ".py.in", ".so", ".pyd")
 _MAKES_MODULES = re.compile(
     rb"sys\.modules(\[.*\] *=[^=]|\.setdefault|\.update)|sys\.meta_path|\b__path__( *\+?=[^=]|\.(append|insert|extend))"
 )
@@ -73,13 +74,19 @@ def _import(context: Context, module: Module, record: Import) -> Iterator[Findin
     )
     sources = [context.base.program.module(path) for path in paths]
     before = [_outcome(context.base, source, record) for source in [*sources, module]]
-    if now.kind == "external":
+    if now.kind == "external" and (relative := _with_dots(context, sources, record)):
+        message = (
+            f"this was {'.' * relative[1].level}{record.module}, and without its dots it looks outside the package"
+        )
+        before, is_certain = [_outcome(context.base, *relative)], not _may_be_a_library(context, record)
+    elif now.kind == "external":
         was_ours = context.base.program.origin(sources[0] if sources else module, record)
         if was_ours.kind != "module" or context.target.program.origin(module, record).kind != "external":
             return
         message = f"the module {record.module} is no longer found from here"
         is_certain = context.file_moves.namesake(was_ours.path) is None and record.module not in sys.stdlib_module_names
     elif any(_was_broken(context, source, record) for source in sources):
+        yield from _lost_extension(context, module, record, sources)
         return
     else:
         message = _lacks(context, now)
@@ -103,6 +110,56 @@ def _left_to_run_time(context: Context, module: Module, record: Import, now: Bin
         yield Finding("suspect", At(module.path, record.line), message, context.mend_import(was))
 
 
+def _with_dots(context: Context, sources: list[Module], record: Import) -> tuple[Module, Import] | None:
+    """Return the relative import of the base that an absolute one, which is new, copies but for its dots."""
+    alike = [
+        (source, each)
+        for source in sources
+        for each in source.imports.values()
+        if (each.module, each.attribute) == (record.module, record.attribute)
+    ]
+    if record.level or not all(each.level for _, each in alike):
+        return None
+    return next((each for each in alike if _outcome(context.base, *each).kind in ("definition", "module")), None)
+
+
+def _may_be_a_library(context: Context, record: Import) -> bool:
+    """Return whether the name is the standard library's, or the base already imported it from outside."""
+    top = record.module.partition(".")[0]
+    records = (each for module in context.base.index.modules(top, Use.IMPORT) for each in module.imports.values())
+    return top in sys.stdlib_module_names or any(
+        not each.level and each.module.partition(".")[0] == top for each in records
+    )
+
+
+def _lost_extension(context: Context, module: Module, record: Import, sources: list[Module]) -> Iterator[Finding]:
+    """An import that led to the source of a compiled module must still lead to one."""
+    if _extension(context.target, _outcome(context.target, module, record)):
+        return
+    for source in sources:
+        alike = [each for each in source.imports.values() if _taken(each) == _taken(record)]
+        for each in [each for each in alike if str(each) == str(record)] or alike:
+            if path := _extension(context.base, _outcome(context.base, source, each)):
+                is_optional = is_caught(module, record.statement)
+                message = f"`{record}` no longer leads to the module built from {path}"
+                message += ", so the fallback always runs" if is_optional else ""
+                mend = f"import it from where {context.file_moves.moved.get(path, path)} is built"
+                yield Finding("suspect", At(module.path, record.line), message, mend)
+                return
+
+
+def _extension(side: Side, missing: Binding) -> str:
+    """Return the file from which a module that has no Python source may be built."""
+    if missing.kind != "missing" or not _may_be_built(missing):
+        return ""
+    start = f"{stem(missing.path)}/{missing.name.partition('.')[0]}".lstrip("/")
+    return next((start + each for each in _BUILT_FROM if start + each in side.snapshot.entries), "")
+
+
+def _taken(record: Import) -> str:
+    return record.attribute or record.module.rpartition(".")[2]
+
+
 def _may_be_built(missing: Binding) -> bool:
     is_in_package = missing.path.endswith("__init__.py") or not missing.path.endswith(".py")
     return is_in_package and not missing.name.startswith(".")
@@ -118,8 +175,7 @@ def _may_be_supplied(context: Context, origin: Binding) -> bool:
 
 
 def _was_broken(context: Context, source: Module, record: Import) -> bool:
-    name = record.attribute or record.module.rpartition(".")[2]
-    alike = (each for each in source.imports.values() if (each.attribute or each.module.rpartition(".")[2]) == name)
+    alike = (each for each in source.imports.values() if _taken(each) == _taken(record))
     return any(_outcome(context.base, source, each).is_broken for each in alike)
 
 

@@ -8,11 +8,10 @@ from collections.abc import Iterator
 from mrverify.check.obligations.context import Context
 from mrverify.check.obligations.finding import At, Finding
 from mrverify.model.bindings import Binding
+from mrverify.model.layout import is_test_code
 from mrverify.model.module import Module
 from mrverify.model.summary import Use
-from mrverify.model.syntax import (
-    string,
-)
+from mrverify.model.syntax import string
 from mrverify.results import Severity
 
 
@@ -39,6 +38,8 @@ def find(context: Context) -> Iterator[Finding]:
         namesake = context.file_moves.namesake(path)
         if namesake and namesake in context.target.layout.files:
             yield from _dropped(context, old, program.module(namesake))
+        elif namesake is None:
+            yield from _left_as_attribute(context, path)
 
 
 def _listed(module: Module) -> dict[str, int]:
@@ -54,16 +55,36 @@ def _is_star_imported(context: Context, module: Module) -> bool:
 
 
 def _dropped(context: Context, old: Module, new: Module) -> Iterator[Finding]:
-    """Names that a module offered on purpose, that still exist, and that it no longer offers."""
-    is_package = old.path.endswith("__init__.py")
-    for name in sorted(context.base.program.star_names(old) - context.target.program.names(new)):
+    """Yield the names that a module passed on, that still exist, and that it no longer has."""
+    is_package, name_of = old.path.endswith("__init__.py"), context.target.layout.name
+    offered: dict[str, Binding] = {}
+    passed: dict[str, Binding] = {}
+    for name in sorted(context.base.program.names(old) - context.target.program.names(new)):
         was = context.base.program.attribute(Binding("module", old.path), name)
-        is_offered = was.via and (name in (old.exported or ()) or (is_package and not was.via.name))
-        if (
-            is_offered
-            and was.binding.kind == "definition"
-            and context.names.forward.get(was.binding, was.binding) == was.binding
-        ):
-            if context.target.program.is_python(was.binding.path) and context.target.program.units(was.binding):
-                message = f"{context.target.layout.name(new.path)} no longer exports {name}"
-                yield Finding("suspect", At(new.path, 1), message, context.mend_import(was.binding))
+        now = context.names.forward.get(was.binding, was.binding)
+        if not was.via or was.typing_only or now.kind != "definition" or now.short_name != was.binding.short_name:
+            continue
+        if context.target.program.is_python(now.path) and context.target.program.units(now):
+            is_public = not name.startswith("_") and not is_test_code(old.path)
+            is_starred = is_package and not was.via.name and name in context.base.program.star_names(old)
+            if now == was.binding and (name in (old.exported or ()) or is_starred):
+                offered[name] = was.binding
+            elif is_public and not context.target.program.makes_names(new):
+                passed[name] = was.binding
+    if offered:
+        message = f"{name_of(new.path)} no longer exports {', '.join(offered)}"
+        yield Finding("suspect", At(new.path, 1), message, context.mend_import(next(iter(offered.values()))))
+    if passed:
+        message = f"{name_of(new.path)} no longer passes on {', '.join(passed)}"
+        yield Finding("note", At(new.path, 1), message, "keep the import if code outside the repository relies on it")
+
+
+def _left_as_attribute(context: Context, path: str) -> Iterator[Finding]:
+    """A module that moved may live on as a name in its package, which `import` and `from` do not look for."""
+    name = Binding("module", path).short_name
+    for package in filter(context.target.program.is_python, context.base.program.packages_above(path)[-1:]):
+        module = context.target.program.module(package)
+        if name in module.binders or name in _listed(module) or module.source.mentions(name, Use.STRING):
+            dotted = context.base.layout.name(path)
+            message = f"{dotted} is now only an attribute of its package, so `from {dotted} import ...` fails"
+            yield Finding("note", At(package, 1), message, "leave a module there if outside code imports from it")

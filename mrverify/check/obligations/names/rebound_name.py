@@ -12,7 +12,8 @@ from mrverify.model.bindings import Binding, Reference
 def find(context: Context) -> Iterator[Finding]:
     seen = set()
     for old, new in context.rebound_references:
-        if not new.binding.is_broken and not _is_lost_module(old, new) and (new.path, new.binding) not in seen:
+        is_told = _is_lost_module(old, new) or _is_rewritten(context, old.binding, new.binding)
+        if not new.binding.is_broken and not is_told and (new.path, new.binding) not in seen:
             seen.add((new.path, new.binding))
             yield _finding(context, new, new.spelling, old.binding, new.binding)
     for path, names in context.affected.items():
@@ -22,6 +23,7 @@ def find(context: Context) -> Iterator[Finding]:
             was = context.base.program.attribute(Binding("module", path), name).binding
             now = context.target.program.attribute(Binding("module", namesake), name)
             is_other = not was.is_broken and not now.binding.is_broken and not context.names.same(was, now.binding)
+            is_other = is_other and was.kind != "opaque" and not _is_rewritten(context, was, now.binding)
             if is_other and now.via and (namesake, now.binding) not in seen and _is_unused(context, namesake, name):
                 yield _finding(context, At(namesake, now.via.line), name, was, now.binding)
 
@@ -33,8 +35,16 @@ def _is_lost_module(old: Reference, new: Reference) -> bool:
         new.binding.kind == "external"
         and old.binding.kind != "external"
         and new.binding.name.startswith(root or " ")
-        and old.via is new.via
+        and bool(old.via and new.via and old.via.module == new.via.module and (old.via is new.via or old.via.level))
     )
+
+
+def _is_rewritten(context: Context, old: Binding, new: Binding) -> bool:
+    """Return whether the old definition is gone and the new one is new, so that the residue shows them both."""
+    sides = (context.base, old), (context.target, new)
+    units = [side.program.units(binding) if binding.path in side.modules else [] for side, binding in sides]
+    change = context.change
+    return all(units) and not any(unit in change.pair_of or unit in change.copies for each in units for unit in each)
 
 
 def _is_unused(context: Context, path: str, name: str) -> bool:

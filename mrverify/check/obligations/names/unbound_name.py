@@ -8,6 +8,7 @@ from collections.abc import Iterator
 
 from mrverify.check.obligations.context import Context
 from mrverify.check.obligations.finding import At, Finding
+from mrverify.check.obligations.names.unbound_locals import unbound_locals
 from mrverify.model.bindings import Reference
 from mrverify.model.failure import is_caught
 from mrverify.model.module import Module
@@ -40,9 +41,18 @@ def find(context: Context) -> Iterator[Finding]:
                 olds = [old for source in sources for old in _spelled(context, source, new.spelling.partition(".")[0])]
                 if olds and not any(old.binding.kind == "unbound" for old in olds):
                     yield _unbound(context, new, context.mend_import(olds[0].binding))
-                elif not olds and new.role != "deferred":
+                elif not olds and (function := _former_owner(sources, new.spelling.partition(".")[0])):
+                    yield _unbound(context, new, f"it was a local variable of {function}, so pass it in or return it")
+                elif not olds and new.role != "deferred" and not new.spelling.startswith("reveal_"):
                     yield _unbound(context, new, "import it")._replace(severity="suspect")
     yield from _in_doctests(context)
+    yield from unbound_locals(context)
+
+
+def _former_owner(sources: list[Module], name: str) -> str:
+    """Return a function of the base that had a local variable of this name."""
+    functions = ((source, each) for source in sources for each in source.scopes.functions())
+    return next((each.name for source, each in functions if name in source.scopes.inner[each].binders), "")
 
 
 def _in_doctests(context: Context) -> Iterator[Finding]:
