@@ -15,9 +15,14 @@ from mrverify.edit.analysis.hidden_modules import refuse_hidden_modules
 from mrverify.edit.analysis.overrides import Doubts, Unsure
 from mrverify.edit.errors import Refused, warnings_held
 from mrverify.edit.mends import HelperCall, Journal
+from mrverify.edit.refactors.change_signature import change_signature
+from mrverify.edit.refactors.extract_function import extract_function
+from mrverify.edit.refactors.inline import inline
 from mrverify.edit.refactors.method_to_function import methods_to_functions
 from mrverify.edit.refactors.move import move, split
+from mrverify.edit.refactors.move_method import move_method
 from mrverify.edit.refactors.move_module import move_module
+from mrverify.edit.refactors.pull_up import pull_up
 from mrverify.edit.refactors.rename import rename
 from mrverify.edit.refactors.reorder import comment_above, reorder
 from mrverify.edit.refactors.text import copy_block, delete_block, insert_block, replace_text
@@ -93,6 +98,52 @@ class Project:
         """`{"Class.method": "function"}`. The function goes below the class, and keeps `self` as a parameter."""
         names = dict(_mapping(names))
         self._refactor(lambda w: methods_to_functions(w, w.existing(path), names, Doubts(unsure)), path, names, leave)
+
+    def extract_function(
+        self, path: File, within: str, name: str, *, first: str, last: str, to: File | None = None
+    ) -> None:
+        """Make a function of the statements of `within` from the one that starts with `first` to that with `last`."""
+        self._refactor(
+            lambda w: extract_function(w, w.existing(path), within, name, (first, last), _optional(w, to)),
+            path,
+            within,
+            (),
+        )
+
+    def inline(self, path: File, name: str, *, leave: Files = (), unsure: Unsure = "refuse") -> None:
+        """Put a function's body, or a constant's value, wherever it is used, and remove it."""
+        self._refactor(lambda w: inline(w, w.existing(path), name, Doubts(unsure)), path, name, leave)
+
+    def pull_up(self, path: File, names: str | Sequence[str], into: str, *, to: File | None = None) -> None:
+        """Move members such as `"Class.save_*"` to the base class `into`, or to a new mixin of that name."""
+        listed = _words(names)
+        self._refactor(lambda w: pull_up(w, w.existing(path), listed, into, _optional(w, to)), path, listed, ())
+
+    def move_method(
+        self,
+        path: File,
+        name: str,
+        into: str,
+        *,
+        to: File | None = None,
+        via: str | None = None,
+        leave: Files = (),
+        unsure: Unsure = "refuse",
+    ) -> None:
+        """Move a method to the class `into`. `via` is the parameter, or the `"self.field"`, that becomes its `self`."""
+        self._refactor(
+            lambda w: move_method(w, w.existing(path), name, (into, _optional(w, to)), via, Doubts(unsure)),
+            path,
+            name,
+            leave,
+        )
+
+    def change_signature(
+        self, path: File, name: str, parameters: Sequence[str], *, leave: Files = (), unsure: Unsure = "refuse"
+    ) -> None:
+        """Give a function these parameters, as in `["self", "width", "*", "fill"]`. Callers and overrides follow."""
+        listed = [each.strip() for each in _words(parameters)]
+        self._refactor(lambda w: change_signature(w, w.existing(path), name, listed, Doubts(unsure)), path, name, leave)
 
     def reorder(self, path: File, names: Sequence[str], *, within: str = "") -> None:
         """Put members of a module, or of the class `within`, in this order. Unlisted ones keep their places."""
@@ -193,6 +244,10 @@ def _listed(names: Names) -> list[str | EllipsisType]:
 
 def _words(names: str | Iterable[str]) -> list[str]:
     return [names] if isinstance(names, str) else list(names)
+
+
+def _optional(workspace: Workspace, path: File | None) -> str | None:
+    return None if path is None else workspace.checked(path)
 
 
 def _mapping(names: Mapping[str, _T]) -> Mapping[str, _T]:

@@ -1,8 +1,10 @@
 """A folder of files written inline, and tables of cases to run in it."""
 
+import re
 import subprocess
 import sys
 import textwrap
+import warnings
 from dataclasses import dataclass, field
 
 import pytest
@@ -60,3 +62,38 @@ class Case:
         assert sorted(found) == sorted(wanted)
         for name in wanted:
             assert found[name] == wanted[name], name
+
+
+@dataclass
+class Behaviour:
+    """A refactor of `m.py`, which prints the same afterwards. `shows` is text that the files then hold."""
+
+    name: str
+    before: object  # the text of m.py, or several files
+    call: object
+    shows: str = ""
+    refused: str = ""  # a pattern for the refusal
+    warns: str = ""
+
+    def __str__(self):
+        return self.name.replace(" ", "-")
+
+    def check(self, tree):
+        project = tree.write(self.before if isinstance(self.before, dict) else {"m.py": self.before})
+        files = tree.files()
+        if self.refused:
+            with pytest.raises(Refused, match=self.refused):
+                self.call(project)
+            assert tree.files() == files
+            return
+        output = tree.output("import m")
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always")
+            self.call(project)
+        said = "\n".join(str(each.message) for each in caught)
+        assert re.search(self.warns, said) if self.warns else not said, said
+        text = b"\n".join(content for _, content in sorted(tree.files().items())).decode()
+        assert output
+        assert tree.files() != files
+        assert tree.output("import m") == output, text
+        assert self.shows in text, text

@@ -30,7 +30,7 @@ class Doubts:
     def __init__(self, ruling: Unsure) -> None:
         if ruling not in ("refuse", "change", "leave"):
             raise Refused(f"unsure must be 'refuse', 'change' or 'leave', not {ruling!r}")
-        self._ruling = ruling
+        self._ruling, self.is_ruled = ruling, ruling != "refuse"
         self._places: list[str] = []
 
     def decide(self, answer: bool | None, source: SourceFile, node: cst.CSTNode, name: str) -> bool:

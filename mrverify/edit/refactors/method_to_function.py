@@ -30,9 +30,9 @@ def methods_to_functions(workspace: Workspace, path: str, names: Mapping[str, st
         raise Refused("two methods cannot become functions of one name; give each its own")
     for qualified, new in names.items():
         require_identifier(new)
-        method = _method(source, qualified)
+        method = method_named(source, qualified)
         family = OverrideGroup(resolver, method.holder, method.name)
-        _require_plain(resolver, method, family)
+        require_plain(resolver, method, family)
         _require_free(source, new)
         for caller in family.sources:
             for access in (access for access in caller.accesses if access.name == method.name):
@@ -52,7 +52,7 @@ def methods_to_functions(workspace: Workspace, path: str, names: Mapping[str, st
         refuse_new_cycles(workspace, [path, *importers])
 
 
-def _method(source: SourceFile, qualified: str) -> LexicalScope:
+def method_named(source: SourceFile, qualified: str) -> LexicalScope:
     owner, _, name = qualified.rpartition(".")
     cls = source.scope_named(owner)
     if cls.kind != "class" or any(scope.kind == "function" for scope in cls.outwards()):
@@ -64,7 +64,7 @@ def _method(source: SourceFile, qualified: str) -> LexicalScope:
     return found[0]
 
 
-def _require_plain(resolver: ValueResolver, method: LexicalScope, family: OverrideGroup) -> None:
+def require_plain(resolver: ValueResolver, method: LexicalScope, family: OverrideGroup) -> None:
     """Refuse a method that depends on being one."""
     source, name = resolver.source(method), method.name
     start, end = source.span(method.node)

@@ -12,6 +12,7 @@ from mrverify.edit.analysis.spelling import ImportSpelling, imported_stem, stem_
 from mrverify.edit.errors import Refused, warn
 from mrverify.edit.imports.block import ImportItem, ImportStatement, read_statement
 from mrverify.edit.imports.editor import ImportEditor, flag_imports, module_edit
+from mrverify.edit.imports.supply import is_same_import
 from mrverify.edit.syntax.members import Member, join, runs
 from mrverify.edit.syntax.nodes import is_import
 from mrverify.edit.syntax.offsets import Edit, splice, with_newline
@@ -123,7 +124,7 @@ class MovedCode:
         edge = self._path, module_of(resolver.layout, self._path, new)
         guarded = guarded or (edge in resolver.workspace.guarded and is_only_for_typing(resolver, self._source, uses))
         present = [use.site for use in target.module.bindings.get(new.bound, ())]
-        same = [site for site in present if site and self._is_same(site.imported, new)]
+        same = [site for site in present if site and is_same_import(resolver, self._path, site.imported, new)]
         if any(guarded or not site.guard for site in same):
             return
         self._promoted |= {site.imported for site in same}
@@ -131,14 +132,6 @@ class MovedCode:
         if not same and not (present and shared_package and not new.name and not new.alias):
             self._require_free(new.bound)
         self._wanted[new] = model, guarded
-
-    def _is_same(self, one: ImportedName, other: ImportedName) -> bool:
-        resolver, path = self._resolver, self._path
-        places = {(imported_stem(resolver.layout, path, each) or each.module, each.name) for each in (one, other)}
-        if len(places) == 1 or not (one.name and other.name):
-            return len(places) == 1
-        symbols = [resolver.imported(path, each) for each in (one, other)]
-        return any(b and resolver.denotes(a, b) for a, b in (symbols, symbols[::-1]))
 
     def _require_free(self, name: str, *, arriving: bool = True) -> None:
         """The target must not bind the name, nor read a builtin that the newcomer would hide."""

@@ -58,7 +58,7 @@ def members(source: SourceFile, scope: LexicalScope) -> list[Member]:
         if found and is_docstring(node) and isinstance(sole_statement(found[-1].node), cst.Assign | cst.AnnAssign):
             found[-1] = replace(found[-1], end=end)
         else:
-            top = _comments_above(source.text, start, found[-1].end if found else 0)
+            top = comments_above(source.text, start, found[-1].end if found else 0)
             found.append(Member(node, scope, len(found), top, start, end))
     tops, names = [member.top for member in found], [dict[str, None]() for _ in found]
     for use in (use for uses in scope.bindings.values() for use in uses):
@@ -86,7 +86,7 @@ def _is_comment(line: str) -> bool:
     return line.lstrip(" \t").startswith("#")
 
 
-def _comments_above(text: str, start: int, limit: int) -> int:
+def comments_above(text: str, start: int, limit: int) -> int:
     top = start
     while top > limit and _is_comment(line_at(text, top - 1)):
         top = line_start(text, top - 1)
