@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 from collections import Counter
 
+from mrverify.merge.assembly.blocks import carry_blocks
 from mrverify.merge.reading.read import Readers
 from mrverify.merge.text.lines import SIDES, Line, Stage, conflict, opposite, sites_of
 from mrverify.merge.text.logical import reindent, words
@@ -18,11 +19,12 @@ Versions = dict[Stage, list[Line]]
 class ItemMerger:
     def __init__(self, readers: Readers) -> None:
         self.readers, self.names, self.items = readers, readers.names, readers.names.items
+        self.patches = carry_blocks(readers)
         self.edits: dict[Item, list[Stage]] = {}  # the sides that changed more of an item than its place and names
 
     def read(self, item: Item, stage: Stage, indent: str) -> list[Line]:
         segment = item.versions[stage]
-        lines = self.readers.lines(stage, segment.module, segment.lines)
+        lines = self.patches.pop((item, stage), None) or self.readers.lines(stage, segment.module, segment.lines)
         reindent(lines, segment.indent, indent)
         return lines
 

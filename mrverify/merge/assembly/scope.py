@@ -10,6 +10,7 @@ from mrverify.merge.reading.calls import called_name, new_signatures
 from mrverify.merge.reading.members import lost_members
 from mrverify.merge.reading.read import Readers
 from mrverify.merge.text.lines import SIDES, STAGES, Stage, opposite
+from mrverify.merge.tracking.extractions import extractions
 from mrverify.merge.tracking.items import Items
 from mrverify.merge.tracking.version import stem
 from mrverify.vcs.snapshot import Needle, words_in
@@ -21,6 +22,7 @@ class Disturbance:
     def __init__(self, items: Items, side: Stage) -> None:
         self.items, self.side, self.steps = items, side, items.steps[side]
         self.paths = {items.final_path("base", path) for path in self.steps.files}  # Code entered or left these.
+        self.linked: list[set[str]] = []  # Statements went from one of these to the other.
         self.names = {basename(stem(path)) for path in (*self.steps.files, *self.steps.folders)}
         for item in items.all:
             old, new = item.versions.get("base"), item.versions.get(side)
@@ -31,6 +33,13 @@ class Disturbance:
                 if is_moved or not new or not new.unit or new.unit.names != old.unit.names:
                     self.names.update(old.unit.names)
                     self.names.update([basename(stem(old.path))] if not old.parent and (is_moved or not new) else [])
+        for caller, helper, is_inlined, *_ in extractions(self.steps):
+            paths = (
+                items.final_path("base", caller.path),
+                items.final_path("base" if is_inlined else side, helper.path),
+            )
+            self.linked.append(set(paths))
+            self.paths.update(paths)
         for path, segments in items.files[side].items():
             if path in self.steps.paths and is_reordered(
                 side, [items.of[side, each] for top in segments for each in top.walk()]
@@ -69,6 +78,8 @@ def paths_in_play(readers: Readers, disturbances: dict[Stage, Disturbance]) -> s
         if old in items.files["base"] and new in items.files[side]:
             ends = {items.final_path("base", old), items.final_path(side, new)}
             found |= ends if ends & found else set()
+    for ends in (ends for side in SIDES for ends in disturbances[side].linked):
+        found |= ends if ends & found else set()
     return found - items.unreadable
 
 

@@ -43,13 +43,11 @@ def regions(base: Sequence[Hashable], ours: Sequence[Hashable], theirs: Sequence
 
 def splice(base: Sequence[Hashable], ours: Sequence[Hashable], theirs: Sequence[Hashable]) -> list[Region] | None:
     """Cut a region finer, so that changes which only touch come apart. Return None where they overlap."""
-    hunks = sorted(
-        (old.start, old.stop, side, new)
-        for side, other in enumerate((ours, theirs))
-        for old, new in _hunks(base, other)
+    changes = sorted(
+        (old.start, old.stop, side, new) for side, other in enumerate((ours, theirs)) for old, new in hunks(base, other)
     )
     found, at, cursors = [], 0, [0, 0]
-    for start, stop, side, new in [*hunks, (len(base), len(base), 0, range(0))]:
+    for start, stop, side, new in [*changes, (len(base), len(base), 0, range(0))]:
         if start < at:
             return None
         for kept in range(at, start):
@@ -63,7 +61,8 @@ def splice(base: Sequence[Hashable], ours: Sequence[Hashable], theirs: Sequence[
     return found
 
 
-def _hunks(old: Sequence[Hashable], new: Sequence[Hashable]) -> Iterator[tuple[range, range]]:
+def hunks(old: Sequence[Hashable], new: Sequence[Hashable]) -> Iterator[tuple[range, range]]:
+    """Yield each run of `old` that was replaced, with the run of `new` that replaced it."""
     start = (0, 0)
     for anchor in [*sorted(matches(old, new).items()), (len(old), len(new))]:
         if anchor != start:

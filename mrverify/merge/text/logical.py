@@ -93,3 +93,8 @@ def _code(text: str, tokens: Sequence[tokenize.TokenInfo]) -> str:
 def words(lines: Sequence[Line]) -> list[str]:
     """Return the words and operators of some lines, without the punctuation that a formatter may add."""
     return re.findall(r"""\w+|[^\w\s(),'"\\]""", "\n".join(line.key for line in lines))
+
+
+def name_tokens(lines: Sequence[Line]) -> list[str]:
+    """Return the keywords and names of some lines as they are written, without the words in strings and comments."""
+    return [token.string for token in _tokens([line.written for line in lines]) if token.type == tokenize.NAME]
