@@ -8,7 +8,7 @@ from typing import Literal
 
 Side = Literal["base", "target"]
 Severity = Literal["breaks", "suspect", "note"]
-Label = Literal["moved", "renamed", "import", "layout", "prose", "residue"]
+Label = Literal["moved", "renamed", "reshaped", "import", "layout", "prose", "residue"]
 
 
 @dataclass(frozen=True)

@@ -96,5 +96,11 @@ def assumptions(change: Change, moved: Collection[Pair]) -> Iterator[str]:
     ]
     if imports[0] != imports[1]:
         yield "Libraries may be imported in any order, and modules for their names alone unless they show an effect."
+    if any(not is_new for group in change.groups for is_new in group.helpers.values()):
+        yield "Nothing outside the repository uses or overrides a function or a constant that was inlined."
+    if any(any(outcome.sites) for outcome in change.outcomes.values()):
+        yield "Nothing depends on the frames of a traceback, or on how long a local variable keeps its object alive."
+    if change.outcomes:
+        yield "Operators, truth tests and reads of a library's attributes change nothing, and no such read fails."
     if change.pairs:
         yield "Nothing depends on line numbers, the order of tests, or whether an annotation is a string."

@@ -3,20 +3,23 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 
 from mrverify.check.compare.copies import is_copyable
 from mrverify.check.compare.correspondence import Correspondence
 from mrverify.check.compare.file_moves import FileMoves
 from mrverify.check.compare.inheritance import Inheritance
-from mrverify.check.compare.tokens import verify
+from mrverify.check.compare.tokens import Comparison, verify
 from mrverify.check.compare.wheels import Wheels
+from mrverify.check.match.align import Row
 from mrverify.check.match.files import propose_files
 from mrverify.check.match.members import providing_files
 from mrverify.check.match.units import propose
 from mrverify.check.normalize.forms import align_pairs
 from mrverify.check.pairs import Pair
+from mrverify.check.reshape import Reshaper
+from mrverify.check.reshape.links import comparisons_of, keep_verified_variables
 from mrverify.check.side import Side
 from mrverify.model.bindings import definition
 from mrverify.model.index import Index
@@ -50,6 +53,25 @@ class Change:
         aligned = align_pairs(self.base, self.target, self.pairs)
         self.names = Correspondence(self.base, self.target, self.file_moves, aligned)
         self.comparisons = verify(self.names, aligned)
+        self._reshape(aligned)
+
+    def _reshape(self, aligned: Mapping[Pair, list[Row]]) -> None:
+        """Compare the pairs that differ again, in their normal forms. Only a group that is exact loses its edits."""
+        unpaired = dict.fromkeys(self.unpaired(self.base)), dict.fromkeys(self.unpaired(self.target))
+        self.groups = Reshaper(self.names, unpaired).groups(self.comparisons, aligned)
+        self.outcomes = {each.pair: each for group in self.groups for each in group.outcomes}
+        self.helpers = {unit for group in self.groups for unit in group.helpers}
+        self._pieces: list[tuple[Pair, Comparison]] = []  # Code of one unit that is now in another, or in a near miss.
+        for group in self.groups:
+            for outcome in group.outcomes:
+                found = comparisons_of(outcome)
+                keep_verified_variables(self.names, outcome.pair, found[outcome.pair])
+                if group.is_exact:
+                    self.comparisons[outcome.pair] = found.pop(outcome.pair)
+                else:
+                    self.comparisons[outcome.pair].rebound_references += found[outcome.pair].rebound_references
+                self._pieces += found.items()
+            self.accounted |= dict.fromkeys(group.helpers if group.is_exact else (), "reshaped")
 
     def _load(self) -> None:
         """A file that cannot be parsed on one side is plain text on both."""
@@ -110,7 +132,7 @@ class Change:
     def links(self) -> dict[str, list[tuple[Pair, Token, Token]]]:
         """Verified tokens, by kind."""
         found: defaultdict[str, list[tuple[Pair, Token, Token]]] = defaultdict(list)
-        for pair, comparison in self.comparisons.items():
+        for pair, comparison in (*self.comparisons.items(), *self._pieces):
             for old, new in comparison.links:
                 found[old.kind].append((pair, old, new))
         return found

@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterator
 from mrverify.check import steps
 from mrverify.check.change import Change
 from mrverify.check.derive_classes import hierarchy_steps, member_move
+from mrverify.check.derive_reshaping import reshaping_steps
 from mrverify.check.moves import moved_files
 from mrverify.check.pairs import Pair
 from mrverify.check.steps import Lines, Step
@@ -20,6 +21,7 @@ def derive_steps(change: Change, moved: Collection[Pair]) -> list[Step]:
         *_files(change),
         *(_relocation(change, pair) for pair in moved),
         *hierarchy_steps(change),
+        *(step for group in change.groups for step in reshaping_steps(group)),
         *_renames(change),
         *_imports(change),
         *_additions(change),
@@ -63,7 +65,7 @@ def _relocation(change: Change, pair: Pair) -> Step:
     common = (Lines.of(old),), (Lines.of(new),), _is_exact(change, new), pair
     there = f" in {new.path}" if pair.changes_file else ""
     if pair.passed or pair.part == "body":
-        return steps.Forward(new.qualname, f"the body of {old} became {new}{there}, which {old} calls", *common)
+        return steps.Forward(new.name, f"the body of {old} became {new}{there}, which {old} calls", *common)
     if pair.conversion:
         return steps.Convert(new.qualname, f"the method {old} became the function {new}{there}", *common)
     if pair in change.inheritance.moves:

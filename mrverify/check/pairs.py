@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from mrverify.model.module import Unit
+from mrverify.model.tokens import Replacements
 
 
 @dataclass(eq=False)
@@ -33,6 +34,8 @@ class Pair:
     left_out: frozenset[ast.AST] = (
         frozenset()
     )  # These nodes of either side are not compared, as a step answers for them.
+    # These stand in for nodes of the base and of the target, so that the two sides have one form.
+    replacements: tuple[Replacements, Replacements] = ({}, {})
 
     @property
     def changes_file(self) -> bool:

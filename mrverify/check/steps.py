@@ -150,7 +150,7 @@ class Alias(Step):
 class Forward(Step):
     """The body of a function went to a new function, and the old one calls that."""
 
-    kind = "forward"
+    kind = "extract"
 
     pair: Pair
 
@@ -189,3 +189,24 @@ class Rebase(Step):
     kind = "inherit"
 
     unit: Unit
+
+
+@dataclass(frozen=True, eq=False)
+class Extract(Step):
+    """Some code became a function, a variable or a constant, which is used in its place."""
+
+    kind = "extract"
+
+
+@dataclass(frozen=True, eq=False)
+class Inline(Step):
+    """The code of a function, a variable or a constant took the place of its uses."""
+
+    kind = "inline"
+
+
+@dataclass(frozen=True, eq=False)
+class Restructure(Step):
+    """A function does the same things in the same order, with other statements."""
+
+    kind = "control-flow"

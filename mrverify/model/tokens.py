@@ -17,6 +17,7 @@ from mrverify.model.references import Resolver
 from mrverify.model.reflection import accessed_by
 from mrverify.model.scopes import bound_name
 from mrverify.model.syntax import BLOCKS, is_filler, is_prose, line_of, parameters
+from mrverify.model.tree import Origin
 
 Kind = Literal[
     "row",  # starts a statement, decorator or clause; the text is its depth
@@ -34,6 +35,7 @@ class Token(NamedTuple):
     text: str
     line: int
     about: Any = None
+    origin: Origin | None = None  # Only the tokens of a resolved tree have one.
 
 
 Item = ast.AST | Token | str  # a string is a syntax token on the line of the token before it
@@ -62,7 +64,7 @@ class _Writer:
         while stack:
             item = stack.pop()
             if type(item) is str:
-                written.append(_new(Token, ("syntax", item, line, None)))
+                written.append(_new(Token, ("syntax", item, line, None, None)))
             elif type(item) is Token:
                 written.append(item)
                 line = item.line

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from functools import cached_property
 from typing import Any
 
 from mrverify.check.compare.copies import alias_of, is_copyable
@@ -131,6 +132,13 @@ class Correspondence:
                 if old.name == unit.name and is_in_place:
                     self.stand_ins[definition(unit)] = definition(old)
                     yield unit
+
+    @cached_property
+    def renamed_words(self) -> set[str]:
+        """The old and the new spellings of all that was renamed."""
+        spellings = [(old.short_name, new.short_name) for old, new in self.forward.items()]
+        spellings += [*self.respelled, *(each for renames in self.parameters.values() for each in renames.items())]
+        return {word for old, new in spellings if old != new for word in (old, new)}
 
     def same_holder(self, old: Unit, new: Unit) -> bool:
         """Whether the base's `old` and the target's `new` are members of one class, or both of none."""

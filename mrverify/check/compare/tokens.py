@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 
 from mrverify.check.compare.correspondence import Correspondence
 from mrverify.check.compare.strings import text_follows
@@ -13,7 +14,8 @@ from mrverify.check.pairs import Pair
 from mrverify.model import reflection
 from mrverify.model.bindings import Binding, Reference
 from mrverify.model.classes import Callee, Class
-from mrverify.model.module import Module
+from mrverify.model.module import Module, Unit
+from mrverify.model.syntax import lines_of
 from mrverify.model.tokens import Token
 
 
@@ -34,17 +36,21 @@ class Comparison:
 
 
 def verify(names: Correspondence, aligned: Mapping[Pair, list[Row]]) -> dict[Pair, Comparison]:
-    return {pair: _verify(names, pair, rows) for pair, rows in aligned.items()}
+    return {pair: compare_pair(names, pair, rows) for pair, rows in aligned.items()}
 
 
-def _verify(names: Correspondence, pair: Pair, rows: list[Row]) -> Comparison:
+def compare_pair(names: Correspondence, pair: Pair, rows: list[Row]) -> Comparison:
+    return compare_rows(rows, partial(same_token, names, pair))
+
+
+def compare_rows(rows: list[Row], same: Callable[[Token, Token], bool]) -> Comparison:
     comparison = Comparison([Difference()])
     for row in rows:
         removed, added = list(row.removed), list(row.added)
         for old, new in row.links:
             if old.kind in ("row", "syntax") and old[:2] == new[:2]:
                 continue
-            if _same(names, pair, old, new):
+            if same(old, new):
                 comparison.links.append((old, new))
             elif old.kind == new.kind == "reference" and _is_stray(old.about, new.about):
                 comparison.rebound_references.append((old.about, new.about))
@@ -71,10 +77,25 @@ def _nearest(row: Row, token: Token, side: int) -> list[Token]:
     if not row.links:
         return []
     link = min(row.links, key=lambda link: abs(link[side].line - token.line))
-    return [Token("syntax", "", link[1 - side].line)]
+    return [Token("syntax", "", link[1 - side].line, None, link[1 - side].origin)]
 
 
-def _same(names: Correspondence, pair: Pair, old: Token, new: Token) -> bool:
+def differing_lines(tokens: Iterable[Token], unit: Unit, other: Unit) -> set[int]:
+    """Return the lines of some tokens. Of a string that spans lines, keep those that the other side lacks."""
+    found: set[int] = set()
+    for token in tokens:
+        span = lines_of(token.about) if token.kind == "string" else range(token.line, token.line + 1)
+        if len(span) > 1:
+            ours, theirs = unit.module.source.lines, [other.module.source.lines[n - 1] for n in other.lines]
+            exact, loose = set(theirs), {line.strip() for line in theirs}
+            unlike = [n for n in span if ours[n - 1].strip() not in loose]
+            found.update(unlike or [n for n in span[1:] if ours[n - 1] not in exact] or span[:1])
+        else:
+            found.update(span)
+    return found
+
+
+def same_token(names: Correspondence, pair: Pair, old: Token, new: Token) -> bool:
     if old.kind != new.kind:
         return False
     if old.kind == "reference":

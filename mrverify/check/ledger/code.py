@@ -6,7 +6,9 @@ import ast
 from collections.abc import Iterable, Iterator, Mapping
 
 from mrverify.check.change import Change
+from mrverify.check.compare.tokens import differing_lines
 from mrverify.check.ledger.display import Typing, renames_by_line
+from mrverify.check.ledger.reshaped import reshaped_residue
 from mrverify.check.ledger.shrink import KeptLines, smaller_of_the_two, without_kept_lines
 from mrverify.check.ledger.spans import ResidueSpan
 from mrverify.check.match.align import matched
@@ -16,7 +18,6 @@ from mrverify.model.module import Module, Unit
 from mrverify.model.reflection import is_listed_in
 from mrverify.model.summary import Use
 from mrverify.model.syntax import lines_of
-from mrverify.model.tokens import Token
 from mrverify.vcs.snapshot import Needle
 
 READS_ALL = Needle("__all__", r"(?<=\.__all__)")
@@ -24,15 +25,18 @@ READS_ALL = Needle("__all__", r"(?<=\.__all__)")
 
 def code_residue(change: Change) -> Iterator[ResidueSpan]:
     kept, spans = KeptLines(change), list[ResidueSpan]()
-    for pair, comparison in change.comparisons.items():
-        spans += (
-            smaller_of_the_two(kept, pair, list(_differences(change, kept, pair))) if comparison.differences else []
-        )
-    for unit, lines in _outermost(change.unpaired(change.base)):
-        spans.append(ResidueSpan(f"removed {_describe(unit)}", unit.path, lines, can_change_behaviour=not unit.guarded))
-    for unit, lines in _outermost(change.unpaired(change.target)):
-        reason = f"new {_describe(unit)}"
-        spans.append(ResidueSpan(reason, new_path=unit.path, new_lines=lines, can_change_behaviour=not unit.guarded))
+    explained: set[Pair | Unit] = set()
+    for group in (each for each in change.groups if not each.is_exact):
+        own = [each.pair for each in group.outcomes]
+        lost, new = group.helpers_of(is_target=False), group.helpers_of(is_target=True)
+        reshaped = list(reshaped_residue(group))
+        if _size(kept, reshaped) <= _size(kept, list(_as_written(change, kept, own, lost, new))):
+            spans += reshaped
+            explained.update(own, group.helpers)
+    lost, new = (
+        [each for each in change.unpaired(side) if each not in explained] for side in (change.base, change.target)
+    )
+    spans += _as_written(change, kept, (each for each in change.comparisons if each not in explained), lost, new)
     yield from without_kept_lines(kept, spans)
     for comparison in change.comparisons.values():
         for before, after in comparison.rebound_references:
@@ -41,6 +45,25 @@ def code_residue(change: Change) -> Iterator[ResidueSpan]:
     for module in change.target.modules.values():
         if old_module := change.base.modules.get(change.file_moves.origin(module.path)):
             yield from _exports(change, old_module, module)
+
+
+def _size(kept: KeptLines, spans: list[ResidueSpan]) -> int:
+    shown = without_kept_lines(kept, spans)
+    olds = {(each.old_path, number) for each in shown for number in each.old_lines}
+    return len(olds) + len({(each.new_path, number) for each in shown for number in each.new_lines})
+
+
+def _as_written(
+    change: Change, kept: KeptLines, pairs: Iterable[Pair], lost: Iterable[Unit], new: Iterable[Unit]
+) -> Iterator[ResidueSpan]:
+    """Yield the differences of some pairs, and the whole of some units that are gone or new."""
+    for pair in (each for each in pairs if change.comparisons[each].differences):
+        yield from smaller_of_the_two(kept, pair, list(_differences(change, kept, pair)))
+    for unit, lines in _outermost(lost):
+        yield ResidueSpan(f"removed {_describe(unit)}", unit.path, lines, can_change_behaviour=not unit.guarded)
+    for unit, lines in _outermost(new):
+        reason = f"new {_describe(unit)}"
+        yield ResidueSpan(reason, new_path=unit.path, new_lines=lines, can_change_behaviour=not unit.guarded)
 
 
 def _describe(unit: Unit) -> str:
@@ -59,7 +82,7 @@ def _differences(change: Change, kept: KeptLines, pair: Pair) -> Iterator[Residu
     numbers = kept.of(old.path) if kept.new_path(old.path) == new.path else {}
     kept_in_target = {numbers[number] for number in old.lines if number in numbers}
     for difference in change.comparisons[pair].differences:
-        olds, news = _lines(difference.removed, old, new), _lines(difference.added, new, old)
+        olds, news = differing_lines(difference.removed, old, new), differing_lines(difference.added, new, old)
         matters = not typing.is_all_that_differs(olds, news)
         # Where a statement only gained or only lost tokens, its other side is not worth reading if git left it alone.
         if not any(token.text or token.kind != "syntax" for token in difference.removed):
@@ -67,21 +90,6 @@ def _differences(change: Change, kept: KeptLines, pair: Pair) -> Iterator[Residu
         elif not any(token.text or token.kind != "syntax" for token in difference.added):
             news -= kept_in_target
         yield ResidueSpan(_edited(pair), old.path, olds, new.path, news, renames, matters)
-
-
-def _lines(tokens: Iterable[Token], unit: Unit, other: Unit) -> set[int]:
-    """Return the lines of some tokens. Of a string that spans lines, keep those that the other side lacks."""
-    found: set[int] = set()
-    for token in tokens:
-        span = lines_of(token.about) if token.kind == "string" else range(token.line, token.line + 1)
-        if len(span) > 1:
-            ours, theirs = unit.module.source.lines, [other.module.source.lines[n - 1] for n in other.lines]
-            exact, loose = set(theirs), {line.strip() for line in theirs}
-            unlike = [n for n in span if ours[n - 1].strip() not in loose]
-            found.update(unlike or [n for n in span[1:] if ours[n - 1] not in exact] or span[:1])
-        else:
-            found.update(span)
-    return found
 
 
 def _rebound(old: Reference, new: Reference) -> ResidueSpan:

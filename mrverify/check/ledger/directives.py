@@ -9,6 +9,8 @@ from collections.abc import Hashable, Iterable, Iterator
 from mrverify.check.change import Change
 from mrverify.check.ledger.spans import ResidueSpan
 from mrverify.check.pairs import Pair
+from mrverify.check.reshape import Group
+from mrverify.check.reshape.outcome import source
 from mrverify.check.side import Side
 from mrverify.model.module import Module, Unit
 from mrverify.model.syntax import is_main_guard, lines_of
@@ -27,8 +29,10 @@ _SCRIPT_BLOCK = re.compile(r"^# /// [\w-]+\r?$\n(?:^#.*\n)*?^# ///\r?$", re.MULT
 
 
 def directive_residue(change: Change) -> Iterator[ResidueSpan]:
-    for pair in change.pairs:
+    for pair in (each for each in change.pairs if each not in change.outcomes):
         yield from _directives(change, pair)
+    for group in change.groups:
+        yield from _reshaped_directives(group)
     for module in change.target.modules.values():
         sources = [change.base.modules[path] for path in sorted(change.file_moves.sources.get(module.path, ()))]
         origin = change.base.modules.get(change.file_moves.origin(module.path))
@@ -66,6 +70,24 @@ def _directives(change: Change, pair: Pair) -> Iterator[ResidueSpan]:
             known[key] -= 1
             if known[key] < 0:
                 yield _new_directive(pair.target.path, number)
+
+
+def _reshaped_directives(group: Group) -> Iterator[ResidueSpan]:
+    """A directive may follow its code into a helper or out of one."""
+    old, new = (
+        {
+            (unit.path, number): text
+            for unit in (*(getattr(each.pair, side) for each in group.outcomes), *group.helpers_of(side == "target"))
+            for number, text in _directives_in(unit.module, _own_lines(unit))
+        }
+        for side in ("base", "target")
+    )
+    sources: dict[tuple[str, int], set[str | None]] = {}
+    for one, other in (link for each in group.outcomes if new for link in each.matched):
+        sources.setdefault((source(other).unit.path, other.line), set()).add(old.get((source(one).unit.path, one.line)))
+    for place, text in new.items():
+        if text not in sources.get(place, old.values()):
+            yield _new_directive(*place)
 
 
 def _new_directive(path: str, number: int) -> ResidueSpan:

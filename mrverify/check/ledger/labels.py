@@ -80,6 +80,7 @@ class Ledger:
                     label = earned.get(number) or (
                         "layout" if not line else "moved" if line == texts.get(number) else "residue"
                     )
+                    label = "layout" if label == "reshaped" and not line else label
                     if texts.get(number) and label != "residue":
                         known = self._prose_of_partner(owners.get(number), prose[other])
                         label = label if texts[number] in (elsewhere if known is None else known) else "prose"
@@ -87,7 +88,7 @@ class Ledger:
 
     def _prose_of_partner(self, unit: Unit | None, prose: Mapping[str, Mapping[int, str]]) -> set[str] | None:
         pair = self.change.pair_of.get(unit) if unit else None
-        if pair is None:
+        if pair is None or pair in self.change.outcomes:
             return None
         partner = pair.base if pair.target is unit else pair.target
         texts = prose.get(partner.path, {})
@@ -102,7 +103,10 @@ class Ledger:
         for unit in module.walk():
             if pair := change.pair_of.get(unit):
                 is_moved = pair in self.moved or (unit.parent and earned.get(unit.parent.line) == "moved")
-                earned |= dict.fromkeys(unit.lines, "moved" if is_moved or pair.changes_file else "layout")
+                stayed: Label = "reshaped" if pair in change.outcomes else "layout"
+                earned |= dict.fromkeys(unit.lines, "moved" if is_moved or pair.changes_file else stayed)
+            elif unit in change.helpers:
+                earned |= dict.fromkeys(unit.lines, "reshaped")
             elif unit in change.copies or unit in change.names.aliases:
                 earned |= dict.fromkeys(unit.lines, "import")
             elif unit in change.accounted:

@@ -82,9 +82,12 @@ def _forwarded(pair: Pair, call: ast.Call, function: Function) -> tuple[dict[str
     return None if left_out or len(passed) + len(attributes) != len(bound) else (passed, attributes)
 
 
-def _outline(function: Function, skipped: Container[str]) -> tuple[int, int, bool]:
+def _outline(function: Function, skipped: Container[str]) -> tuple[int, int, int, int, bool]:
     annotated = [p for p in parameters(function.args)[1:] if p.annotation and p.arg not in skipped]
-    return len(annotated), len(function.args.defaults), function.returns is None
+    by_position, by_keyword = (
+        sum(p.arg not in skipped for p in each) for each in (function.args.posonlyargs, function.args.kwonlyargs)
+    )
+    return len(annotated), len(function.args.defaults), by_position, by_keyword, function.returns is None
 
 
 def _only_statement(function: Function) -> ast.stmt | None:

@@ -32,6 +32,7 @@ def align_pairs(base: Side, target: Side, pairs: Sequence[Pair]) -> dict[Pair, l
             if pair.conversion:
                 old_header, new_header = rewrite_definition(base, pair.conversion)
                 old_rewrites, new_rewrites = old_rewrites | old_header, new_rewrites | new_header
+            pair.replacements = old_rewrites, new_rewrites
             old, new = (
                 tokens(base.resolver, pair.base, old_rewrites),
                 tokens(target.resolver, pair.target, new_rewrites),

@@ -64,7 +64,8 @@ class Context:
     def is_verified(self, pair: Pair) -> bool:
         """Return whether a pair is the same code, and so are the headers of the classes around it."""
         outer = self.change.pair_of.get(pair.base.parent) if pair.base.parent else None
-        return not self.change.comparisons[pair].differences and (outer is None or self.is_verified(outer))
+        comparison = self.change.comparisons.get(pair)  # Code that went into a helper, or came out of one, has none.
+        return not (comparison and comparison.differences) and (outer is None or self.is_verified(outer))
 
     @cached_property
     def renamed(self) -> list[Pair]:

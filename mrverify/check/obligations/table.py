@@ -46,6 +46,9 @@ OBLIGATIONS: Mapping[type[steps.Step], tuple[Obligation, ...]] = {
     steps.Copy: (*_ALWAYS, LOADS, ORDER, IDENTITY, SURROUNDINGS),
     steps.Alias: (*_ALWAYS, ORDER, IDENTITY, MEMBERS, UNOBSERVED),
     steps.Forward: (*_MOVED, MEMBERS, CALLS),
+    steps.Extract: (*_MOVED, MEMBERS, CALLS),
+    steps.Inline: (*_MOVED, MEMBERS, CALLS),
+    steps.Restructure: (*_MOVED, MEMBERS, CALLS),
     steps.Convert: (*_MOVED, MEMBERS, CALLS),
 }
 RULES = tuple(dict.fromkeys(rule for row in OBLIGATIONS.values() for each in row for rule in each))

@@ -13,6 +13,7 @@ from mrverify.check.obligations.loads.lazy_imports import changed_laziness
 from mrverify.check.obligations.swaps import swaps
 from mrverify.check.obligations.traces import Entry, is_library_copy, traces, why_not_inert
 from mrverify.check.pairs import Pair
+from mrverify.check.reshape.links import imports_compared
 from mrverify.check.side import Side
 from mrverify.model.imports import Import
 from mrverify.model.loading import Event
@@ -26,7 +27,8 @@ _MEND = "put it back, unless that is the purpose"
 
 
 def find(context: Context) -> Iterator[Finding]:
-    lazy = {side: _lazy_imports(side) for side in (context.base, context.target)}
+    compared = {alias for outcome in context.change.outcomes.values() for alias in imports_compared(outcome)}
+    lazy = {side: _lazy_imports(side, compared) for side in (context.base, context.target)}
     for pair, comparison in context.change.comparisons.items():
         olds, news = lazy[context.base].get(pair.base, []), lazy[context.target].get(pair.target, [])
         if olds or news:
@@ -42,10 +44,12 @@ def find(context: Context) -> Iterator[Finding]:
             yield from _at_the_top(context, old.module, old.via, new.module, new.via)
 
 
-def _lazy_imports(side: Side) -> dict[Unit, list[Import]]:
+def _lazy_imports(side: Side, compared: set[ast.AST]) -> dict[Unit, list[Import]]:
     found: defaultdict[Unit, list[Import]] = defaultdict(list)
     for module in side.modules.values():
-        for record in (each for each in module.imports.values() if each.timing == "lazy"):
+        for record in (
+            each for each in module.imports.values() if each.timing == "lazy" and each.alias not in compared
+        ):
             if unit := module.unit_at(record.alias):
                 found[unit].append(record)
     return found

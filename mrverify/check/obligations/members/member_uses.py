@@ -8,9 +8,9 @@ from collections.abc import Collection, Iterator, Sequence
 
 from mrverify.check.obligations.context import Context
 from mrverify.check.obligations.finding import At, Finding
-from mrverify.check.obligations.members.override import PROTOCOLS
 from mrverify.check.obligations.members.stale_attribute import attribute_uses
 from mrverify.model import reflection
+from mrverify.model.conventions import PROTOCOLS
 from mrverify.model.failure import is_caught
 from mrverify.model.hierarchy import Class
 from mrverify.model.module import Module

@@ -10,6 +10,7 @@ from mrverify.check.obligations.context import Context, LostMember
 from mrverify.check.obligations.finding import At, Finding
 from mrverify.model import reflection
 from mrverify.model.classes import Callee, Class
+from mrverify.model.conventions import PROTOCOLS
 from mrverify.model.stdlib import may_use
 from mrverify.model.summary import Use
 from mrverify.model.syntax import (
@@ -17,10 +18,6 @@ from mrverify.model.syntax import (
     line_of,
     string,
 )
-
-# What libraries call on objects that they are handed.
-PROTOCOLS = {"read", "readline", "readinto", "write", "flush", "close", "seek", "tell", "fileno", "isatty", "keys"}
-PROTOCOLS |= {"items", "get", "send", "throw", "aclose", "filter", "format", "shape", "dtype", "name", "encoding"}
 
 
 def find(context: Context) -> Iterator[Finding]:

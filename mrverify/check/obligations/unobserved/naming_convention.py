@@ -12,23 +12,13 @@ from mrverify.check.obligations.context import Context, LostMember
 from mrverify.check.obligations.finding import At, Finding
 from mrverify.check.pairs import Pair
 from mrverify.model.bindings import Binding, definition
+from mrverify.model.conventions import DISPATCHED, HOOKS, name_pieces
 from mrverify.model.module import Module
 from mrverify.model.summary import Use
 from mrverify.model.syntax import (
     is_mangled,
-    last_name,
-    string,
 )
 
-# The whole name counts.
-_HOOKS = re.compile(
-    r"__\w+__|pytest_\w+|pytestmark|collect_ignore\w*|(?:async)?(?:set_?up|tear_?down)(?:_?(?:module|class|function|method))?"
-    r"|load_tests|lambda_handler|urlpatterns|Meta|Config|model_config|model_post_init",
-    re.IGNORECASE,
-)
-_DISPATCHED = re.compile(
-    r"(?:visit|leave|depart|do|help|complete|clean|validate|resolve|on|handle)_\w+|_[a-z]\w*[a-z]_"
-)
 _FILES = re.compile(r"(?:conftest|__main__|setup|noxfile|sitecustomize|manage|wsgi|asgi)(?=\.py$)")
 
 
@@ -51,7 +41,7 @@ def find(context: Context) -> Iterator[Finding]:
     for pair in context.change.relocated:
         if (
             not pair.base.parent
-            and _HOOKS.fullmatch(pair.base.name)
+            and HOOKS.fullmatch(pair.base.name)
             and pair.base.name not in ("Config", "config", "Meta", "meta", "setup")
         ):
             if context.file_moves.moved.get(pair.base.path) != pair.target.path and not _is_still_there(context, pair):
@@ -91,11 +81,11 @@ def _convention(context: Context, pair: Pair, old: str, new: str) -> str:
     if old.startswith(prefix) != new.startswith(prefix) and pair.base.kind != "variable":
         return "test runners collect by that prefix"
     ordinary = ("config", "meta") * (not pair.base.parent) + ("setup", "teardown") * ("test" not in pair.base.path)
-    if any(_HOOKS.fullmatch(name) and name.lower() not in ordinary for name in (old, new)):
+    if any(HOOKS.fullmatch(name) and name.lower() not in ordinary for name in (old, new)):
         return "Python or a framework looks for such names"
     holders = context.relatives(class_of(pair.target.parent)) if pair.target.parent else []
     is_framework = any(context.target.classes.foreign_bases(each) for each in holders)
-    if is_framework and (_DISPATCHED.fullmatch(old) or _DISPATCHED.fullmatch(new)):
+    if is_framework and (DISPATCHED.fullmatch(old) or DISPATCHED.fullmatch(new)):
         return "its base class may find such methods by name"
     for module in dict.fromkeys([pair.target.module, *(each.module for each in holders)]):
         for text, line in _pieces(context, module):
@@ -107,14 +97,5 @@ def _convention(context: Context, pair: Pair, old: str, new: str) -> str:
 def _pieces(context: Context, module: Module) -> list[tuple[str, int]]:
     """The strings from which a module may build the names that it looks up."""
     if (_pieces, module) not in context.memo:
-        looks_up = re.search(r"getattr|globals\(|vars\(|dir\(|__dict__|getmembers", module.source.text)
-        nodes = (node for node in module.scopes.nodes(ast.Constant) if looks_up and _is_piece(module, node))
-        texts = (((string(node) or "").partition("%")[0].partition("{")[0], node.lineno) for node in nodes)
-        context.memo[_pieces, module] = [(text, line) for text, line in texts if len(text) > 2]
+        context.memo[_pieces, module] = list(name_pieces(module))
     return list(context.memo[_pieces, module])
-
-
-def _is_piece(module: Module, node: ast.Constant) -> bool:
-    parent = module.scopes.parent(node)
-    is_tested = last_name(getattr(parent, "func", parent)) in ("startswith", "endswith", "format")
-    return is_tested or isinstance(parent, ast.JoinedStr | ast.BinOp)

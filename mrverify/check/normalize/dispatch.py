@@ -1,0 +1,171 @@
+"""Which definition a name or an attribute reaches, and what keeps that from being certain."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Collection
+from typing import NamedTuple
+
+from mrverify.check.normalize.mentions import owner_of, place
+from mrverify.check.normalize.usage import Usage
+from mrverify.model import reflection
+from mrverify.model.hierarchy import Class
+from mrverify.model.module import Module, Unit
+from mrverify.model.summary import Use
+from mrverify.model.syntax import Function, decorated_with, is_mangled, last_name
+from mrverify.model.tree import Ref, origin, written
+
+_TAKE_THE_CLASS = ("__new__", "__init_subclass__", "__class_getitem__")
+
+
+class Reached(NamedTuple):
+    """`receiver` is what a member is looked up on, and `on_class` says that it is a class and not an instance."""
+
+    unit: Unit
+    objection: str = ""
+    receiver: ast.expr | None = None
+    on_class: bool = False
+
+
+def reached(usage: Usage, node: ast.AST, wanted: Collection[Unit]) -> Reached | None:
+    """Return which of some definitions an expression of a resolved tree reads."""
+    if not isinstance(getattr(node, "ctx", None), ast.Load):
+        return None
+    if isinstance(node, Ref):
+        units = usage.side.program.units(node.reference.binding)
+        if len(units) == 1 and units[0] in wanted and node.reference.role == "code":
+            return Reached(units[0], _doubt_about_name(usage, node, units[0]), None, bool(units[0].parent))
+    elif isinstance(node, ast.Attribute) and isinstance(spelled := written(node), ast.Attribute):
+        module, owner = origin(node.value).unit.module, written(node.value)
+        if owner and any(unit.parent and unit.name == spelled.attr for unit in wanted):
+            holder = usage.classes.receiver(module, owner)
+            if isinstance(holder, Class) and (unit := member(usage, holder, spelled.attr)) and unit in wanted:
+                doubt = _doubt_about_member(usage, holder, unit) or _doubt_about_receiver(usage, module, owner, unit)
+                return Reached(
+                    unit, doubt or _doubt_about_privacy(node, unit), node.value, _is_class(usage, module, owner)
+                )
+    return None
+
+
+def member(usage: Usage, holder: Class, name: str) -> Unit | None:
+    """Return the one statement that gives a class a member, if the lookup ends in the repository."""
+    provider = usage.classes.provider(holder, name)
+    owner = provider.module.by_node.get(provider.node) if isinstance(provider, Class) else None
+    units = owner.module.by_name.get(f"{owner.qualname}.{name}", []) if owner else []
+    return units[0] if len(units) == 1 else None
+
+
+def _doubt_about_name(usage: Usage, node: Ref, unit: Unit) -> str:
+    reference, name = node.reference, unit.name
+    if reference.typing_only or unit.guarded:
+        return "it is there only for type checkers"
+    if reference.access or name in unit.module.rebound or len(unit.module.binders.get(name, ())) > 1:
+        return f"{name} is bound more than once"
+    path, via = reference.spelling.split(".")[:-1], reference.via
+    if len(path) > 1 and not (via and via.module == ".".join(path)):
+        return f"nothing shows that {'.'.join(path)} is loaded"
+    for module, store in usage.mentions.stores(name):
+        if not isinstance(usage.classes.receiver(module, owner_of(module, store)), Class):
+            return f"{place((module, store))} may replace it"
+    return _patch(usage, name)
+
+
+def _patch(usage: Usage, name: str) -> str:
+    for module, text in usage.mentions.strings(name):
+        if reflection.is_patch_target(module.scopes, text) or reflection.ends_patch_target(module.scopes, text):
+            return f"{place((module, text))} may patch it"
+    return ""
+
+
+def _doubt_about_member(usage: Usage, holder: Class, unit: Unit) -> str:
+    classes, name = usage.classes, unit.name
+    family = usage.subclasses.family(holder)
+    for each in family:
+        if (found := member(usage, each, name)) is not unit:
+            return f"{found or each.node.name} overrides it" if found else f"{each.node.name} may override it"
+    related = {ancestor for each in family for ancestor in classes.lineage(each)}
+    if any("__getattribute__" in classes.own_attributes(each) for each in related):
+        return "its class has a __getattribute__"
+    if wrapper := next((each for each in related if _may_wrap_members(each)), None):
+        return f"the metaclass, the decorator or the __init_subclass__ of {wrapper.node.name} may replace it"
+    for module, store in usage.mentions.stores(name):
+        owner = classes.receiver(module, owner_of(module, store))
+        if owner in related or not isinstance(owner, Class):
+            return f"{place((module, store))} may replace it"
+    return _patch(usage, name)
+
+
+def _may_wrap_members(holder: Class) -> bool:
+    node = holder.node
+    plain = ("dataclass", "final", "define", "frozen", "s", "total_ordering", "runtime_checkable", "remote")
+    if any(last_name(getattr(each, "func", each)) not in plain for each in node.decorator_list):
+        return True
+    if any(each.arg == "metaclass" and last_name(each.value) != "ABCMeta" for each in node.keywords):
+        return True
+    hooks = (each for each in node.body if getattr(each, "name", "") == "__init_subclass__")
+    return any(last_name(each) == "setattr" for hook in hooks for each in ast.walk(hook))
+
+
+def _doubt_about_privacy(node: ast.Attribute, unit: Unit) -> str:
+    is_foreign = is_mangled(unit.name) and origin(node).unit.parent is not unit.parent
+    return f"{unit.name} is private to its class" if is_foreign else ""
+
+
+def _doubt_about_receiver(usage: Usage, module: Module, owner: ast.AST, unit: Unit) -> str:
+    """Return why the object may be a stand-in, which has what the code reads from it but not this member."""
+    classes = usage.classes
+    if classes.named(module, owner):
+        return ""
+    if isinstance(owner, ast.Call) and last_name(owner.func) == "super":
+        return "it is reached through super()"
+    if isinstance(owner, ast.Name) and (holder := classes.self_of(module, owner)):
+        scope, name = module.scopes.variable(owner, owner.id)
+        if len(scope.binders[name]) > 1:
+            return f"{name} is assigned anew"
+        return _borrowed(usage, holder, getattr(scope.node, "name", ""))
+    return _stand_in(usage, unit)
+
+
+def _borrowed(usage: Usage, holder: Class, method: str) -> str:
+    """Return a place that takes a method from its class, and so may run it on another kind of object."""
+    classes = usage.classes
+    for module in usage.side.index.modules(holder.node.name, Use.NAME | Use.ATTRIBUTE, also=[method]):
+        for node in module.scopes.attributes(method):
+            call = module.scopes.parent(node)
+            first = call.args[0] if isinstance(call, ast.Call) and call.func is node and call.args else None
+            found = classes.method(holder, method) if classes.named(module, node.value) == holder else None
+            if found and not decorated_with(found.node, "classmethod") and isinstance(node.ctx, ast.Load):
+                given = classes.receiver(module, first)
+                if not isinstance(given, Class) or holder not in classes.lineage(given):
+                    return f"{place((module, node))} may run {method} on an object of another class"
+    return ""
+
+
+def _stand_in(usage: Usage, unit: Unit) -> str:
+    assert unit.parent and isinstance(unit.parent.node, ast.ClassDef)
+    classes, module, holder = usage.classes, unit.module, Class(unit.module, unit.parent.node)
+    uses = [node for node in ast.walk(unit.node) if classes.self_of(module, node)]
+    outer = [module.scopes.parent(node) for node in uses]
+    read = sorted({node.attr for node in outer if isinstance(node, ast.Attribute)})
+    if not read or not all(isinstance(node, ast.Attribute | ast.Call | ast.keyword) for node in outer):
+        return f"nothing shows that the object is a {holder.node.name}"
+    owners = [owner for owner, _ in usage.mentions.members(read[0])]
+    stores = usage.mentions.stores(read[0])
+    for other in (*owners, *filter(None, (classes.self_of(m, owner_of(m, node)) for m, node in stores))):
+        is_related = holder in classes.lineage(other) or other in classes.lineage(holder)
+        if not is_related and all(classes.has(other, name) for name in read):
+            return f"the object may be a {other.node.name}, which has no {unit.name}"
+    for each in usage.side.index.modules(read[0], Use.KEYWORD, also=["SimpleNamespace", "Mock", "MagicMock"]):
+        for keyword in each.scopes.keywords(read[0]):
+            if last_name(getattr(each.scopes.parent(keyword), "func", None)).endswith(("Namespace", "Mock")):
+                return f"the object may be the stand-in at {place((each, keyword))}"
+    return ""
+
+
+def _is_class(usage: Usage, module: Module, owner: ast.AST) -> bool:
+    if isinstance(owner, ast.Name) and usage.classes.self_of(module, owner):
+        method = module.scopes.variable(owner, owner.id)[0].node
+        return decorated_with(method, "classmethod") or (
+            isinstance(method, Function) and method.name in _TAKE_THE_CLASS
+        )
+    return bool(usage.classes.named(module, owner)) or last_name(getattr(owner, "func", None)) == "type"

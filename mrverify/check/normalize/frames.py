@@ -1,0 +1,43 @@
+"""Code that can tell which function it runs in. No rewrite keeps the meaning of such code."""
+
+from __future__ import annotations
+
+import ast
+import re
+
+from mrverify.check.side import Side
+from mrverify.model.module import Unit
+from mrverify.model.syntax import last_name
+
+_READS_LOCALS = {"builtins.locals", "builtins.eval", "builtins.exec", "builtins.breakpoint"}
+_READS_LOCALS |= {"pandas.eval", "numexpr.evaluate"}
+_READS_LOCALS_IF_BARE = {"builtins.vars", "builtins.dir"}
+_READS_FRAMES = {"sys._getframe", "inspect.currentframe", "inspect.stack"}
+_READS_FRAMES |= {f"traceback.{verb}_stack" for verb in ("extract", "format", "print", "walk")}
+_FRAME_WORDS = re.compile(r"\b(?:_getframe|currentframe|inspect\.stack|(?:extract|format|walk)_stack)\b")
+
+
+def frame_reader(side: Side, unit: Unit) -> str:
+    """Return what in a unit may read its variables by name, or look at its frame."""
+    for token in side.tokens(unit):
+        if token.kind == "reference":
+            use, name = token.about, token.about.binding.name
+            is_bare = name in _READS_LOCALS_IF_BARE and not getattr(use.module.scopes.parent(use.node), "args", None)
+            if is_bare or name in _READS_LOCALS or name in _READS_FRAMES:
+                return str(use.spelling)
+            if any(each.kind == "function" and _looks_at_frames(each) for each in side.program.units(use.binding)):
+                return str(use.spelling)
+        elif token.kind == "string" and "@" in token.text:  # pandas reads `@name` from its caller.
+            if last_name(getattr(unit.module.scopes.parent(token.about), "func", None)) in ("query", "eval"):
+                return repr(token.text)
+    return ""
+
+
+def _looks_at_frames(unit: Unit) -> bool:
+    lines = unit.module.source.lines[unit.lines.start - 1 : unit.lines.stop - 1]
+    return bool(_FRAME_WORDS.search("\n".join(lines)))
+
+
+def counts_frames(node: ast.AST) -> bool:
+    """Return whether code names a frame by how far up the stack it is, as a warning may."""
+    return any(isinstance(each, ast.keyword) and each.arg in ("stacklevel", "stack_info") for each in ast.walk(node))

@@ -1,0 +1,158 @@
+"""A function that is about to be put in the place of a call, and the preconditions of that."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from mrverify.check.normalize.arguments import Bound, bind, defaults_of, name_of
+from mrverify.check.normalize.dataflow import Dataflow
+from mrverify.check.normalize.dispatch import Reached
+from mrverify.check.normalize.evaluation import holds, is_literal
+from mrverify.check.normalize.form import Block, Form, Site
+from mrverify.check.normalize.frames import counts_frames, frame_reader
+from mrverify.check.normalize.resolve import TreeBuilder, as_function
+from mrverify.check.normalize.returns import returns_in
+from mrverify.check.normalize.variables import is_resource
+from mrverify.model.summary import Use
+from mrverify.model.syntax import Function, decorated_with, last_name, parameters
+from mrverify.model.tree import SCOPES, Ref, Var, assigned, builtin, origin, placed, variables, walk
+
+_NEUTRAL_DECORATORS = {"builtins.staticmethod", "builtins.classmethod", "builtins.property", "typing.final"}
+_COMPILERS = ("jit", "njit", "script", "script_method", "vectorize", "guvectorize", "kernel")
+_ENDS_ITERATION = ("next", "anext", "__next__", "__anext__", "send", "StopIteration", "StopAsyncIteration")
+
+
+@dataclass
+class Call:
+    """One call, with a private copy of its function's tree. `node` is all that the function's result replaces."""
+
+    node: ast.expr
+    function: Function
+    bound: Bound
+    site: Site
+
+    @property
+    def is_generator(self) -> bool:
+        return holds((ast.Yield, ast.YieldFrom), *self.function.body)
+
+
+def callee_of(node: ast.AST) -> tuple[ast.expr, ast.Call | None] | None:
+    """Return what an expression calls and the call, through `await` and `yield from`. A property has no call."""
+    inner = node.value if isinstance(node, ast.Await | ast.YieldFrom) else node
+    if isinstance(inner, ast.Call):
+        return inner.func, inner
+    return (node, None) if isinstance(node, ast.Attribute) else None
+
+
+def call_of_unit(form: Form, node: ast.expr, call: ast.Call | None, found: Reached) -> Call | None:
+    """Prepare a call of a function, a method or a property, or return None if it cannot even be shown inlined."""
+    unit, use = found.unit, origin(call.func if call else node)
+    is_property = decorated_with(unit.node, "property")
+    if is_property != (call is None) or (is_property and found.on_class):
+        return None
+    site = Site(unit, unit.node, unit.name, use, origin(node), found.objection)
+    function = as_function(TreeBuilder(form.usage.side, unit, via=site.via).build())
+    receivers = _receivers(form, found)
+    if function is None or receivers is None:
+        return None
+    decorators = (each.reference.binding.name if isinstance(each, Ref) else "" for each in function.decorator_list)
+    if not _NEUTRAL_DECORATORS.issuperset(decorators):
+        site.object_that("it is decorated")
+    if reader := frame_reader(form.usage.side, unit):
+        site.object_that(f"{reader} may look at the function that it runs in")
+    if unit.parent is not form.unit.parent and any(_is_named(each, "__class__") for each in walk(function)):
+        site.object_that("it reads __class__")
+    arguments, keywords = (call.args, call.keywords) if call else ([], [])
+    return prepared(form, node, function, site, [*receivers, *arguments], keywords)
+
+
+def _is_named(node: ast.AST, name: str) -> bool:
+    return isinstance(node, Ref) and node.reference.binding.name == name
+
+
+def _receivers(form: Form, found: Reached) -> list[ast.expr] | None:
+    """Return the argument that a method gets by being looked up, if any."""
+    receiver, node = found.receiver, found.unit.node
+    if not found.unit.parent or decorated_with(node, "staticmethod"):
+        return [] if receiver is None or form.usage.is_fixed(receiver) else None
+    if not decorated_with(node, "classmethod"):
+        return (
+            [receiver]
+            if receiver and not found.on_class
+            else []
+            if not receiver or isinstance(receiver, Ref | Var)
+            else None
+        )
+    if receiver is None or found.on_class:
+        return [receiver] if receiver else None
+    return [placed(ast.Call(builtin("type", receiver), [receiver], []), receiver)]
+
+
+def prepared(
+    form: Form, node: ast.expr, function: Function, site: Site, arguments: list[ast.expr], keywords: list[ast.keyword]
+) -> Call | None:
+    if (bound := bind(function.args, arguments, keywords)) is None:
+        return None
+    call = Call(node, function, bound, site)
+    is_async = isinstance(function, ast.AsyncFunctionDef)
+    if isinstance(node, ast.Await) != is_async or isinstance(node, ast.YieldFrom) != call.is_generator:
+        if not isinstance(node, ast.Call):
+            return None
+        site.object_that("it is not awaited here" if is_async else "it is a generator, and nothing yields from it here")
+    for objection in _objections(form, call, keywords):
+        site.object_that(objection)
+    return call
+
+
+def _objections(form: Form, call: Call, keywords: list[ast.keyword]) -> Iterator[str]:
+    function, usage = call.function, form.usage
+    for parameter, default in defaults_of(function.args).items():
+        if not is_literal(default) and not (isinstance(default, Ref) and usage.is_stable(default)):
+            yield f"the default of {name_of(parameter)} is made once, where it is defined"
+    if counts_frames(call.site.definition):
+        yield "it counts the frames above it"
+    if decorated_with(form.unit.node, *_COMPILERS):
+        yield f"{form.unit} is compiled, and it is not"
+    if getattr(function, "type_params", None) and variables(*function.body):
+        generics = {var.local for var in variables(*getattr(function, "type_params"))}  # noqa: B009
+        if any(var.local in generics for var in variables(*function.body)):
+            yield "it uses its own type parameters"
+    if any(keyword.arg is None for keyword in keywords):
+        for name in map(name_of, (*function.args.args, *function.args.kwonlyargs)):
+            if name != "self" and _may_be_a_key(form, call, name):
+                yield f"what `**` passes may hold {name}, which is the name of one of its parameters"
+
+
+def _may_be_a_key(form: Form, call: Call, name: str) -> bool:
+    """Return whether any other call passes a keyword of this name, or any string spells it."""
+    own = getattr(call.site.call.node, "keywords", ())
+    for module in form.usage.side.index.modules(name, Use.KEYWORD | Use.STRING):
+        if any(each not in own for each in module.scopes.keywords(name)) or module.source.mentions(name, Use.STRING):
+            return True
+    return False
+
+
+def objections_in_block(form: Form, call: Call, block: Block, is_last: bool) -> Iterator[str]:
+    """Yield the ways in which it matters that the function's variables become those of its caller."""
+    function = call.function
+    flow = Dataflow(function, form.usage.swallows)
+    call.site.unset = {var.local.name for var in flow.unset}
+    if block.in_loop:
+        for var in flow.unset:
+            yield f"`{var.local.name}` may be unset in it, and in a loop would keep its last value"
+        for local in (each for each in flow.own if each.is_captured):
+            yield f"a closure holds `{local.name}`, of which each call has its own and a loop only one"
+    passed = {var.local for var in variables(*parameters(function.args))}
+    returned = {var.local for each in returns_in(function.body) for var in variables(each)}
+    for node in walk(*function.body, skip=SCOPES):
+        if isinstance(node, Var) and isinstance(node.ctx, ast.Del) and node.local in passed:
+            yield f"`del {node.local.name}` in it leaves the caller's variable alive"
+        found = assigned(node)
+        if found and not is_last and found[0] not in returned and is_resource(form, found[1]):
+            yield f"what `{found[0].name}` holds is released when it returns"
+    if block.is_guarded and isinstance(call.node, ast.Await | ast.YieldFrom):
+        written = (*ast.walk(call.site.definition), *ast.walk(form.unit.node))
+        if any(last_name(each) in _ENDS_ITERATION for each in written):
+            yield "a StopIteration that leaves it becomes a RuntimeError before the caller can catch it"

@@ -1,0 +1,72 @@
+"""Where the rest of one side defines, assigns or names something. Each answer comes from the index."""
+
+from __future__ import annotations
+
+import ast
+import re
+from collections.abc import Iterator
+from functools import cache
+
+from mrverify.check.side import Side
+from mrverify.model import reflection
+from mrverify.model.hierarchy import Class
+from mrverify.model.module import Module
+from mrverify.model.summary import Use
+from mrverify.model.syntax import is_prose, line_of, string
+
+Mention = tuple[Module, ast.AST]
+
+
+class Mentions:
+    def __init__(self, side: Side) -> None:
+        self.index = side.index
+        self.members = cache(self._members)
+
+    def _modules(self, name: str, pattern: str) -> Iterator[Module]:
+        """Yield the modules whose text matches a pattern, in which `NAME` stands for a name. That spares parsing."""
+        program, search = self.index.program, re.compile(pattern.replace("NAME", re.escape(name))).search
+        for path in filter(program.is_python, self.index.files(name)):
+            if not name.isascii() or search(self.index.text(path)):
+                yield program.module(path)
+
+    def stores(self, name: str) -> Iterator[Mention]:
+        """Yield the places that assign or delete an attribute of this name, on any object."""
+        for module in self._modules(name, r"""\.\s*NAME\b(?![(.\[])|["']NAME["']"""):
+            yield from ((module, node) for node in module.scopes.attributes(name) if not isinstance(node.ctx, ast.Load))
+            for node in module.scopes.strings(name):
+                if node.value == name and (found := reflection.accessed_by(module.scopes, node)) and found.writes:
+                    yield module, node
+
+    def _members(self, name: str) -> list[tuple[Class, ast.AST]]:
+        """Return each class whose body defines or assigns a name, with the node that does."""
+        return [
+            (Class(module, node), binder)
+            for module in self._modules(name, r"(?:def|class)\s+NAME\b|[\s;,(]NAME\s*(?::|=(?!=)|,.*=)")
+            for node in module.scopes.nodes(ast.ClassDef, name)
+            for binder in module.scopes.inner[node].binders.get(name, ())
+        ]
+
+    def strings(self, name: str) -> Iterator[Mention]:
+        """Yield the strings that are this name, or a dotted path that ends in it."""
+        pattern = re.compile(rf"(?:[\w.]*[.:])?{re.escape(name)}")
+        for module in self._modules(name, r"""NAME["']"""):
+            for node in module.scopes.strings(name):
+                if pattern.fullmatch(string(node) or "") and not is_prose(module.scopes.parent(node) or node):
+                    yield module, node
+
+    def uses(self, name: str) -> Iterator[tuple[Module, ast.Name | ast.Attribute]]:
+        """Yield every use of a name, as an attribute too, and under any name as which it is imported."""
+        for module in self.index.modules(name, Use.NAME | Use.ATTRIBUTE | Use.IMPORT):
+            aliases = {record.name for record in module.imports.values() if record.attribute == name}
+            yield from ((module, node) for each in sorted({name, *aliases}) for node in module.scopes.names(each))
+            yield from ((module, node) for node in module.scopes.attributes(name))
+
+
+def place(mention: Mention) -> str:
+    return f"{mention[0].path}:{line_of(mention[1])}"
+
+
+def owner_of(module: Module, store: ast.AST) -> ast.AST:
+    """Return the object on which `x.name = ...` or `setattr(x, "name", ...)` sets something."""
+    found = reflection.accessed_by(module.scopes, store)
+    return found.owner if found else getattr(store, "value", store)

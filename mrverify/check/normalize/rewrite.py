@@ -1,0 +1,106 @@
+"""Apply the rewrites to one form until none is left. Each keeps what the code does, so their order decides no pass."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from mrverify.check.normalize.closures import Closures
+from mrverify.check.normalize.constants import inline_constants
+from mrverify.check.normalize.dataflow import Dataflow
+from mrverify.check.normalize.dispatch import reached
+from mrverify.check.normalize.flow import normalize_flow
+from mrverify.check.normalize.folding import fold_branches, fold_expressions
+from mrverify.check.normalize.form import Form, blocks
+from mrverify.check.normalize.helpers import Call, call_of_unit, callee_of
+from mrverify.check.normalize.inline import inline_calls
+from mrverify.check.normalize.lowering import lower, place_defaults
+from mrverify.check.normalize.variables import substitute_variables
+from mrverify.model.syntax import Function, last_name
+from mrverify.model.tree import Local, assigned, functions, origin
+
+_MOST_ROUNDS = 60
+
+
+@dataclass
+class Plan:
+    """How far to go. The two sides get the same plan, and keep whatever they have in common as it is written."""
+
+    closures: Collection[str] = ()  # These names are inlined.
+    variables: Collection[str] = ()  # These names give way to their values.
+    lowered: tuple[type, ...] = ()  # These kinds of expression and definition are written in their long forms.
+    flow: bool = False
+    any_body: bool = False
+
+
+def rewrite(form: Form, plan: Plan) -> None:
+    for _ in range(_MOST_ROUNDS):
+        changes = form.changes
+        for stage in (_join_variables, _inline, _substitute, _straighten):
+            stage(form, plan)
+            if form.changes != changes:
+                break
+        else:
+            return
+
+
+def _join_variables(form: Form, plan: Plan) -> None:
+    """Analyse each function, outer ones first, and remove the copies of one variable to another that it can spare."""
+    for function in functions(form.tree):
+        flow = Dataflow(function, form.usage.swallows)
+        form.own[function] = flow.own
+        if copies := set(flow.coalesce()):
+            for block in blocks(form.usage, function):
+                block.statements[:] = [each for each in block.statements if each not in copies]
+            for copy in copies:
+                written = origin(copy).node
+                is_spelled = isinstance(written, ast.Assign) and isinstance(written.value, ast.Name) and assigned(copy)
+                form.note("variable", last_name(getattr(written, "targets")[0]) if is_spelled else "", copy)  # noqa: B009
+
+
+def _inline(form: Form, plan: Plan) -> None:
+    changes = form.changes
+    if form.wanted:
+        inline_constants(form)
+    for function in functions(form.tree):
+        if form.changes == changes:
+            _inline_in(form, function, plan)
+
+
+def _inline_in(form: Form, function: Function, plan: Plan) -> None:
+    closures = Closures(form, function, form.own[function], plan.closures)
+
+    def find(node: ast.AST) -> Call | None:
+        func, call = callee_of(node) or (None, None)
+        found = reached(form.usage, func, form.wanted) if func else None
+        if found and isinstance(node, ast.expr) and not form.is_inside(origin(node), found.unit.node):
+            return call_of_unit(form, node, call, found)
+        return closures.find(node)
+
+    if form.wanted or closures.definitions:
+        inline_calls(form, function, find, plan.any_body)
+        closures.drop_unused()
+
+
+def _substitute(form: Form, plan: Plan) -> None:
+    def is_wanted(local: Local) -> bool:
+        return local.is_passed or local.name in plan.variables
+
+    changes = form.changes
+    for function in functions(form.tree):
+        if form.changes == changes:
+            substitute_variables(form, function, blocks(form.usage, function), is_wanted)
+    fold_expressions(form)
+    for function in functions(form.tree) if form.sites else ():
+        fold_branches(form, function)
+
+
+def _straighten(form: Form, plan: Plan) -> None:
+    changes = form.changes
+    for function in functions(form.tree):
+        if form.changes == changes:
+            lower(form, function, plan.lowered)
+        for step in (place_defaults, normalize_flow) if plan.flow else ():
+            if form.changes == changes:
+                step(form, function)

@@ -1,0 +1,164 @@
+"""What keeps its value while a function runs. A rewrite asks here before it moves a read past other code."""
+
+from __future__ import annotations
+
+import ast
+import re
+from functools import cache, partial
+
+from mrverify.check.normalize.evaluation import is_literal
+from mrverify.check.normalize.managers import may_swallow
+from mrverify.check.normalize.mentions import Mentions, owner_of
+from mrverify.check.side import Side
+from mrverify.model.classes import Class
+from mrverify.model.module import Module
+from mrverify.model.syntax import Definition, Function, decorated_with, is_dunder, is_prose, last_name
+from mrverify.model.tree import Ref, Var, origin, written
+
+_TEST_FILE = re.compile(r"(?:^|/)(?:tests?/|test_[^/]*$|conftest\.py$)|_test\.py$")
+_SETS_ANYTHING = re.compile(r"setattr(?:__)?\(\s*self,\s*[^\s\"']|self\.__dict__|vars\(self")
+_PLAIN_DECORATORS = ("staticmethod", "classmethod", "abstractmethod", "override", "final", "overload")
+_CONSTRUCTORS = ("__init__", "__post_init__", "__new__")
+
+
+class Usage:
+    def __init__(self, side: Side) -> None:
+        self.side, self.classes, self.mentions = side, side.classes, Mentions(side)
+        self.subclasses = side.subclasses
+        self._swallows = cache(partial(may_swallow, side.classes))
+        self._is_reassigned, self.is_set_by_operator = cache(self._find_reassignment), cache(self._is_set_by_operator)
+
+    def is_fixed(self, node: ast.AST) -> bool:
+        """Return whether an expression gives the same object, and does nothing else, while a statement runs."""
+        if isinstance(node, Var):
+            return node.is_bound and not node.local.is_volatile and isinstance(node.ctx, ast.Load)
+        if isinstance(node, ast.Attribute):
+            return isinstance(node.ctx, ast.Load) and self.is_fixed(node.value) and self.is_steady(node)
+        return is_literal(node) or (isinstance(node, Ref) and self.is_stable(node))
+
+    def is_stable(self, node: Ref) -> bool:
+        """Return whether nothing rebinds a name that is not a local variable."""
+        reference, binding = node.reference, node.reference.binding
+        if not isinstance(node.ctx, ast.Load) or reference.access or reference.typing_only:
+            return False
+        if binding.kind == "external":
+            if "." not in reference.spelling:
+                return True
+            is_variable = binding.short_name.islower() and not _is_called(node)
+            return not (
+                is_variable or binding.name.startswith("sys.std") or self._is_assigned(binding.short_name, node)
+            )
+        if binding.kind != "definition":
+            return binding.kind in ("module", "here")
+        units = self.side.program.units(binding)
+        if len(units) != 1 or units[0].kind == "statement" or binding.name in units[0].module.rebound:
+            return False
+        if isinstance(units[0].node, Definition):
+            return not any(self.classes.resolver.binding(m, owner_of(m, n)) for m, n in self._stores(node))
+        return not self.side.program.makes_names(units[0].module) and not self._is_assigned(binding.short_name, node)
+
+    def _stores(self, user: Ref) -> list[tuple[Module, ast.AST]]:
+        """Return the assignments to an attribute of this name in the user's own module, where `def` may be undone."""
+        module, name = origin(user).unit.module, user.reference.binding.short_name
+        return [(module, node) for node in module.scopes.attributes(name) if not isinstance(node.ctx, ast.Load)]
+
+    def _is_assigned(self, name: str, user: ast.AST) -> bool:
+        """Return whether an attribute of this name is assigned on anything but a new object.
+
+        Tests count only for the code in their own file.
+        """
+        unit = origin(user).unit
+        if isinstance(user, ast.Attribute) and unit.name in _CONSTRUCTORS:
+            if self.classes.self_of(unit.module, origin(user.value).node) and any(self.mentions.stores(name)):
+                return True
+        return self._is_reassigned(name, unit.path if _TEST_FILE.search(unit.path) else "")
+
+    def _find_reassignment(self, name: str, test_file: str) -> bool:
+        for module, node in self.mentions.stores(name):
+            if module.path == test_file or not _TEST_FILE.search(module.path):
+                function = module.scopes.places[node].scope.node
+                is_new = self.classes.self_of(module, owner_of(module, node))
+                if not is_new or getattr(function, "name", "") not in _CONSTRUCTORS:
+                    return True
+        return False
+
+    def _is_set_by_operator(self, name: str) -> bool:
+        """Return whether a special method, which an operator or a subscript may run, assigns this attribute."""
+        holders = (getattr(m.scopes.places[node].scope.node, "name", "") for m, node in self.mentions.stores(name))
+        return any(is_dunder(each) and each not in _CONSTRUCTORS for each in holders)
+
+    def is_plain(self, node: ast.Attribute) -> bool:
+        """Return whether reading an attribute runs none of the repository's code, but for a trivial property."""
+        if not isinstance(origin(node).node, ast.Attribute):
+            return True  # It is the `append` or `add` that a comprehension stands for.
+        owner, members = self._receiver(node), self.mentions.members
+        if owner and any(self.classes.has(owner, name) for name in ("__getattribute__", "__getattr__")):
+            if self.classes.has(owner, "__getattribute__") or not self.classes.has(owner, node.attr):
+                return False
+        if not owner and not _is_called(node) and (members("__getattr__") or members("__getattribute__")):
+            if not members(node.attr) and not any(self.mentions.stores(node.attr)):
+                return False
+        return all(self._is_plain_member(holder, binder) for holder, binder in members(node.attr))
+
+    def _is_plain_member(self, holder: Class, binder: ast.AST) -> bool:
+        if isinstance(binder, Function):
+            if behind := _read_by_property(binder):
+                return not any(isinstance(each, Function) for _, each in self.mentions.members(behind))
+            return all(last_name(each) in _PLAIN_DECORATORS for each in binder.decorator_list)
+        value = getattr(holder.module.scopes.parent(binder), "value", None)
+        if not isinstance(value, ast.Call):
+            return True
+        made = self.classes.named(holder.module, value.func)
+        return not self.classes.has(made, "__get__") if made else last_name(value.func) in ("field", "Field", "ib")
+
+    def names_behind(self, node: ast.Attribute) -> list[str]:
+        """Return the name of an attribute, and those that a trivial property of that name reads."""
+        return [node.attr, *filter(None, (_read_by_property(each) for _, each in self.mentions.members(node.attr)))]
+
+    def is_steady(self, node: ast.Attribute) -> bool:
+        """Return whether an attribute keeps its value once its object is made."""
+        if not isinstance(origin(node).node, ast.Attribute):
+            return True
+        owner = self._receiver(node)
+        if not _is_called(node) and not (owner and self.classes.has(owner, node.attr)):
+            return False  # A library may change the attributes of its own objects.
+        if owner and any(_SETS_ANYTHING.search(each.module.source.text) for each in self.classes.lineage(owner)):
+            return False
+        return self.is_plain(node) and not any(self._is_assigned(name, node) for name in self.names_behind(node))
+
+    def is_present(self, node: ast.Attribute) -> bool:
+        """Return whether an attribute of `self` surely exists, as its class or its constructor always sets it."""
+        unit, this, *_ = origin(node.value)
+        owner = self.classes.self_of(unit.module, this) if written(node.value) else None
+        for each in self.classes.lineage(owner) if owner else ():
+            for binder in self.classes.own_attributes(each).get(node.attr, ()):
+                statement, block, *_ = (*each.module.scopes.ancestors(binder), None)
+                is_set = isinstance(statement, ast.Assign | ast.AnnAssign) and statement.value is not None
+                is_set = is_set and getattr(block, "name", "") in ("__init__", each.node.name)
+                is_field = statement in each.node.body and decorated_with(each.node, "dataclass", "define", "frozen")
+                if binder in each.node.body or is_field or is_set:
+                    return True
+        return False
+
+    def _receiver(self, node: ast.Attribute) -> Class | None:
+        found = self.classes.receiver(origin(node.value).unit.module, written(node.value))
+        return found if isinstance(found, Class) else None
+
+    def swallows(self, node: ast.With | ast.AsyncWith) -> bool:
+        """Return whether a `with` statement may stop an exception."""
+        unit, statement, *_ = origin(node)
+        return any(self._swallows(unit.module, item.context_expr) for item in getattr(statement, "items", ()))
+
+
+def _is_called(node: ast.expr) -> bool:
+    found = written(node)
+    return found is not None and getattr(origin(node).unit.module.scopes.parent(found), "func", None) is found
+
+
+def _read_by_property(binder: ast.AST) -> str:
+    """Return the `b` of a property that is only `return self.b`."""
+    if not isinstance(binder, ast.FunctionDef) or [last_name(each) for each in binder.decorator_list] != ["property"]:
+        return ""
+    body = [each for each in binder.body if not is_prose(each)]
+    value = body[0].value if len(body) == 1 and isinstance(body[0], ast.Return) else None
+    return value.attr if isinstance(value, ast.Attribute) and last_name(value.value) == "self" else ""

@@ -1,0 +1,157 @@
+"""Find out whether the pairs that differ are the same once helpers are inlined and control flow is in one form."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+
+from mrverify.check.compare.correspondence import Correspondence
+from mrverify.check.compare.tokens import Comparison, compare_pair
+from mrverify.check.match.align import Row
+from mrverify.check.normalize.frames import frame_reader
+from mrverify.check.normalize.usage import Usage
+from mrverify.check.pairs import Pair
+from mrverify.check.reshape.attempt import MOST_NOVEL_WORDS, Attempt, novel_words
+from mrverify.check.reshape.candidates import Proposer
+from mrverify.check.reshape.explain import explain
+from mrverify.check.reshape.leftovers import why_it_matters
+from mrverify.check.reshape.outcome import Mismatch, Outcome, source
+from mrverify.model.module import Unit
+
+MOST_TOKENS = 20_000
+_LEAST_MATCHED = 0.5
+_FEWEST_LINES_FOR_A_NEAR_MISS = 8
+_MOST_RETRIES = 3
+
+
+@dataclass(eq=False)
+class Group:
+    """Pairs that share new or lost helpers, with those helpers. It is verified only as a whole."""
+
+    outcomes: list[Outcome]
+    helpers: dict[Unit, bool]  # The value says whether the helper is new.
+    leftovers: list[Mismatch] = field(default_factory=list)
+
+    def helpers_of(self, is_target: bool) -> list[Unit]:
+        return [unit for unit, is_new in self.helpers.items() if is_new == is_target]
+
+    @property
+    def is_exact(self) -> bool:
+        return not self.leftovers and all(each.is_exact for each in self.outcomes)
+
+
+class Reshaper:
+    def __init__(self, names: Correspondence, unpaired: tuple[Collection[Unit], Collection[Unit]]) -> None:
+        self.names, self.unpaired = names, unpaired
+        self.usages = Usage(names.base), Usage(names.target)
+        self.proposer = Proposer(self.usages, unpaired)
+
+    def groups(self, comparisons: Mapping[Pair, Comparison], aligned: Mapping[Pair, list[Row]]) -> list[Group]:
+        outcomes = []
+        for pair, comparison in comparisons.items():
+            differs = bool(comparison.differences or comparison.rebound_references)
+            if (differs or self.proposer.uses_unpaired(pair)) and self._can_rewrite(pair):
+                try:
+                    outcomes.append(self._outcome(pair, comparison, aligned[pair]))
+                except RecursionError:  # The pair is left as it was compared.
+                    continue
+        groups = self._grouped(filter(None, outcomes))
+        for group in groups:
+            group.leftovers += (each for unit in group.helpers for each in self._leftovers(group, unit))
+        return groups
+
+    def _can_rewrite(self, pair: Pair) -> bool:
+        if pair.part == "header" or pair.base.guarded != pair.target.guarded:
+            return False
+        sides = (self.names.base, pair.base), (self.names.target, pair.target)
+        return not any(
+            isinstance(unit.node, ast.ImportFrom) or len(side.tokens(unit)) > MOST_TOKENS for side, unit in sides
+        )
+
+    def _outcome(self, pair: Pair, comparison: Comparison, rows: list[Row]) -> Outcome | None:
+        base, target = self.names.base, self.names.target
+        unpaired, kept = self.proposer.propose(pair, comparison)
+        lines = sum(
+            len({each.line for each in side}) for one in comparison.differences for side in (one.removed, one.added)
+        )
+        novel = novel_words(self.names, base.tokens(pair.base), target.tokens(pair.target))
+        is_near = lines and (not novel or (novel <= MOST_NOVEL_WORDS and lines >= _FEWEST_LINES_FOR_A_NEAR_MISS))
+        if not (unpaired or any(kept) or is_near) or frame_reader(base, pair.base) or frame_reader(target, pair.target):
+            return None
+        heads = [row for row in rows if pair.base.kind in ("function", "method") and _is_in_header(row)]
+        attempt = Attempt(self.names, self.usages, pair, compare_pair(self.names, pair, heads))
+        outcome = _without_unlike_helpers(attempt, unpaired, bool(is_near))
+        if outcome and outcome.is_exact:
+            return outcome
+        if any(kept) and (reused := attempt.best(unpaired, kept)).is_exact:
+            return reused
+        helpers = {site.unit for sites in outcome.sites for site in sites if not site.is_closure} if outcome else ()
+        if outcome and outcome.size < lines + sum(len(each.lines) for each in helpers):
+            explain(outcome)
+            return outcome
+        return None
+
+    def _grouped(self, outcomes: Iterable[Outcome]) -> list[Group]:
+        groups: dict[Group, None] = {}
+        by_helper: dict[Unit, Group] = {}
+        for outcome in outcomes:
+            used = ((side, site.unit) for side in (0, 1) for site in outcome.sites[side])
+            group = Group([outcome], {unit: bool(side) for side, unit in used if unit in self.unpaired[side]})
+            for other in dict.fromkeys(by_helper[unit] for unit in group.helpers if unit in by_helper):
+                other.outcomes += group.outcomes
+                other.helpers |= group.helpers
+                groups.pop(group, None)
+                by_helper |= dict.fromkeys(group.helpers, group := other)
+            groups[group] = None
+            by_helper |= {unit: group for unit in group.helpers if unit not in by_helper}
+        return list(groups)
+
+    def _leftovers(self, group: Group, unit: Unit) -> Iterator[Mismatch]:
+        is_new = group.helpers[unit]
+        tokens = [token for each in group.outcomes for token in each.tokens[is_new]]
+        inlined = {site.use.node for each in group.outcomes for site in each.sites[is_new] if site.unit is unit}
+        inlined -= {source(token).node for token in tokens if token.kind in ("reference", "attribute")}
+        what = f"{'new' if is_new else 'removed'} {unit.kind} {unit}"
+        if reason := why_it_matters(self.usages[is_new], unit, is_new, inlined):
+            lines = {(unit.path, unit.line)}
+            yield Mismatch(set() if is_new else lines, lines if is_new else set(), f"{what}: {reason}")
+        if is_new:
+            reached = {source(token).node for token in tokens}
+            skipped = (each for outcome in group.outcomes for each in outcome.unreached if each.unit is unit)
+            if lines := {(unit.path, each.line) for each in skipped if _is_never_reached(each.node, reached)}:
+                yield Mismatch(set(), lines, f"{what}: no call of it runs this")
+
+
+def _without_unlike_helpers(attempt: Attempt, unpaired: frozenset[Unit], is_near: bool) -> Outcome | None:
+    """Return the best outcome that inlines no helper whose code is mostly new, or mostly lost."""
+    for _ in range(_MOST_RETRIES):
+        if not unpaired and not is_near:
+            break
+        outcome = attempt.best(unpaired, ((), ()))
+        if outcome.is_exact or not (unlike := set(_unlike_their_place(outcome)) & unpaired):
+            return outcome
+        unpaired -= unlike
+    return None
+
+
+def _is_in_header(row: Row) -> bool:
+    return any(
+        token[:2] == ("row", "0")
+        for token in (*(each for link in row.links for each in link), *row.removed, *row.added)
+    )
+
+
+def _is_never_reached(node: ast.AST, reached: Collection[ast.AST]) -> bool:
+    return not any(each in reached for each in ast.walk(node))
+
+
+def _unlike_their_place(outcome: Outcome) -> Iterator[Unit]:
+    """Yield the helpers of which too little was found on the other side to call them extracted or inlined."""
+    for side in (0, 1):
+        for unit in {site.unit for site in outcome.sites[side] if not site.is_closure}:
+            calls = {site.call.node for site in outcome.sites[side] if site.unit is unit}
+            total = sum(not calls.isdisjoint(source(token).via) for token in outcome.tokens[side])
+            found = sum(not calls.isdisjoint(source(link[side]).via) for link in outcome.matched)
+            if not found or found < _LEAST_MATCHED * total:
+                yield unit

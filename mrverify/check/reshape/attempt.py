@@ -1,0 +1,125 @@
+"""Rewrite the two sides of one pair, a stage at a time, until they are the same or no stage is left."""
+
+from __future__ import annotations
+
+import ast
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Iterator
+from itertools import chain
+from typing import TypeVar
+
+from mrverify.check.compare.correspondence import Correspondence
+from mrverify.check.compare.tokens import Comparison
+from mrverify.check.normalize.closures import closure_variable
+from mrverify.check.normalize.form import Form
+from mrverify.check.normalize.resolve import TreeBuilder
+from mrverify.check.normalize.rewrite import Plan, rewrite
+from mrverify.check.normalize.usage import Usage
+from mrverify.check.pairs import Pair
+from mrverify.check.reshape.candidates import words
+from mrverify.check.reshape.outcome import Outcome, compare_forms
+from mrverify.model.module import Unit
+from mrverify.model.syntax import Function
+from mrverify.model.tokens import Replacements, Token
+from mrverify.model.tree import assigned, function_around, variables, walk
+
+Key = TypeVar("Key")
+MOST_NOVEL_WORDS = 4  # Past this, a pair was edited too much for its control flow to be worth lining up.
+_LONG_FORMS: tuple[type, ...] = (ast.ListComp, ast.SetComp, ast.DictComp, ast.IfExp, ast.FunctionDef)
+_OF_REWRITES = {"append", "add", "set", "partial", "type"}
+
+
+def novel_words(names: Correspondence, old: Iterable[Token], new: Iterable[Token]) -> int:
+    """Count the words that only one side has, and that neither a rename nor a rewrite accounts for."""
+    olds, news = words(old), words(new)
+    lost, gained = olds - news - _OF_REWRITES, news - olds - _OF_REWRITES
+    if not lost and not gained:
+        return 0
+    lost, gained = lost - names.renamed_words, gained - names.renamed_words
+    if len(lost) * len(gained) > MOST_NOVEL_WORDS**4:
+        return len(lost) + len(gained)
+    joined = {each for one in lost for other in gained if one in other or other in one for each in (one, other)}
+    return len((lost | gained) - joined)
+
+
+class Attempt:
+    def __init__(self, names: Correspondence, usages: tuple[Usage, Usage], pair: Pair, header: Comparison) -> None:
+        self.names, self.usages, self.pair, self.header = names, usages, pair, header
+
+    def best(self, unpaired: Collection[Unit], kept: tuple[Collection[Unit], Collection[Unit]]) -> Outcome:
+        """Return the first outcome that is exact, or else the one that leaves the fewest lines to read."""
+        old, new = (
+            _form(usage, unit, replacements, {*unpaired, *units}, unpaired)
+            for usage, unit, replacements, units in zip(
+                self.usages, (self.pair.base, self.pair.target), self.pair.replacements, kept, strict=True
+            )
+        )
+        outcomes = []
+        for outcome in self._stages(old, new):
+            if outcome.is_exact:
+                return outcome
+            outcomes.append(outcome)
+        return min(outcomes, key=lambda each: each.size)
+
+    def _stages(self, old: Form, new: Form) -> Iterator[Outcome]:
+        plan, forms = Plan(), (old, new)
+
+        def advance() -> Iterator[Outcome]:
+            changes = old.changes + new.changes
+            for _ in range(2):  # What one round leaves unshared is the work of the next.
+                for form in forms:
+                    rewrite(form, plan)
+                if not plan.variables:
+                    break
+                plan.variables = {*plan.variables, *_unshared(old, new, _variable)}
+            if old.changes + new.changes != changes:
+                yield compare_forms(self.names, self.pair, forms, self.header)
+
+        old.released, new.released = _deleted(new, old), _deleted(old, new)
+        for form in forms:
+            rewrite(form, plan)
+        plan.closures = _unshared(old, new, _closure)
+        for form in forms if plan.closures else ():
+            rewrite(form, plan)
+        yield (first := compare_forms(self.names, self.pair, forms, self.header))
+        plan.variables = {"", *_unshared(old, new, _variable)}
+        yield from advance()
+        is_waiting = not words(chain(*first.tokens)).isdisjoint(unit.name for unit in (*old.wanted, *new.wanted))
+        if is_waiting or novel_words(self.names, *first.tokens) <= MOST_NOVEL_WORDS:
+            plan.flow = True
+            yield from advance()
+            plan.lowered = tuple(kind for kind in _LONG_FORMS if kind in _unshared(old, new, type))
+            yield from advance()
+            plan.any_body, plan.lowered = True, _LONG_FORMS
+            yield from advance()
+
+
+def _form(
+    usage: Usage, unit: Unit, replacements: Replacements, wanted: Collection[Unit], unpaired: Collection[Unit]
+) -> Form:
+    tree = TreeBuilder(usage.side, unit, replacements, absorbed=wanted).build()
+    return Form(usage, unit, tree if isinstance(tree, Function) else function_around([tree], tree), wanted, unpaired)
+
+
+def _unshared(old: Form, new: Form, key: Callable[[ast.AST], Key]) -> set[Key]:
+    """Return the keys that the nodes of one form have more often than those of the other."""
+    olds, news = (Counter(map(key, walk(*form.tree.body))) for form in (old, new))
+    return {each for each in olds.keys() | news.keys() if each and olds[each] != news[each]}
+
+
+def _deleted(form: Form, other: Form) -> list[str]:
+    """Return the variables that only one form deletes, in order."""
+    ours, theirs = (
+        [var.local.name for var in variables(each.tree) if isinstance(var.ctx, ast.Del)] for each in (form, other)
+    )
+    return [name for name in dict.fromkeys(ours) if name not in theirs]
+
+
+def _variable(node: ast.AST) -> str:
+    found = assigned(node)
+    return found[0].name if found and not found[0].is_passed else ""
+
+
+def _closure(node: ast.AST) -> str:
+    local = closure_variable(node)
+    return local.name if local else ""

@@ -1,0 +1,110 @@
+"""Guess which functions and constants a pair's code went into or came out of. A bad guess only leaves residue."""
+
+from __future__ import annotations
+
+import ast
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator
+from typing import NamedTuple
+
+from mrverify.check.compare.tokens import Comparison
+from mrverify.check.normalize.dispatch import member
+from mrverify.check.normalize.usage import Usage
+from mrverify.check.pairs import Pair
+from mrverify.model.module import Unit
+from mrverify.model.tokens import Token
+
+_CONSTANT_TYPES = ("int ", "float ", "bytes ", "complex ")
+_LEAST_SHARED_IF_UNPAIRED, _LEAST_SHARED_IF_KEPT = 0.3, 0.8
+
+
+class Candidates(NamedTuple):
+    """`unpaired` definitions are new or gone. The `kept` ones are on both sides, and one side uses them more."""
+
+    unpaired: frozenset[Unit]
+    kept: tuple[frozenset[Unit], frozenset[Unit]]
+
+
+def words(tokens: Iterable[Token]) -> set[str]:
+    """Return the names, strings and numbers of some code, which no rewrite makes up or loses."""
+    named = ("reference", "attribute", "keyword", "string")
+    return {each.text for each in tokens if each.kind in named or each.text.startswith(_CONSTANT_TYPES)}
+
+
+class Proposer:
+    def __init__(self, usages: tuple[Usage, Usage], unpaired: tuple[Collection[Unit], Collection[Unit]]) -> None:
+        self.usages = usages
+        self.by_name: tuple[dict[str, list[Unit]], ...] = ({}, {})
+        for found, units in zip(self.by_name, unpaired, strict=True):
+            for unit in (each for each in units if each.kind in ("function", "method", "variable")):
+                found.setdefault(unit.name, []).append(unit)
+
+    def propose(self, pair: Pair, comparison: Comparison) -> Candidates:
+        units = pair.base, pair.target
+        reached = [self._unpaired_from(side, units[side]) for side in (0, 1)]
+        tokens = [self.usages[side].side.tokens(units[side]) for side in (0, 1)]
+        known = [words(tokens[side]).union(*(self._words(side, each) for each in reached[side])) for side in (0, 1)]
+        unpaired = frozenset(
+            each
+            for side in (0, 1)
+            for each in reached[side]
+            if each.kind == "variable"
+            or self._share(side, each, known[1 - side] | self._names) >= _LEAST_SHARED_IF_UNPAIRED
+        )
+        counts = [Counter(each.text for each in found if each.kind in ("reference", "attribute")) for found in tokens]
+        differing = (each for one in comparison.differences for each in (*one.removed, *one.added))
+        names = {each.text for each in differing if counts[0][each.text] != counts[1][each.text]}
+        names |= {use.binding.short_name for uses in comparison.rebound_references for use in uses}
+        used = [set(self._used(side, units[side], names)) - set(reached[side]) for side in (0, 1)]
+        alike = {
+            each.name
+            for side in (0, 1)
+            for each in used[side]
+            if self._share(side, each, known[1 - side]) >= _LEAST_SHARED_IF_KEPT
+        }
+        old, new = (frozenset(each for each in found if each.name in alike) for found in used)
+        return Candidates(unpaired, (old, new))
+
+    @property
+    def _names(self) -> set[str]:
+        return {*self.by_name[0], *self.by_name[1]}
+
+    def uses_unpaired(self, pair: Pair) -> bool:
+        return any(any(self._unpaired_in(side, unit)) for side, unit in enumerate((pair.base, pair.target)))
+
+    def _unpaired_from(self, side: int, start: Unit) -> list[Unit]:
+        found = [start]
+        for unit in found:
+            found += [each for each in dict.fromkeys(self._unpaired_in(side, unit)) if each not in found]
+        return found[1:]
+
+    def _unpaired_in(self, side: int, unit: Unit) -> Iterator[Unit]:
+        by_name, program = self.by_name[side], self.usages[side].side.program
+        for token in self.usages[side].side.tokens(unit) if by_name else ():
+            if token.kind == "reference" and token.text in by_name:
+                yield from (each for each in program.units(token.about.binding) if each in by_name[token.text])
+            elif token.kind == "attribute":
+                yield from (each for each in by_name.get(token.text, ()) if each.parent)
+
+    def _used(self, side: int, unit: Unit, names: Collection[str]) -> Iterator[Unit]:
+        usage = self.usages[side]
+        for token in (each for each in usage.side.tokens(unit) if each.text in names):
+            found: list[Unit | None] = []
+            if token.kind == "reference":
+                found += usage.side.program.units(token.about.binding)
+            elif token.kind == "attribute":
+                owner = token.about.value
+                holder = usage.classes.self_of(unit.module, owner) or usage.classes.named(unit.module, owner)
+                found += [member(usage, holder, token.text)] if holder else []
+            yield from (each for each in found if each and each is not unit and each.kind not in ("class", "statement"))
+
+    def _words(self, side: int, unit: Unit) -> set[str]:
+        """Return the words of a function's body or of a constant's value."""
+        tokens, annotation = self.usages[side].side.tokens(unit), getattr(unit.node, "annotation", None)
+        start = next((at for at, token in enumerate(tokens) if token[:2] == ("row", "1")), 0)
+        typed = {getattr(node, "id", getattr(node, "attr", "")) for node in ast.walk(annotation)} if annotation else ()
+        return words(tokens[start:]).difference([unit.name], typed)
+
+    def _share(self, side: int, unit: Unit, known: set[str]) -> float:
+        own = self._words(side, unit)
+        return len(own & known) / len(own) if own else 1

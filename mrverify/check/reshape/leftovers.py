@@ -1,0 +1,130 @@
+"""What is left to read of a function or a constant that is new or gone, once its uses have been inlined."""
+
+from __future__ import annotations
+
+import ast
+import re
+from collections.abc import Collection, Iterator
+
+from mrverify.check.normalize.dispatch import member
+from mrverify.check.normalize.mentions import place
+from mrverify.check.normalize.usage import Usage
+from mrverify.model import conventions, reflection
+from mrverify.model.bindings import definition
+from mrverify.model.failure import is_caught
+from mrverify.model.hierarchy import Class
+from mrverify.model.module import Module, Unit
+from mrverify.model.stdlib import may_use
+from mrverify.model.syntax import Function, last_name
+
+_DOCUMENTS = (".md", ".rst", ".txt")
+_LISTS_MEMBERS = re.compile(r"\b(?:dir|vars|getmembers)\(\s*(?:self|cls|type\(self\))|(?:cls|__class__)\.__dict__")
+
+
+def why_it_matters(usage: Usage, unit: Unit, is_new: bool, inlined: Collection[ast.AST]) -> str:
+    """Return how anything but the `inlined` uses may notice that a definition came or went."""
+    reasons = [_at_import(usage, unit), _found_by_name(usage, unit), _in_its_class(usage, unit)]
+    reasons += [_probed(usage, unit) if is_new else _still_used(usage, unit, inlined)]
+    return next((reason for found in reasons for reason in found), "")
+
+
+def _at_import(usage: Usage, unit: Unit) -> Iterator[str]:
+    if isinstance(unit.node, Function):
+        if ">>>" in (ast.get_docstring(unit.node) or ""):
+            yield "it holds a doctest"
+        if usage.side.inertness.of(unit).acts:
+            yield "its signature runs code at import"
+    elif any(isinstance(node, ast.Call) for node in ast.walk(getattr(unit.node, "annotation", ast.Pass()))):
+        yield "its annotation runs code at import"
+
+
+def _holder(unit: Unit) -> Class | None:
+    node = unit.parent and unit.parent.node
+    return Class(unit.module, node) if isinstance(node, ast.ClassDef) else None
+
+
+def _relatives(usage: Usage, unit: Unit) -> list[Class]:
+    holder = _holder(unit)
+    family = usage.subclasses.family(holder) if holder else []
+    return list(dict.fromkeys(each for one in family for each in usage.classes.lineage(one)))
+
+
+def _found_by_name(usage: Usage, unit: Unit) -> Iterator[str]:
+    name = unit.name
+    if name.startswith("test") and unit.kind != "variable":
+        yield "test runners collect by that prefix"
+    if conventions.HOOKS.fullmatch(name) and (name.lower() not in ("setup", "teardown") or "test" in unit.path):
+        yield "Python or a framework looks for such names"
+    if unit.kind == "variable" and not name.startswith("_") and conventions.is_read_whole(unit.path):
+        yield f"a tool may read every name of {unit.path}"
+    for module in dict.fromkeys([unit.module, *(each.module for each in _relatives(usage, unit))]):
+        for text, line in conventions.name_pieces(module):
+            if name != text and (name.startswith(text) or name.endswith(text)):
+                yield f"{module.path}:{line} builds or tests names with {text!r}"
+
+
+def _in_its_class(usage: Usage, unit: Unit) -> Iterator[str]:
+    classes, name, holder = usage.classes, unit.name, _holder(unit)
+    for each in _relatives(usage, unit):
+        text = "\n".join(each.module.source.lines[each.node.lineno - 1 : each.node.end_lineno])
+        if each != holder and name in classes.own_attributes(each):
+            yield f"{each.node.name} has a member of that name too"
+        if _LISTS_MEMBERS.search(text):
+            yield f"{each.node.name} lists its members"
+        if not name.startswith("_") and conventions.looks_up_any_member(each.module, each.node):
+            yield f"{each.node.name} looks its members up by computed names"
+        if "__getattr__" in classes.own_attributes(each) and not name.startswith("_"):
+            yield f"{each.node.name}.__getattr__ may serve that name"
+        if any(last_name(getattr(base, "value", base)) == "Protocol" for base in each.node.bases) and each == holder:
+            yield "it changes a protocol"
+        for base in classes.foreign_bases(each):
+            if base.kind != "external" or may_use(base.name, name) or conventions.DISPATCHED.fullmatch(name):
+                yield f"{base.short_name} may use a member of that name"
+    if holder and name in conventions.PROTOCOLS:
+        yield "libraries look for a member of that name on what they are handed"
+
+
+def _probed(usage: Usage, unit: Unit) -> Iterator[str]:
+    """A new name changes nothing for code that does not ask whether it is there."""
+    for module, text in usage.mentions.strings(unit.name):
+        if reflection.accessed_by(module.scopes, text):
+            yield f"{place((module, text))} looks that name up"
+    for owner, binder in usage.mentions.members(unit.name) if unit.parent else ():
+        if any(last_name(each) == "runtime_checkable" for each in owner.node.decorator_list):
+            yield f"the protocol at {place((owner.module, binder))} asks for that name"
+    for module, node in usage.mentions.uses(unit.name):
+        if _catches_absence(module, node):
+            yield f"{place((module, node))} tries whether it is there"
+
+
+def _catches_absence(module: Module, node: ast.AST) -> bool:
+    handlers = (each for outer in module.scopes.ancestors(node) for each in getattr(outer, "handlers", ()))
+    caught = {last_name(inner) for each in handlers if each.type for inner in ast.walk(each.type)}
+    return bool(caught & {"AttributeError", "NameError"}) and is_caught(module, node)
+
+
+def _still_used(usage: Usage, unit: Unit, inlined: Collection[ast.AST]) -> Iterator[str]:
+    index = usage.side.index
+    for module, node in usage.mentions.uses(unit.name):
+        if node not in inlined and module.unit_at(node) is not unit and _may_reach(usage, module, node, unit):
+            yield f"{place((module, node))} uses it too"
+    for mention in usage.mentions.strings(unit.name):
+        yield f"{place(mention)} names it"
+    for path in index.files(unit.name):
+        is_python = index.program.is_python(path)
+        if index.program.module(path).source.error if is_python else not path.endswith(_DOCUMENTS):
+            yield f"{path} names it"
+        elif re.search(rf"(?m)^\s*(?:>>>|\.\.\.) .*\b{re.escape(unit.name)}\b", index.text(path)):
+            yield f"a doctest in {path} uses it"
+
+
+def _may_reach(usage: Usage, module: Module, node: ast.Name | ast.Attribute, unit: Unit) -> bool:
+    if binding := usage.side.resolver.binding(module, node):
+        return definition(unit) in (binding, *binding.parts)
+    if isinstance(node, ast.Name):
+        use = usage.side.resolver.reference(module, node)
+        return bool(use and definition(unit) in (use.binding, *use.binding.parts))
+    owner = usage.classes.receiver(module, node.value)
+    if isinstance(owner, Class):
+        return any(member(usage, each, unit.name) is unit for each in usage.subclasses.family(owner))
+    return owner != "other"

@@ -1,0 +1,208 @@
+"""The resolved tree: a private copy of a unit's syntax in which every name is a binding or a variable.
+
+A rewrite may move a piece of such a tree anywhere, into code from another file too, and no name changes its meaning.
+The tree leaves out what the tokens of a unit leave out, and each node remembers where it was written.
+"""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import NamedTuple, TypeVar
+
+from mrverify.model.bindings import Binding, Reference
+from mrverify.model.module import Unit
+from mrverify.model.scopes import Scope
+from mrverify.model.syntax import Function
+
+Node = TypeVar("Node", bound=ast.AST)
+Variable = tuple[Scope | None, str]  # The scope is None for a parameter that stands for an attribute.
+LOAD, STORE = ast.Load(), ast.Store()
+COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
+SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda, ast.ClassDef)
+_NO_CHILDREN = {"ctx", "op", "ops", "attr", "type_comment", "kind", "str"}
+
+
+class Origin(NamedTuple):
+    """Where a node was written. `via` holds the calls through which it was inlined, the outermost first."""
+
+    unit: Unit
+    node: ast.AST
+    line: int
+    via: tuple[ast.AST, ...] = ()
+
+
+@dataclass(eq=False)
+class Local:
+    """A variable of a function. The flags are true of the tree as it was last analysed."""
+
+    name: str
+    source: Variable | None = None  # This is None for a variable that a rewrite made.
+    is_passed: bool = False  # It stands for a parameter or a result of an inlined function.
+    is_captured: bool = False  # Code that may run later reads it.
+    is_volatile: bool = False  # It may change in the middle of a statement, through `:=` or `nonlocal`.
+    copies: tuple[Origin, ...] = ()  # These assignments joined it with other variables, and were removed.
+
+
+class Var(ast.expr):
+    """One use of a local variable."""
+
+    _fields = ()
+
+    def __init__(self, local: Local, ctx: ast.expr_context = LOAD, is_bound: bool = False) -> None:
+        self.local, self.ctx = local, ctx
+        self.is_bound = is_bound  # The variable surely has a value here.
+        self.is_settled = False  # It keeps that value for good.
+
+
+class Ref(ast.expr):
+    """One use of a name that is not a local variable."""
+
+    _fields = ()
+
+    def __init__(self, reference: Reference, ctx: ast.expr_context = LOAD) -> None:
+        self.reference, self.ctx = reference, ctx
+
+
+class Opaque(ast.expr):
+    """An operation that Python has no syntax for. It evaluates its parts in order, and may do anything."""
+
+    _fields = ("parts",)
+
+    def __init__(self, text: str, parts: Iterable[ast.expr] = ()) -> None:
+        self.text, self.parts = text, list(parts)
+
+
+class Slot(NamedTuple):
+    """The place of a node in its parent."""
+
+    parent: ast.AST
+    field: str
+    at: int | None = None
+
+    def get(self) -> ast.AST:
+        value = getattr(self.parent, self.field)
+        found: ast.AST = value if self.at is None else value[self.at]
+        return found
+
+    def put(self, node: ast.AST) -> None:
+        if self.at is None:
+            setattr(self.parent, self.field, node)
+        else:
+            getattr(self.parent, self.field)[self.at] = node
+
+
+def origin(node: ast.AST) -> Origin:
+    found: Origin = node.__dict__["origin"]
+    return found
+
+
+def placed(node: Node, where: Origin | ast.AST) -> Node:
+    """Give a new node an origin, or that of another node."""
+    node.__dict__["origin"] = where if isinstance(where, Origin) else origin(where)
+    return node
+
+
+def written(node: ast.AST) -> ast.AST | None:
+    """Return the node of the source that a node stands for, unless a rewrite made that one up too."""
+    unit, found, *_ = origin(node)
+    return found if found in unit.module.scopes.places else None
+
+
+def slots(node: ast.AST) -> Iterator[Slot]:
+    for field in node._fields:
+        value = None if field in _NO_CHILDREN else getattr(node, field, None)
+        if type(value) is list:
+            yield from (Slot(node, field, at) for at, item in enumerate(value) if isinstance(item, ast.AST))
+        elif isinstance(value, ast.AST):
+            yield Slot(node, field)
+
+
+def children(node: ast.AST) -> list[ast.AST]:
+    found: list[ast.AST] = []
+    for field in node._fields:
+        value = None if field in _NO_CHILDREN else getattr(node, field, None)
+        if type(value) is list:
+            found += [item for item in value if isinstance(item, ast.AST)]
+        elif isinstance(value, ast.AST):
+            found.append(value)
+    return found
+
+
+def walk(*roots: ast.AST, skip: tuple[type, ...] = ()) -> Iterator[ast.AST]:
+    """Yield nodes in source order, parents first, without looking inside those of the types in `skip`."""
+    stack = list(reversed(roots))
+    while stack:
+        yield (node := stack.pop())
+        if not isinstance(node, skip):
+            stack += reversed(children(node))
+
+
+def walk_slots(*roots: ast.AST, skip: tuple[type, ...] = ()) -> list[Slot]:
+    """Return the slots below some nodes, inner ones first, so that each can be filled anew in turn."""
+    return [slot for node in walk(*roots, skip=skip) if not isinstance(node, skip) for slot in slots(node)][::-1]
+
+
+def variables(*roots: ast.AST) -> list[Var]:
+    return [node for node in walk(*roots) if isinstance(node, Var)]
+
+
+def functions(root: ast.AST) -> list[Function]:
+    return [node for node in walk(root, skip=(ast.expr,)) if isinstance(node, Function)]
+
+
+def clone(node: Node, renamed: Mapping[Local, Local] | None = None) -> Node:
+    copy = type(node).__new__(type(node))
+    copy.__dict__.update(node.__dict__)
+    if isinstance(copy, Var) and renamed:
+        copy.local = renamed.get(copy.local, copy.local)
+    for field in node._fields:
+        value = None if field in _NO_CHILDREN else getattr(node, field, None)
+        if type(value) is list:
+            setattr(copy, field, [clone(item, renamed) if isinstance(item, ast.AST) else item for item in value])
+        elif isinstance(value, ast.AST):
+            setattr(copy, field, clone(value, renamed))
+    return copy
+
+
+def declared(node: ast.AST) -> Var | None:
+    """Return the variable that a parameter, a definition or a handler binds."""
+    name = getattr(node, "arg" if isinstance(node, ast.arg) else "name", None)
+    return name if isinstance(name, Var) else None
+
+
+def read(local: Local, like: ast.AST) -> Var:
+    """Return a read of a variable that a rewrite has just assigned."""
+    return placed(Var(local, LOAD, is_bound=True), like)
+
+
+def assignment(target: Local | ast.expr, value: ast.expr, like: ast.AST) -> ast.Assign:
+    written = placed(Var(target, STORE), like) if isinstance(target, Local) else target
+    return placed(ast.Assign([written], value), like)
+
+
+def assigned(statement: ast.AST) -> tuple[Local, ast.expr] | None:
+    """Return the variable and the value of a statement such as `x = e`."""
+    if isinstance(statement, ast.Assign) and len(statement.targets) == 1 and isinstance(statement.targets[0], Var):
+        return statement.targets[0].local, statement.value
+    return None
+
+
+def constant(value: str | None, like: ast.AST) -> ast.Constant:
+    return placed(ast.Constant(value), like)
+
+
+def builtin(name: str, like: ast.AST) -> Ref:
+    unit, node, *_ = origin(like)
+    return placed(Ref(Reference(unit.module, node, name, Binding("external", "", f"builtins.{name}"))), like)
+
+
+def function_around(body: list[ast.stmt], like: ast.AST, signature: ast.arguments | None = None) -> ast.FunctionDef:
+    """Return a nameless function, so that statements from anywhere can be analysed as a body."""
+    signature = signature or placed(ast.arguments([], [], None, [], [], None, []), like)
+    return placed(ast.FunctionDef("", signature, body, [], None), like)
+
+
+def is_none(node: ast.AST | None) -> bool:
+    return node is None or (isinstance(node, ast.Constant) and node.value is None)
