@@ -9,9 +9,10 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterable, Iterator
 
+from mrverify.model.bindings import Reference
 from mrverify.model.callees import Callees, Listed, Method, Target, arguments_of
 from mrverify.model.decorators import is_backport, registering_base
-from mrverify.model.effect import SEARCH_PATH, Effect, Site
+from mrverify.model.effect import SEARCH_PATH, SET_UP, Effect, Site
 from mrverify.model.hierarchy import Callee, Class
 from mrverify.model.index import Index
 from mrverify.model.lazy_imports import lazy_binders
@@ -23,6 +24,7 @@ from mrverify.model.syntax import Definition, Function, dotted, is_main_guard, l
 _DEEPEST_CALL = 12
 _CONSTRUCTORS = ("__new__", "__init__", "__post_init__", "__attrs_post_init__", "__set_name__")
 _SEARCH_PATHS = ("sys.path.", "sys.meta_path.", "sys.path_hooks.", "site.addsitedir.")
+_PROCESS = (*_SEARCH_PATHS, "os.environ.", "os.putenv.", "os.unsetenv.", "os.chdir.", "sys.modules.", "sys.argv.")
 _OPERATORS = {"Mult": "mul", "MatMult": "matmul", "Div": "truediv", "BitOr": "or", "BitAnd": "and", "BitXor": "xor"}
 
 
@@ -102,6 +104,8 @@ class Inertness:
                 effect.copies.add((member.path, member.name))
             if use.binding.kind == "external" and f"{use.binding.name}.".startswith(_SEARCH_PATHS):
                 _write(effect, Site(module, node), [SEARCH_PATH])
+            if self.sets_up(use):
+                _write(effect, Site(module, node), [ENVIRONMENT, SET_UP])
             if not isinstance(getattr(use.node, "ctx", ast.Load()), ast.Load):
                 homes = (use.slot[0], use.binding.path)
                 _write(effect, Site(module, use.node), filter(self.resolver.program.is_python, homes))
@@ -110,11 +114,18 @@ class Inertness:
             if self.mutability.is_changed_by_reading(use.binding):
                 _write(effect, Site(module, node), [use.binding.path])
 
+    def sets_up(self, use: Reference) -> bool:
+        """Return whether a reference is seen to change something that a library may read as it loads."""
+        if use.binding.kind != "external":
+            return False
+        facts, parent = self.classes.libraries.facts(use.binding.name), use.module.scopes.parent(use.node)
+        is_stored = use.is_write or (isinstance(parent, ast.Subscript) and not isinstance(parent.ctx, ast.Load))
+        is_called = getattr(parent, "func", None) is use.node and "inert" not in facts
+        return "configures" in facts or ((is_stored or is_called) and f"{use.binding.name}.".startswith(_PROCESS))
+
     def _access(self, effect: Effect, module: Module, node: ast.Attribute | ast.Subscript, this: Class | None) -> None:
         site, is_load = Site(module, node), isinstance(node.ctx, ast.Load)
-        if not is_load and self._is_library_class(module, node):
-            _write(effect, site, [ENVIRONMENT])
-        elif not is_load:
+        if not is_load:
             owner = self.resolver.binding(module, node.value)
             is_module = owner is not None and owner.kind == "module"
             _write(effect, site, [owner.path] if owner and is_module else self.ownership.owners(module, node.value))
@@ -129,14 +140,6 @@ class Inertness:
                 hooks = ["__getattr__"] * (not self.classes.has(holder, node.attr)) if is_load else ["__setattr__"]
             for hook in filter(None, (self.classes.method(holder, name) for name in hooks)):
                 self._run(effect, site, hook, holder, None, node.value)
-
-    def _is_library_class(self, module: Module, node: ast.Attribute | ast.Subscript) -> bool:
-        """Return whether this is an attribute of a library's class, which all who import the class share."""
-        binding = self.resolver.binding(module, node)
-        if binding is None or binding.kind != "external" or isinstance(node, ast.Subscript):
-            return False
-        holder = binding.name.rpartition(".")[0].rpartition(".")[2]
-        return holder[:1].isupper() and not holder.isupper()
 
     def _definition(self, effect: Effect, module: Module, node: Definition) -> None:
         for decorator in (each for each in node.decorator_list if not is_backport(self.callees, module, each)):
@@ -218,7 +221,7 @@ class Inertness:
             effect.reads.add(ENVIRONMENT)
         elif "inert" not in facts and "decorates" not in facts and not self._is_test_data(site):
             is_kept = not isinstance(module.scopes.parent(site.node), ast.Expr)
-            effect.give_up(site, not (is_kept and target.is_third_party) or "configures" in facts)
+            effect.give_up(site, not (is_kept and target.is_third_party))
         if "observes" in facts:
             effect.reads.add(ENVIRONMENT)
         if "calls" in facts and call:

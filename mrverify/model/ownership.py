@@ -15,9 +15,6 @@ from mrverify.model.module import Module
 from mrverify.model.syntax import Definition, Function, dotted, last_name, run_at_once
 
 ENVIRONMENT = "the environment"  # This stands for the process, the files and the state of all libraries.
-# This is the part of it that a library may read as it loads: variables, `sys`, and the attributes of modules.
-SET_UP = "what libraries read as they load"
-_OUTSIDE = frozenset({ENVIRONMENT, SET_UP})
 # Inside a function, these stand for the receiver, for what the receiver holds, and for any other argument.
 SELF, HELD, ARGUMENT = "self", "what self holds", "an argument"
 PARAMETERS = frozenset({SELF, HELD, ARGUMENT})
@@ -40,7 +37,7 @@ class Ownership:
             self._cuts += 1
             return frozenset()
         if len(self._open) > _DEEPEST:
-            return _OUTSIDE
+            return frozenset({ENVIRONMENT})
         self._open[key], cuts = None, self._cuts
         found = frozenset(self._owners(module, node, deep))
         del self._open[key]
@@ -84,7 +81,7 @@ class Ownership:
         if binding.kind in ("module", "member", "here"):
             return {binding.path or module.path}
         if binding.kind != "definition":
-            return set(_OUTSIDE)
+            return {ENVIRONMENT}
         home = self.resolver.program.module(binding.path)
         binders = (
             [unit.node for unit in home.by_name.get(binding.name, ())]
@@ -113,8 +110,8 @@ class Ownership:
                 sources = (getattr(outer, field, None) for field in ("value", "iter", "context_expr"))
                 if source := next(filter(None, sources), None):
                     return self.owners(module, source, deep=True)
-                return () if isinstance(outer, ast.AnnAssign) else _OUTSIDE
-        return _OUTSIDE
+                return () if isinstance(outer, ast.AnnAssign) else {ENVIRONMENT}
+        return {ENVIRONMENT}
 
     def _of_attribute(self, module: Module, node: ast.Attribute, holder: Class) -> set[str]:
         """Return the owners of `self.name`, which may have come from the class, or from what any method was given."""
@@ -127,7 +124,7 @@ class Ownership:
             if isinstance(binder, ast.Attribute):
                 found |= {HELD if one == ARGUMENT else one for one in self._bound(each.module, binder, deep=True)}
             elif isinstance(binder, Definition):
-                found |= {each.module.path, *_OUTSIDE}  # A property may return anything.
+                found |= {each.module.path, ENVIRONMENT}  # A property may return anything.
             elif assigned_value(each.module, binder):
                 found |= {each.module.path, HELD, *self._bound(each.module, binder, deep=True)}
             else:
@@ -149,7 +146,7 @@ class Ownership:
             if "global" in target.facts:
                 return set() if self._is_own_name(module, call) else {ENVIRONMENT}
             if target.facts.isdisjoint(("inert", "mutates")):
-                return {*_OUTSIDE, *self.all_of(module, given)}
+                return {ENVIRONMENT, *self.all_of(module, given)}
             return self.all_of(module, given) if deep or {"shares", "mutates"} & target.facts else set()
         callee = target.callee if isinstance(target, Method) else target
         return self.at_call(module, call, getattr(target, "receiver", None), self._returned(callee, deep))

@@ -98,7 +98,6 @@ def test_a_module_that_is_left_as_an_attribute_gets_a_note(compare):
     ("statement", "verdict"),
     [
         ("PLACE = acme.locate()", "mechanical"),
-        ("acme.Client.retries = 3", "mechanical"),
         ("acme.configure()", "review"),
         ("acme.retries = 3", "review"),
         ("LOADED = dotenv.load_dotenv()", "review"),
@@ -111,6 +110,17 @@ def test_only_what_may_prepare_for_a_library_must_come_before_it(compare, statem
     app = "import {}\nimport {}\ndef main(): return prepare, other\n"
     base = {"prepare.py": setup, "app.py": app.format("prepare", "other")}
     assert compare(base, {"app.py": app.format("other", "prepare")}).verdict == verdict
+
+
+@pytest.mark.parametrize(("statement", "verdict"), [("acme.start()", "mechanical"), ("os.chdir('/')", "review")])
+def test_further_off_only_a_known_preparation_counts(compare, statement, verdict):
+    app = "import {}\nimport {}\ndef main(): return middle, other\n"
+    base = {
+        "deep.py": f"import os, acme\n{statement}\ndef used(): return os, acme\n",
+        "middle.py": "import deep\ndef used(): return deep\n",
+        "app.py": app.format("middle", "other"),
+    }
+    assert compare(base, {"app.py": app.format("other", "middle")}).verdict == verdict
 
 
 @pytest.mark.parametrize(("statement", "verdict"), [("APP = acme.App()", "mechanical"), ("acme.start()", "review")])

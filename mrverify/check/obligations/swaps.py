@@ -8,11 +8,11 @@ from itertools import accumulate
 from mrverify.check.obligations.context import Context
 from mrverify.check.obligations.finding import At, Finding
 from mrverify.check.obligations.traces import Entry, traces
-from mrverify.model.effect import SEARCH_PATH, Effect
+from mrverify.model.effect import SEARCH_PATH, SET_UP, Effect
 from mrverify.model.imports import Import
 from mrverify.model.loading import Event
 from mrverify.model.module import Unit
-from mrverify.model.ownership import ENVIRONMENT, SET_UP
+from mrverify.model.ownership import ENVIRONMENT
 
 
 def swaps(context: Context, entry: Entry, reported: set[frozenset[Hashable]]) -> Iterator[Finding]:
@@ -26,6 +26,8 @@ def swaps(context: Context, entry: Entry, reported: set[frozenset[Hashable]]) ->
             effects[key] = Effect()
             for each in reversed(sides):
                 effects[key].add(lined_up.effect(*each))
+            if any(_is_near(event) for _, event in sides):
+                _assume_set_up(effects[key])
     if any(SEARCH_PATH in effect.writes for effect in effects.values()):
         for key in (each for each in effects if entry.after[each].step == "start" or entry.after[each].library):
             effects[key].reads.add(SEARCH_PATH)
@@ -44,6 +46,17 @@ def swaps(context: Context, entry: Entry, reported: set[frozenset[Hashable]]) ->
             return
 
 
+def _is_near(event: Event) -> bool:
+    """Return whether an event comes from code that the change reshaped, or from a module that the entry imports."""
+    return isinstance(event.step, Unit) or event.route is None or event.route.before is None
+
+
+def _assume_set_up(effect: Effect) -> None:
+    """Whoever must prepare for a library puts that close to its import, so there any effect may be the preparation."""
+    if site := effect.writes.get(ENVIRONMENT) or (effect.may_set_up and effect.unknown):
+        effect.writes.setdefault(SET_UP, site)
+
+
 def _displaced(keys: Sequence[Hashable], rank: dict[Hashable, int]) -> list[Hashable]:
     """Return the keys that changed order with any other."""
     ranks = [rank[key] for key in keys]
@@ -56,10 +69,11 @@ def _first_disturbed(context: Context, effect: Effect, others: dict[Hashable, Ef
     for key, other in others.items():
         if shared := effect.writes.keys() & (other.reads | other.writes.keys()):
             effect.writes = {min(shared): effect.writes[min(shared)], **effect.writes}  # The report quotes the first.
-            return key, f"the first changes {SET_UP}" if shared == {SET_UP} else f"both use the state of {min(shared)}"
+            return key, f"the first may change {SET_UP}" if shared == {
+                SET_UP
+            } else f"both use the state of {min(shared)}"
     for key, other in others.items():
-        reads = other.reads if effect.may_set_up else other.reads - {SET_UP}
-        if (effect.unknown and (reads or other.acts)) or other.unknown:
+        if (effect.unknown and (other.reads - {SET_UP} or other.acts)) or other.unknown:
             return key, f"{'the first' if effect.unknown else 'the second'} is not known to be inert"
     slots = {
         slot: key

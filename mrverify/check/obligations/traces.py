@@ -12,12 +12,11 @@ from mrverify.check.compare.copies import is_copyable
 from mrverify.check.compare.file_moves import folders_of
 from mrverify.check.obligations.context import Context, once
 from mrverify.check.side import Side
-from mrverify.model.effect import Effect, Site, Slot
+from mrverify.model.effect import SET_UP, Effect, Site, Slot
 from mrverify.model.imports import Import
 from mrverify.model.libraries import vendored_as
 from mrverify.model.loading import Event
 from mrverify.model.module import Module, Unit, where
-from mrverify.model.ownership import SET_UP
 from mrverify.model.syntax import Definition, is_main_guard
 
 Trace = dict[Hashable, Event]  # The events are in order, and each key is the same for an event's counterpart.

@@ -22,7 +22,6 @@ from mrverify.model.summary import Use
 from mrverify.model.syntax import dotted, string
 
 Position = tuple[int, ...]
-_PROCESS = ("os.environ", "os.putenv", "os.chdir", "sys.path", "sys.modules", "sys.argv", "site.", "warnings.")
 _MEND = "put it back, unless that is the purpose"
 
 
@@ -101,18 +100,12 @@ def _in_function(
 
 def _is_passing_library(context: Context, pair: Pair, events: list[tuple[Side, Event]]) -> bool:
     """Return whether a library only comes along with another module, and the function does not prepare for it."""
-    facts = context.target.classes.libraries.facts
     for side, event in events:
         is_library = is_library_copy(side, event.path) or (event.library and event.route)
         if not is_library or traces(context).effect(side, event).acts:
             return False
     uses = (token.about for token in context.target.tokens(pair.target) if token.kind == "reference")
-    return not any(
-        use.binding.kind == "external"
-        and "inert" not in facts(use.binding.name)
-        and (use.is_write or use.binding.name.startswith(_PROCESS) or "configures" in facts(use.binding.name))
-        for use in uses
-    )
+    return not any(map(context.target.inertness.sets_up, uses))
 
 
 def _loaded(context: Context, side: Side, module: Module, records: dict[Import, Position]) -> list[object]:
