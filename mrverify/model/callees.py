@@ -51,7 +51,9 @@ class Callees:
             is_method = binding.name.count(".") > 1 and "mutates" in self._either_way(last_name(func))
             facts = self.libraries.facts(binding.name)
             is_third_party = binding.name.partition(".")[0] not in sys.stdlib_module_names
-            return Listed(frozenset() if is_method and "decorates" not in facts else facts, None, is_third_party)
+            return Listed(
+                frozenset() if is_method and facts.isdisjoint(("decorates", "mutates")) else facts, None, is_third_party
+            )
         if binding and binding.kind == "definition" and (library := vendored_as(binding.path)):
             if not vendored_as(module.path):
                 return Listed(self.libraries.facts(f"{library}.{binding.name}"), None, True)

@@ -56,13 +56,23 @@ class Inertness:
                     self._call(effect, Site(module, node), self.callees.of(module, node.func, this), node)
             elif isinstance(node, Definition):
                 self._definition(effect, module, node)
-            elif isinstance(node, ast.AugAssign) and not self.mutability.is_constant(module, node.value):
+            elif isinstance(node, ast.AugAssign) and self._may_be_in_place(module, node):
                 _write(effect, Site(module, node), self.ownership.owners(module, node.target))
             elif isinstance(node, ast.BinOp):
                 self._operator(effect, module, node, this)
             elif self._is_unlisted(module, node):
                 effect.give_up(Site(module, node), not isinstance(node, ast.Raise | ast.Assert))
         return effect
+
+    def _may_be_in_place(self, module: Module, node: ast.AugAssign) -> bool:
+        """Return whether `x += y` may change the object that `x` holds. A number or a text gives a new one."""
+        value = node.value
+        while isinstance(value, ast.BinOp):
+            value = value.left
+        is_scalar = isinstance(value, ast.Constant | ast.JoinedStr) or self.mutability.is_constant(module, value)
+        if isinstance(node.target, ast.Name) and self.resolver.binding(module, node.target):
+            return not self.mutability.is_constant(module, node.target)
+        return not is_scalar or isinstance(value, ast.Tuple) or isinstance(node.op, ast.Mult)
 
     def _operator(self, effect: Effect, module: Module, node: ast.BinOp, this: Class | None) -> None:
         """Add what an operator runs where an operand is an object of the repository."""

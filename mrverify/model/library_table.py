@@ -69,6 +69,8 @@ ROWS: tuple[tuple[tuple[Fact, ...], str], ...] = (
         *.index *.count *.union *.difference *.intersection *.symmetric_difference *.issubset *.issuperset
         *.isdisjoint *.fromkeys *.maketrans *.translate *.match *.fullmatch *.search *.findall *.group *.groups
         *.joinpath *.with_name *.with_suffix *.as_posix *.relative_to *.total_seconds *.hexdigest *.bit_length
+        *.finditer *.span *.groupdict *.rfind *.center *.expandtabs *.isspace *.isalnum *.swapcase *.format_map *.hex
+        *.with_stem *.is_absolute *.timestamp *.digest *.most_common *.astype *.reshape *.tolist
         *.to_bytes *._replace *._asdict *.isoformat *.strftime *.getChild
         """,
     ),
@@ -102,11 +104,11 @@ ROWS: tuple[tuple[tuple[Fact, ...], str], ...] = (
         site.getusersitepackages site.getsitepackages site.getuserbase os.getlogin os.getgid os.getppid
         os.get_terminal_size os.path.getsize os.path.getmtime os.path.islink os.scandir os.walk locale.getlocale
         time.time_ns time.strftime time.localtime time.gmtime importlib.metadata.metadata ssl.create_default_context
-        platformdirs.* appdirs.* certifi.where py.path.local *.dirpath
+        distutils.sysconfig.* platformdirs.* appdirs.* certifi.where py.path.local *.dirpath
         *.resolve *.absolute *.exists *.is_dir *.is_file *.expanduser *.read_text *.read_bytes *.glob *.rglob *.iterdir
         """,
     ),
-    (("logs",), "*.debug *.info *.warning *.error *.exception *.warning_once"),
+    (("logs",), "warnings.warn *.debug *.info *.warning *.error *.exception *.warning_once"),
     (
         ("inert", "global"),
         """

@@ -125,7 +125,7 @@ class Mutability:
         return any(True for _ in self.index.modules(name, Use.ATTRIBUTE_STORE))
 
     def _assigns_its_own(self, module: Module, name: str) -> bool:
-        return name in module.rebound or (name in module.binders and module.source.mentions("globals", Use.NAME))
+        return name in module.rebound or (name in module.binders and _may_write_globals(module))
 
     def _assigns(self, module: Module, slot: Slot) -> bool:
         """Return whether a module stores to an attribute of this name, on anything that may be the slot's module."""
@@ -163,3 +163,13 @@ class Mutability:
                     calls = (call for call in caller.scopes.nodes(ast.Call) if last_name(call.func) == name or not name)
                     found.update(self.classes.named(caller, each) for call in calls for each in arguments_of(call))
         return {each for each in found if each}
+
+
+def _may_write_globals(module: Module) -> bool:
+    """Return whether a module does more with `globals()` than look a name up."""
+    for name in module.scopes.names("globals") if module.source.mentions("globals", Use.NAME) else ():
+        _, outer, *_ = (*module.scopes.ancestors(name), None)
+        is_item = isinstance(outer, ast.Subscript) and isinstance(outer.ctx, ast.Load)
+        if not (is_item or isinstance(outer, ast.Compare) or getattr(outer, "attr", "") in ("get", "keys", "items")):
+            return True
+    return False

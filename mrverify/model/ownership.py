@@ -103,6 +103,8 @@ class Ownership:
             return {each.module.path for each in self.classes.lineage(Class(module, binder))[1:] if deep}
         if isinstance(binder, Function):
             return ()
+        if isinstance(module.scopes.parent(binder), ast.AugAssign) and not deep:
+            return ()  # The variable keeps its object, or gets a new one.
         if value := assigned_value(module, binder):
             return self.owners(module, value, deep)
         for outer in module.scopes.ancestors(binder):

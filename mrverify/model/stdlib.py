@@ -7,9 +7,9 @@ import importlib.util
 import inspect
 import os
 import pkgutil
-import re
 import sys
 import warnings
+from types import CodeType
 
 # These do something by being imported, or exist only on some systems or versions, so they count as libraries.
 _UNLIKE_THE_REST = {
@@ -65,12 +65,11 @@ def may_use(base: str, name: str) -> bool:
     found = resolve(base)
     if found in (ABSENT, UNKNOWN) or hasattr(found, name):
         return True
-    try:
-        sources = [inspect.getsource(each) for each in getattr(found, "__mro__", ()) if _has_source(each)]
-    except (OSError, TypeError):
-        return True
-    return any(re.search(rf"\b(?:self|cls)\.{re.escape(name)}\b", text) for text in sources)
+    members = (value for each in getattr(found, "__mro__", ()) for value in vars(each).values())
+    functions = (inspect.unwrap(getattr(each, "fget", None) or getattr(each, "__func__", each)) for each in members)
+    return any(_names(each.__code__, name) for each in functions if inspect.isfunction(each))
 
 
-def _has_source(kind: type) -> bool:
-    return any(inspect.isfunction(value) for value in vars(kind).values())
+def _names(code: CodeType, name: str) -> bool:
+    inner = (each for each in code.co_consts if isinstance(each, CodeType))
+    return name in code.co_names or name in code.co_consts or any(_names(each, name) for each in inner)

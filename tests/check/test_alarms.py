@@ -40,7 +40,7 @@ def test_a_guessed_rename_alarms_only_at_calls_that_lead_to_the_function(compare
         "other.py": "def fit(trainer):\n    return trainer(model=3)\n",
         "app.py": "from calc import scale\ndef run():\n    return scale(model=3)\n",
     }
-    result = compare(base, {"calc.py": "def scale(kernel):\n" + body.format("kernel", 2)})
+    result = compare(base, {"calc.py": "def scale(kernel):\n" + body.format("kernel", "kernel")})
     assert found(result) == [("breaks", "stale-keyword", "app.py")]
 
 
@@ -128,3 +128,11 @@ def test_a_moved_test_cannot_miss_an_object_that_is_only_built(compare, statemen
     first = f"import acme\n{statement}\ndef test_one():\n    assert acme\n"
     second = "def test_two():\n    assert 2 + 2 == 4\n"
     assert compare({"test_a.py": first + second}, {"test_a.py": first, "test_b.py": second}).verdict == verdict
+
+
+def test_the_new_name_of_an_edited_function_is_left_to_read(compare):
+    text = "def {}():\n    first = 1\n    second = first + 1\n    print(first, second)\n    assert second == {}\n"
+    result = compare(
+        {"test_a.py": text.format("test_sum", 2)}, {"test_a.py": text.format("check_sum", "max(a, b, c, 4)")}
+    )
+    assert [each.target.start for each in result.residue] == [1, 5]

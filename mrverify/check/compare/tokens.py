@@ -15,8 +15,10 @@ from mrverify.model import reflection
 from mrverify.model.bindings import Binding, Reference
 from mrverify.model.classes import Callee, Class
 from mrverify.model.module import Module, Unit
-from mrverify.model.syntax import lines_of
+from mrverify.model.syntax import Definition, lines_of
 from mrverify.model.tokens import Token
+
+_LARGEST_EDIT = 0.2  # This is the share of a definition's tokens that may differ around a rename that is verified.
 
 
 @dataclass
@@ -33,6 +35,7 @@ class Comparison:
     links: list[tuple[Token, Token]] = field(default_factory=list)  # names and strings that are the same
     # These are spelled the same, and bound differently.
     rebound_references: list[tuple[Reference, Reference]] = field(default_factory=list)
+    is_guess: bool = False  # This is set where the edits are such that a new name may not be a rename at all.
 
 
 def verify(names: Correspondence, aligned: Mapping[Pair, list[Row]]) -> dict[Pair, Comparison]:
@@ -64,7 +67,28 @@ def compare_rows(rows: list[Row], same: Callable[[Token, Token], bool]) -> Compa
         elif comparison.differences[-1].removed or comparison.differences[-1].added:
             comparison.differences.append(Difference())
     comparison.differences = [found for found in comparison.differences if found.removed or found.added]
+    if comparison.differences:
+        _show_guesses(pair, comparison, sum(len(row.links) for row in rows))
     return comparison
+
+
+def _show_guesses(pair: Pair, comparison: Comparison, size: int) -> None:
+    """Decide whether an edit leaves the new names in doubt. No obligation covers such names, so they must be read."""
+    node = pair.base.node
+    header = range(node.lineno, max(node.lineno + 1, node.body[0].lineno)) if isinstance(node, Definition) else ()
+    removed = [token for each in comparison.differences for token in each.removed]
+    edited = [*removed, *(token for each in comparison.differences for token in each.added)]
+    renames = [
+        (old, new)
+        for old, new in comparison.links
+        if old.text != new.text and old.line in header
+        if old.kind == "local" or (old.kind == "reference" and old.about.node is node)
+    ]
+    shown, names = {token.line for token in removed}, {token.text for link in renames for token in link}
+    is_touched = not shown.isdisjoint(header) or any(each.kind == "local" and each.text in names for each in edited)
+    comparison.is_guess = not header or is_touched or len(edited) > _LARGEST_EDIT * size
+    if comparison.is_guess and (hidden := [link for link in renames if link[0].line not in shown]):
+        comparison.differences.insert(0, Difference([old for old, _ in hidden], [new for _, new in hidden]))
 
 
 def _is_stray(old: Reference, new: Reference) -> bool:

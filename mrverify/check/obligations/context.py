@@ -62,10 +62,10 @@ class Context:
         self.dependents = find_dependents(change, self.affected)
 
     def is_verified(self, pair: Pair) -> bool:
-        """Return whether a pair is the same code, and so are the headers of the classes around it."""
+        """Return whether a pair and the classes around it are the same code, but for small edits to a body."""
         outer = self.change.pair_of.get(pair.base.parent) if pair.base.parent else None
         comparison = self.change.comparisons.get(pair)  # Code that went into a helper, or came out of one, has none.
-        return not (comparison and comparison.differences) and (outer is None or self.is_verified(outer))
+        return not (comparison and comparison.is_guess) and (outer is None or self.is_verified(outer))
 
     @cached_property
     def renamed(self) -> list[Pair]:

@@ -178,7 +178,8 @@ class Traces:
         module, effect = side.program.module(path), Effect()
         last = max(map(where, module.top_imports), default=(0, 0))
         parts = [side.inertness.of(unit) for unit in module.units if (where(unit) < last) == (part == "start")]
-        for each in sorted(parts, key=_only_builds):  # A report quotes the statement that is there for its effect.
+        # A report quotes the statement that is there for its effect.
+        for each in sorted(parts, key=lambda each: _only_builds(each, path)):
             effect.add(each)
         records = module.top_imports if part == "end" else ()
         copies = effect.copies.union(*(_copied(side, module, each) for each in records if each.timing == "top"))
@@ -219,13 +220,21 @@ def is_library_copy(side: Side, path: str) -> bool:
     return path not in side.modules and (side.index.is_vendored(path) or bool(vendored_as(path)))
 
 
-def _only_builds(effect: Effect) -> bool:
-    """Return whether what is unknown here stands in a definition or an assignment, and so is made for its result."""
-    if effect.unknown is None:
-        return True
-    module, node = effect.unknown
-    statement = next(each for each in (node, *module.scopes.ancestors(node)) if isinstance(each, ast.stmt))
-    return isinstance(statement, Definition | ast.Assign | ast.AnnAssign)
+def _only_builds(effect: Effect, path: str) -> bool:
+    """Return whether all that reaches beyond a module is a variable's value, or is unknown and in a definition."""
+    sites = [site for owner, site in effect.writes.items() if owner != path]
+    return all(_is_value(_statement(site)) for site in sites) and (
+        effect.unknown is None or _is_value(node := _statement(effect.unknown)) or isinstance(node, Definition)
+    )
+
+
+def _statement(site: Site) -> ast.stmt:
+    return next(each for each in (site.node, *site.module.scopes.ancestors(site.node)) if isinstance(each, ast.stmt))
+
+
+def _is_value(node: ast.stmt) -> bool:
+    targets = node.targets if isinstance(node, ast.Assign) else [node.target] if isinstance(node, ast.AnnAssign) else []
+    return bool(targets) and all(isinstance(each, ast.Name) for each in targets)
 
 
 def why_not_inert(effect: Effect, path: str, entry: Entry) -> str:
@@ -235,7 +244,8 @@ def why_not_inert(effect: Effect, path: str, entry: Entry) -> str:
     """
     site = effect.escape(path)
     owner = next((owner for owner in effect.writes if owner != path), "")
-    if site is None or (not owner and _is_test(entry.old) and _is_test(entry.new) and _only_builds(effect)):
+    is_among_tests = _is_test(entry.old) and _is_test(entry.new) and SET_UP not in effect.writes
+    if site is None or (is_among_tests and (not owner or _is_test(path)) and _only_builds(effect, path)):
         return ""
     return f"{site}, which changes the state of {owner}" if owner else f"{site}, which is not known to be inert"
 

@@ -157,7 +157,7 @@ def _spelled(providers: Sequence[Provider]) -> str:
 
 
 def _mend(side: Side, holder: Class, after: Sequence[Provider], name: str) -> str:
-    first = after[0].node.name if isinstance(after[0], Class) else after[0].name
-    direct = [each for each in side.classes.bases(holder) if isinstance(each, Class) and each != after[0]]
+    first = _spelled(after[:1])
+    direct = [each for each in side.classes.bases(holder) if isinstance(each, Class) and each not in after[:1]]
     hidden = next((each for each in direct if name in side.members.own(each)), None)
     return f"list {hidden.node.name} before {first}" if hidden else f"keep {name} where it was, or rename one of them"

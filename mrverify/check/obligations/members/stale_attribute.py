@@ -117,7 +117,9 @@ def _missed(context: Context, lost: LostMember, is_edit: bool = False) -> Iterat
             is_certain = is_certain and not is_supplied and not classes.foreign_bases(receiver)
             yield Finding("breaks" if is_certain else "suspect", at, f"{lost} {lost.fate}", mend)
         elif receiver in (None, "outside") or not (is_exact or _is_out_of_reach(context, module, node, family)):
-            if not is_edit or (receiver is None and not has_rival()):
+            # A plain word such as `device` is as likely a library's attribute.
+            is_near = is_edit and ("_" in lost.name or not _is_out_of_reach(context, module, node, family))
+            if not is_edit or (receiver is None and is_near and not has_rival()):
                 yield Finding("suspect", at, f"{lost} {lost.fate}, and this may be a use of it", f"if it is, {mend}")
     for lost_slot in lost.new_class.module.by_name.get(f"{lost.new_class.node.name}.__slots__", ()):
         if lost.name in map(string, ast.walk(lost_slot.node)):
