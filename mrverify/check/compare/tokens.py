@@ -12,7 +12,7 @@ from mrverify.check.compare.strings import text_follows
 from mrverify.check.match.align import Row
 from mrverify.check.pairs import Pair
 from mrverify.model import reflection
-from mrverify.model.bindings import Binding, Reference
+from mrverify.model.bindings import Binding, Reference, definition
 from mrverify.model.classes import Callee, Class
 from mrverify.model.module import Module, Unit
 from mrverify.model.syntax import Definition, lines_of
@@ -43,7 +43,10 @@ def verify(names: Correspondence, aligned: Mapping[Pair, list[Row]]) -> dict[Pai
 
 
 def compare_pair(names: Correspondence, pair: Pair, rows: list[Row]) -> Comparison:
-    return compare_rows(rows, partial(same_token, names, pair))
+    comparison = compare_rows(rows, partial(same_token, names, pair))
+    if comparison.differences:
+        _show_guesses(pair, comparison, sum(len(row.links) for row in rows))
+    return comparison
 
 
 def compare_rows(rows: list[Row], same: Callable[[Token, Token], bool]) -> Comparison:
@@ -67,26 +70,24 @@ def compare_rows(rows: list[Row], same: Callable[[Token, Token], bool]) -> Compa
         elif comparison.differences[-1].removed or comparison.differences[-1].added:
             comparison.differences.append(Difference())
     comparison.differences = [found for found in comparison.differences if found.removed or found.added]
-    if comparison.differences:
-        _show_guesses(pair, comparison, sum(len(row.links) for row in rows))
     return comparison
 
 
 def _show_guesses(pair: Pair, comparison: Comparison, size: int) -> None:
     """Decide whether an edit leaves the new names in doubt. No obligation covers such names, so they must be read."""
     node = pair.base.node
-    header = range(node.lineno, max(node.lineno + 1, node.body[0].lineno)) if isinstance(node, Definition) else ()
+    header = range(node.lineno, max(node.lineno + 1, node.body[0].lineno if isinstance(node, Definition) else 0))
     removed = [token for each in comparison.differences for token in each.removed]
     edited = [*removed, *(token for each in comparison.differences for token in each.added)]
     renames = [
         (old, new)
         for old, new in comparison.links
         if old.text != new.text and old.line in header
-        if old.kind == "local" or (old.kind == "reference" and old.about.node is node)
+        if old.kind == "local" or (old.kind == "reference" and old.about.binding == definition(pair.base))
     ]
     shown, names = {token.line for token in removed}, {token.text for link in renames for token in link}
     is_touched = not shown.isdisjoint(header) or any(each.kind == "local" and each.text in names for each in edited)
-    comparison.is_guess = not header or is_touched or len(edited) > _LARGEST_EDIT * size
+    comparison.is_guess = is_touched or len(edited) > _LARGEST_EDIT * size
     if comparison.is_guess and (hidden := [link for link in renames if link[0].line not in shown]):
         comparison.differences.insert(0, Difference([old for old, _ in hidden], [new for _, new in hidden]))
 

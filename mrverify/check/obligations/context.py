@@ -62,10 +62,12 @@ class Context:
         self.dependents = find_dependents(change, self.affected)
 
     def is_verified(self, pair: Pair) -> bool:
-        """Return whether a pair and the classes around it are the same code, but for small edits to a body."""
+        """Return whether a pair is the same code but for small edits, and its class is not only a guess."""
         outer = self.change.pair_of.get(pair.base.parent) if pair.base.parent else None
         comparison = self.change.comparisons.get(pair)  # Code that went into a helper, or came out of one, has none.
-        return not (comparison and comparison.is_guess) and (outer is None or self.is_verified(outer))
+        return not (comparison and comparison.is_guess) and not (
+            outer and outer.changes_name and not self.is_verified(outer)
+        )
 
     @cached_property
     def renamed(self) -> list[Pair]:
