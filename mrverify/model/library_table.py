@@ -168,11 +168,61 @@ ROWS: tuple[tuple[tuple[Fact, ...], str], ...] = (
         """,
     ),
     (
+        ("inert", "decorates"),
+        """
+        enum.verify enum.member enum.nonmember enum.property types.DynamicClassAttribute typing.type_check_only
+        unittest.case.skip unittest.case.skipIf unittest.case.skipUnless six.wraps cached_property.* funcy.memoize
+        toolz.curry toolz.memoize boltons.cacheutils.* methodtools.lru_cache ratelimit.*
+        stamina.retry timeout_decorator.timeout func_timeout.func_set_timeout time_machine.travel
+        requests_mock.Mocker respx.mock httpretty.activate moto.* aioresponses.aioresponses testfixtures.log_capture
+        pytest.yield_fixture pytest_twisted.inlineCallbacks pytest_twisted.ensureDeferred pytest_trio.trio_fixture
+        hypothesis.seed hypothesis.reproduce_failure hypothesis.stateful.* ddt.data ddt.unpack ddt.ddt nose.tools.*
+        absl.testing.parameterized.* absl.testing.flagsaver.* tornado.testing.gen_test tornado.web.authenticated
+        tornado.web.stream_request_body tornado.concurrent.run_on_executor aiohttp.web.middleware
+        async_generator.* twisted.python.deprecate.deprecatedProperty zope.interface.provider
+        sqlalchemy.ext.hybrid.* sqlalchemy.orm.validates sqlalchemy.orm.reconstructor sqlalchemy.orm.declared_attr
+        sqlalchemy.ext.declarative.declared_attr django.contrib.admin.display django.contrib.admin.action
+        django.contrib.admin.views.decorators.* django.template.defaultfilters.stringfilter django.test.tag
+        django.test.modify_settings django.test.skipUnlessDBFeature django.test.skipIfDBFeature
+        django.utils.html.html_safe drf_spectacular.utils.extend_schema drf_yasg.utils.swagger_auto_schema
+        flask_cors.cross_origin flask_jwt_extended.jwt_required flask_login.fresh_login_required
+        starlette.authentication.requires marshmallow.pre_load marshmallow.post_load marshmallow.pre_dump
+        marshmallow.post_dump marshmallow.validates marshmallow.validates_schema traitlets.default traitlets.observe
+        traitlets.validate dataclasses_json.dataclass_json textual.on textual.work rich.repr.auto
+        rich.repr.rich_repr rich.console.group numba.vectorize numba.guvectorize numpy.vectorize numpy.errstate
+        jax.vmap jax.custom_vjp jax.custom_jvp jax.checkpoint flax.linen.compact tensorflow.function
+        torch.set_grad_enabled torch.compiler.disable torch._dynamo.disable torch.jit.ignore torch.jit.unused
+        torch.jit.export torch.autograd.function.once_differentiable torch.profiler.record_function
+        torch.cuda.nvtx.range torch.distributed.elastic.multiprocessing.errors.record
+        pytorch_lightning.utilities.rank_zero_only lightning.pytorch.utilities.rank_zero_only
+        accelerate.test_utils.testing.* transformers.utils.can_return_tuple PyQt5.QtCore.pyqtProperty
+        """,
+    ),
+    (
+        ("inert", "decorates", "name", "doc", "signature"),
+        """
+        invoke.task fabric.task rest_framework.decorators.* hypothesis.strategies.composite langchain_core.tools.tool
+        transformers.utils.add_start_docstrings transformers.utils.add_end_docstrings PyQt5.QtCore.pyqtSlot
+        transformers.utils.deprecation.deprecate_kwarg huggingface_hub.utils.validate_hf_hub_args PyQt6.QtCore.pyqtSlot
+        PySide6.QtCore.Slot strawberry.type strawberry.field strawberry.mutation
+        """,
+    ),
+    (
+        ("decorates", "name", "doc", "signature", "registers"),
+        """
+        atexit.register nox.session nox.parametrize django.dispatch.receiver django.contrib.admin.register
+        django.core.checks.register sqlalchemy.event.listens_for sqlalchemy.ext.compiler.compiles
+        torch.library.custom_op torch.library.impl torch.library.register_fake jax.tree_util.register_pytree_node_class
+        behave.given behave.when behave.then behave.step
+        """,
+    ),
+    (
         ("inert", "decorates", "signature"),
         """
         functools.singledispatch functools.singledispatchmethod hypothesis.given pydantic.validate_call
         pydantic.validate_arguments pydantic.computed_field pydantic.dataclasses.dataclass beartype.beartype
         typeguard.typechecked click.option click.argument click.version_option click.help_option
+        click.password_option click.confirmation_option jaxtyping.jaxtyped
         """,
     ),
     (
@@ -184,7 +234,10 @@ ROWS: tuple[tuple[tuple[Fact, ...], str], ...] = (
         ("mutates", "decorates", "name", "doc", "signature", "registers"),
         """
         @command @callback @group @route @get @post @put @patch @delete @websocket @middleware @register @tool
-        @errorhandler @exception_handler @before_request @after_request @on_event
+        @errorhandler @exception_handler @before_request @after_request @on_event @head @options
+        @api_route @result_callback
+        @teardown_request @teardown_appcontext @before_app_request @app_errorhandler @context_processor @listener
+        @template_filter @template_global @simple_tag @inclusion_tag @filter @tag @user_loader @resource @prompt
         """,
     ),
     (

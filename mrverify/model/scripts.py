@@ -10,7 +10,8 @@ from typing import Any
 
 from mrverify.text import decode
 
-_SUFFIXES = (".pyw", ".pyx", ".pxd", ".pxi", ".ipy", ".ipynb", ".wsgi", ".tac")
+CYTHON = (".pyx", ".pxd", ".pxi")
+_SUFFIXES = (*CYTHON, ".pyw", ".ipy", ".ipynb", ".wsgi", ".tac")
 _NAMES = ("SConstruct", "SConscript", "wscript", "Snakefile")
 _SHEBANG = re.compile(rb"#!.*(?:\b(?:i?python|pypy)[\d.w]*(?:\s|$)|\b(?:uv|pipx) run\b)")
 _SOURCE_KEY = re.compile(r'(?<!\\)"source"\s*:\s*(\[\s*\n)?')
@@ -29,7 +30,7 @@ def python_in(path: str, data: bytes) -> bytes:
     if path.endswith(".ipy"):
         return "\n".join(map(_without_magic, decode(data).split("\n"))).encode()
     if not path.endswith(".ipynb"):
-        return data
+        return re.sub(rb"\bcimport\b", b"import", data) if path.endswith(CYTHON) else data
     try:
         return "\n".join(_notebook_lines(decode(data))).encode(errors="replace")
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError):

@@ -40,3 +40,13 @@ def test_a_setting_decides_whether_order_matters(compare, setting, first, second
     base, target = (f"import acme\n{one}{two}{tail}" for one, two in ((first, second), (second, first)))
     result = compare({"a.py": base, **settings}, {"a.py": target, **settings})
     assert result.verdict == (with_it if is_set else without)
+
+
+def test_only_a_decorator_that_the_table_lacks_may_name_a_function_after_its_module(compare):
+    names = [name for facts, row in ROWS if "decorates" in facts for name in row.replace("*", "any").split()]
+    names = ["celery.shared_task", *(name.replace("@", "app.") for name in names)]
+    imports = "".join(f"import {top}\n" for top in sorted({name.partition(".")[0] for name in names} - {"app"}))
+    spelled = (name for name in names if not name.endswith("__call__"))
+    code = imports + "app = flask.Flask('a')\n" + "".join(f"@{n}\ndef f{i}(): ...\n" for i, n in enumerate(spelled))
+    result = compare({"old.py": code}, {"old.py": None, "new.py": code})
+    assert [each.message.split()[0] for each in result.hazards if each.rule == "location"] == ["@celery.shared_task"]

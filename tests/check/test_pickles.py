@@ -22,3 +22,12 @@ def test_a_moved_class_must_stay_importable(compare, tmp_path, protocol, is_kept
     )
     alarms = [(each.rule, each.path) for each in result.hazards if each.severity != "note"]
     assert alarms == ([] if is_kept else [("stale-string", "stock.pkl")])
+
+
+def test_a_renamed_attribute_is_stale_in_a_pickled_instance(compare, tmp_path):
+    crate = "class Crate:\n    def __init__(self):\n        self.size = 3\n"
+    (tmp_path / "depot.py").write_text(crate)
+    code = "import depot, pickle, sys; pickle.dump(depot.Crate(), sys.stdout.buffer)"
+    data = subprocess.run([sys.executable, "-Bc", code], cwd=tmp_path, capture_output=True, check=True).stdout
+    result = compare({"depot.py": crate, "stock.pkl": data}, {"depot.py": crate.replace("size", "volume")})
+    assert [each.path for each in result.hazards if each.severity == "suspect"] == ["stock.pkl"]

@@ -83,6 +83,12 @@ def test_a_file_that_is_not_understood_is_reported_if_it_mentions_a_changed_name
     assert (result.verdict == "mechanical") == (name == "pad")
 
 
+def test_a_library_that_a_changed_module_dropped_is_not_a_changed_name_of_cython(compare):
+    cython = "import math\nfrom kit import words\ncdef str x = words.pad(str(math.pi))\n"
+    result = compare(BASE | {"kit/words.py": "import math\n" + TRIM + PAD, "fast.pyx": cython}, MOVE)
+    assert result.verdict == "mechanical"
+
+
 def test_a_renamed_method_may_be_used_by_a_file_that_imports_nothing(compare):
     code = "class Lamp:\n    def dim(self):\n        return 1\n    def night(self):\n        return self.dim()\n"
     result = compare(

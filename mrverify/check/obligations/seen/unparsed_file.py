@@ -10,26 +10,45 @@ from mrverify.check.obligations.dependents import module_word
 from mrverify.check.obligations.finding import At, Finding
 from mrverify.model.bodies import words_of
 from mrverify.model.module import Module
+from mrverify.model.scripts import CYTHON
+from mrverify.model.source import Source, import_statements
 from mrverify.vcs.snapshot import Needle
 
 
 def find(context: Context) -> Iterator[Finding]:
     names = {name for lost in context.affected.values() for name in lost or ()}
-    modules = {module_word(path) for path in context.affected}
+    gone = {module_word(path) for path, lost in context.affected.items() if lost is None}
     found: dict[Module, set[str]] = {}
     for module in context.dependents:
-        words = words_of(module.source.data)
-        if module.source.fails_near(*(words & names), *(words & modules)):
-            found[module] = words & names or words & modules
+        words = words_of(module.source.data) - _library_names(context, module)
+        words &= names | gone
+        if module.source.fails_near(*words) and (words or re.search(r"import\s*\*", module.source.text)):
+            found[module] = words & names or words
     for needle, word in _other_uses(context):
         for module in context.search.not_understood(needle, word):
             found.setdefault(module, set()).add(word)
     for module, words in found.items():
         text = context.search.text(module.path)
         first = next((each for each in re.finditer(r"\w+", text) if each[0] in words), None)
-        line, word = (text.count("\n", 0, first.start()) + 1, first[0]) if first else (1, "code")
-        message = f"this may use {word}, which is not as it was, and the file {module.source.error}"
+        line, word = (text.count("\n", 0, first.start()) + 1, first[0]) if first else (1, "a name")
+        reason = "is Cython" if module.path.endswith(CYTHON) else module.source.error
+        message = f"this may use {word}, which is not as it was, and the file {reason}"
         yield Finding("suspect", At(module.path, line), message, "check its uses by hand")
+
+
+def _library_names(context: Context, module: Module) -> set[str]:
+    """Return the names that a file which does not parse imports from libraries, and takes from nothing else."""
+    if not module.source.is_blank:
+        return set()
+    origins: dict[str, bool] = {}
+    for record in Module(module.path, Source(import_statements(module.source.data)), lambda _: False).top_imports:
+        is_library = all(
+            side.program.origin(module, record).kind == "external" for side in (context.base, context.target)
+        )
+        for name in (record.attribute, *record.module.split(".")):
+            origins[name] = origins.get(name, True) and is_library
+    attributes = set(re.findall(r"\.\s*(\w+)", module.source.text))
+    return {name for name, is_library in origins.items() if is_library} - attributes
 
 
 def _other_uses(context: Context) -> Iterator[tuple[str | Needle, str]]:

@@ -12,6 +12,7 @@ from mrverify.check.match.files import stem
 from mrverify.check.normalize.methods import class_of
 from mrverify.check.obligations.context import Context, once, path_word
 from mrverify.check.obligations.finding import At, Finding
+from mrverify.check.obligations.surroundings.own_path import gives_the_same
 from mrverify.check.pairs import Pair
 from mrverify.model.bindings import Reference
 from mrverify.model.decorators import traits
@@ -19,16 +20,19 @@ from mrverify.model.module import Unit
 from mrverify.model.syntax import (
     is_main_guard,
     last_name,
-    string,
     without_class,
 )
 
+_OWN_PLACE = re.compile(r"\$\{?0|BASH_SOURCE|%~\w*0|PSScriptRoot|MyInvocation")
 _FILTER = re.compile(r"""(?:filterwarnings\([^()]*\bmodule\s*=\s*r?["']\^?|Warning:)([\w.\\]+)""")
 
 
 def find(context: Context) -> Iterator[Finding]:
-    for pair, _, new in context.changed_links:
-        if pair.changes_file and (reason := _reads_its_place(context, pair, new)):
+    for pair, old, new in context.changed_links:
+        if pair.changes_file and _names_a_logger(new):
+            message = f"this logger is named after its file, which was {pair.base.path}"
+            yield Finding("note", new, message, "update any logging configuration that names it")
+        elif pair.changes_file and (reason := _reads_its_place(context, pair, old, new)):
             yield Finding(
                 "suspect", new, f"{reason}, and moved from {pair.base.path}", "make it give what it gave before"
             )
@@ -37,11 +41,14 @@ def find(context: Context) -> Iterator[Finding]:
             new.module.scopes.parent(new.node) if new.binding.kind == "module" and old.binding != new.binding else None
         )
         if isinstance(outer, ast.Attribute) and outer.attr in ("__file__", "__name__", "__path__", "__package__"):
+            if outer.attr in ("__name__", "__package__") and _keeps_name(context, old.binding.path, new.binding.path):
+                continue
             yield Finding(
                 "suspect", new, f"this reads {outer.attr} of a module that moved", "make it give what it gave before"
             )
     for pair in context.change.relocated:
-        if stem(pair.base.path) != stem(pair.target.path) and (reader := _reads_module(context, pair.target)):
+        is_renamed = not context.file_moves.keeps_name(pair.base.path, pair.target.path)
+        if is_renamed and (reader := _reads_module(context, pair.target)):
             was = context.base.layout.name(pair.base.path)
             message = f"{reader} may name {pair.target} after its module, which was {was}"
             yield Finding("suspect", pair.target, message, "give it its old name explicitly")
@@ -64,7 +71,17 @@ def _warning_filters(context: Context) -> Iterator[Finding]:
                     yield Finding("suspect", At(path, text.count("\n", 0, match.end()) + 1), message, "name that too")
 
 
-def _reads_its_place(context: Context, pair: Pair, new: Reference) -> str:
+def _keeps_name(context: Context, old: str, new: str) -> bool:
+    """Return whether a module has the same `__name__` and `__package__` under both paths."""
+    return context.file_moves.keeps_name(old, new) and old.endswith("/__init__.py") == new.endswith("/__init__.py")
+
+
+def _names_a_logger(use: Reference) -> bool:
+    call = use.module.scopes.parent(use.node) if use.binding.name == "__file__" else None
+    return last_name(getattr(call, "func", None)) in ("getLogger", "get_logger")
+
+
+def _reads_its_place(context: Context, pair: Pair, old: Reference, new: Reference) -> str:
     name, scopes = new.binding.name, new.module.scopes
     is_whole = (
         context.file_moves.moved.get(pair.base.path) == pair.target.path
@@ -80,7 +97,7 @@ def _reads_its_place(context: Context, pair: Pair, new: Reference) -> str:
     if new.binding.kind != "here" or name in ("__class__", "__qualname__", "__builtins__"):
         return ""
     if name == "__file__":
-        return "" if _same_folder(context, pair, new) else "this finds a path from __file__"
+        return "" if gives_the_same(context, old, new, is_whole) else "this finds a path from __file__"
     if name == "__name__" and is_main_guard(pair.target.node):
         if (
             is_whole and not pair.target.path.endswith("__init__.py")
@@ -89,56 +106,13 @@ def _reads_its_place(context: Context, pair: Pair, new: Reference) -> str:
         return "this runs only when its own file is run as a script"
     if name == "__name__" and (
         "logger" in last_name(getattr(scopes.parent(new.node), "func", None)).lower()
-        or stem(pair.base.path) == stem(pair.target.path)
+        or context.file_moves.keeps_name(pair.base.path, pair.target.path)
     ):
         return ""  # `logger-name` reports the first
-    if (name == "__package__" and dirname(pair.base.path) == dirname(pair.target.path)) or (
-        name == "__doc__" and is_whole
-    ):
+    is_in_package = dirname(old.path) == dirname(new.path) or _keeps_name(context, old.path, new.path)
+    if (name == "__package__" and is_in_package) or (name == "__doc__" and is_whole):
         return ""
     return f"this reads {name}"
-
-
-def _same_folder(context: Context, pair: Pair, use: Reference) -> bool:
-    """Whether `__file__` is only the way to a folder that is the same one as before, or that moved along."""
-    ups, node = 0, use.node
-    for outer in use.module.scopes.ancestors(use.node):
-        name = last_name(outer.func if isinstance(outer, ast.Call) else outer)
-        if (
-            isinstance(outer, ast.Subscript)
-            and last_name(node) == "parents"
-            and isinstance(outer.slice, ast.Constant)
-            and isinstance(outer.slice.value, int)
-        ):
-            ups += outer.slice.value + 1
-        elif (name, type(outer)) in (("parent", ast.Attribute), ("dirname", ast.Call), ("with_name", ast.Call)):
-            ups += 1
-        elif name not in ("Path", "resolve", "absolute", "abspath", "realpath", "parents", "with_name"):
-            break
-        node = outer
-    old, new = (
-        path.split("/")[:-ups] if 0 < ups <= path.count("/") + 1 else None
-        for path in (pair.base.path, pair.target.path)
-    )
-    if old is None or new is None:
-        return False
-    if old == new:
-        return True
-    # A folder that moved along is safe to go down from. Its name and what lies above it may differ.
-    user = use.module.scopes.parent(node)
-    is_joined = (
-        isinstance(user, ast.BinOp)
-        or last_name(getattr(user, "func", user)) in ("join", "joinpath")
-        or last_name(getattr(node, "func", None)) == "with_name"
-    )
-    statement = next(each for each in use.module.scopes.ancestors(node) if isinstance(each, ast.stmt))
-    climbs_on = any(".." in (string(each) or "") or last_name(each) == "pardir" for each in ast.walk(statement))
-    is_only_renamed = old[:-1] == new[:-1] and isinstance(user, ast.Assign)
-    return (
-        context.file_moves.folders.get("/".join(old)) == "/".join(new)
-        and not climbs_on
-        and (is_joined or is_only_renamed)
-    )
 
 
 def _reads_module(context: Context, unit: Unit) -> str:
@@ -165,6 +139,16 @@ def _module_readers(context: Context) -> dict[object, str]:
     return found
 
 
+def _is_run_by_name(context: Context, old: str, new: str) -> bool:
+    """Return whether a file is a script that does not ask where it is, or a workflow that stayed in its folder."""
+    if dirname(old) == dirname(new) == ".github/workflows":
+        return new.endswith((".yml", ".yaml"))
+    is_script = old.endswith((".sh", ".bat", ".ps1")) and old.rpartition(".")[2] == new.rpartition(".")[2]
+    if not is_script or "/." in f"/{old}/{new}" or context.base.program.packages_above(old):
+        return False
+    return dirname(old) == dirname(new) or not _OWN_PLACE.search(context.search.text(new))
+
+
 def _files(context: Context) -> Iterator[Finding]:
     file_moves, target = context.file_moves, context.target
     texts = "\n".join(new.text for _, old, new in context.change.links["string"] if old.text != new.text)
@@ -177,7 +161,10 @@ def _files(context: Context) -> Iterator[Finding]:
             for path in context.search.files(path_word(new))
             if not context.change.is_untouched(path) and not path.endswith(DOCUMENTS)
         )
-        if old.startswith(".") or new.startswith(".") or "/." in old + new or not (is_with_folder or is_followed):
+        if _is_run_by_name(context, old, new):
+            message = f"{old} is now {new}, and whoever runs it from outside the repository must follow"
+            yield Finding("note", At(new, 1), message, "tell them, or leave a script that calls it")
+        elif old.startswith(".") or new.startswith(".") or "/." in old + new or not (is_with_folder or is_followed):
             message = f"{old} is now {new}, and nothing shows that its readers follow"
             yield Finding("suspect", At(new, 1), message, "check what finds it by its place or its name")
     for path in (each for each in target.modules if each.endswith("/__init__.py") and each not in context.base.modules):

@@ -4,40 +4,52 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator
-from fnmatch import fnmatch
-from posixpath import basename, dirname, join, normpath
+from posixpath import basename, normpath
 from typing import NamedTuple
 
 from mrverify.check.compare.file_moves import folders_of
-from mrverify.check.compare.strings import WORD, is_dotted, moved_path
+from mrverify.check.compare.strings import WORD, is_dotted
 from mrverify.check.normalize.methods import class_of
 from mrverify.check.obligations.context import Context, glob_needle, once, path_word
 from mrverify.check.obligations.dependents import module_word
+from mrverify.check.obligations.unobserved.paths import GLOB, Paths
+from mrverify.check.obligations.unobserved.quoted_imports import QuotedImports
 from mrverify.check.obligations.unobserved.texts import Text, plain_lines, rough_strings, strings
+from mrverify.check.pairs import Pair
+from mrverify.model.bindings import Binding
 from mrverify.model.dotted import follow
+from mrverify.model.syntax import is_dunder
 from mrverify.vcs.snapshot import Needle, words_in
 
-_FROM_IMPORT = re.compile(r"\bfrom\s+([\w.]+)\s+import\s+\(?([\w\s,]+)")
 _RUNS = re.compile(r"(?:\s-m|\bimport)[\s\"',]+$")
-_FIELD = re.compile(r"\{[{%][^{}]*\}|(?<!\$)\{[\w.\[\]]+[}!:]")  # of a template, or of a format string
+_NAMES_MODULE = re.compile(r"(?:(?:\b(?:auto|current)?module::|\s-m|\bfrom)\s+|:mod:`~?)$")
+_SETS_MODULE = re.compile(r"\s*\.\.\s+(?:py:)?(?:auto|current)?module::\s+([\w.]+)")
+_IN_MODULE = re.compile(
+    r"(?:\bauto(?:class|function|exception|data|method|attribute)::\s+|:(?:class|func|exc|meth):`~?)$"
+)
+# This finds the fields of a template or a format string, and not those of a workflow, a shell or a Helm chart.
+_FIELD = re.compile(r"(?<![${])(?:\{[{%](?!-?\s*\.)[^{}]*\}|\{[\w.\[\]]+[}!:])")
 _NODE_ID = re.compile(r"([\w./-]+\.py)::(\w+)")
-_GLOB = re.compile(r"[\w./-]+/[\w.-]*\*[\w.*/-]*")
+_ASSIGNS = re.compile(r"\s*=[^=]")
 
 
 class Stale(NamedTuple):
     source: Text
     word: str
     fate: str
+    is_harmless: bool = False
 
 
 @once
 def stale_mentions(context: Context) -> list[Stale]:
     folders = {folder for path in context.gone_paths for folder in folders_of(path)}
     names = {lost.name for lost in context.lost_members} | {pair.base.name for pair in context.renamed}
-    needles = {*map(context.holder_needle, context.affected), *map(context.path_needle, context.gone_paths)}
+    holders = [*context.affected, *filter(context.base.layout.files.__contains__, context.shifted_slots)]
+    needles = {*map(context.holder_needle, holders), *map(context.path_needle, context.gone_paths)}
     # A text can be stale only if it holds one of these.
     clues = names | {*map(path_word, context.gone_paths), *map(basename, folders)}
     clues |= {name for path, lost in context.affected.items() for name in lost or [module_word(path)]}
+    clues |= {name for holder in holders for name in context.shifted_slots.get(holder, ())}
     judge = _Judge(context, {Needle(word).run for word in clues})
     paths = context.search.files(*names, *needles, *map(glob_needle, folders))
     return [stale for path in paths for stale in judge.file(path)]
@@ -45,19 +57,19 @@ def stale_mentions(context: Context) -> list[Stale]:
 
 class _Judge:
     def __init__(self, context: Context, clues: set[bytes]) -> None:
-        self.context, self.clues = context, clues
+        self.context, self.clues, self.paths = context, clues, Paths(context)
         self.base, self.target = context.base, context.target
         self.members = {lost.name: lost for lost in context.lost_members}
         self.lost_names = {name for names in context.affected.values() for name in names or ()}
-        self.gone = set(context.gone_paths)
-        self.gone_files = {basename(path): path for path in self.gone if "." in basename(path)}
-        self.gone_files.pop("__init__.py", None)
         self.renamed = {pair.base.name: pair for pair in context.renamed if _is_distinctive(pair.base.name)}
+        self.gone_names = set(map(basename, context.gone_paths))
 
     def file(self, path: str) -> Iterator[Stale]:
         text, program = self.context.search.text(path), self.target.program
-        if program.is_python(path) and "patch.multiple" not in text and not any(self._stale(rough_strings(path, text))):
-            return
+        if program.is_python(path) and "patch.multiple" not in text:
+            rough = list(rough_strings(path, text))
+            if self.gone_names.isdisjoint(basename(each.text) for each in rough) and not any(self._stale(rough)):
+                return
         is_understood = program.holds_python(path) and not program.module(path).source.is_blank
         yield from self._stale(strings(program.module(path)) if is_understood else plain_lines(path, text))
 
@@ -65,82 +77,113 @@ class _Judge:
         return not self.clues.isdisjoint(words_in(text.encode(errors="replace")))
 
     def _stale(self, texts: Iterable[Text]) -> Iterator[Stale]:
+        """Yield the first stale mention of each line."""
+        imports, current = QuotedImports(), ""
         for source in texts:
-            if self._has_clue(source.text):
-                found = (Stale(source, word, fate) for word, fate in self._fates(source) if fate)
-                if first := next(found, None):
-                    yield first
+            imported = imports.read(source.text)
+            if "module::" in source.text and (directive := _SETS_MODULE.match(source.text)):
+                current = directive[1]
+            if self._has_clue(source.joined or source.text) or any(map(self._has_clue, imported)):
+                found = (*self._of_line(source, imported), *self._of_words(source, imports, current))
+                yield from [stale for stale in found if stale.fate][:1]
 
-    def _fates(self, source: Text) -> Iterator[tuple[str, str]]:
-        """Each mention in a line, with what became of it; nothing if it still leads where it did."""
+    def _of_line(self, source: Text, imported: list[str]) -> Iterator[Stale]:
         text, path = source.text, source.at.path
-        for name in re.findall(r"(?<=\.)\w+", " ".join(_FIELD.findall(text))):
-            yield (str(lost), lost.fate) if (lost := self.members.get(name)) else ("", "")
+        for name in re.findall(r"(?<=\.)\w+", " ".join(_FIELD.findall(text))) if source.kind != "foreign" else ():
+            if lost := self.members.get(name):
+                yield Stale(source, str(lost), lost.fate)
         for file, name in _NODE_ID.findall(text):
-            yield f"{file}::{name}", "is no longer there" * (name in (self.context.affected.get(normpath(file)) or ()))
-        for pattern in _GLOB.findall(text) if "*" in text else ():
-            yield pattern, self._glob(pattern)
-        for module, names in _FROM_IMPORT.findall(text):
-            for word in (f"{module}.{name.split()[0]}" for name in names.split(",") if name.strip()):
-                yield word, self._dotted(word, path, is_name=True)
-        for match in WORD.finditer(text):
-            if self._has_clue(word := match[1]):
-                is_name = source.is_name or bool(_RUNS.search(text, max(0, match.start() - 20), match.start()))
-                yield word, self._dotted(word, path, is_name) or self._path(word, source) or self._bare(word, source)
+            if name in (self.context.affected.get(normpath(file)) or ()):
+                yield Stale(source, f"{file}::{name}", "is no longer there")
+        for pattern in GLOB.findall(text) if "*" in text else ():
+            yield Stale(source, pattern, *self.paths.lost_by(pattern, source))
+        yield from (Stale(source, word, self._dotted(word, path, is_name=True)) for word in imported)
+        if source.joined:
+            yield Stale(source, source.joined, self.paths.fate(source.joined, source, ""))
 
-    def _dotted(self, word: str, path: str, is_name: bool) -> str:
+    def _of_words(self, source: Text, imports: QuotedImports, current: str) -> Iterator[Stale]:
+        """`current` is the module in which Sphinx looks a name up."""
+        text, path = source.text, source.at.path
+        for match in WORD.finditer(text):
+            if not self._has_clue(word := match[1]):
+                continue
+            before, is_patch = (
+                text[max(0, match.start() - 200) : match.start()],
+                bool(_ASSIGNS.match(text, match.end())),
+            )
+            if full := imports.in_full(word) or (current and _IN_MODULE.search(before) and f"{current}.{word}"):
+                yield Stale(source, full, self._dotted(full, path, True, is_patch))
+            if _NAMES_MODULE.search(before):
+                yield Stale(source, word, self._module(word, path))
+            yield Stale(source, word, self._dotted(word, path, source.is_name or bool(_RUNS.search(before)), is_patch))
+            if source.joined is None and not text.startswith("*", match.end()):
+                yield Stale(source, word, self.paths.fate(word, source, before))
+            yield Stale(source, word, self._bare(word, source, before, text[match.end() : match.end() + 20]))
+
+    def _module(self, word: str, path: str) -> str:
+        """Return what became of a module that must be one, though its package may have a function of its name."""
+        old = self.base.layout.find(word, path) if is_dotted(word, True) and word[0] != "." else None
+        if old is None or self.target.layout.find(word, path):
+            return ""
+        return self._went(Binding("module", old)) or "is no longer there"
+
+    def _dotted(self, word: str, path: str, is_name: bool, is_patch: bool = False) -> str:
         top = re.split("[.:]", word)[0]
         if not is_dotted(word, is_name) or (top and self.base.layout.find(top, path) is None):
             return ""
         before, after = follow(self.base.program, word, path), follow(self.target.program, word, path)
-        if before.binding.is_broken:  # it may be the end of a path whose start is computed
+        was, now = before.binding, after.binding
+        if was.is_broken:  # it may be the end of a path whose start is computed
             return "may be no longer there" * (not top and word.rpartition(".")[2] in self.lost_names)
-        if not self.context.names.same(before.binding, after.binding):
-            if new := self.context.names.forward.get(before.binding):
-                return f"is now {self.target.layout.name(new.path)}.{new.name}"
-            home = self.context.file_moves.moved.get(before.binding.path) if before.binding.kind == "module" else None
-            return f"is now {self.target.layout.name(home)}" if home else "is no longer there"
+        if not self.context.names.same(was, now):
+            if now.is_broken or self.target.layout.find(top, path) is None or now.kind == "opaque":
+                return self._went(was) or ("may be no longer there" if now.kind == "opaque" else "is no longer there")
+            is_edit = was.kind == "opaque" or (was.kind == "definition" and not self._is_defined(was))
+            return self._went(was) or ("" if is_edit else f"was {was}, and is now {now}")
+        if is_patch and not before.rest and before.slot[1] in self.context.shifted_slots.get(before.slot[0], ()):
+            return "is assigned here, and code that read it from there no longer does, or now does"
         lost = self.members.get(before.rest[0]) if before.rest else None
-        for holder in (class_of(unit) for unit in self.target.program.units(after.binding) if unit.kind == "class"):
+        for holder in (class_of(unit) for unit in self.target.program.units(now) if unit.kind == "class"):
             if lost and lost.new_class in self.target.classes.lineage(holder):
                 return "" if self.target.classes.has(holder, lost.name) else f"names {lost}, which {lost.fate}"
         return ""
 
-    def _path(self, word: str, source: Text) -> str:
-        word, path = word.partition(":")[0], source.at.path
-        beside = normpath(join(dirname(path), word))
-        if ("/" not in word and "." not in word) or beside in self.target.snapshot.entries:
-            return ""
-        old = next((each for each in (normpath(word), beside) if each in self.gone), "")
-        if not old and word in self.gone_files and not source.is_prose:  # the last part of a path that is joined
-            folder = re.escape(basename(dirname(self.gone_files[word])))
-            is_kept = basename(self.context.file_moves.moved.get(self.gone_files[word], "")) == word
-            is_joined = re.search(rf"""["']{folder}["']\W+{re.escape(word)}""", self.context.search.text(path))
-            is_alone = not is_kept and not any(each.endswith(f"/{word}") for each in self.target.snapshot.entries)
-            old = self.gone_files[word] if is_joined or is_alone else ""
-        new = moved_path(self.context.names, word, path) or self.context.file_moves.moved.get(old)
-        return f"is now {new}" if new else "is no longer there" * bool(old)
+    def _is_defined(self, binding: Binding) -> bool:
+        return self.target.program.is_python(binding.path) and bool(self.target.program.units(binding))
 
-    def _glob(self, pattern: str) -> str:
-        pattern = pattern.removeprefix("./").lstrip("/")
-        for old, new in self.context.file_moves.moved.items():
-            if fnmatch(old, pattern) and not fnmatch(new, pattern):
-                return f"no longer matches {new}, which was {old}"
-        return ""
+    def _went(self, old: Binding) -> str:
+        if new := self.context.names.forward.get(old):
+            return f"is now {self.target.layout.name(new.path)}.{new.name}"
+        home = self.context.file_moves.moved.get(old.path) if old.kind == "module" else None
+        return f"is now {self.target.layout.name(home)}" if home else ""
 
-    def _bare(self, word: str, source: Text) -> str:
-        """A renamed definition's old name, where it is too particular to be there by chance."""
-        is_python = source.at.path.endswith(".py")
-        name = word if is_python else re.split("[.:]", word)[-1]
-        pair = None if word.startswith("self.") else self.renamed.get(name)
-        if pair is None or source.is_prose or (is_python and source.text != word and ">>>" not in source.text):
+    def _bare(self, word: str, source: Text, before: str, after: str) -> str:
+        """Return the fate of a renamed definition's old name, where that is too particular to be there by chance."""
+        name = word if source.kind == "python" else re.split("[.:]", word)[-1]
+        pair = None if word.startswith("self.") or source.is_prose else self.renamed.get(name)
+        if pair is None or any(each.short_name == name for each in self.context.names.stand_ins):
             return ""
-        return (
-            ""
-            if any(each.short_name == name for each in self.context.names.stand_ins)
-            else f"is now {pair.target.name}"
-        )
+        if source.kind == "python":
+            is_meant = source.text == word or ">>>" in source.text
+        else:
+            is_meant = _may_mean(pair, word, source, before, after)
+        return f"is now {pair.target.name}" * is_meant
+
+
+def _may_mean(pair: Pair, word: str, source: Text, before: str, after: str) -> bool:
+    """Return whether a word of a file that is not Python may stand for a definition, and is not that file's own."""
+    is_quoted = before.endswith(("'", '"')) and after.startswith(before[-1])
+    if source.kind == "foreign":  # An extension module reaches Python's names through strings.
+        return is_quoted and not source.at.path.endswith((".patch", ".diff", ".lock"))
+    if before.rstrip().endswith("${{"):
+        return False
+    is_qualified, is_key = word != pair.base.name or before.endswith("::"), bool(re.match(r"""["']?\s*[:=]""", after))
+    if is_qualified or pair.base.name.startswith("test"):
+        return True
+    if pair.base.name.istitle() and "_" not in word:  # This is also a word of English.
+        return is_quoted or after.startswith("(") or (before.rstrip().endswith((":", "=", "-")) and not after.strip())
+    return not pair.base.parent or (source.kind == "settings" and not (is_key and pair.base.kind == "method"))
 
 
 def _is_distinctive(name: str) -> bool:
-    return len(name) > 5 and bool(re.search(r"[a-z]_[a-z]|[a-z][A-Z]|^_|^[A-Z][a-z]", name))
+    return len(name) > 5 and not is_dunder(name) and bool(re.search(r"[a-z]_[a-z]|[a-z][A-Z]|^_|^[A-Z][a-z]", name))

@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator
 from posixpath import basename
 
+from mrverify.check.match.files import stem
 from mrverify.check.normalize.methods import class_of
 from mrverify.check.obligations.context import Context, LostMember
 from mrverify.check.obligations.finding import At, Finding
@@ -52,7 +53,8 @@ def find(context: Context) -> Iterator[Finding]:
                     "move it back",
                 )
     for old_path, new_path in context.file_moves.moved.items():
-        if old_path in context.base.modules and _file_kind(old_path) != _file_kind(new_path):
+        is_still_run = new_path == f"{stem(old_path)}/__main__.py" and not _file_kind(old_path)  # by `python -m`
+        if old_path in context.base.modules and _file_kind(old_path) != _file_kind(new_path) and not is_still_run:
             message = f"{old_path} is now {new_path}, and tools find such files by name"
             yield Finding("suspect", At(new_path, 1), message, "check that it is still found as before")
 

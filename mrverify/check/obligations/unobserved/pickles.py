@@ -17,13 +17,16 @@ def stale_pickles(context: Context) -> Iterator[Finding]:
     gone = list(_gone(context)) if paths else []
     for path in paths if gone else ():
         data = snapshot.read(path)
-        for module, name in gone:
-            if _holds(data, module) and _holds(data, name):
-                message = f"this pickle names {module}.{name}, which is no longer there"
+        for names in gone:
+            if all(_holds(data, name) for name in names):
+                message = f"this pickle names {'.'.join(names)}, which is no longer there"
                 yield Finding("suspect", At(path, 1), message, "write it anew, or keep the old name importable")
 
 
-def _gone(context: Context) -> Iterator[tuple[str, str]]:
+def _gone(context: Context) -> Iterator[tuple[str, ...]]:
+    """Yield each dotted path that is gone, in the parts in which a pickle holds it."""
+    for lost in context.lost_members:
+        yield context.base.layout.name(lost.old_class.module.path), lost.old_class.node.name, lost.name
     for path, module in context.base.modules.items():
         name = context.base.layout.name(path)
         for unit in (each for each in module.units if each.kind in ("class", "function")):

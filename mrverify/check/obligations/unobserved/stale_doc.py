@@ -10,6 +10,6 @@ from mrverify.check.obligations.unobserved.mentions import stale_mentions
 
 
 def find(context: Context) -> Iterator[Finding]:
-    for source, word, fate in stale_mentions(context):
+    for source, word, fate, _ in stale_mentions(context):
         if source.is_prose:
             yield Finding("note", source.at, f"{word} {fate}", "update it")

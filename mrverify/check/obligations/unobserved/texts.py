@@ -5,7 +5,8 @@ from __future__ import annotations
 import ast
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
+from itertools import takewhile
+from typing import Literal, NamedTuple
 
 from mrverify.check.ledger.docstrings import DOCTEST
 from mrverify.check.obligations.finding import At
@@ -13,14 +14,25 @@ from mrverify.model import reflection
 from mrverify.model.failure import is_caught
 from mrverify.model.module import Module
 from mrverify.model.source import string_literals
-from mrverify.model.syntax import dotted, is_prose, string
+from mrverify.model.syntax import dotted, is_prose, last_name, string
 
 _PROSE_FILES = re.compile(
     r".*\.(md|mdx|rst|adoc)|(.*/)?(CHANGE|HISTORY|NEWS|README|AUTHORS)[^/]*|docs?/.*\.(txt|html|svg)"
 )
 _ENTRY_POINT = re.compile(r"""\s*\S+\s*=\s*["']?[\w.]+:[\w.]+["']?\s*""")
 _LISTS_MODULES = re.compile(r"\s*(py.modules|packages|source|known.first.party)\s*=|\s+[\"']?[\w.]+[\"']?,?\s*$")
+_FOREIGN = re.compile(
+    r".*\.(rs|go|c|cc|cpp|cu|cuh|h|hpp|java|kt|[cm]?js|jsx|tsx?|vue|css|scss|rb|swift|lock|patch|diff)"
+)
+_TOOLS = re.compile(
+    r"(.*/)?(\.(github|circleci|buildkite)/.*|\.[\w.-]+|(mkdocs|docker-compose|compose|azure-pipelines)\.ya?ml)"
+)
+_JOINS = re.compile(r"(.*\.)?(path\.join|joinpath|Path)|(osp\.|p)?join")
 _LONGEST = 4000  # a notebook's or minified line is taken in overlapping pieces
+
+
+# A `tool` file configures CI or the like, and a `foreign` one is code in another language. The rest are `settings`.
+Kind = Literal["python", "tool", "foreign", "settings"]
 
 
 class Text(NamedTuple):
@@ -29,17 +41,20 @@ class Text(NamedTuple):
     is_prose: bool = False
     is_name: bool = False  # imported, patched, or listed as a module would be
     must_resolve: bool = False
+    kind: Kind = "python"
+    joined: str | None = None  # For the last of the pieces of a path this is all of them, and for the others nothing.
 
 
 def plain_lines(path: str, text: str) -> Iterator[Text]:
     is_prose_file, is_packaging = bool(_PROSE_FILES.fullmatch(path)), path.endswith(("pyproject.toml", "setup.cfg"))
+    kind: Kind = "foreign" if _FOREIGN.fullmatch(path) else "tool" if _TOOLS.fullmatch(path) else "settings"
     for number, line in enumerate(text.split("\n"), 1):
         is_comment = line.lstrip().startswith(("#", "//")) and not line.startswith("#!")
         is_prose_line = is_comment or (is_prose_file and not line.lstrip().startswith(">>>"))
         is_entry = is_packaging and not is_comment and bool(_ENTRY_POINT.fullmatch(line))
         is_name = is_entry or (is_packaging and bool(_LISTS_MODULES.match(line)))
         for start in range(0, len(line), _LONGEST):
-            yield Text(At(path, number), line[start : start + _LONGEST + 500], is_prose_line, is_name, is_entry)
+            yield Text(At(path, number), line[start : start + _LONGEST + 500], is_prose_line, is_name, is_entry, kind)
 
 
 def rough_strings(path: str, text: str) -> Iterator[Text]:
@@ -62,12 +77,46 @@ def strings(module: Module) -> Iterator[Text]:
         must_resolve = reflection.must_resolve(scopes, node) and not is_caught(module, node)
         is_docstring = parent is not None and is_prose(parent)
         tests = set("\n".join(DOCTEST.findall(text)).split("\n")) if is_docstring else set()
+        joined = _joined(module, node)
         for offset, line in enumerate(text.split("\n")):
             at = At(module.path, min(node.lineno + offset, node.end_lineno or node.lineno))
-            yield Text(at, line[: _LONGEST * 10], is_docstring and line not in tests, is_name, must_resolve)
+            yield Text(
+                at, line[: _LONGEST * 10], is_docstring and line not in tests, is_name, must_resolve, joined=joined
+            )
         if isinstance(parent, ast.Call) and dotted(parent.func).endswith("patch.multiple"):
             for keyword in parent.keywords:
                 yield Text(At(module.path, keyword.lineno), f"{text}.{keyword.arg}", is_name=True)
+
+
+def _joined(module: Module, node: ast.Constant) -> str | None:
+    """Return the path that a string ends, nothing if another piece follows it, and None if it is no piece of one."""
+    whole: ast.AST = node
+    while (outer := module.scopes.parent(whole)) and whole in _operands(outer):
+        whole = outer
+    if whole is node:
+        return None
+    pieces = list(_pieces(whole))
+    at = pieces.index(node)
+    if pieces[at + 1 :] and string(pieces[at + 1]):
+        return ""
+    return "/".join(reversed(list(map(str, takewhile(bool, map(string, pieces[at::-1]))))))
+
+
+def _operands(node: ast.AST) -> list[ast.expr]:
+    """Return what an expression joins to a path, if it does."""
+    if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Div):
+        return [node.left, node.right]
+    is_join = isinstance(node, ast.Call) and _JOINS.fullmatch(dotted(node.func) or f"?.{last_name(node.func)}")
+    return getattr(node, "args", []) if is_join else []
+
+
+def _pieces(node: ast.AST) -> Iterator[ast.AST]:
+    stack = [node]
+    while stack:
+        if operands := _operands(node := stack.pop()):
+            stack += reversed(operands)
+        else:
+            yield node
 
 
 def _may_be_module(parent: ast.AST | None, node: ast.Constant) -> bool:

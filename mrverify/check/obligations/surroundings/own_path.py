@@ -1,0 +1,97 @@
+"""Whether code that moved still gets what it got from `__file__`."""
+
+from __future__ import annotations
+
+import ast
+from posixpath import basename, dirname, join, normpath
+from typing import NamedTuple
+
+from mrverify.check.compare.file_moves import folders_of
+from mrverify.check.obligations.context import Context
+from mrverify.model.bindings import Reference
+from mrverify.model.syntax import dotted, last_name, string
+
+_KEEPS_PATH = ("Path", "resolve", "absolute", "abspath", "realpath", "normpath", "str", "parents", "joinpath")
+
+
+class _Place(NamedTuple):
+    node: ast.AST  # This is the largest expression around `__file__` whose value is known,
+    path: str | None  # and this is that value, unless it lies outside the repository.
+
+
+def gives_the_same(context: Context, old: Reference, new: Reference, is_whole: bool) -> bool:
+    """Return whether the path that is made from `__file__` is the same one as before, or is one that moved along."""
+    before, after = _follow(old), _follow(new)
+    if before.path is None or after.path is None:
+        return False
+    user = new.module.scopes.parent(after.node)
+    if (before.path, after.path) == (old.path, new.path):
+        is_name = last_name(getattr(user, "func", user)) in ("basename", "name", "stem")
+        return (is_name and basename(old.path) == basename(new.path)) or _is_run(context, new, after.node, is_whole)
+    if after.path == context.file_moves.moved.get(before.path):
+        return True
+    if before.path == after.path:  # A file that is named here must not have left.
+        return before.path not in context.gone_paths
+    statement = next(each for each in new.module.scopes.ancestors(after.node) if isinstance(each, ast.stmt))
+    rest = set(ast.walk(statement)) - set(ast.walk(after.node))
+    if before.path in context.file_moves.moved or any(map(_climbs, rest)):
+        return False
+    # A folder that moved along is safe to go down from. Its name and what lies above it may differ.
+    folders = context.file_moves.folders
+    if any(
+        folders[each] + before.path[len(each) :] == after.path for each in folders_of(before.path) if each in folders
+    ):
+        return True
+    is_only_renamed = dirname(before.path) == dirname(after.path) and isinstance(user, ast.Assign)
+    return folders.get(before.path) == after.path and (_descends(user) or is_only_renamed)
+
+
+def _climbs(node: ast.AST) -> bool:
+    return ".." in (string(node) or "") or last_name(node) == "pardir"
+
+
+def _descends(user: ast.AST | None) -> bool:
+    return isinstance(user, ast.BinOp) or last_name(getattr(user, "func", user)) in ("join", "joinpath", "with_name")
+
+
+def _follow(use: Reference) -> _Place:
+    node, path = use.node, use.path
+    for outer in use.module.scopes.ancestors(use.node):
+        if (step := _step(outer, node)) is None:
+            break
+        node, path = outer, normpath(join(path, step))
+        if path.partition("/")[0] in ("..", ""):
+            return _Place(node, None)
+    return _Place(node, "" if path == "." else path)
+
+
+def _step(outer: ast.AST, inner: ast.AST) -> str | None:
+    """Return the relative path by which an expression goes on from the path inside it, if that is written out."""
+    if isinstance(outer, ast.Subscript) and last_name(inner) == "parents":
+        index = getattr(outer.slice, "value", None)
+        return "../" * (index + 1) if isinstance(index, int) and index < 100 else None
+    if isinstance(outer, ast.BinOp):
+        return string(outer.right) if isinstance(outer.op, ast.Div) and outer.left is inner else None
+    if isinstance(outer, ast.Attribute):
+        return ".." if outer.attr in ("parent", "with_name") else "." if outer.attr in _KEEPS_PATH else None
+    if not isinstance(outer, ast.Call) or inner not in (outer.func, *outer.args[:1]):
+        return None
+    name = last_name(outer.func)
+    parts = [".." if last_name(each) == "pardir" else string(each) for each in outer.args if each is not inner]
+    is_known = name in (*_KEEPS_PATH, "with_name", "dirname") or dotted(outer.func).endswith(("path.join", "osp.join"))
+    if not is_known or None in parts:
+        return None
+    return ".." if name == "dirname" else join(".", *filter(None, parts))
+
+
+def _is_run(context: Context, use: Reference, node: ast.AST, is_whole: bool) -> bool:
+    """Return whether the file is only handed to pytest, or, if it moved whole, to another Python."""
+    for outer in use.module.scopes.ancestors(node):
+        if isinstance(outer, ast.Call):
+            callee = context.target.resolver.binding(use.module, outer.func)
+            return callee is not None and callee.kind == "external" and callee.name == "pytest.main"
+        if isinstance(outer, ast.List | ast.Tuple) and is_whole and "sys.executable" in map(dotted, outer.elts[:1]):
+            return True
+        if not isinstance(outer, ast.List | ast.Tuple | ast.BinOp | ast.JoinedStr | ast.FormattedValue | ast.keyword):
+            return False
+    return False

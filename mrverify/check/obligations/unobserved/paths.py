@@ -1,0 +1,119 @@
+"""What became of the file, the folder or the pattern that a text names."""
+
+from __future__ import annotations
+
+import re
+from fnmatch import fnmatchcase
+from functools import cached_property
+from posixpath import basename, dirname, join, normpath
+
+from mrverify.check.compare.file_moves import folders_of
+from mrverify.check.compare.strings import moved_path
+from mrverify.check.obligations.context import Context
+from mrverify.check.obligations.unobserved.texts import Text
+
+GLOB = re.compile(r"(?<![\w.*/-])[\w.*/-]+/[\w.-]*\*[\w.*/-]*")
+# What follows one of these is a path, though it is a single word.
+_TAKES_PATHS = re.compile(
+    r"(?:(?:^|[\s:\"'])(?:cd|pushd|cp|mv|rm|ls|find|black|flake8|isort|mypy|pyright|pylint|ruff|pytest|graft|prune|COPY"
+    r"|recursive-include)(?:\s+[\w./=,-]+)*?(?<!\s-[mpk])(?<!install)\s+"
+    r"|(?:paths?|dirs?|directory|folders?|files|include|exclude|src)\s*[:=][\s\w\"',./\[-]*)$"
+)
+
+
+class Paths:
+    def __init__(self, context: Context) -> None:
+        self.context, self.moves = context, context.file_moves
+        # Each path that is gone is listed under all of its endings, as a text may start from any folder above it.
+        self._gone: dict[str, list[str]] = {}
+        for path in context.gone_paths:
+            for ending in _endings(path):
+                self._gone.setdefault(ending, []).append(path)
+
+    @cached_property
+    def _present(self) -> set[str]:
+        entries = self.context.target.snapshot.entries
+        return {*entries, *(each for folder in set(map(dirname, entries)) for each in folders_of(f"{folder}/"))}
+
+    @cached_property
+    def _present_endings(self) -> set[str]:
+        names = {basename(ending) for ending in self._gone}
+        return {ending for path in self._present if basename(path) in names for ending in _endings(path)}
+
+    def fate(self, word: str, source: Text, before: str) -> str:
+        """Return what became of a path, or nothing if it still leads somewhere. `before` is the text ahead of it."""
+        word, written_in = word.partition(":")[0], source.at.path
+        if before.endswith("$") and "/" in word:  # It starts with a variable.
+            word = word[word.index("/") :]
+        bare, beside = normpath(word).lstrip("/"), normpath(join(dirname(written_in), word))
+        if not self._gone or not self._is_path(word, source, before) or self._is_up_to_date(bare, beside):
+            return ""
+        if before.endswith("*") and bare in self._present_endings:
+            return ""
+        if new := moved_path(self.context.names, word, written_in):
+            return f"is now {new}"
+        is_route = word.startswith("/") and source.kind == "python" and "." not in basename(word)
+        old = "" if is_route else self._old_path(bare, beside, source)
+        new = self.moves.moved.get(old) or self.moves.folders.get(old) or ""
+        return f"is now {new}" if new else "is no longer there" * bool(old)
+
+    def _is_path(self, word: str, source: Text, before: str) -> bool:
+        if "/" in word or "." in word or source.joined:
+            return True
+        return source.kind in ("settings", "tool") and not source.is_prose and bool(_TAKES_PATHS.search(before[-200:]))
+
+    def _is_up_to_date(self, bare: str, beside: str) -> bool:
+        """Return whether a path exists, or holds the new place of a folder whose old place is the end of that."""
+        if beside in self._present or bare in self._present:
+            return True
+        deeper = (new for old, new in self.moves.folders.items() if new.endswith(f"/{old}"))
+        return any(f"/{new}/" in f"/{bare}/" for new in deeper) or any(
+            ending in self._present and ending.partition("/")[2] in self._gone for ending in _endings(bare)[:-1]
+        )
+
+    def _old_path(self, bare: str, beside: str, source: Text) -> str:
+        if exact := next((each for each in (bare, beside) if each in self._gone.get(each, ())), ""):
+            return exact
+        is_telling = "/" in bare or ("." in bare and bare != "__init__.py" and not source.is_prose)
+        if is_telling and bare in self._gone and bare not in self._present_endings:
+            return self._gone[bare][0]
+        # The pieces of a path may go on past a folder that is gone, to a file that is made later.
+        above = reversed(folders_of(bare)) if source.joined else ()
+        return next((each for each in above if each in self._gone.get(each, ())), "") or self._in_pieces(bare, source)
+
+    def _in_pieces(self, name: str, source: Text) -> str:
+        """Return the file whose name follows that of its old folder, as two strings of a list or a command."""
+        for old in self._gone.get(name, ()) if "." in name and "/" not in name and not source.joined else ():
+            pieces = rf"""["']{re.escape(basename(dirname(old)))}["']\W+{re.escape(name)}"""
+            if re.search(pieces, self.context.search.text(source.at.path)):
+                return old
+        return ""
+
+    def lost_by(self, pattern: str, source: Text) -> tuple[str, bool]:
+        """Return what a pattern no longer matches, and whether it is a setting's folder that only lost some files."""
+        pattern = pattern.removeprefix("./").lstrip("/")
+        for old, new in self.moves.moved.items():
+            if _matches(old, pattern) and not _matches(new, pattern) and not self._is_covered(new, pattern, source):
+                is_folder = "**" in pattern and source.kind != "python" and not source.at.path.endswith(".sh")
+                is_alive = is_folder and any(_matches(path, pattern) for path in self.context.target.snapshot.entries)
+                return f"no longer matches {new}, which was {old}", is_alive
+        return "", False
+
+    def _is_covered(self, path: str, pattern: str, source: Text) -> bool:
+        """Return whether the change gave the same file another pattern, with the same end, that matches a path."""
+        if self.context.change.is_untouched(file := source.at.path) or file not in self.context.base.snapshot.entries:
+            return False
+        olds, news = (set(GLOB.findall(side.index.text(file))) for side in (self.context.base, self.context.target))
+        return any(basename(each) == basename(pattern) and _matches(path, each.lstrip("./")) for each in news - olds)
+
+
+def _matches(path: str, pattern: str) -> bool:
+    return (
+        fnmatchcase(path, pattern) or fnmatchcase(path, pattern.replace("**/", "")) or fnmatchcase(f"/{path}", pattern)
+    )
+
+
+def _endings(path: str) -> list[str]:
+    """Return a path, and what is left of it as each folder is taken from its start."""
+    parts = path.split("/")
+    return ["/".join(parts[start:]) for start in range(len(parts))]
