@@ -27,7 +27,7 @@ def check(
     settings = settings or load_settings(repo.snapshot(base))
     require_known(settings.ignore, [rule.id for rule in RULES])
     with _collector_paused():
-        change = Change(repo.snapshot(base), repo.snapshot(target), settings)
+        change = Change(repo.snapshot(base), repo.snapshot(target), settings, skims=True)
         context = Context(change)
         (found, answers), moved = discharge(context), context.moved
         ledger = Ledger(change, moved)

@@ -6,11 +6,13 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from functools import cached_property
 
+from mrverify import progress
 from mrverify.check.compare.copies import is_copyable
 from mrverify.check.compare.correspondence import Correspondence
 from mrverify.check.compare.file_moves import FileMoves
 from mrverify.check.compare.inheritance import Inheritance
 from mrverify.check.compare.tokens import Comparison, verify
+from mrverify.check.compare.unread import UnreadBodies
 from mrverify.check.compare.wheels import Wheels
 from mrverify.check.match.align import Row
 from mrverify.check.match.files import propose_files
@@ -26,6 +28,7 @@ from mrverify.model.index import Index
 from mrverify.model.libraries import Libraries
 from mrverify.model.module import Unit
 from mrverify.model.program import Modules, Program
+from mrverify.model.reading import read_changed
 from mrverify.model.tokens import Token
 from mrverify.results import Label
 from mrverify.settings import Settings
@@ -34,7 +37,10 @@ from mrverify.vcs.diff import file_changes
 
 
 class Change:
-    def __init__(self, base: Snapshot, target: Snapshot, settings: Settings, parsed: Modules | None = None) -> None:
+    def __init__(
+        self, base: Snapshot, target: Snapshot, settings: Settings, parsed: Modules | None = None, skims: bool = False
+    ) -> None:
+        """A change that `skims` has no links for the bodies that it leaves unread."""
         paths = changed_paths(base, target)
         self.files = file_changes(base, target)
         shared = {} if parsed is None else parsed
@@ -45,13 +51,20 @@ class Change:
         self.target = Side(new, paths, self.search, libraries)
         self._load()
         hints = propose_files(self.base, self.target, self.files)
+        unread = UnreadBodies(self.base, self.target, hints) if skims else None
+        progress.advance("pairing definitions")
         self.pairs = propose(self.base, self.target, hints)
         self.file_moves = FileMoves(self.base, self.target, hints, self.pairs, self.files)
         self.inheritance = Inheritance(self.base, self.target, self.pairs)
         # These units have no counterpart, and a step answers for them.
         self.accounted: dict[Unit, Label] = dict.fromkeys(self.inheritance.accounted, "moved")
+        if unread:
+            unread.confirm(self.pairs)
         aligned = align_pairs(self.base, self.target, self.pairs)
         self.names = Correspondence(self.base, self.target, self.file_moves, aligned)
+        if unread and (reopened := unread.reopen(self.names, aligned)):
+            aligned |= align_pairs(self.base, self.target, self.pairs, only=reopened)
+            self.names = Correspondence(self.base, self.target, self.file_moves, aligned)
         self.comparisons = verify(self.names, aligned)
         self._reshape(aligned)
 
@@ -76,8 +89,7 @@ class Change:
     def _load(self) -> None:
         """A file that cannot be parsed on one side is plain text on both."""
         sides = self.base, self.target
-        for side in sides:
-            side.snapshot.preload(side.paths)
+        read_changed(self.base.program, self.base.paths, self.target.program, self.target.paths)
         readable = [
             {path for path in side.paths if side.program.is_python(path) and not side.program.module(path).source.error}
             for side in sides

@@ -10,7 +10,7 @@ import ast
 import re
 import unicodedata
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cache, cached_property
 from typing import NamedTuple
 
 from mrverify.model.syntax import BLOCKS, Function, parse, string
@@ -50,6 +50,12 @@ def words_of(text: bytes) -> set[str]:
     return found
 
 
+@cache
+def _statement_with(keyword: bytes) -> re.Pattern[bytes]:
+    first = {b"import": rb"(?:lazy|from|import)", b"def": rb"(?:async|def)"}.get(keyword, keyword)
+    return re.compile(rb"[\n;:][ \t]*%b\b" % first)
+
+
 class Body:
     """The text of a function after its header. `first_line` is the line of the `def`, and `start_line` its own."""
 
@@ -72,6 +78,11 @@ class Body:
         text = self.text
         is_normal = text.isascii() or unicodedata.is_normalized("NFKC", text.decode(errors="replace"))
         return not is_normal or bool(_HIDES_WORDS.search(text))
+
+    def has_keyword(self, keyword: str) -> bool:
+        """Return whether the body may have a statement or a clause with a keyword, such as `import`."""
+        word = keyword.encode()
+        return self.data.find(word, self.start, self.end) >= 0 and bool(_statement_with(word).search(b"\n" + self.text))
 
     def words(self) -> set[str]:
         """Return at least every name in the body and every word of its strings."""
@@ -124,6 +135,12 @@ def body_of(node: ast.AST) -> Body | None:
     """Return the text of a function's body if it was cut out. A copy of the node has none, as it may be rewritten."""
     body: Body | None = node.__dict__.get("deferred")
     return body if body and body.owner == id(node) else None
+
+
+def have_one_body(one: ast.AST, other: ast.AST) -> bool:
+    """Return whether two functions are known to have bodies of the same text."""
+    first, second = body_of(one), body_of(other)
+    return first is not None and second is not None and first.text == second.text
 
 
 class Skeleton(NamedTuple):

@@ -104,7 +104,7 @@ def _of_code(callees: Callees, module: Module, node: Definition, seen: set[ast.A
         elif isinstance(inner, ast.Global | ast.Nonlocal) or _is_stored_outside(module, inner):
             found.add("registers")
     if "registers" in found:  # Any code of that module may then read what was kept.
-        found |= {_READS[inner.attr] for inner in module.scopes.nodes(ast.Attribute) if inner.attr in _READS}
+        found |= {trait for name, trait in _READS.items() if module.scopes.attributes(name)}
     return frozenset(found)
 
 

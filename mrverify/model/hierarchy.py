@@ -11,7 +11,7 @@ from mrverify.model.module import Module
 from mrverify.model.references import Resolver
 from mrverify.model.scopes import Scope
 from mrverify.model.stdlib import may_have, resolve
-from mrverify.model.syntax import Function, decorated_with, dotted, last_name, parameters
+from mrverify.model.syntax import Function, decorated_with, dotted, last_name, lines_of, parameters
 
 _OBJECT = Binding("external", "", "builtins.object")
 # These bases give names no meaning.
@@ -136,7 +136,7 @@ class Hierarchy:
                 "__" + name.removeprefix(prefix) if name.startswith(prefix) else name: list(nodes)
                 for name, nodes in scopes.inner[holder.node].binders.items()
             }
-            for node in scopes.nodes(ast.Attribute):
+            for node in scopes.nodes_within(ast.Attribute, lines_of(holder.node)):
                 if isinstance(node.ctx, ast.Store) and self.self_of(holder.module, node.value) == holder:
                     found.setdefault(node.attr, []).append(node)
         return self._own[holder]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
 from mrverify.model.scopes import Scopes, bound_name
@@ -20,21 +21,21 @@ class Import:
     alias: ast.alias
     timing: Timing
 
-    @property
+    @cached_property
     def module(self) -> str:
         """As written, without the leading dots."""
         return self.alias.name if isinstance(self.statement, ast.Import) else self.statement.module or ""
 
-    @property
+    @cached_property
     def level(self) -> int:
         return self.statement.level if isinstance(self.statement, ast.ImportFrom) else 0
 
-    @property
+    @cached_property
     def attribute(self) -> str:
         """What `from` takes from the module; empty for a plain `import`."""
         return self.alias.name if isinstance(self.statement, ast.ImportFrom) else ""
 
-    @property
+    @cached_property
     def name(self) -> str:
         """The name that it binds; empty for a star."""
         return bound_name(self.alias) or ""

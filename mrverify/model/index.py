@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection, Iterable, Iterator
+from functools import cached_property
 from posixpath import basename, dirname
 
 from mrverify.model.module import Module
 from mrverify.model.program import Program
 from mrverify.model.summary import Use
 from mrverify.text import decode
-from mrverify.vcs.snapshot import Needle, changed_paths, words_in
+from mrverify.vcs.snapshot import Needle, changed_paths
 
 
 class Index:
@@ -90,12 +91,14 @@ class Index:
         for needle in fresh:
             self._files[needle] = []
             wanted.setdefault(needle.run, []).append(needle)
-        snapshot = self.program.snapshot
+        snapshot, runs, anywhere = self.program.snapshot, wanted.keys() - {b""}, wanted.keys() & {b""}
         paths = sorted(path for path in self._candidates(fresh) if not self.is_vendored(path))
         snapshot.preload(paths)
         for path in paths:
             data = snapshot.read(path)
-            for run in wanted.keys() & {b"", *words_in(data)} if b"\0" not in data[:8000] else ():
+            if data.find(b"\0", 0, 8000) >= 0:
+                continue
+            for run in (*snapshot.words_among(path, runs), *anywhere):
                 for needle in wanted[run]:
                     if not needle.context or len(wanted) > 50 or re.search(needle.pattern.encode(), data, re.MULTILINE):
                         self._files[needle].append(path)
@@ -104,8 +107,12 @@ class Index:
         snapshot = self.program.snapshot
         if self._like is None:
             return snapshot.grep(needles)
-        paths = {*self._like.files(*needles), *changed_paths(snapshot, self._like.program.snapshot)}
+        paths = {*self._like.files(*needles), *self._unlike}
         return {path for path in paths if path in snapshot.entries and snapshot.entries[path].is_file}
+
+    @cached_property
+    def _unlike(self) -> list[str]:
+        return changed_paths(self.program.snapshot, self._like.program.snapshot) if self._like else []
 
 
 def _as_needle(needle: str | Needle) -> Needle:

@@ -65,9 +65,13 @@ class Unit:
     def line(self) -> int:
         return self.node.lineno
 
-    @property
+    @cached_property
     def lines(self) -> range:
         return lines_of(self.node)
+
+    @property
+    def text(self) -> bytes:
+        return self.module.source.between(self.lines.start, self.lines.stop)
 
     @property
     def top(self) -> Unit:
@@ -192,6 +196,14 @@ class Module:
         return sorted(found.values(), key=lambda record: position(record.alias))
 
     @cached_property
+    def eager_imports_of(self) -> dict[str, list[Import]]:
+        """The imports outside functions that bind each name."""
+        found: dict[str, list[Import]] = {}
+        for record in self.eager_imports:
+            found.setdefault(record.name, []).append(record)
+        return found
+
+    @cached_property
     def steps(self) -> list[Unit | Import]:
         """What importing the module does, in order."""
         scripts = [unit.lines for unit in self.units if is_main_guard(unit.node)]
@@ -294,7 +306,7 @@ def _imports_in(node: ast.AST, timing: Timing) -> Iterator[Import]:
             stack += [(inner, "typing") for inner in node.body]
             stack += [(inner, timing) for inner in node.orelse]
         elif isinstance(node, Function) and (
-            timing != "lazy" or ((body := body_of(node)) and b"import" not in body.text)
+            timing != "lazy" or ((body := body_of(node)) and not body.has_keyword("import"))
         ):
             continue
         else:

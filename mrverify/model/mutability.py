@@ -130,7 +130,7 @@ class Mutability:
     def _assigns(self, module: Module, slot: Slot) -> bool:
         """Return whether a module stores to an attribute of this name, on anything that may be the slot's module."""
         owners = [node.value for node in module.scopes.attributes(slot[1]) if not isinstance(node.ctx, ast.Load)]
-        for call in module.scopes.nodes(ast.Call):
+        for call in module.scopes.nodes(ast.Call, slot[1]):
             if dotted(call.func) in ("setattr", "delattr") and (found := reflection.access(call)):
                 owners += [found.owner] * (string(found.name) == slot[1])
         for owner in owners:

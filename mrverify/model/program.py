@@ -36,6 +36,8 @@ class Program:
         self._public: dict[str, set[str]] = {}
         self._open: set[tuple[str, str]] = set()
         self._cuts = 0
+        self._loads: dict[tuple[str, Import], list[str]] = {}
+        self._packages: dict[str, list[str]] = {}
         self._deferring: dict[str, bool] = {}
         self._makes_names: dict[str, bool] = {}
         self._origins: dict[tuple[str, Import, str], Binding] = {}
@@ -142,19 +144,23 @@ class Program:
 
     def loads(self, module: Module, record: Import) -> list[str]:
         """The repository's files that an import runs, outermost package first."""
-        origin = self.origin(module, record)
+        if (module.path, record) not in self._loads:
+            self._loads[module.path, record] = self._find_loads(self.origin(module, record), record)
+        return self._loads[module.path, record]
+
+    def _find_loads(self, origin: Binding, record: Import) -> list[str]:
         if origin.kind != "module":
             return []
         paths = [*self.packages_above(origin.path), origin.path, self.layout.submodule(origin.path, record.attribute)]
         return [path for path in dict.fromkeys(paths) if path and path in self.layout.files]
 
     def packages_above(self, path: str) -> list[str]:
-        found, folder = [], dirname(path.removesuffix("/__init__.py"))
-        while folder and folder not in self.layout.roots:
-            if self.layout.is_package(folder):
-                found.append(f"{folder}/__init__.py")
-            folder = dirname(folder)
-        return found[::-1]
+        folder = path.removesuffix("/__init__.py").rpartition("/")[0]
+        if folder not in self._packages:
+            is_inner = folder and folder not in self.layout.roots
+            own = [f"{folder}/__init__.py"] if self.layout.is_package(folder) else []
+            self._packages[folder] = [*self.packages_above(folder), *own] if is_inner else []
+        return list(self._packages[folder])
 
     def imported(self, module: Module, record: Import) -> Found:
         """What an import binds."""
@@ -184,7 +190,7 @@ class Program:
         """Return whether a module may have names that neither its statements nor its `__getattr__` show."""
         if module.path not in self._makes_names:
             hooks = [unit.lines for name in ("__getattr__", "__dir__") for unit in module.by_name.get(name, ())]
-            lines = enumerate(module.source.data.split(b"\n"), 1) if _MAKES_NAMES.search(module.source.data) else ()
+            lines = enumerate(module.source.data.split(b"\n"), 1) if _may_make_names(module.source.data) else ()
             found = (number for number, line in lines if _MAKES_NAMES.search(line))
             self._makes_names[module.path] = any(all(number not in each for each in hooks) for number in found)
         return module.source.is_blank or self._makes_names[module.path]
@@ -238,7 +244,7 @@ class Program:
         if isinstance(binder, Import):
             return [self.imported(module, binder)]
         if binder.kind == "statement":
-            records = [r for r in module.eager_imports if r.name == name and r.line in binder.lines]
+            records = [each for each in module.eager_imports_of.get(name, ()) if each.line in binder.lines]
             if records and len(records) == len(module.scopes.module.binders.get(name, ())):
                 return [self.imported(module, record) for record in records]
         return [Found(Binding("definition", module.path, name), None, binder.guarded)]
@@ -274,6 +280,11 @@ class Program:
     def star_names(self, module: Module) -> set[str]:
         """What `from module import *` may give."""
         return {name for name in module.exported or self.names(module) if self._star_gives(module, name)}
+
+
+def _may_make_names(data: bytes) -> bool:
+    """Return whether `_MAKES_NAMES` may match. These plain searches are many times as fast."""
+    return any(each in data for each in (b"als()", b"vars()", b"exec(", b"sys.modules[", b"_convert_(", b"global_enum"))
 
 
 def _maybe(binding: Binding) -> Binding:

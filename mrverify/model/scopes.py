@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import ast
 import re
-from bisect import bisect_right
-from collections.abc import Callable, Iterable, Iterator
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Container, Iterable, Iterator
 from functools import cached_property
 from typing import TypeVar, cast
 
@@ -14,19 +14,18 @@ from mrverify.model.scope_walk import Place, Role, Scope, ScopeWalk, bound_name
 from mrverify.model.syntax import Function, line_of
 from mrverify.model.words import BodyIndex
 
-__all__ = ["Place", "Role", "Scope", "Scopes", "bound_name"]
+__all__ = ["Node", "Place", "Role", "Scope", "Scopes", "bound_name"]
 
 Node = TypeVar("Node", bound=ast.AST)
 Value = TypeVar("Value")
 
 _WORD = re.compile(r"\w+")
-# No node of these kinds can be written without this text.
-_KEYWORDS: dict[type, bytes] = {
-    **dict.fromkeys((ast.Import, ast.ImportFrom, ast.alias), b"import"),
-    **dict.fromkeys((ast.FunctionDef, ast.AsyncFunctionDef), b"def"),
-    **dict.fromkeys((ast.Match, ast.MatchClass), b"case"),
-    **{ast.ClassDef: b"class", ast.Global: b"global", ast.Nonlocal: b"nonlocal", ast.Delete: b"del"},
-    **{ast.Lambda: b"lambda", ast.NamedExpr: b":=", ast.Try: b"try"},
+# No node of these kinds can be written without this keyword.
+_KEYWORDS: dict[type, str] = {
+    **dict.fromkeys((ast.Import, ast.ImportFrom, ast.alias), "import"),
+    **dict.fromkeys((ast.FunctionDef, ast.AsyncFunctionDef), "def"),
+    **dict.fromkeys((ast.Match, ast.MatchClass), "case"),
+    **{ast.ClassDef: "class", ast.Global: "global", ast.Nonlocal: "nonlocal", ast.Delete: "del", ast.Try: "try"},
 }
 
 
@@ -54,7 +53,14 @@ class _Part:
 
     def __init__(self, nodes: dict[type, list[ast.AST]]) -> None:
         self.nodes = nodes
+        self._by_line: dict[type, list[ast.AST]] = {}
         self._by_word: dict[type, dict[str, list[ast.AST]]] = {}
+
+    def within(self, kind: type, lines: range) -> list[ast.AST]:
+        if kind not in self._by_line:
+            self._by_line[kind] = sorted(self.nodes.get(kind, ()), key=line_of)
+        nodes = self._by_line[kind]
+        return nodes[bisect_left(nodes, lines.start, key=line_of) : bisect_left(nodes, lines.stop, key=line_of)]
 
     def with_word(self, kind: type, word: str) -> list[ast.AST]:
         if kind not in self._by_word:
@@ -89,7 +95,7 @@ class Scopes:
         self._parts: dict[Body, _Part] = {}
         self._all: dict[type, list[ast.AST]] = {}
         for body in self._bodies:
-            if b"global" in body.text and "global" in body.words():  # It may bind names of the module.
+            if body.has_keyword("global"):  # It may bind names of the module.
                 self._part(body)
 
     def nodes(self, kind: type[Node], *words: str) -> list[Node]:
@@ -97,9 +103,23 @@ class Scopes:
         if words:
             return self._gather(self._index.holding(*words), lambda part: part.nodes.get(kind, []))
         if kind not in self._all:
-            bodies = [body for body in self._bodies if kind not in _KEYWORDS or _KEYWORDS[kind] in body.text]
+            bodies = [body for body in self._bodies if kind not in _KEYWORDS or body.has_keyword(_KEYWORDS[kind])]
             self._all[kind] = self._gather(bodies, lambda part: part.nodes.get(kind, []))
         return cast("list[Node]", self._all[kind])
+
+    def nodes_outside(self, kind: type[Node], bodies: Container[Body | None]) -> list[Node]:
+        """Return the nodes of a kind, less those in these bodies."""
+        others = (each for each in self._bodies if each not in bodies)
+        return self._gather(others, lambda part: part.nodes.get(kind, []))
+
+    def nodes_within(self, kind: type[Node], lines: range) -> list[Node]:
+        """Return the nodes of a kind that start on some lines, reading only the functions there."""
+        first, stop = (
+            bisect_left(self._bodies, line, key=lambda body: body.first_line) for line in (lines.start, lines.stop)
+        )
+        bodies = self._bodies[max(first - 1, 0) : stop]
+        found = [node for part in (self._outer, *map(self._part, bodies)) for node in part.within(kind, lines)]
+        return cast("list[Node]", sorted(found, key=line_of))
 
     def outer_nodes(self, kind: type[Node]) -> list[Node]:
         """Return the nodes of a kind that stand outside the bodies of functions, and perhaps some others."""

@@ -5,7 +5,10 @@ from __future__ import annotations
 import ast
 import re
 import sys
+from array import array
+from collections.abc import Sequence
 from functools import cached_property
+from itertools import accumulate
 
 from mrverify.model.bodies import STRING, Body, parse_skeleton
 from mrverify.model.compiling import Failure, compile_failure
@@ -73,6 +76,7 @@ class Source:
             self.tree, self._error = _parse_whole(data)
         self.is_blank = bool(self._error)
         self.index = BodyIndex(self.bodies)
+        self._held: dict[str, bool] = {}
 
     @cached_property
     def error(self) -> str:
@@ -99,6 +103,20 @@ class Source:
 
     def mentions(self, word: str, use: Use = Use.ANY) -> bool:
         return self.summary.mentions(word, use)
+
+    def holds(self, text: str) -> bool:
+        """Return whether the source has this text anywhere. Only the first question about a text costs a search."""
+        if text not in self._held:
+            self._held[text] = text.encode(errors="replace") in self.data
+        return self._held[text]
+
+    def between(self, first: int, stop: int) -> bytes:
+        """Return the bytes of the lines from `first` up to `stop`."""
+        return self.data[self._line_starts[first - 1] : self._line_starts[stop - 1]]
+
+    @cached_property
+    def _line_starts(self) -> Sequence[int]:
+        return array("I", accumulate(map(len, [*self.data.splitlines(keepends=True), b""]), initial=0))
 
     @cached_property
     def text(self) -> str:

@@ -16,7 +16,7 @@ from mrverify.model.module import Unit
 from mrverify.model.references import Resolver
 from mrverify.model.reflection import accessed_by
 from mrverify.model.scopes import bound_name
-from mrverify.model.syntax import BLOCKS, is_filler, is_prose, line_of, parameters
+from mrverify.model.syntax import BLOCKS, Function, is_filler, is_prose, line_of, parameters
 from mrverify.model.tree import Origin
 
 Kind = Literal[
@@ -51,11 +51,21 @@ def tokens(resolver: Resolver, unit: Unit, replacements: Replacements | None = N
     return _Writer(resolver, unit, replacements or {}).write()
 
 
+def header_tokens(resolver: Resolver, unit: Unit) -> list[Token]:
+    """Return the tokens of a function's decorators and signature, without parsing its body."""
+    assert isinstance(unit.node, Function)
+    plain: Replacements = {each: [each.arg, each.annotation or "None"] for each in parameters(unit.node.args)}
+    writer = _Writer(resolver, unit, plain)
+    writer.has_body = False
+    return writer.write()
+
+
 class _Writer:
     def __init__(self, resolver: Resolver, unit: Unit, replacements: Replacements) -> None:
         self.unit, self.module, self.scopes = unit, unit.module, unit.module.scopes
         self.program, self.references = resolver.program, resolver.references(unit.module)
         self.replacements = replacements
+        self.has_body = unit.kind != "class"  # The members of a class are units of their own.
 
     def write(self) -> list[Token]:
         written: list[Token] = []
@@ -87,7 +97,7 @@ class _Writer:
                 yield from (Token("row", str(depth), line), node)
                 if node is self.unit.node and self.unit.guarded:
                     yield "only for type checkers"
-                if node is not self.unit.node or self.unit.kind != "class":
+                if node is not self.unit.node or self.has_body:
                     stack.extend(reversed(list(self._blocks(node, depth))))
 
     def _is_left_out(self, node: ast.AST) -> bool:

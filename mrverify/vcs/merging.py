@@ -43,7 +43,7 @@ class PatchedSnapshot(Snapshot):
     """A tree with some files replaced in memory, and without those that map to None. It cannot be searched."""
 
     def __init__(self, tree: Snapshot, files: Mapping[str, bytes | None]) -> None:
-        super().__init__(tree.git, tree.id, tree._blobs, tree._records)
+        super().__init__(tree.git, tree.id, tree._store)
         self.entries = dict(tree.entries)
         for path, data in files.items():
             self.entries.pop(path, None)

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from mrverify.errors import MrverifyError
 from mrverify.vcs.command import Git
-from mrverify.vcs.snapshot import Records, Snapshot
+from mrverify.vcs.snapshot import Snapshot, Store
 
 _PATH_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY")
 _OLDEST_GIT = (2, 32)  # An older one has no GIT_CONFIG_GLOBAL, so the user's settings would reach a script.
@@ -23,8 +23,7 @@ class Repository:
         self.root = git.cwd  # the top of the working tree, or the folder of a bare repository
         self.objects = objects
         self.object_format = object_format
-        self._blobs: dict[str, bytes] = {}
-        self._records: Records = {}
+        self._store = Store()
         self._snapshots: dict[str, Snapshot] = {}
 
     @classmethod
@@ -97,7 +96,7 @@ class Repository:
     def snapshot(self, id: str) -> Snapshot:
         """The files of a commit or tree, given by its full id."""
         if id not in self._snapshots:
-            self._snapshots[id] = Snapshot(self.git, id, self._blobs, self._records)
+            self._snapshots[id] = Snapshot(self.git, id, self._store)
         return self._snapshots[id]
 
     @contextmanager

@@ -3,13 +3,20 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Set
+from dataclasses import dataclass, field
 from functools import cached_property
+from sys import intern
 from typing import NamedTuple
 
+from mrverify import progress
 from mrverify.vcs.command import Git, GitError
 
 _MOST_WORDS_FOR_GREP = 100  # past this an alternation is slower than reading every file once
+_MOST_WORDS_FOR_FIND = 30  # Past this, splitting a vocabulary is quicker than searching it for each word.
+_FILES_PER_SEARCH = 300  # Reading this many files costs about as much as one more `git grep`.
+_FEWEST_FILES_FOR_A_DIFF = 2000  # A smaller tree is listed as quickly as it is compared with another.
+_new = tuple.__new__  # This is three times as fast as a NamedTuple's own constructor.
 _ONLY_WORDS = bytes(byte if re.match(rb"\w", bytes([byte])) else 32 for byte in range(256))
 
 
@@ -44,24 +51,47 @@ class Entry(NamedTuple):
         return self.mode.startswith("100")
 
 
-Records = dict[str, tuple[str, Entry]]  # lines of `git ls-tree`, parsed
+@dataclass
+class Store:
+    """What the snapshots of one repository share, as most files are in every tree."""
+
+    blobs: dict[str, bytes] = field(default_factory=dict)  # by object id
+    vocabularies: dict[str, bytes] = field(default_factory=dict)  # the words of each blob, by its id
+    listed: Snapshot | None = None  # the last one whose entries were read
 
 
 class Snapshot:
     """A commit or tree, by its full id. Paths are relative to the root, with forward slashes."""
 
-    def __init__(self, git: Git, id: str, blobs: dict[str, bytes], records: Records) -> None:
-        """The snapshots of a repository share `blobs`, by object id, and `records`, as most are in every tree."""
+    def __init__(self, git: Git, id: str, store: Store) -> None:
         self.git, self.id = git, id
-        self._blobs, self._records = blobs, records
+        self._store, self._blobs = store, store.blobs
+        self._searches = 0
 
     @cached_property
     def entries(self) -> dict[str, Entry]:
-        records = self.git.records("ls-tree", "-rz", "--full-tree", self.id)
-        for record in set(records).difference(self._records):
-            head, _, path = record.partition("\t")
-            self._records[record] = path, tuple.__new__(Entry, (head[:6], head[head.rindex(" ") + 1 :]))
-        entries = dict(map(self._records.__getitem__, records))
+        near = self._store.listed
+        entries = self._changed_from(near) if near and len(near.entries) > _FEWEST_FILES_FOR_A_DIFF else None
+        entries = self._listed() if entries is None else entries
+        self._store.listed = self
+        return entries
+
+    def _changed_from(self, near: Snapshot) -> dict[str, Entry] | None:
+        """Apply the difference to the entries of another tree. Return None where a malformed tree misleads it."""
+        options = ("-r", "-z", "--raw", "--no-abbrev", "--no-renames", "--ignore-submodules=none")
+        fields = self.git.records("diff-tree", *options, near.id, self.id)
+        entries, paths = dict(near.entries), fields[1::2]
+        for head, path in zip(fields[::2], paths, strict=False):
+            old_mode, mode, old_oid, oid, status = head[1:].split()
+            if entries.pop(path, None) != (None if status == "A" else (old_mode, old_oid)):
+                return None
+            if status != "D":
+                entries[path] = Entry(mode, oid)
+        return {path: entries[path] for path in sorted(entries)} if paths and len(set(paths)) == len(paths) else None
+
+    def _listed(self) -> dict[str, Entry]:
+        records = [record.partition("\t") for record in self.git.records("ls-tree", "-rz", "--full-tree", self.id)]
+        entries = {path: _new(Entry, (intern(head[:6]), head.rpartition(" ")[2])) for head, _, path in records}
         if len(entries) < len(records):  # a checkout and a comparison could each pick another
             raise GitError(f"{self.id[:9]} lists one path twice; `git fsck` names the tree, which must be made anew")
         return entries
@@ -100,7 +130,8 @@ class Snapshot:
             return set()
         if b"" in runs:
             return {path for path, entry in self.entries.items() if entry.is_file}
-        if len(needles) > _MOST_WORDS_FOR_GREP:
+        self._searches += 1
+        if len(needles) > _MOST_WORDS_FOR_GREP or self._searches > 4 + len(self.entries) // _FILES_PER_SEARCH:
             return self._scan(runs)
         # -a: a `binary` attribute must not hide a file. Git may be built without -P, which is much the faster.
         options = ("grep", "-lza", "--no-color", "--no-textconv", "--no-recurse-submodules", "--full-name")
@@ -111,13 +142,29 @@ class Snapshot:
             hits = self.git.records(*options, "-Fw", "-f-", self.id, stdin=b"\n".join(runs), ok=(0, 1))
         return {hit[len(self.id) + 1 :] for hit in hits}
 
-    def _scan(self, needles: set[bytes]) -> set[str]:
+    def _scan(self, runs: set[bytes]) -> set[str]:
         files = {path: entry.oid for path, entry in self.entries.items() if entry.is_file}
-        oids, hits = list(set(files.values())), set()
-        for at in range(0, len(oids), 500):
-            batch = self._cat(oids[at : at + 500])
-            hits |= {oid for oid, data in batch.items() if not needles.isdisjoint(words_in(data))}
-        return {path for path, oid in files.items() if oid in hits}
+        unknown = list(set(files.values()).difference(self._store.vocabularies, self._store.blobs))
+        for at in range(0, len(unknown), 500):
+            progress.advance("reading the tree", at, len(unknown))
+            self._store.vocabularies |= {
+                oid: _vocabulary(data) for oid, data in self._cat(unknown[at : at + 500]).items()
+            }
+        return {path for path in files if self.words_among(path, runs)}
+
+    def words_among(self, path: str, runs: Set[bytes]) -> Set[bytes]:
+        """Return those of these ASCII words that a file holds."""
+        oid, vocabularies = self.entries[path].oid, self._store.vocabularies
+        if oid not in vocabularies:
+            vocabularies[oid] = _vocabulary(self.read(path))
+        if len(runs) > _MOST_WORDS_FOR_FIND:
+            return runs & set(vocabularies[oid].split())
+        return {run for run in runs if b" %b " % run in vocabularies[oid]}
+
+
+def _vocabulary(data: bytes) -> bytes:
+    """Return each word of a blob once, between spaces. That takes a tenth of the memory of a set."""
+    return b" %b " % b" ".join(set(words_in(data)))
 
 
 def changed_paths(base: Snapshot, target: Snapshot) -> list[str]:

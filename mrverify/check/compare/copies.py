@@ -8,6 +8,7 @@ from mrverify.check.side import Side
 from mrverify.model.bindings import Binding
 from mrverify.model.module import Unit
 from mrverify.model.syntax import dotted, is_filler, last_name
+from mrverify.model.words import walk_near
 
 _LOGGER_FACTORIES = ("getLogger", "get_logger", "init_logger")
 
@@ -29,7 +30,7 @@ def is_optional_import(unit: Unit) -> bool:
     """A `try` or `if` that only imports, or falls back on names and constants."""
     if unit.parent or not isinstance(unit.node, ast.Try | ast.If):
         return False
-    nodes = list(ast.walk(unit.node))
+    nodes = list(walk_near(unit.node))
     for node in nodes:
         if isinstance(node, ast.Assign):
             is_plain = isinstance(node.value, ast.Constant) or dotted(node.value)
@@ -43,6 +44,14 @@ def is_optional_import(unit: Unit) -> bool:
 
 def is_copyable(unit: Unit) -> bool:
     """Each module can have its own without the copies drifting apart."""
+    if unit.parent or unit.kind not in ("variable", "statement"):
+        return False
+    if (is_copyable, unit) not in unit.module.facts:
+        unit.module.facts[is_copyable, unit] = _is_copyable(unit)
+    return bool(unit.module.facts[is_copyable, unit])
+
+
+def _is_copyable(unit: Unit) -> bool:
     call = _call(unit)
     is_type_variable = call is not None and last_name(call.func) in ("TypeVar", "ParamSpec")
     is_alone = all(len(unit.module.binders[name]) == 1 and name not in unit.module.rebound for name in unit.top.names)

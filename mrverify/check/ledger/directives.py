@@ -64,6 +64,8 @@ def _anchored(side: Side, unit: Unit, is_exact: bool) -> Iterator[tuple[int, Has
 
 def _directives(change: Change, pair: Pair) -> Iterator[ResidueSpan]:
     is_exact = not change.comparisons[pair].differences and pair.part == "whole" and not pair.conversion
+    if is_exact and pair.base.text == pair.target.text:
+        return
     if added := list(_anchored(change.target, pair.target, is_exact)):
         known = Counter(key for _, key in _anchored(change.base, pair.base, is_exact))
         for number, key in added:

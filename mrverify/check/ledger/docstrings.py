@@ -13,6 +13,7 @@ from mrverify.check.normalize.methods import class_of
 from mrverify.check.pairs import Pair
 from mrverify.model import reflection
 from mrverify.model.bindings import Binding
+from mrverify.model.bodies import have_one_body
 from mrverify.model.decorators import traits
 from mrverify.model.module import Module, Unit
 from mrverify.model.summary import Use
@@ -49,11 +50,12 @@ def _documented(unit: Unit) -> list[ast.AST]:
 
 
 def changes_docstring(pair: Pair) -> bool:
-    return _text(_docstring(pair.base.node)) != _text(_docstring(pair.target.node))
+    old, new = pair.base.node, pair.target.node
+    return not have_one_body(old, new) and _text(_docstring(old)) != _text(_docstring(new))
 
 
 def _docstrings(change: Change, pair: Pair) -> Iterator[ResidueSpan]:
-    if pair.part == "body" or _source(pair.base) == _source(pair.target):
+    if pair.part == "body" or pair.base.text == pair.target.text:
         return
     for old, new in zip(_documented(pair.base), _documented(pair.target), strict=False):
         before, after = _docstring(old), _docstring(new)
@@ -66,10 +68,6 @@ def _docstrings(change: Change, pair: Pair) -> Iterator[ResidueSpan]:
         )
         if reason:
             yield _differing(f"{reason} of {pair.target}", pair.base.module, before, pair.target.module, after)
-
-
-def _source(unit: Unit) -> list[str]:
-    return unit.module.source.lines[unit.lines.start - 1 : unit.lines.stop - 1]
 
 
 def _why_not_prose(change: Change, old: ast.Expr | None, new: ast.Expr | None, is_read: bool) -> str:
@@ -114,7 +112,7 @@ def _documents_read(reader: Module) -> Iterator[ast.expr]:
     for node in reader.scopes.attributes("__doc__"):
         if isinstance(node.ctx, ast.Load):
             yield node.value
-    for call in reader.scopes.nodes(ast.Call):
+    for call in reader.scopes.nodes(ast.Call, "getdoc", "__doc__"):
         if call.args and (last_name(call.func) == "getdoc" or "__doc__" in map(string, call.args)):
             yield call.args[0]
 

@@ -61,7 +61,7 @@ class Ledger:
 
     def _label_code(self) -> None:
         prose = {
-            side: {path: _prose(module) for path, module in side.modules.items() if self.labels[side][path]}
+            side: {path: _prose(side, module) for path, module in side.modules.items() if self.labels[side][path]}
             for side in self.sides
         }
         for side, other in (self.sides, self.sides[::-1]):
@@ -224,10 +224,10 @@ def _joined(spans: list[ResidueSpan]) -> list[ResidueSpan]:
     return joined
 
 
-def _prose(module: Module) -> dict[int, str]:
+def _prose(side: Side, module: Module) -> dict[int, str]:
     """Return the comment or the piece of a docstring on each line that has one."""
     found = dict(module.source.comments)
-    for node in filter(is_prose, module.scopes.nodes(ast.Expr)):
+    for node in filter(is_prose, side.nodes(module, ast.Expr)):
         found |= {number: module.source.lines[number - 1].strip() for number in lines_of(node)}
     return found
 

@@ -106,13 +106,13 @@ class _Matcher:
 
     def _spelling(self, unit: Unit) -> int:
         """All but the unit's own name and its locals."""
-        words = (token.text for token in self.sides[unit].tokens(unit) if token.kind != "local")
+        words = (token.text for token in self.sides[unit].skimmed(unit) if token.kind != "local")
         members = sorted((member.names, self.spelling(member)) for member in unit.members)
         return hash((tuple(word for word in words if word not in unit.names), tuple(members)))
 
     def _skeleton(self, unit: Unit) -> int:
         """Syntax and constants, with no names."""
-        tokens = self.sides[unit].tokens(unit)
+        tokens = self.sides[unit].skimmed(unit)
         words = tuple(token.text if token.kind in ("row", "syntax", "string") else token.kind for token in tokens)
         return hash((words, tuple(sorted(map(self.skeleton, unit.members)))))
 
@@ -157,7 +157,7 @@ class _Matcher:
         while self._followed < len(self.pairs) and self.old and self.new:
             pair = self.pairs[self._followed]
             self._followed += 1
-            olds, news = self.base.tokens(pair.base), self.target.tokens(pair.target)
+            olds, news = self.base.skimmed(pair.base), self.target.skimmed(pair.target)
             if len(olds) != len(news):
                 continue
             for old, new in zip(olds, news, strict=True):
@@ -167,7 +167,7 @@ class _Matcher:
                         self._add(found[0][0], found[1][0])
 
     def _delegates(self) -> None:
-        for pair in list(self.pairs):
+        for pair in [each for each in self.pairs if each.target not in self.target.unread]:
             moved = delegated(self.base, self.target, pair, self.new)
             # A method that only called another one is no delegate when that one becomes a function.
             calls = {token.text for token in self.base.tokens(pair.base)} if moved else set()

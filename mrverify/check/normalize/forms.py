@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
+from mrverify import progress
 from mrverify.check.match.align import Row, align
 from mrverify.check.normalize.methods import rewrite_calls, rewrite_definition
 from mrverify.check.pairs import Conversion, Pair
@@ -15,14 +16,15 @@ from mrverify.model.bindings import Binding, definition
 from mrverify.model.tokens import Token, reference_token, tokens
 
 
-def align_pairs(base: Side, target: Side, pairs: Sequence[Pair]) -> dict[Pair, list[Row]]:
+def align_pairs(base: Side, target: Side, pairs: Sequence[Pair], only: Sequence[Pair] = ()) -> dict[Pair, list[Row]]:
     by_function: defaultdict[Binding, list[Conversion]] = defaultdict(list)
     for pair in pairs:
         if pair.conversion and pair.part == "whole":
             by_function[definition(pair.target)].append(pair.conversion)
     aligned = {}
-    for pair in pairs:
-        old, new = base.tokens(pair.base), target.tokens(pair.target)
+    for done, pair in enumerate(only or pairs):
+        progress.advance("comparing definitions", done, len(only or pairs))
+        old, new = base.skimmed(pair.base), target.skimmed(pair.target)
         used = {token.about.binding: None for token in new if token.kind == "reference"} if by_function else {}
         called = [conversion for binding in used for conversion in by_function.get(binding, ())]
         if pair.conversion or pair.left_out or (called and pair.part != "header"):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Callable, Container, Iterator
+from collections.abc import Callable, Collection, Iterator
 from functools import cached_property
 from posixpath import basename
 from typing import Any, NamedTuple, TypeVar
@@ -169,10 +169,10 @@ class Context:
 
     @cached_property
     def uses(self) -> dict[Binding, list[Reference]]:
-        """The references in the target's changed files."""
+        """The references in the target's changed files. No body that uses something moved or renamed is left unread."""
         found: dict[Binding, list[Reference]] = {}
         for module in self.target.modules.values():
-            for reference in self.target.resolver.references(module).values():
+            for reference in self.target.references(module):
                 found.setdefault(reference.binding, []).append(reference)
         return found
 
@@ -180,10 +180,10 @@ class Context:
     def changed_links(self) -> list[tuple[Pair, Reference, Reference]]:
         return [(pair, old.about, new.about) for pair, old, new in self.change.links["reference"]]
 
-    def compare(self, module: Module, names: Container[str] | None = None) -> Iterator[Link]:
+    def compare(self, module: Module, names: Collection[str] | None = None) -> Iterator[Link]:
         """The references of an untouched file that start with these names, as each side resolves them."""
         olds, news = self.base.resolver, self.target.resolver
-        for name in module.scopes.nodes(ast.Name):
+        for name in module.scopes.nodes(ast.Name, *names or ()):
             if names is None or name.id in names:
                 if (new := news.reference(module, name)) and (old := olds.reference(module, name)):
                     yield old, new
@@ -305,7 +305,7 @@ class Context:
         """Whether a target reference leads to code that takes this attribute from a frame, such as its caller's."""
         if (key := (use.binding, attribute)) not in self._frames:
             units = self.target.program.units(use.binding)
-            units = [unit for unit in units if attribute.encode() in unit.module.source.data]
+            units = [unit for unit in units if unit.module.source.holds(attribute)]
             self._frames[key] = any(last_name(node) == attribute for unit in units for node in ast.walk(unit.node))
         return self._frames[key]
 

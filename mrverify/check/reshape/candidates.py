@@ -80,7 +80,7 @@ class Proposer:
 
     def _unpaired_in(self, side: int, unit: Unit) -> Iterator[Unit]:
         by_name, program = self.by_name[side], self.usages[side].side.program
-        for token in self.usages[side].side.tokens(unit) if by_name else ():
+        for token in self.usages[side].side.skimmed(unit) if by_name else ():
             if token.kind == "reference" and token.text in by_name:
                 yield from (each for each in program.units(token.about.binding) if each in by_name[token.text])
             elif token.kind == "attribute":

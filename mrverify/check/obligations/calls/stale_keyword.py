@@ -64,7 +64,7 @@ def _still_passed(context: Context, pair: Pair, name: str) -> Iterator[Finding]:
     function, classes = function_of(pair.target), context.target.classes
     called = context.callable_name(pair.base.node)
     for module in () if function.args.kwarg else context.search.modules(called, also=[name]):
-        for given in (each for each in module.scopes.nodes(ast.keyword) if each.arg == name):
+        for given in module.scopes.keywords(name):
             call = module.scopes.parent(given)
             callee = classes.keyword_taker(module, call) if isinstance(call, ast.Call) else None
             if isinstance(call, ast.Call) and isinstance(callee, Callee) and callee.node is function:
@@ -112,7 +112,7 @@ def _callers(context: Context, pair: Pair, function: Function | ast.Lambda, old:
     if not is_unit or function.args.kwarg or name == "__call__":
         yield from _by_any_call(context, function, old if not is_unit or name == "__call__" else new, message)
     for module in dict.fromkeys(modules):
-        for call in module.scopes.nodes(ast.Call):
+        for call in module.scopes.nodes(ast.Call, old, "**"):
             given = next((keyword for keyword in call.keywords if keyword.arg == old), None)
             if (not given and all(keyword.arg for keyword in call.keywords)) or not (
                 is_unit or call.lineno in pair.target.lines
@@ -131,7 +131,7 @@ def _by_any_call(context: Context, function: Function | ast.Lambda, keyword: str
     """Calls that pass the old name to what may be a closure or an instance, or already passed the new one to `**`."""
     renamed = {new.about for _, old, new in context.change.links["keyword"] if old.text != new.text}
     for module in context.search.modules(keyword, Use.KEYWORD):
-        for given in (each for each in module.scopes.nodes(ast.keyword) if each.arg == keyword and each not in renamed):
+        for given in (each for each in module.scopes.keywords(keyword) if each not in renamed):
             if isinstance(call := module.scopes.parent(given), ast.Call):
                 callee = context.target.classes.keyword_taker(module, call)
                 is_method = isinstance(call.func, ast.Attribute) and getattr(function, "name", "") not in (

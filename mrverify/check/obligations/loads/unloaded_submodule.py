@@ -41,6 +41,8 @@ def _imported(side: Side, reference: Reference, through: Import | None) -> set[s
 
 def _library(context: Context, old: Reference, new: Reference) -> str:
     name = new.binding.name
+    if name.count(".") < 2:  # Only a name within a submodule can need one.
+        return ""
     had = _imported(context.base, old, old.via)
     if old.via and old.via.attribute and may_be_module(taken := f"{old.via.module}.{old.via.attribute}"):
         had.add(taken)
@@ -62,5 +64,8 @@ def _own(context: Context, old: Reference, new: Reference) -> str:
 
 def _loads(context: Context, side: Side, reference: Reference, path: str) -> bool:
     loading, module = side.loading, reference.module
-    direct = [each for record in module.imports.values() for each in side.program.loads(module, record)]
+    if (key := (_loads, side, module)) not in context.memo:
+        loaded = (each for record in module.imports.values() for each in side.program.loads(module, record))
+        context.memo[key] = dict.fromkeys(loaded)
+    direct = context.memo[key]
     return path in direct or any(loading.loads(each, path) for each in [module.path, *direct])

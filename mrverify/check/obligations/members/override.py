@@ -117,7 +117,7 @@ def _already_asked_for(
             for node in module.scopes.attributes(lost.new_name)
             if isinstance(node.ctx, ast.Store)
         ]
-        accesses = map(reflection.access, module.scopes.nodes(ast.Call))
+        accesses = map(reflection.access, module.scopes.nodes(ast.Call, lost.new_name))
         uses += [
             (each.name, each.owner, not each.must_exist)
             for each in accesses

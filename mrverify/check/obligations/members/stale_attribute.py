@@ -64,13 +64,13 @@ def attribute_uses(context: Context, name: str) -> Iterator[tuple[Module, ast.AS
         for node in scopes.attributes(name):
             if not _is_module_attribute(context, module, node.value):
                 yield module, node, node.value, isinstance(node.ctx, ast.Load)
-        for call in scopes.nodes(ast.Call):
+        for call in scopes.nodes(ast.Call, name):
             if (found := reflection.access(call)) and string(found.name) == name:
                 if not _is_module_attribute(context, module, found.owner):
                     yield module, found.name, found.owner, found.must_exist
             elif last_name(call.func) in ("attrgetter", "methodcaller") and name in map(string, call.args):
                 yield module, call, call.func, False
-        for pattern in scopes.nodes(ast.MatchClass):
+        for pattern in scopes.nodes(ast.MatchClass, name):
             if name in pattern.kwd_attrs:
                 yield module, pattern, pattern.cls, False
 
@@ -187,7 +187,7 @@ def _rival(context: Context, name: str, only_in: Container[str] | None = None) -
         for node in module.scopes.nodes(ast.ClassDef):
             if Class(module, node) not in losers and name in context.target.classes.own_attributes(Class(module, node)):
                 return f"{node.name}.{name} of {module.path}"
-        for call in module.scopes.nodes(ast.Call):
+        for call in module.scopes.nodes(ast.Call, *_MAKERS):
             words = [
                 word
                 for each in ast.walk(call)

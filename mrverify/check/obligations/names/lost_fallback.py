@@ -29,5 +29,5 @@ def _was_optional(context: Context, old: Reference) -> bool:
     if old.binding.kind != "definition" and not (old.via and old.via.timing == "conditional"):
         return False
     name = old.spelling.partition(".")[0]
-    records = (each for each in old.module.eager_imports if each.name == name and each.timing == "conditional")
+    records = (each for each in old.module.eager_imports_of.get(name, ()) if each.timing == "conditional")
     return any(is_caught(old.module, record.statement) for record in records)

@@ -34,7 +34,7 @@ def find(context: Context) -> Iterator[Finding]:
     linked = {new for _, new in context.links}
     for module in context.target.modules.values():
         sources = [context.base.modules[path] for path in context.file_moves.sources[module.path]]
-        for new in context.target.resolver.references(module).values():
+        for new in context.target.references(module):
             if new.typing_only and new.role == "annotation" and new not in linked and not _is_guarded(new):
                 yield Finding("suspect", new, f"{new.spelling} is there only for type checkers", "quote the annotation")
             elif new.binding.kind == "unbound" and new not in reported:
@@ -58,7 +58,7 @@ def _former_owner(sources: list[Module], name: str) -> str:
 def _in_doctests(context: Context) -> Iterator[Finding]:
     """A doctest runs among the names of its module."""
     for module in (each for each in context.target.modules.values() if ">>>" in each.source.text):
-        for node in filter(is_prose, module.scopes.nodes(ast.Expr)):
+        for node in filter(is_prose, module.scopes.nodes(ast.Expr, ">>>")):
             unit, tests = module.unit_at(node), "\n".join(re.findall(r"(?:>>>|\.\.\.) (.*)", string(node.value) or ""))
             pair = context.change.pair_of.get(unit) if unit else None
             old = pair.base.module if pair else context.base.modules.get(context.file_moves.origin(module.path))
@@ -70,8 +70,7 @@ def _in_doctests(context: Context) -> Iterator[Finding]:
 
 
 def _spelled(context: Context, module: Module, name: str) -> list[Reference]:
-    references = context.base.resolver.references(module).values()
-    return [each for each in references if each.spelling.partition(".")[0] == name]
+    return context.base.resolver.references(module).named(name)
 
 
 def _is_guarded(reference: Reference) -> bool:

@@ -88,8 +88,8 @@ def _rebinding(context: Context, module: Module, name: str, binders: list[Unit])
     binding = Binding("definition", module.path, name)
     readers = [
         unit
-        for each in context.base.resolver.references(module).values()
-        if each.eager and each.role != "deferred" and binding in (each.binding, *each.binding.parts)
+        for each in context.base.resolver.references(module).eager()
+        if each.role != "deferred" and binding in (each.binding, *each.binding.parts)
         if (unit := module.unit_at(each.node))
     ]
     if not _first_swap(context, sorted({*binders, *readers}, key=where)):

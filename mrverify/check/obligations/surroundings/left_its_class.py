@@ -125,7 +125,7 @@ def _assigned_elsewhere(context: Context, pair: Pair, holder: Class) -> Iterator
             stores: list[tuple[ast.AST, ast.expr]] = [
                 (n, n.value) for n in module.scopes.attributes(name) if not isinstance(n.ctx, ast.Load)
             ]
-            accesses = map(reflection.access, module.scopes.nodes(ast.Call))
+            accesses = map(reflection.access, module.scopes.nodes(ast.Call, name))
             stores += [
                 (each.name, each.owner) for each in accesses if each and each.writes and string(each.name) == name
             ]

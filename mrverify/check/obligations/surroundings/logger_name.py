@@ -48,7 +48,8 @@ def find(context: Context) -> Iterator[Finding]:
 def _is_configured(side: Side, logger: Binding) -> bool:
     module = side.program.module(logger.path)
     return any(
-        node.attr in _CONFIGURES and dotted(node.value) == logger.name for node in module.scopes.nodes(ast.Attribute)
+        node.attr in _CONFIGURES and dotted(node.value) == logger.name
+        for node in module.scopes.nodes(ast.Attribute, *_CONFIGURES)
     )
 
 

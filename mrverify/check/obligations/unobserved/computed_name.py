@@ -68,7 +68,8 @@ def _computed_imports(context: Context) -> Iterator[Finding]:
         near = (each for folder in named for each in by_package[folder])
         if moved := [each for each in near if each in gone or "getmembers" in text or changes[each] in text]:
             module = context.target.program.module(path)
-            for call in (each for each in module.scopes.nodes(ast.Call) if last_name(each.func) in COMPUTED_IMPORTS):
+            calls = module.scopes.nodes(ast.Call, *COMPUTED_IMPORTS)
+            for call in (each for each in calls if last_name(each.func) in COMPUTED_IMPORTS):
                 if found := _finds(context, module, call, moved):
                     message = f"this imports modules by computed names, and {found} is not as it was"
                     yield Finding("suspect", At(path, call.lineno), message, "check the names that it computes")

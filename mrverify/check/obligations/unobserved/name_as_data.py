@@ -116,7 +116,7 @@ def _spelled(context: Context, lost: LostMember) -> str:
     ):
         if not re.search(r"[gs]etattr\([^,]+,\s*\w|attrgetter|methodcaller|__match_args__", module.source.text):
             continue
-        for node in module.scopes.nodes(ast.Constant):
+        for node in module.scopes.strings(lost.name):
             if re.fullmatch(rf"(\w+\.)*{name}(\.\w+)*", string(node) or "") and not reflection.accessed_by(
                 module.scopes, node
             ):
@@ -137,7 +137,7 @@ def _spelled(context: Context, lost: LostMember) -> str:
 def _is_handed(context: Context, module: Module, owner: ast.expr, family: list[Class]) -> bool:
     """Whether the function around `owner` is called, in its own file, with one of these classes or an instance."""
     name = getattr(module.scopes.places[owner].scope.node, "name", None) or str(module.unit_at(owner))
-    calls = (call for call in module.scopes.nodes(ast.Call) if last_name(call.func) == name)
+    calls = (call for call in module.scopes.nodes(ast.Call, name) if last_name(call.func) == name)
     return any(context.target.classes.receiver(module, each) in family for call in calls for each in call.args)
 
 
@@ -163,7 +163,7 @@ def _name_compared(context: Context, name: str) -> str:
     """The old name as a string, in a file that reads the name of something."""
     for module in context.search.modules(name, Use.STRING):
         if any(module.scopes.attributes(each) for each in _NAME):
-            for node in (each for each in module.scopes.nodes(ast.Constant) if string(each) == name):
+            for node in (each for each in module.scopes.strings(name) if string(each) == name):
                 if module.scopes.places[node].role == "code":
                     return f"{module.path}:{node.lineno} spells the old name, near code that reads a __name__"
     return ""

@@ -16,7 +16,7 @@ def respelled_templates(context: Context) -> Iterator[Finding]:
     if not hasattr(ast, "Interpolation"):
         return
     for pair, comparison in context.change.comparisons.items():
-        if comparison.differences or not comparison.links:
+        if comparison.differences or not comparison.links or pair.base.text == pair.target.text:
             continue
         for (old, _), (new, line) in zip(_expressions(pair.base), _expressions(pair.target), strict=False):
             if old != new:

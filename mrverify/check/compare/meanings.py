@@ -1,0 +1,132 @@
+"""Which names mean in a target module exactly what they meant in its base module, whatever code uses them."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from posixpath import dirname
+from typing import NamedTuple
+
+from mrverify.check.compare.copies import is_logger
+from mrverify.check.match.files import stem
+from mrverify.check.side import Side
+from mrverify.model.bindings import Binding, Found
+from mrverify.model.imports import Import
+from mrverify.model.module import Module
+from mrverify.model.syntax import is_dunder
+
+Bindings = tuple[Binding, Binding]  # what a name stands for in the base and in the target
+
+
+class Names(NamedTuple):
+    shifted: set[str]  # These mean something else, or get their meaning in another way.
+    modules: dict[str, Bindings]  # These stand for modules of the repository, whose attributes may have shifted.
+
+
+class Meanings:
+    """It takes each base file to be the target file that `files` gives, and lists in `assumed` what rests on that."""
+
+    def __init__(self, base: Side, target: Side, files: Mapping[str, str]) -> None:
+        self.base, self.target, self.files = base, target, files
+        self.assumed: defaultdict[Bindings, set[str]] = defaultdict(set)
+        self._attributes: dict[tuple[Bindings, str], Bindings | None] = {}
+
+    def of(self, old: Module, new: Module) -> Names | None:
+        """Compare the global names of two modules. Return None where any name at all may have shifted."""
+        if (old.futures, old.defers_annotations) != (new.futures, new.defers_annotations):
+            return None
+        if _stars(self.base, old) != _stars(self.target, new):
+            return None
+        names = Names(_library_words(self.base, old) ^ _library_words(self.target, new), {})
+        for name in self.base.program.names(old) | self.target.program.names(new):
+            before, after = self.base.program.lookup(old, name), self.target.program.lookup(new, name)
+            if (
+                not before
+                or not after
+                or not self._is_kept(name, before, after)
+                or not self._is_alike(old, before, new, after)
+            ):
+                names.shifted.update(_spellings(name))
+            elif before.binding.kind == "module":
+                names.modules[name] = before.binding, after.binding
+        return names
+
+    def is_path_kept(self, owner: Bindings, attributes: Sequence[str]) -> bool:
+        """Return whether `module.a.b` leads, through names that are as they were, to something that is no module."""
+        for name in attributes:
+            if (owner, name) not in self._attributes:
+                self._attributes[owner, name] = self._attribute(owner, name)
+            if (found := self._attributes[owner, name]) is None:
+                return False
+            if (owner := found)[0].kind != "module":
+                return True
+        return False
+
+    def _attribute(self, owner: Bindings, name: str) -> Bindings | None:
+        before, after = self.base.program.attribute(owner[0], name), self.target.program.attribute(owner[1], name)
+        needs_loading = before.binding.kind == "module" and not (before.via and after.via)
+        if needs_loading or is_dunder(name) or not self._is_kept(name, before, after):
+            return None
+        return before.binding, after.binding
+
+    def _is_kept(self, name: str, before: Found, after: Found) -> bool:
+        old, new = before.binding, after.binding
+        if before.typing_only != after.typing_only or (old != new and self._moved(old) != new):
+            return False
+        if old.path in self.base.modules or old.parts or old != new:
+            self.assumed[old, new].add(name)
+        return not self._notices_a_move(old, new)
+
+    def _moved(self, old: Binding) -> Binding:
+        return Binding(old.kind, self.files.get(old.path, old.path), old.name, tuple(map(self._moved, old.parts)))
+
+    def _notices_a_move(self, old: Binding, new: Binding) -> bool:
+        """Return whether a name is a logger whose own name changed, or code that looks at its caller's module."""
+        for unit in self.target.program.units(new):
+            if old.path != new.path and is_logger(unit):
+                return self.base.layout.name(old.path) != self.target.layout.name(new.path)
+            if unit.module.source.holds("f_globals") and b"f_globals" in unit.text:
+                return True
+        return False
+
+    def _is_alike(self, old: Module, before: Found, new: Module, after: Found) -> bool:
+        """Return whether a name comes from the same kind of import on both sides, or from none."""
+        one, other = before.via, after.via
+        if one is None or other is None:
+            return one is other
+        if _manner(one) != _manner(other):
+            return False
+        if one.level or (one.module == other.module and old.path == new.path):
+            return True
+        return _is_plain(self.base, old, one) and _is_plain(self.target, new, other)
+
+
+def _spellings(name: str) -> list[str]:
+    """Return a name, and each private name that a class may mangle into it."""
+    return [name, *(name[at:] for at in range(1, len(name)) if name.startswith("__", at))] if "__" in name else [name]
+
+
+def _manner(record: Import) -> tuple[object, ...]:
+    return record.timing, record.is_lazy, record.level, record.attribute, record.alias.asname
+
+
+def _is_plain(side: Side, module: Module, record: Import) -> bool:
+    """Return whether an absolute import names a library, or a module by its usual name and not from beside it."""
+    origin = side.program.origin(module, record)
+    if origin.kind != "module":
+        return origin.kind == "external"
+    top = side.layout.find(record.module.partition(".")[0], module.path) or ""
+    return side.layout.name(origin.path) == record.module and dirname(stem(top)) != dirname(module.path)
+
+
+def _stars(side: Side, module: Module) -> list[tuple[str, str]]:
+    """Return the star imports that may supply names which no one can list."""
+    origins = ((each, side.program.origin(module, each)) for each in module.eager_imports if not each.name)
+    return [(origin.name, each.timing) for each, origin in origins if origin.kind != "module"]
+
+
+def _library_words(side: Side, module: Module) -> set[str]:
+    """Return the names of the libraries' submodules that a module loads, as `import xml.dom` makes `xml.dom` work."""
+    loaded = (each for each in module.steps if isinstance(each, Import) and "." in each.module)
+    outside = (each for each in loaded if side.program.origin(module, each).kind == "external")
+    return {word for each in outside for word in each.module.split(".")[1:]}
