@@ -9,8 +9,9 @@ from collections.abc import Iterator, Sequence
 from mrverify.check.change import Change
 from mrverify.merge.assembly.scope import Disturbance
 from mrverify.merge.text.draft import Draft
-from mrverify.merge.text.lines import Line, Stage
-from mrverify.merge.tracking.items import Items
+from mrverify.merge.text.lines import Line, Stage, opposite
+from mrverify.merge.tracking.items import Item, Items
+from mrverify.model.module import Unit
 from mrverify.model.syntax import Function
 from mrverify.results import Hazard
 
@@ -51,6 +52,24 @@ def risky_lines(items: Items, drafts: Sequence[Draft], side: Stage, disturbance:
         is_named = strings is not None and disturbance.concerns(strings[0].encode())
         if not is_in_body or is_write or is_named or _REFLECTS.search(text):
             yield line
+
+
+def reshaped_and_edited(items: Items, side: Stage) -> list[Item]:
+    """Return the functions that the other side provably rewrote, and whose code or helpers this side changed."""
+    found = []
+    for group in (each for each in items.steps[opposite(side)].change.groups if each.is_exact):
+        rewritten = [items.of.get(("base", each.pair.base)) for each in group.outcomes]
+        helpers = [items.of.get(("base", site.unit)) for each in group.outcomes for site in each.sites[0]]
+        concerned = filter(None, [*rewritten, *helpers])
+        if any(side in item.versions and item.versions[side].text != item.sample.text for item in concerned):
+            found += [item for item in rewritten if item and side in item.versions]
+    return found
+
+
+def is_still_the_same(redone: Change, unit: Unit | None) -> bool:
+    """Return whether `check` finds no difference between a side's unit and what the merge made of it."""
+    pair = redone.pair_of.get(unit) if unit else None
+    return pair is None or not redone.comparisons[pair].differences
 
 
 def alarms(change: Change) -> list[Hazard]:

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from mrverify.check.change import Change
 from mrverify.merge.assembly.files import Assembler
 from mrverify.merge.assembly.scope import Disturbance, paths_in_play, replaced_paths
-from mrverify.merge.hazards import new_alarms, risky_lines
+from mrverify.merge.hazards import is_still_the_same, new_alarms, reshaped_and_edited, risky_lines
 from mrverify.merge.reading.read import Readers
 from mrverify.merge.result import Merged, Note
 from mrverify.merge.text.draft import Draft
@@ -67,10 +67,19 @@ class ThreeWay:
         for side in SIDES:
             refactor = self.disturbances[opposite(side)]
             risky = list(risky_lines(self.items, drafts, side, refactor)) if refactor.paths or refactor.clues else []
-            if not risky:
+            reshaped = [item for item in reshaped_and_edited(self.items, side) if item.path in by_path]
+            if not risky and not reshaped:
                 continue
             redone = Change(self.trees[side], self.repo.snapshot(tree), self.settings, self.parsed)
-            for hazard in new_alarms(redone, refactor.steps.change, self.settings.ignore):
+            for item in (each for each in reshaped if not is_still_the_same(redone, each.unit(side))):
+                span, lines = item.versions[side], by_path[item.path].lines
+                edits = [line for draft in drafts for line in draft.lines if line.is_new and line.stage == side]
+                own = [line for line in edits if line.path == span.path and line.number in span.lines]
+                (own or edits or lines)[0].doubts.append(
+                    f"{item} was rewritten in a way that may not hold for this edit"
+                )
+                is_doubted = True
+            for hazard in new_alarms(redone, refactor.steps.change, self.settings.ignore) if risky else ():
                 lines = by_path[hazard.path].lines if hazard.path in by_path else []
                 here = [
                     line for line in lines[hazard.line - 1 : hazard.line] if line.is_new and line.stage == side

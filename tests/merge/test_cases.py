@@ -1,13 +1,15 @@
 import pytest
 
-from tests.merge.cases import MERGES, STOPS
+from tests.merge import cases, reshapings
 from tests.merge.harness import merge_files, printed
 
+MERGES, STOPS = cases.MERGES + reshapings.MERGES, cases.STOPS + reshapings.STOPS
 
-def sides(case, cases):
+
+def sides(case, listed):
     """Either side may hold the refactor, so the cases take turns."""
     base, refactor, work = case.trees()
-    return (base, refactor, work) if cases.index(case) % 2 else (base, work, refactor)
+    return (base, refactor, work) if listed.index(case) % 2 else (base, work, refactor)
 
 
 @pytest.mark.parametrize("case", MERGES, ids=str)

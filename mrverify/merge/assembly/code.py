@@ -11,6 +11,7 @@ from mrverify.merge.text.lines import SIDES, Line, Stage, conflict, opposite, si
 from mrverify.merge.text.logical import reindent, words
 from mrverify.merge.text.statements import mark_new, merge_statements, narrow_conflict, same_code
 from mrverify.merge.tracking.items import Item
+from mrverify.model.module import Unit
 from mrverify.model.syntax import Function, is_prose, lines_of
 
 Versions = dict[Stage, list[Line]]
@@ -141,9 +142,13 @@ class ItemMerger:
                     doubts.append(f"that {holder} became {item.holder.unit(opposite(side))} is only a guess")
             elif base and not certainty.is_sure(base):
                 doubts.append(f"that {base} of {base.path} became this {item.unit(opposite(side))} is only a guess")
-            elif base and item.versions.get(opposite(side)) is not item.sample and (twin := certainty.twin(base)):
+            elif base and (twin := self._twin(item, base, opposite(side))):
                 doubts.append(f"this edit of {base} may also concern its double, {twin} of {twin.path}")
         return doubts
+
+    def _twin(self, item: Item, base: Unit, side: Stage) -> Unit | None:
+        steps, is_untouched = self.items.steps[side], item.versions.get(side) is item.sample
+        return steps.doubles.get(base) or (None if is_untouched else steps.certainty.twin(base))
 
     def _lost_edits(self, item: Item, versions: Versions, lines: list[Line]) -> list[str]:
         """Count words, to show apart from any diff that the result holds both sides' edits and nothing else."""

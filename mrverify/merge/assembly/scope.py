@@ -33,6 +33,8 @@ class Disturbance:
                 if is_moved or not new or not new.unit or new.unit.names != old.unit.names:
                     self.names.update(old.unit.names)
                     self.names.update([basename(stem(old.path))] if not old.parent and (is_moved or not new) else [])
+        reshaped = (each.pair.base for group in self.steps.change.groups if group.is_exact for each in group.outcomes)
+        self.paths.update(items.final_path("base", unit.path) for unit in (*self.steps.doubles, *reshaped))
         for caller, helper, is_inlined, *_ in extractions(self.steps):
             paths = (
                 items.final_path("base", caller.path),

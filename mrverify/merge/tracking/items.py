@@ -149,7 +149,7 @@ class Items:
             [self.heir(side, old.path), *self.steps[side].successors.get(old.path, ())] if old.kind == "head" else []
         )
         heads = (by_key.get((path, "head")) for path in paths)
-        return next((head for head in heads if head and _text(head) == _text(old)), None)
+        return next((head for head in heads if head and head.text == old.text), None)
 
     def _track_additions(self) -> None:
         """Two additions are one item if they have the same name in the same place."""
@@ -157,7 +157,7 @@ class Items:
         for side in SIDES:
             for path in self.files[side]:
                 for segment in (each for each in self.segments(side, path) if (side, each) not in self.of):
-                    name = segment.key or (segment.unit and segment.unit.names) or _text(segment)
+                    name = segment.key or (segment.unit and segment.unit.names) or segment.text
                     alike = added[self.place(side, segment), name]
                     item = (
                         next((each for each in alike if side not in each.versions), None) if side == "theirs" else None
@@ -188,7 +188,3 @@ class Items:
         if isinstance(above, Item):
             item.holder = self.final_path(next(iter(item.versions)), item.sample.path)
             item.doubts.append(f"each side moved a class into the other, and one of them is {item}")
-
-
-def _text(segment: Segment) -> tuple[str, ...]:
-    return tuple(segment.module.source.lines[segment.lines.start - 1 : segment.lines.stop - 1])

@@ -38,6 +38,10 @@ class Segment:
     def path(self) -> str:
         return self.module.path
 
+    @property
+    def text(self) -> tuple[str, ...]:
+        return tuple(self.module.source.lines[self.lines.start - 1 : self.lines.stop - 1])
+
     def walk(self) -> Iterator[Segment]:
         yield self
         for child in self.children:

@@ -50,6 +50,7 @@ class Steps:
         self.partner: dict[Unit, Unit] = {}  # from a unit of the base to the one that has its body
         self.delegates: dict[Unit, Unit] = {}  # from a unit of the base to the delegate that it left
         self.conversions: dict[Unit, Conversion] = {}  # by the unit of the base
+        self.doubles = dict(self._doubles())
         for pair in (each for each in change.pairs if not each.is_shared):
             (self.delegates if pair.part == "header" else self.partner)[pair.base] = pair.target
             if pair.conversion and pair.part != "header":
@@ -69,6 +70,15 @@ class Steps:
         self.moved_files: dict[str, str] = {old: new for old, new in moves.moved.items() if moves.went_whole(old, new)}
         self.files = dict(self._lineage())
         self.certainty = Certainty(self.base, self.side, self.partner, self.files, *self.unpaired())
+
+    def _doubles(self) -> Iterator[tuple[Unit, Unit]]:
+        """Yield each member that became one with its copies, or became several, with another of those."""
+        shared = [pair for pair in self.change.pairs if pair.is_shared]
+        by_target = {pair.target: pair.base for pair in shared}
+        yield from ((pair.base, pair.target) for pair in shared)
+        for pair in self.change.pairs:
+            if not pair.is_shared and pair.target in by_target:
+                yield pair.base, by_target[pair.target]
 
     def unpaired(self) -> tuple[list[Unit], list[Unit]]:
         """Return the units that the side removed, and those that it added."""
