@@ -21,6 +21,7 @@ from mrverify.escaping import printable
 COMMANDS = {
     "run": "Replay a script on the base and compare with the target.",
     "check": "Account for every changed line, and report what broke.",
+    "plan": "Show what depends on what in a module or class, and propose a split.",
     "apply": "Run a script onto the working tree, and format.",
     "fix": "Mend the imports and paths that a move or a rename left behind.",
     "infer": "Write the script that makes a commit.",

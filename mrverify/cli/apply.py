@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from pathlib import Path
+from threading import Event
 
 import click
 
@@ -29,9 +30,18 @@ def command(script: Path, formatter: str | None, timeout: float | None, dry_run:
     """Run SCRIPT's transform(root) on HEAD, format, and write the result to the working tree.
 
     It writes every file or none, and refuses to overwrite uncommitted work. Nothing is staged or committed.
+    It ends with the verdict of `check` on the result, which does not change the exit status.
     """
-    loaded, repo = Script.read(script), Repository.discover(Path.cwd())
-    with progress() as on_step:
-        result = apply(repo, loaded, Options(formatter=formatter, timeout=timeout, on_step=on_step), dry_run)
-    run_apply.show(new_console(), result, full)
+    loaded, repo, written = Script.read(script), Repository.discover(Path.cwd()), Event()
+    try:
+        with progress() as on_step:
+            options = Options(formatter=formatter, timeout=timeout, on_step=on_step)
+            result = apply(repo, loaded, options, dry_run, written.set)
+        run_apply.show(new_console(), result, full)
+    except KeyboardInterrupt:
+        said = (
+            "All the files were written; `mrverify check` judges them." if written.is_set() else "No file was written."
+        )
+        click.echo(said, err=True)
+        raise
     return 0

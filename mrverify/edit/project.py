@@ -4,16 +4,15 @@ from __future__ import annotations
 
 import gc
 import os
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from types import EllipsisType
 from typing import TypeVar
 
-from mrverify.edit.analysis.cycles import ImportCycles, ImportEdge
 from mrverify.edit.analysis.hidden_modules import refuse_hidden_modules
 from mrverify.edit.analysis.overrides import Doubts, Unsure
-from mrverify.edit.errors import Refused, warnings_held
+from mrverify.edit.errors import Refused
 from mrverify.edit.mends import HelperCall, Journal
 from mrverify.edit.refactors.change_signature import change_signature
 from mrverify.edit.refactors.extract_function import extract_function
@@ -27,11 +26,12 @@ from mrverify.edit.refactors.rename import rename
 from mrverify.edit.refactors.reorder import comment_above, reorder
 from mrverify.edit.refactors.text import copy_block, delete_block, insert_block, replace_text
 from mrverify.edit.refactors.transfer import MoveOptions, Reexport
+from mrverify.edit.staging import stage
 from mrverify.edit.syntax.blocks import Block
 from mrverify.edit.syntax.depth import room_to_recurse
 from mrverify.edit.syntax.members import select
 from mrverify.edit.syntax.offsets import Span
-from mrverify.edit.workspace import Mend, Workspace
+from mrverify.edit.workspace import Workspace
 
 File = str | os.PathLike[str]
 Names = str | EllipsisType | Sequence[str | EllipsisType]
@@ -204,26 +204,9 @@ class Project:
     ) -> None:
         rules = [str(rule).removeprefix("./").rstrip("/") for rule in _words(leave)]
         place = Path(path).as_posix().removeprefix(f"{self.root.as_posix()}/")
-        call = HelperCall(lambda declined: self._stage(step, rules, declined), place, str(names or ""), old, new)
+        call = HelperCall(lambda declined: stage(self.root, step, rules, declined), place, str(names or ""), old, new)
         with _without_collection(), room_to_recurse():
             self._journal.make(call)
-
-    def _stage(self, step: Callable[[Workspace], None], leave: list[str], declined: Collection[Mend]) -> Workspace:
-        """Try again with `if TYPE_CHECKING:` on the imports of each cycle found, for as long as that is news."""
-        guarded: set[ImportEdge] = set()
-        while True:
-            workspace = Workspace(self.root, leave, declined, guarded)
-            for rule in leave:
-                if not set(rule) & set("*?[") and not (self.root / workspace.checked(rule)).is_dir():
-                    workspace.existing(rule)
-            try:
-                with warnings_held():
-                    step(workspace)
-                return workspace
-            except ImportCycles as cycles:
-                if not (news := cycles.rings[0] - guarded or set().union(*cycles.rings) - guarded):
-                    raise Refused(str(cycles)) from None
-                guarded |= news
 
 
 @contextmanager

@@ -36,14 +36,8 @@ class Mend(NamedTuple):
 
 
 class Workspace:
-    def __init__(
-        self,
-        root: Path,
-        leave: Collection[str] = (),
-        declined: Collection[Mend] = (),
-        guarded: Collection[tuple[str, str]] = (),
-    ) -> None:
-        self.guarded = guarded  # These (importer, module) pairs are on a cycle, so annotations must not need them.
+    def __init__(self, root: Path, leave: Collection[str] = (), declined: Collection[Mend] = ()) -> None:
+        self.guarded: Collection[tuple[str, str]] = ()  # (importer, module) pairs that annotations must not need
         self.root, self._leave, self._declined = root, leave, declined
         self.mends: set[Mend] = set()
         self._unchanged: Workspace | None = None
@@ -52,6 +46,12 @@ class Workspace:
         self._bytes: dict[str, bytes] = {}
         self._texts: dict[str, str] = {}
         self._sources: dict[tuple[str, str], SourceFile] = {}
+
+    def anew(self, guarded: Collection[tuple[str, str]]) -> Workspace:
+        """Return a workspace for another attempt, which parses nothing again."""
+        fresh = Workspace(self.root, self._leave, self._declined)
+        fresh.guarded, fresh._sources = guarded, self._sources
+        return fresh
 
     def may_mend(self, mend: Mend) -> bool:
         """Note that a helper wants to make this change, and return whether it may."""
@@ -76,7 +76,7 @@ class Workspace:
         if self._unchanged is None:
             self._unchanged = Workspace(self.root)
             self._unchanged._on_disk, self._unchanged._bytes = self._on_disk, self._bytes
-            self._unchanged.style = self.style
+            self._unchanged.style, self._unchanged._sources = self.style, self._sources
         return self._unchanged
 
     def checked(self, path: str | os.PathLike[str]) -> str:
@@ -166,6 +166,10 @@ class Workspace:
         if key not in self._sources:
             self._sources[key] = read_source(*key)
         return self._sources[key]
+
+    @property
+    def leaves_any(self) -> bool:
+        return bool(self._leave)
 
     def is_left(self, path: str) -> bool:
         return any(path == rule or fnmatchcase(path, rule) or path.startswith(f"{rule}/") for rule in self._leave)

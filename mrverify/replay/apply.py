@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import re
 import shlex
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from mrverify.errors import MrverifyError
 from mrverify.replay.engine import transformed
+from mrverify.replay.findings import checked
 from mrverify.replay.request import Options, Pins, Script, ScriptError
 from mrverify.replay.result import ApplyResult, FileChange
 from mrverify.replay.worktree import WorkingTree, uncommitted
@@ -17,7 +18,13 @@ from mrverify.vcs import Repository, changed_paths
 _CACHE = re.compile(r"(^|/)(__pycache__|\.\w+_cache)/")
 
 
-def apply(repo: Repository, script: Script, options: Options, dry_run: bool = False) -> ApplyResult:
+def apply(
+    repo: Repository,
+    script: Script,
+    options: Options,
+    dry_run: bool = False,
+    on_written: Callable[[], None] = lambda: None,
+) -> ApplyResult:
     """Since the script sees HEAD alone, committing the result gives a commit that `replay` reproduces."""
     if repo.git.text("rev-parse", "--is-inside-work-tree") != "true":
         raise MrverifyError("this repository has no working tree here; run `mrverify apply` in a checkout")
@@ -34,13 +41,15 @@ def apply(repo: Repository, script: Script, options: Options, dry_run: bool = Fa
         with tree.locked():
             pending = tree.pending(paths, stash)
             if not dry_run:
-                tree.write(pending)
+                tree.write(pending, on_written)
         changes = [
             FileChange(path, "deleted" if path not in made.entries else "changed" if path in base.entries else "new")
             for path in paths
         ]
         options_of_diff = ("-p", "-M", "--no-color", "--no-ext-diff", "--no-textconv")
         patch = scratch.reader.run("diff-tree", *options_of_diff, base.id, made.id) if dry_run else b""
+        options.on_step("Checking the change")
+        findings = checked(scratch.repo, repo.resolve("HEAD"), made.id) if paths else None
         return ApplyResult(
             tuple(changes),
             written=len(pending),
@@ -51,6 +60,7 @@ def apply(repo: Repository, script: Script, options: Options, dry_run: bool = Fa
             formatting=formatting,
             output=run.output,
             stash=stash,
+            findings=findings,
         )
 
 

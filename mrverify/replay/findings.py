@@ -51,7 +51,7 @@ def _start_check(stack: ExitStack, repo: Repository, base: str, target: str) -> 
         for number in STOP_SIGNALS:
             signal.signal(number, signal.SIG_DFL)
         with suppress(BrokenPipeError):
-            sender.send(_check(repo, base, target))
+            sender.send(checked(repo, base, target))
 
     def wait() -> CheckResult | str:
         try:
@@ -69,7 +69,8 @@ def _start_check(stack: ExitStack, repo: Repository, base: str, target: str) -> 
     return wait
 
 
-def _check(repo: Repository, base: str, target: str) -> CheckResult | str:
+def checked(repo: Repository, base: str, target: str) -> CheckResult | str:
+    """Return the findings, or the reason why there are none."""
     try:
         from mrverify.check import check
 

@@ -95,3 +95,4 @@ class ApplyResult:
     formatting: Formatting
     output: str
     stash: str  # the git command that takes it back
+    findings: CheckResult | str | None = None  # what `check` says of the result, or why it could not

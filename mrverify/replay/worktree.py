@@ -10,7 +10,7 @@ import fcntl
 import os
 import shutil
 import stat
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path, PurePosixPath
 
@@ -112,7 +112,7 @@ class WorkingTree:
         elif self._kind(path) not in (None, stat.S_IFREG, stat.S_IFLNK):
             yield path
 
-    def write(self, paths: Sequence[str]) -> None:
+    def write(self, paths: Sequence[str], on_written: Callable[[], None]) -> None:
         """Everything is first written beside the tree, where a full disk does no harm, and then renamed into place."""
         if not paths:
             return
@@ -127,6 +127,7 @@ class WorkingTree:
                     self._back_up(path, staging)
                 with uninterrupted():
                     self._swap(leaving, arriving, staging)
+                    on_written()
         except (OSError, MrverifyError) as error:
             raise MrverifyError(
                 f"could not write the files, so none was changed; check free space and permissions ({error})"

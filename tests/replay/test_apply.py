@@ -48,6 +48,14 @@ def test_a_warning_is_one_line_at_the_scripts_own_name(case):
     assert said == f"script| {case.script}:7: UserWarning: look\n"
 
 
+def test_it_ends_with_the_verdict_on_what_it_wrote(case):
+    case.start({"mine.py": "a = 1\n"})
+    (case.root / "mine.py").write_text("a = 2\n")
+    assert case.cli("apply", "--dry-run").stdout.splitlines()[-2].startswith("MECHANICAL")
+    done = case.write("open('new.py', 'w').write('print(1)')").cli("apply")
+    assert (done.returncode, done.stdout.splitlines()[-2][:6], "print(1)" in done.stdout) == (0, "REVIEW", True)
+
+
 def test_dry_run_shows_the_diff_and_writes_nothing(case):
     before = case.start().state()
     done = case.cli("apply", "--dry-run")

@@ -62,7 +62,7 @@ def test_apply_stopped_at_each_step(case, number):
         case.history.git("checkout", "-q", ".")
         case.history.git("clean", "-qf", "geo", "new")
         process = case.launch("-c", SIGNAL_AT_STEP, int(number), step, case.root, "apply", case.script)
-        process.communicate()
+        _, said = process.communicate()
         if process.returncode == 0:
             break
         now = {path: entry for path, entry in case.state(with_git=False).items() if ".mrverify" not in str(path)}
@@ -71,6 +71,7 @@ def test_apply_stopped_at_each_step(case, number):
             assert all(entry in (before.get(path), after.get(path)) for path, entry in now.items())
             assert case.cli("apply").returncode == 0
             assert after.items() <= case.state(with_git=False).items()
+        assert number == signal.SIGKILL or ("All the files were written" in said) == (now == after)
         assert number == signal.SIGKILL or not leftovers(case)
     assert 10 < step < 99
     case.wait_for(lambda: not leftovers(case))

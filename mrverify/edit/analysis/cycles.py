@@ -21,8 +21,10 @@ class ImportCycles(Refused):
         self.rings = list(rings)
 
 
-def refuse_new_cycles(workspace: Workspace, entries: list[str], plan: MovePlan | None = None) -> None:
-    """The refusal lists every new cycle once, wherever it is entered."""
+def refuse_new_cycles(
+    workspace: Workspace, entries: list[str], plan: MovePlan | None = None, *, at_once: bool = False
+) -> None:
+    """The refusal lists every new cycle once. With `at_once`, the next attempt guards all, not only the first."""
     if not (failures := _failures(workspace, entries)):
         return
     before = workspace.on_disk()
@@ -38,7 +40,7 @@ def refuse_new_cycles(workspace: Workspace, entries: list[str], plan: MovePlan |
         lines = [f"{len(cycles)} import cycles:"] * (len(cycles) > 1) + list(cycles.values())
         if plan:
             lines.append(f"`mrverify plan {workspace.origin(plan.path)}` shows what has to stay together")
-        raise ImportCycles("\n  ".join(lines), map(set, cycles))
+        raise ImportCycles("\n  ".join(lines), [set().union(*cycles)] if at_once else map(set, cycles))
 
 
 def _within_the_plan(plan: MovePlan, failure: EarlyRead) -> str | None:

@@ -9,7 +9,7 @@ from posixpath import basename, commonpath, dirname, join
 from mrverify.edit.analysis.cycles import refuse_new_cycles
 from mrverify.edit.analysis.fixtures import Fixtures
 from mrverify.edit.analysis.import_order import warn_of_changed_imports
-from mrverify.edit.analysis.leftovers import warn_of_stranded_helpers
+from mrverify.edit.analysis.leftovers import is_used_elsewhere, warn_of_stranded_helpers
 from mrverify.edit.analysis.move_plan import MovePlan, Selectors, expanded
 from mrverify.edit.analysis.pytest_config import PytestConfig
 from mrverify.edit.analysis.resolver import ValueResolver
@@ -70,12 +70,16 @@ def move(workspace: Workspace, path: str, wanted: Mapping[str, Selectors], optio
             companions.carry_helpers()
         wanted = companions.widened(wanted)
         plan = MovePlan(plan.source, wanted)
+    if options.helpers:
+        unused = [name for name in plan.moved if name.startswith("_") and not is_used_elsewhere(workspace, plan, name)]
+        private = set(unused).difference(plan.source.exports or ())
+        options = replace(options, never_reexported=private.union(options.never_reexported))
     keeper = FixtureKeeper(workspace, plan, config, origin) if is_test_module else None
     spelling = ImportSpelling(workspace.layout, plan.source, options.form)
     transfer(workspace, path, wanted, replace(options, also_reexported=still_offered(workspace, plan, config)))
     if keeper:
         keeper.finish(spelling.within(workspace.layout))
-    refuse_new_cycles(workspace, [path, *wanted], plan)
+    refuse_new_cycles(workspace, [path, *wanted], plan, at_once=options.helpers)
     follow_package_lists(workspace, [(origin, target) for target in wanted])
     if not options.helpers:
         warn_of_stranded_helpers(workspace, plan)

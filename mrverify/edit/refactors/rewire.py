@@ -166,6 +166,9 @@ class Rewiring:
         leaving = [name for name in self._served if name not in plan.needs[plan.path]]
         tail = rf"\s+import\s*(?:\*|(?:\([^)]*?|(?:.*\\\r?\n)*.*?){any_word(leaving)})"
         paths = self._workspace.grep(leaving, rf"from\s+(?:[\w.]*{leaf}|\.+){tail}", everywhere=True)
+        for name in (name for name in leaving if self._workspace.leaves_any):
+            users = self._workspace.grep([name], rf"""{leaf}(?:\.|,\s*["']){any_word([name])}""", everywhere=True)
+            self.pinned.update([name] if any(map(self._workspace.is_left, users)) else [])
         for source in self._workspace.sources(paths):
             for site in source.sites:
                 if module_of(layout, source.path, site.imported) == plan.path:

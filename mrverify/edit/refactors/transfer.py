@@ -60,7 +60,8 @@ def transfer(workspace: Workspace, path: str, wanted: Mapping[str, Selectors], o
     listed = set(plan.source.exports or ()).intersection(plan.moved)
     # A package's `__all__` is its public face, and outlives a move within the project.
     reexported = set(plan.moved) if options.reexport else listed if basename(path) == "__init__.py" else set()
-    reexported = reexported.difference(options.never_reexported)
+    unbound = (name for member in plan.goes if is_main_guard(member.node) for name in member.names)
+    reexported = reexported.difference(options.never_reexported, unbound)
     deprecated = reexported.difference(options.also_reexported) if options.reexport == "deprecated" else set()
     reexported = (reexported - deprecated).union(options.also_reexported)
     rewiring = Rewiring(workspace, plan, reexported, keep_documents=bool(deprecated))

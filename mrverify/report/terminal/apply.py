@@ -5,6 +5,7 @@ from __future__ import annotations
 from rich.console import Console
 
 from mrverify.replay.result import ApplyResult
+from mrverify.report.terminal.check import show_findings, show_verdict
 from mrverify.report.terminal.console import heading, line, listing, omitted
 from mrverify.report.terminal.run import show_diff_lines, show_formatters, show_output
 from mrverify.report.wording import count
@@ -28,9 +29,17 @@ def show(console: Console, result: ApplyResult, full: bool = False) -> None:
     listing(console, "Uncommitted changes that the script did not see", result.unseen, limit)
     steps = list(result.formatting.notes)
     if result.changes and not result.dry_run:
-        steps.append("Nothing is staged. Run `mrverify check` to see what the change leaves to read, then commit it.")
+        steps.append("Nothing is staged. Run your tests, then commit.")
         steps.append(f"To take it back, set all uncommitted work aside: {result.stash}")
     listing(console, "Next", steps, None)
+    if isinstance(result.findings, str):
+        heading(console, "Check")
+        console.print(line(("UNDECIDED: ", "bold yellow"), result.findings))
+    elif result.findings:
+        if result.findings.verdict != "mechanical":
+            show_findings(console, result.findings, full)
+        heading(console, "Check")
+        show_verdict(console, result.findings)
 
 
 def _headline(result: ApplyResult) -> str:

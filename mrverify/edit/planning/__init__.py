@@ -1,0 +1,1 @@
+"""What in a module or class depends on what, and a way to split it without cycles."""
