@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import shlex
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from fnmatch import fnmatchcase
 from itertools import pairwise
 from posixpath import basename, dirname, join, normpath
@@ -80,18 +80,24 @@ class PytestConfigs:
 
     def of(self, path: str) -> PytestConfig:
         if (folder := dirname(path)) not in self._by_folder:
-            self._by_folder[folder] = self._in(folder) or (self.of(folder) if folder else PytestConfig("", {}))
+            own = config_in(folder, self._read)
+            self._by_folder[folder] = own or (self.of(folder) if folder else PytestConfig("", {}))
         return self._by_folder[folder]
 
-    def _in(self, folder: str) -> PytestConfig | None:
-        for name, table in _FILES:
-            if (entry := self._snapshot.entries.get(path := join(folder, name))) and entry.is_file:
-                data = self._snapshot.read(path)
-                parse = parse_toml if name.endswith(".toml") else parse_ini
-                options = table_at(parse(data), *table.split(".")) if b"pytest" in data else {}
-                if options or "pytest" in name:
-                    return PytestConfig(path, options)
-        return None
+    def _read(self, path: str) -> bytes | None:
+        entry = self._snapshot.entries.get(path)
+        return self._snapshot.read(path) if entry and entry.is_file else None
+
+
+def config_in(folder: str, read: Callable[[str], bytes | None]) -> PytestConfig | None:
+    """Return the configuration that a folder itself holds. `read` gives None for a file that is not there."""
+    for name, table in _FILES:
+        if (data := read(path := join(folder, name))) is not None:
+            parse = parse_toml if name.endswith(".toml") else parse_ini
+            options = table_at(parse(data), *table.split(".")) if b"pytest" in data else {}
+            if options or "pytest" in name:
+                return PytestConfig(path, options)
+    return None
 
 
 def is_named(name: str, patterns: Iterable[str]) -> bool:

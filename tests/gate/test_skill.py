@@ -17,6 +17,7 @@ from tests.gate.pulls import MOVE, MOVE_AND_EDIT, MOVE_SCRIPT
 
 FOLDER = Path(__file__).parents[2] / SKILL
 TEXT = (FOLDER / "SKILL.md").read_text()
+REFERENCE = (FOLDER / "helpers.md").read_text()
 BIN = Path(sys.executable).parent
 SHOP = {
     "shop/__init__.py": "",
@@ -34,6 +35,14 @@ SHOP = {
 
             def _fields(self):
                 return [total(prices=[10])]
+
+            @staticmethod
+            def label():
+                return "order"
+
+
+        class Receipt:
+            pass
         """,
     "app.py": "from shop.orders import Order, total\n\nprint(Order().describe(), total([5]))\n",
 }
@@ -73,6 +82,8 @@ def test_every_command(history, tmp_path):
             history.git("commit", "-qa", "--amend", "--no-edit")
         elif command.startswith("mrverify infer") or command == "mrverify check HEAD":
             history.git("reset", "-q", "--hard", "plain")
+        elif command.startswith("git rebase"):
+            history.commit()
         done = subprocess.run(command, shell=True, cwd=history.root, env=env, capture_output=True, text=True)
         wanted = 2 if "--no-scripts" in command else 0
         assert done.returncode == wanted, command + done.stdout + done.stderr
@@ -81,7 +92,11 @@ def test_every_command(history, tmp_path):
     assert app_output(history) == "[12.0] 6.0\n"
 
 
-@pytest.mark.parametrize("call", re.findall(r"^ *\| `(\w+\(.*\))` \|", TEXT, re.M))
+def test_the_reference_names_every_helper():
+    assert [name for name in vars(Project) if name[0] != "_" and f"`{name}(" not in REFERENCE] == []
+
+
+@pytest.mark.parametrize("call", re.findall(r"^\| `(\w+\(.*?\))` \|", REFERENCE, re.M))
 def test_every_helper(history, call):
     history.commit(SHOP)
     eval(f"project.{call}", {"project": Project(history.root)})

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import libcst as cst
 
-from mrverify.edit.analysis.pytest_config import folders_above
+from mrverify.edit.analysis.collector import folders_above
 from mrverify.edit.analysis.resolver import Defined, ValueResolver, module_of
 from mrverify.edit.syntax.nodes import dotted_name, last_name
 from mrverify.edit.syntax.offsets import word_set

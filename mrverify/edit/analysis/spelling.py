@@ -53,8 +53,7 @@ def spell(
     if shared == stem and f"{stem}.py" in layout.files and not layout.is_package(stem):
         shared = dirname(stem)
     if relative and shared and (top_package(layout, shared) or shared not in layout.roots):
-        level = 1 + len(here[len(shared) :].split("/")[1:])
-        return ImportedName(level, stem[len(shared) + 1 :].replace("/", "."))
+        return _dotted(here, shared, stem)
     shown = [dirname(top) for top in tops if is_within(stem, top) or dirname(top) not in layout.roots]
     usual = stem[: -len(layout.name(f"{stem}.py"))].rstrip("/")
     for root in [*shown, usual, dirname(top_package(layout, stem)), here]:
@@ -67,6 +66,11 @@ def spell(
         ):
             return found
     raise Refused(f"{importer} has no way to import {stem}; choose a path in a package, made of valid and unused names")
+
+
+def _dotted(here: str, shared: str, stem: str) -> ImportedName:
+    """Return the relative import, from the folder `here`, of a module below a folder that both share."""
+    return ImportedName(1 + len(here[len(shared) :].split("/")[1:]), stem[len(shared) + 1 :].replace("/", "."))
 
 
 def spell_like(layout: Layout, importer: str, stem: str, model: ImportedName, model_stem: str) -> ImportedName:
@@ -103,4 +107,6 @@ class ImportSpelling:
         return ImportSpelling(layout, self._source, self._form)
 
     def spell(self, importer: str, stem: str) -> ImportedName:
+        if self._form == "relative" and (shared := commonpath([dirname(importer), dirname(stem)])):
+            return _dotted(dirname(importer), shared, stem)
         return spell(self._layout, importer, stem, relative=self.relative, tops=self._tops)

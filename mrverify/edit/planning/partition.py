@@ -35,7 +35,7 @@ class Partition:
     """It starts from the inseparable groups, and joins two parts whenever that leaves the imports free of cycles."""
 
     def __init__(self, dependencies: Dependencies, groups: Sequence[Group], most_lines: int) -> None:
-        self._most = most_lines
+        self._most, self._small = most_lines, min(_SMALL, most_lines // 4)
         self.staying = _unable_to_leave(groups)
         self.scripts = [each for each in dependencies.definitions if each.is_script]
         parts = [list(group) for group in groups if group[0] not in self.staying and not group[0].is_script]
@@ -58,7 +58,7 @@ class Partition:
         """What is private or small, and serves only one part, belongs to that part whatever its size."""
         for group in groups:
             users = [user for each in group for user in self._users[each] if user not in group and not user.is_script]
-            is_minor = size_of(group) < _SMALL or all(each.label.startswith("_") for each in group)
+            is_minor = size_of(group) < self._small or all(each.label.startswith("_") for each in group)
             homes = {id(self._part.get(user)) for user in users}
             if not is_minor or len(homes) != 1 or group[0] not in self._part:
                 continue
@@ -85,7 +85,7 @@ class Partition:
         return self._is_small(definition) and len(homes - {id(self._part[definition])}) > 1
 
     def _is_small(self, definition: Definition) -> bool:
-        return size_of(self._part[definition]) < min(_SMALL, self._most // 2)
+        return size_of(self._part[definition]) < self._small
 
     def _join_small(self) -> None:
         """Small parts join each other, and what is still small joins a part that needs it or stands beside it."""

@@ -72,6 +72,14 @@ class Companions:
             if len(paths) == 1 and paths != {self.place(member)}:
                 self.added[member] = min(paths)
 
+    def unwanted_names(self) -> set[str]:
+        """Return the names not to re-export: the helpers, and unimported variables of which a copy would go stale."""
+        module, plan = self.plan.source.module, self.plan
+        rebound = [name for name in plan.moved if any(use.scope is not module for use in module.bindings[name])]
+        carried = {name for member in self.added for name in member.names if name.startswith("_")}
+        unused = carried.union(name for name in rebound if not is_used_elsewhere(self._workspace, plan, name))
+        return unused.difference(plan.source.exports or ())
+
     def widened(self, wanted: Mapping[str, Selectors]) -> dict[str, Selectors]:
         """Return the plan with each companion above the first listed statement that it was above."""
         result = dict(wanted)

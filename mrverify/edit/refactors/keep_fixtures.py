@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from posixpath import basename, dirname
 
+from mrverify.edit.analysis.collector import Collector
 from mrverify.edit.analysis.fixtures import Fixture, Fixtures, as_fixture
 from mrverify.edit.analysis.move_plan import MovePlan
-from mrverify.edit.analysis.pytest_config import PytestConfig
 from mrverify.edit.analysis.resolver import ValueResolver, module_of
 from mrverify.edit.analysis.spelling import ImportSpelling, is_within, module_import, stem_of, top_package
 from mrverify.edit.errors import Refused, warn
@@ -18,7 +18,7 @@ from mrverify.edit.workspace import Workspace
 _Key = tuple[str, str]  # the file that defines a fixture, and its function's name
 
 
-def fixtures_by_test(workspace: Workspace, config: PytestConfig, path: str) -> dict[str, dict[_Key, Fixture]]:
+def fixtures_by_test(workspace: Workspace, config: Collector, path: str) -> dict[str, dict[_Key, Fixture]]:
     resolver, found = ValueResolver(workspace), {}
     fixtures, module = Fixtures(resolver), workspace.source(path).module
     for scope in (scope for name in module.bindings for scope in module.definitions(name)[-1:]):
@@ -31,7 +31,7 @@ def fixtures_by_test(workspace: Workspace, config: PytestConfig, path: str) -> d
 class FixtureKeeper:
     """It is made before the move, to note what each test of the files involved gets."""
 
-    def __init__(self, workspace: Workspace, plan: MovePlan, config: PytestConfig, origin: str) -> None:
+    def __init__(self, workspace: Workspace, plan: MovePlan, config: Collector, origin: str) -> None:
         self._workspace, self._plan, self._config, self._origin = workspace, plan, config, origin
         self._before: dict[str, dict[str, dict[_Key, Fixture]]] = {}  # by the new file, and the test
         for path in filter(workspace.exists, (plan.path, *plan.parts)):
@@ -111,7 +111,7 @@ class FixtureKeeper:
                     raise Refused(f"in {path}, {test} would {what}; move or rename the fixture first")
 
 
-def still_offered(workspace: Workspace, plan: MovePlan, config: PytestConfig) -> set[str]:
+def still_offered(workspace: Workspace, plan: MovePlan, config: Collector) -> set[str]:
     """Return the moved fixtures and hooks that a `conftest.py` or a plugin has to import again for pytest."""
     is_conftest, source = basename(plan.path) == "conftest.py", plan.source
     if "pytest" not in source.text or not (is_conftest or _is_plugin(workspace, plan.path)):
@@ -131,7 +131,7 @@ def still_offered(workspace: Workspace, plan: MovePlan, config: PytestConfig) ->
     return found
 
 
-def _may_ask(workspace: Workspace, plan: MovePlan, config: PytestConfig, path: str, name: str) -> bool:
+def _may_ask(workspace: Workspace, plan: MovePlan, config: Collector, path: str, name: str) -> bool:
     if path == plan.path:
         asked = [use for use in plan.source.named(name) if use.role == "parameter"]
         return any(plan.place(use.start) == path for use in asked)

@@ -6,12 +6,12 @@ from collections.abc import Mapping
 from dataclasses import replace
 from posixpath import basename, commonpath, dirname, join
 
+from mrverify.edit.analysis.collector import Collector
 from mrverify.edit.analysis.cycles import refuse_new_cycles
 from mrverify.edit.analysis.fixtures import Fixtures
 from mrverify.edit.analysis.import_order import warn_of_changed_imports
-from mrverify.edit.analysis.leftovers import is_used_elsewhere, warn_of_stranded_helpers
+from mrverify.edit.analysis.leftovers import warn_of_stranded_helpers
 from mrverify.edit.analysis.move_plan import MovePlan, Selectors, expanded
-from mrverify.edit.analysis.pytest_config import PytestConfig
 from mrverify.edit.analysis.resolver import ValueResolver
 from mrverify.edit.analysis.spelling import ImportSpelling, is_within, stem_of
 from mrverify.edit.errors import Refused, warn
@@ -53,7 +53,7 @@ def move(workspace: Workspace, path: str, wanted: Mapping[str, Selectors], optio
     for target in wanted:
         if stem_of(target) == stem_of(path) or not target.endswith(".py"):
             raise Refused(f"{target} must be another .py file than {path}; `reorder` moves code within a file")
-    origin, config = workspace.origin(path), PytestConfig(workspace, path)
+    origin, config = workspace.origin(path), Collector(workspace, path)
     wanted = expanded(workspace.source(path), wanted)
     if is_test_module := config.collects_file(origin):
         _widen_conftest_fixtures(workspace, MovePlan(workspace.source(path), wanted), config)
@@ -63,17 +63,15 @@ def move(workspace: Workspace, path: str, wanted: Mapping[str, Selectors], optio
         if is_test_module:
             tests = TestSplit(workspace, plan, config, origin)
             tests.carry(companions, helpers=options.helpers)
-            names = {name for member in tests.tests for name in member.names}
+            twice = [each for each in tests.tests if all(map(config.collects_file, (path, plan.place(each.start))))]
+            names = {name for member in twice for name in member.names}
             copies = {home: [member.index for member in each] for home, each in tests.copies().items()}
             options = replace(options, form=tests.form, copies=copies, never_reexported=names)
         else:
             companions.carry_helpers()
+            options = replace(options, never_reexported=companions.unwanted_names())
         wanted = companions.widened(wanted)
         plan = MovePlan(plan.source, wanted)
-    if options.helpers:
-        unused = [name for name in plan.moved if name.startswith("_") and not is_used_elsewhere(workspace, plan, name)]
-        private = set(unused).difference(plan.source.exports or ())
-        options = replace(options, never_reexported=private.union(options.never_reexported))
     keeper = FixtureKeeper(workspace, plan, config, origin) if is_test_module else None
     spelling = ImportSpelling(workspace.layout, plan.source, options.form)
     transfer(workspace, path, wanted, replace(options, also_reexported=still_offered(workspace, plan, config)))
@@ -86,7 +84,7 @@ def move(workspace: Workspace, path: str, wanted: Mapping[str, Selectors], optio
     warn_of_changed_imports(workspace, {path: origin} | {target: target for target in wanted}, workspace.changed)
 
 
-def _widen_conftest_fixtures(workspace: Workspace, plan: MovePlan, config: PytestConfig) -> None:
+def _widen_conftest_fixtures(workspace: Workspace, plan: MovePlan, config: Collector) -> None:
     """Where tests leave the reach of a `conftest.py`, lift the fixtures that they use to one that reaches both."""
     if all(is_within(target, dirname(plan.path)) for target in plan.parts):
         return

@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 from posixpath import basename, commonpath, dirname, join
 
+from mrverify.edit.analysis.collector import Collector
 from mrverify.edit.analysis.fixtures import Fixture, Fixtures, as_fixture
 from mrverify.edit.analysis.move_plan import MovePlan
-from mrverify.edit.analysis.pytest_config import PytestConfig
 from mrverify.edit.analysis.resolver import ValueResolver
 from mrverify.edit.analysis.spelling import Form, is_within, stem_of, top_package
 from mrverify.edit.refactors.companions import Companions
@@ -28,7 +28,7 @@ def mend_of(path: str, name: str) -> Mend:
 class TestSplit:
     __test__ = False
 
-    def __init__(self, workspace: Workspace, plan: MovePlan, config: PytestConfig, origin: str) -> None:
+    def __init__(self, workspace: Workspace, plan: MovePlan, config: Collector, origin: str) -> None:
         """`origin` is the module's path before the call, which differs from the plan's if it became a package."""
         self._workspace, self._plan, self._config, self._origin = workspace, plan, config, origin
         self._resolver = ValueResolver(workspace)

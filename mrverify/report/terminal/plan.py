@@ -27,7 +27,9 @@ def show(console: Console, proposal: Proposal, script: Path | None, full: bool =
     listing(console, "Definitions, with their sizes", list(_rows(proposal, most)), limit)
     together = [f"{_names(group, most)}: {'; '.join(reasons)}" for group, reasons in proposal.together]
     listing(console, "Must stay together", together, limit)
-    held = [f"{each.label}: {each.stays or 'it belongs with one of these'}" for each in proposal.staying]
+    held = [f"{each.label}: {each.stays}" for each in proposal.staying if each.stays]
+    if others := [each for each in proposal.staying if not each.stays]:
+        held.append(f"{_names(others, most)}: each needs, or serves only, what stays")
     listing(console, f"Must stay in {proposal.within or 'the module'}", held, limit)
     listing(console, "Proposed split", list(_parts(proposal, most)), None)
     listing(console, "The split would warn", proposal.warnings, limit)

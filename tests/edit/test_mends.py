@@ -1,0 +1,162 @@
+"""Changes that would break a program in silence: each is made right, refused, or warned of."""
+
+import json
+
+import pytest
+
+from tests.edit.trees import Behaviour, Case
+
+TWO = "def f():\n    return 1\n\n\ndef g():\n    return 2\n"
+MOVED = {"lib.py": "def g():\n    return 2\n", "new.py": "def f():\n    return 1\n"}
+
+
+def move(names="f", path="lib.py", to="new.py", **options):
+    return lambda project: project.move(path, names, to, **options)
+
+
+def notebook(*lines):
+    return json.dumps({"cells": [{"cell_type": "code", "source": lines}]}, indent=1)
+
+
+BEHAVIOURS = [
+    Behaviour(
+        "a pattern, with helpers",
+        "K = 1\ndef _h():\n    return K\ndef to_a():\n    return _h()\ndef to_b():\n    return 2\n"
+        "print(to_a(), to_b())\n",
+        move("to_*", "m.py", helpers=True),
+        "from new import to_a, to_b\n\nprint(to_a(), to_b())\n\nK = 1\ndef _h():",
+    ),
+    Behaviour(
+        "a mangled spelling",
+        "class A:\n    __k = 1\nprint(A._A__k)\n",
+        lambda project: project.rename("m.py", {"A.__k": "__n"}),
+        "A._A__n",
+    ),
+    Behaviour(
+        "a comprehension's variable",
+        "def f():\n    return [i for i in (1,)]\nprint(f())\n",
+        lambda project: project.rename("m.py", {"f.i": "n"}),
+        "[n for n in",
+    ),
+    Behaviour(
+        "a long elif chain",
+        "def f(x):\n    if x:\n        pass\n" + "    elif x == 1:\n        pass\n" * 600 + "print(f(0))\n",
+        lambda project: project.rename("m.py", {"f": "g"}),
+        "print(g(0))",
+    ),
+    Behaviour(
+        "an attribute that a left file reads through the module",
+        {"lib.py": "import os\n\n\ndef f():\n    return os.sep\n", "m.py": "import lib\nprint(lib.os.sep)\n"},
+        move(reexport=True, leave="*"),
+        "import os\n\nfrom new import f as f",
+    ),
+    Behaviour(
+        "a decorator that no longer runs",
+        {"lib.py": "import atexit\n@atexit.register\ndef f():\n    pass\n", "m.py": "import lib\nprint(1)\n"},
+        move(),
+        warns="importing lib.py no longer runs",
+    ),
+    Behaviour(
+        "effects that change places",
+        "import os\nA = os.getcwd()\nos.getpid()\nprint(1)\n",
+        lambda project: project.reorder("m.py", ["os.getpid(", "A"]),
+        warns="now runs `os.getpid",
+    ),
+    Behaviour(
+        "a value pattern",
+        {"lib.py": "K = 1\n", "m.py": "import lib\nmatch 2:\n    case lib.K:\n        pass\n"},
+        move("K", to="m.py"),
+        refused="would lose its dot",
+    ),
+    Behaviour(
+        "a keyword as a module",
+        {"lib.py": TWO, "m.py": "from lib import f\n"},
+        move(to="class.py"),
+        refused="is a keyword",
+    ),
+    Behaviour(
+        "a module over a name of its package",
+        {"p/__init__.py": "new = 1\n", "p/lib.py": TWO},
+        move(path="p/lib.py", to="p/new.py"),
+        refused="would replace the 'new'",
+    ),
+    Behaviour(
+        "an annotation that is evaluated",
+        "from __future__ import annotations\nfrom pydantic import BaseModel\n"
+        "class A:\n    def f(self):\n        return B()\nclass B(BaseModel):\n    a: A\n",
+        move("B", "m.py"),
+        refused="import cycle",
+    ),
+    Behaviour(
+        "every cycle at once",
+        "def a():\n    b()\ndef b():\n    a()\ndef c():\n    d()\ndef d():\n    c()\n",
+        lambda project: project.split("m.py", {"w": "a", "x": "b", "y": "c", "z": "d"}),
+        refused=r"(?s)2 import cycles.*m/w.py.*m/y.py",
+    ),
+    Behaviour("an unknown reexport", {"lib.py": TWO}, move(reexport="warn"), refused="reexport must be"),
+]
+CASES = [
+    Case(
+        "other languages, scripts and notebooks",
+        {
+            "lib.py": TWO,
+            "app.js": "lib.f(1);\n",
+            "tool": "#!/usr/bin/env python\nimport lib\n\nlib.f()\n",
+            "n.ipynb": notebook("import lib\n", "%time\n", "lib.f()"),
+        },
+        move(),
+        MOVED
+        | {
+            "tool": "#!/usr/bin/env python\nimport new\n\nnew.f()\n",
+            "n.ipynb": notebook("import new\n", "%time\n", "new.f()"),
+        },
+    ),
+    Case(
+        "a lazy import stays lazy",
+        {"lib.py": TWO, "m.py": "lazy from lib import f, g\n"},
+        move(),
+        MOVED | {"m.py": "lazy from lib import g\nlazy from new import f\n"},
+    ),
+    Case(
+        "a list of modules",
+        {"lib.py": TWO, "pyproject.toml": '[tool.setuptools]\npy-modules = ["lib"]\n'},
+        move(),
+        MOVED | {"pyproject.toml": '[tool.setuptools]\npy-modules = ["lib", "new"]\n'},
+    ),
+    Case(
+        "a list of packages",
+        {"p/__init__.py": "", "p/lib.py": "K = 1\n", "setup.py": 'setup(packages=["p"])\n'},
+        lambda project: project.move_module("p/lib.py", "p/sub/lib.py"),
+        {
+            "p/lib.py": None,
+            "p/sub/__init__.py": "",
+            "p/sub/lib.py": "K = 1\n",
+            "setup.py": 'setup(packages=["p", "p.sub"])\n',
+        },
+    ),
+    Case(
+        "the other root of a namespace package",
+        {".mrverify.toml": 'source-roots = ["a", "b"]\n', "a/ns/u.py": "from ns.lib import f\n", "b/ns/lib.py": TWO},
+        lambda project: project.rename("b/ns/lib.py", {"f": "h"}),
+        {"a/ns/u.py": "from ns.lib import h\n", "b/ns/lib.py": TWO.replace("f()", "h()")},
+    ),
+    Case(
+        "a character with two codes",
+        {"lib.py": b"# coding: cp932\n# \xfb\xfc\nf = 1\n"},
+        lambda project: project.rename("lib.py", {"f": "g"}),
+        {"lib.py": b"# coding: cp932\n# \xfb\xfc\ng = 1\n"},
+    ),
+]
+
+
+@pytest.mark.parametrize("case", [*BEHAVIOURS, *CASES], ids=str)
+def test_mend(tree, case):
+    case.check(tree)
+
+
+def test_a_deprecated_name_warns_and_the_docs_keep_its_path(tree):
+    project = tree.write({"lib.py": TWO, "m.py": "from lib import f\n", "README.md": "Call `lib.f`.\n"})
+    project.move("lib.py", "f", "new.py", reexport="deprecated")
+    show = "import warnings; warnings.showwarning = lambda message, *_: print(message); warnings.simplefilter('always')"
+    assert tree.output(f"{show}; import m; from lib import f; print(f())") == "lib.f has moved to new.f\n1\n"
+    assert tree.files()["README.md"] == b"Call `lib.f`.\n"

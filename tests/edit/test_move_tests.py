@@ -1,0 +1,98 @@
+"""Tests that move are run by pytest before and after."""
+
+import os
+import re
+import subprocess
+import sys
+
+import pytest
+
+TESTS = """
+import pytest
+
+pytestmark = pytest.mark.filterwarnings("ignore")
+
+
+def make():
+    return 1
+
+
+@pytest.fixture
+def db():
+    return make()
+
+
+@pytest.fixture
+def user(db):
+    return db
+
+
+@pytest.fixture
+def mail():
+    return "mail"
+
+
+@pytest.fixture(autouse=True)
+def ready(monkeypatch):
+    monkeypatch.setenv("READY", "1")
+
+
+class TestBase:
+    def test_shared(self):
+        assert make()
+
+
+class TestMore(TestBase):
+    pass
+
+
+def test_one(user):
+    assert user
+
+
+def test_mail(user, mail, request):
+    assert "ready" in request.fixturenames
+    assert request.node.get_closest_marker("filterwarnings")
+    assert user == make()
+"""
+IMPORTLIB = '[tool.pytest.ini_options]\naddopts = "--import-mode=importlib"\n'
+
+
+def passed(tree):
+    command = [sys.executable, "-B", "-m", "pytest", "-q", "-p", "no:cacheprovider"]
+    env = os.environ | {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
+    done = subprocess.run(command, cwd=tree.root, env=env, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout
+    return int(re.search(r"(\d+) passed", done.stdout)[1])
+
+
+@pytest.mark.parametrize(
+    ("extra", "helpers"),
+    [({}, False), ({}, True), ({"tests/__init__.py": ""}, True), ({"pyproject.toml": IMPORTLIB}, False)],
+    ids=["plain", "helpers", "package", "importlib"],
+)
+def test_moved_tests_keep_what_they_had(tree, extra, helpers):
+    project = tree.write({"tests/test_a.py": TESTS, **extra})
+    project.move("tests/test_a.py", ["TestMore", "test_m*"], "tests/test_b.py", helpers=helpers)
+    assert passed(tree) == 4
+    files = tree.files()
+    assert b"def mail" in files["tests/test_b.py"]
+    assert b"def user" in files["tests/conftest.py"]
+    assert b"def ready" in files["tests/a_support.py"]
+
+
+def test_a_fixture_that_leaves_conftest_is_still_offered(tree):
+    fixture = "import pytest\n\n\n@pytest.fixture\ndef db():\n    return 1\n"
+    project = tree.write({"tests/conftest.py": fixture, "tests/test_a.py": "def test_a(db):\n    pass\n"})
+    project.move("tests/conftest.py", "db", "tests/stores.py")
+    assert passed(tree) == 1
+
+
+def test_a_script_that_brings_the_fixture_itself_gets_only_its_own_change(tree):
+    text = "import pytest\n\n\n@pytest.fixture\ndef db():\n    return 1\n\n\ndef test_a(db):\n    pass\n"
+    project = tree.write({"tests/test_a.py": text})
+    project.move("tests/test_a.py", "test_a", "tests/test_b.py")
+    with pytest.warns(match="lose the fixture"):
+        project.move("tests/test_a.py", "db", "tests/conftest.py")
+    assert tree.files()["tests/test_b.py"] == b"def test_a(db):\n    pass\n"
+    assert passed(tree) == 1
