@@ -54,12 +54,17 @@ class Fixtures:
         providers = [*map(self.program.module, self.collection.conftests(module.path)), module]
         return {name: unit for provider in providers for name, unit in self.offered_by(provider).items()}
 
-    def applied_to(self, test: Unit) -> dict[str, Unit]:
-        """Return what a test or a class of tests gets: what it names, what is automatic, and what those ask for."""
-        available, wanted = self.available_in(test.module), self.requests(test)
+    def wanted_by(self, test: Unit) -> set[str]:
+        """Return the names that a test, or a class of tests with its ancestors, may ask for."""
+        wanted = self.requests(test)
         if isinstance(test.node, ast.ClassDef):
             for module, node in self.collection.classes.lineage(Class(test.module, test.node))[1:]:
                 wanted |= self.requests(module.by_node[node]) if node in module.by_node else set()
+        return wanted
+
+    def applied_in(self, module: Module, wanted: set[str]) -> dict[str, Unit]:
+        """Return what a test in a module gets: what it wants, what is automatic, and what those ask for."""
+        available = self.available_in(module)
         reached = [name for name, unit in available.items() if name in wanted or is_automatic(unit)]
         for name in reached:
             reached += sorted(self.requests(available[name]).intersection(available).difference(reached))

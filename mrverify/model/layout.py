@@ -120,9 +120,16 @@ class Layout:
             found = [module for root in self._search_path(name, folder) if (module := self._in_folder(root, name))]
             # As in Python, a folder with no `__init__.py` loses to a real module anywhere on the path.
             real = [module for module in found if module.endswith(".py")]
-            fallback = [] if name in sys.stdlib_module_names else found
+            real = [module for module in real if not self._is_namesake_inside(module, found)]
+            fallback = [] if name in sys.stdlib_module_names else [each for each in found if each in self.folders]
             self._found[name, folder] = next(iter(real or fallback), None)
         return self._found[name, folder]
+
+    def _is_namesake_inside(self, module: str, found: list[str]) -> bool:
+        """Return whether a module such as `shop/shop.py` is only a part of a namespace package that holds packages."""
+        folder = dirname(module)
+        is_inside = folder in found and folder not in self.roots
+        return is_inside and any(dirname(each) == folder and self.is_package(each) for each in self.folders)
 
     def _search_path(self, name: str, folder: str) -> Iterator[str]:
         """Yield the folders to search. That of a script, or the one that pytest adds for a test, comes first."""

@@ -135,9 +135,18 @@ class Program:
                 return Binding("external", "", name)
         for index, part in enumerate(parts):
             if (inner := self.layout.submodule(start, part)) is None:
+                if not record.level and not index and self._is_portion_of_library(start, part):
+                    return Binding("external", "", name)
                 return Binding("missing", start, ".".join(parts[index:]))
             start = inner
         return Binding("module", start)
+
+    def _is_portion_of_library(self, package: str, name: str) -> bool:
+        """Return whether a namespace gets a part from a dependency, as `acme.core` comes from `acme-core`."""
+        if package.endswith(".py") and not self._extends_path(package):
+            return False
+        wanted = re.compile(rf"(?<![\w-]){re.escape(self.layout.name(package))}-{re.escape(name)}(?![\w-])".encode())
+        return any(wanted.search(self.snapshot.read(path)) for path in PROJECT_FILES if path in self.snapshot.entries)
 
     def origin(self, module: Module, record: Import) -> Binding:
         return self._origin(module.path, record)

@@ -131,3 +131,12 @@ def test_a_source_root_that_is_no_folder_gets_a_warning(history):
     history.write(MOVE)
     (warning,) = history.mrverify("check").stderr.splitlines()
     assert "source-roots lists 'kti'" in warning
+
+
+def test_a_part_of_a_namespace_may_come_from_a_dependency(compare):
+    user = "from acme.core import Base\ndef make():\n    return Base()\n"
+    base = {"pyproject.toml": '[project]\ndependencies = ["acme-core"]\n', "acme/old.py": PAD}
+    assert not alarms(compare(base, {"acme/new.py": user}))
+    assert alarms(compare({}, {"acme/newer.py": user.replace("core", "kore")})) == [
+        ("dangling-import", "acme/newer.py")
+    ]

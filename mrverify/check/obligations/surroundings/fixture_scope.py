@@ -119,7 +119,8 @@ def _differences(context: Context, before: Fixtures, after: Fixtures, pair: Pair
     old, new = pair.base, pair.target
     if _skips(old.module) != _skips(new.module):
         yield f"tests moved from {old.path} to {new.path}, and the two are skipped as a whole for different reasons"
-    olds, news = before.applied_to(old), after.applied_to(new)
+    wanted = before.wanted_by(old) & after.wanted_by(new)  # A request that was edited is in the residue.
+    olds, news = before.applied_in(old.module, wanted), after.applied_in(new.module, wanted)
     for name in sorted(olds.keys() | news.keys()):
         if name not in news:
             yield f"{name} of {olds[name].path} no longer applies to tests that moved"

@@ -5,13 +5,13 @@ from __future__ import annotations
 import ast
 import re
 from collections.abc import Iterator
-from posixpath import basename, dirname, join
+from posixpath import dirname
 
-from mrverify.check.ledger.documents import DOCUMENTS, reader_of
 from mrverify.check.match.files import stem
 from mrverify.check.normalize.methods import class_of
-from mrverify.check.obligations.context import Context, once, path_word
+from mrverify.check.obligations.context import Context, once
 from mrverify.check.obligations.finding import At, Finding
+from mrverify.check.obligations.surroundings.moved_files import moved_files
 from mrverify.check.obligations.surroundings.own_path import gives_the_same
 from mrverify.check.pairs import Pair
 from mrverify.model.bindings import Reference
@@ -23,7 +23,6 @@ from mrverify.model.syntax import (
     without_class,
 )
 
-_OWN_PLACE = re.compile(r"\$\{?0|BASH_SOURCE|%~\w*0|PSScriptRoot|MyInvocation")
 _FILTER = re.compile(r"""(?:filterwarnings\([^()]*\bmodule\s*=\s*r?["']\^?|Warning:)([\w.\\]+)""")
 
 
@@ -43,6 +42,8 @@ def find(context: Context) -> Iterator[Finding]:
         if isinstance(outer, ast.Attribute) and outer.attr in ("__file__", "__name__", "__path__", "__package__"):
             if outer.attr in ("__name__", "__package__") and _keeps_name(context, old.binding.path, new.binding.path):
                 continue
+            if outer.attr == "__file__" and gives_the_same(context, old, new):
+                continue
             yield Finding(
                 "suspect", new, f"this reads {outer.attr} of a module that moved", "make it give what it gave before"
             )
@@ -53,7 +54,7 @@ def find(context: Context) -> Iterator[Finding]:
             message = f"{reader} may name {pair.target} after its module, which was {was}"
             yield Finding("suspect", pair.target, message, "give it its old name explicitly")
     yield from _warning_filters(context)
-    yield from _files(context)
+    yield from moved_files(context)
 
 
 def _warning_filters(context: Context) -> Iterator[Finding]:
@@ -92,7 +93,7 @@ def _reads_its_place(context: Context, pair: Pair, old: Reference, new: Referenc
             return ""
         is_same = context.base.program.names(pair.base.module) == context.target.program.names(new.module)
         return "" if is_whole and is_same else f"this uses the names of its module through {new.spelling}()"
-    if context.reads_frame(new, "f_globals"):
+    if context.reads_frame(new, "f_globals") and not (is_whole and _keeps_name(context, old.path, new.path)):
         return f"{new.spelling} may look into its caller's module"
     if new.binding.kind != "here" or name in ("__class__", "__qualname__", "__builtins__"):
         return ""
@@ -137,49 +138,3 @@ def _module_readers(context: Context) -> dict[object, str]:
             owner = without_class(node.value)
             found |= dict.fromkeys((last_name(owner), classes.receiver(module, owner)), f"{module.path}:{node.lineno}")
     return found
-
-
-def _is_run_by_name(context: Context, old: str, new: str) -> bool:
-    """Return whether a file is a script that does not ask where it is, or a workflow that stayed in its folder."""
-    if dirname(old) == dirname(new) == ".github/workflows":
-        return new.endswith((".yml", ".yaml"))
-    is_script = old.endswith((".sh", ".bat", ".ps1")) and old.rpartition(".")[2] == new.rpartition(".")[2]
-    if not is_script or "/." in f"/{old}/{new}" or context.base.program.packages_above(old):
-        return False
-    return dirname(old) == dirname(new) or not _OWN_PLACE.search(context.search.text(new))
-
-
-def _files(context: Context) -> Iterator[Finding]:
-    file_moves, target = context.file_moves, context.target
-    texts = "\n".join(new.text for _, old, new in context.change.links["string"] if old.text != new.text)
-    for old, new in file_moves.moved.items():
-        if old.endswith((".py", *DOCUMENTS)) and not (old.endswith(DOCUMENTS) and reader_of(context.change, old)):
-            continue
-        is_with_folder = basename(old) == basename(new) and file_moves.folders.get(dirname(old)) == dirname(new)
-        is_followed = new in texts or any(
-            new in context.search.text(path)
-            for path in context.search.files(path_word(new))
-            if not context.change.is_untouched(path) and not path.endswith(DOCUMENTS)
-        )
-        if _is_run_by_name(context, old, new):
-            message = f"{old} is now {new}, and whoever runs it from outside the repository must follow"
-            yield Finding("note", At(new, 1), message, "tell them, or leave a script that calls it")
-        elif old.startswith(".") or new.startswith(".") or "/." in old + new or not (is_with_folder or is_followed):
-            message = f"{old} is now {new}, and nothing shows that its readers follow"
-            yield Finding("suspect", At(new, 1), message, "check what finds it by its place or its name")
-    for path in (each for each in target.modules if each.endswith("/__init__.py") and each not in context.base.modules):
-        halves = (join(root, target.layout.name(path).replace(".", "/")) for root in target.layout.roots)
-        for half in (each for each in halves if each != dirname(path) and each in target.layout.folders):
-            if not target.layout.is_package(half):
-                yield Finding(
-                    "suspect", At(path, 1), f"this hides {half}, the rest of a namespace package", "remove it"
-                )
-    for path in context.base.modules:
-        folder = dirname(path)
-        if path.endswith("/__init__.py") and path not in target.snapshot.entries and folder in target.layout.folders:
-            yield Finding(
-                "suspect",
-                At(path, 1),
-                f"{folder} still has modules but no __init__.py, so packaging may skip it",
-                "put it back",
-            )

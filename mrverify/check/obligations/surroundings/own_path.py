@@ -11,7 +11,18 @@ from mrverify.check.obligations.context import Context
 from mrverify.model.bindings import Reference
 from mrverify.model.syntax import dotted, last_name, string
 
-_KEEPS_PATH = ("Path", "resolve", "absolute", "abspath", "realpath", "normpath", "str", "parents", "joinpath")
+_KEEPS_PATH = (
+    "Path",
+    "resolve",
+    "absolute",
+    "abspath",
+    "realpath",
+    "normpath",
+    "str",
+    "parents",
+    "joinpath",
+    "__file__",
+)
 
 
 class _Place(NamedTuple):
@@ -19,15 +30,20 @@ class _Place(NamedTuple):
     path: str | None  # and this is that value, unless it lies outside the repository.
 
 
-def gives_the_same(context: Context, old: Reference, new: Reference, is_whole: bool) -> bool:
-    """Return whether the path that is made from `__file__` is the same one as before, or is one that moved along."""
+def gives_the_same(context: Context, old: Reference, new: Reference, is_whole: bool = False) -> bool:
+    """Return whether the path that is made from a `__file__` is the same one as before, or is one that moved along.
+
+    The references are to `__file__` itself, or to the module whose attribute it is.
+    """
     before, after = _follow(old), _follow(new)
     if before.path is None or after.path is None:
         return False
     user = new.module.scopes.parent(after.node)
-    if (before.path, after.path) == (old.path, new.path):
+    if (before.path, after.path) == (_file(old), _file(new)):
         is_name = last_name(getattr(user, "func", user)) in ("basename", "name", "stem")
-        return (is_name and basename(old.path) == basename(new.path)) or _is_run(context, new, after.node, is_whole)
+        return (is_name and basename(before.path) == basename(after.path)) or _is_run(
+            context, new, after.node, is_whole
+        )
     if after.path == context.file_moves.moved.get(before.path):
         return True
     if before.path == after.path:  # A file that is named here must not have left.
@@ -54,8 +70,12 @@ def _descends(user: ast.AST | None) -> bool:
     return isinstance(user, ast.BinOp) or last_name(getattr(user, "func", user)) in ("join", "joinpath", "with_name")
 
 
+def _file(use: Reference) -> str:
+    return use.binding.path if use.binding.kind == "module" else use.path
+
+
 def _follow(use: Reference) -> _Place:
-    node, path = use.node, use.path
+    node, path = use.node, _file(use)
     for outer in use.module.scopes.ancestors(use.node):
         if (step := _step(outer, node)) is None:
             break

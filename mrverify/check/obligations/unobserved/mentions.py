@@ -135,6 +135,8 @@ class _Judge:
         was, now = before.binding, after.binding
         if was.is_broken:  # it may be the end of a path whose start is computed
             return "may be no longer there" * (not top and word.rpartition(".")[2] in self.lost_names)
+        if was.kind == "opaque" and "." in was.name and self.context.file_moves.namesake(was.path):
+            return ""  # The base did not show this name either, so the text may have followed the change.
         if not self.context.names.same(was, now):
             if now.is_broken or self.target.layout.find(top, path) is None or now.kind == "opaque":
                 return self._went(was) or ("may be no longer there" if now.kind == "opaque" else "is no longer there")

@@ -14,6 +14,7 @@ from mrverify.check.pairs import Pair
 from mrverify.model import reflection
 from mrverify.model.bindings import Reference, definition
 from mrverify.model.classes import Callee, Class
+from mrverify.model.computed_strings import may_equal
 from mrverify.model.decorators import traits
 from mrverify.model.module import Module, Unit
 from mrverify.model.scopes import Scope
@@ -91,7 +92,7 @@ def _listed(context: Context, lost: LostMember, node: ast.AST) -> str:
             if last_name(call.func) in _LISTS_ATTRIBUTES and call.args:
                 owners.append(call.args[0])
             elif (found := reflection.access(call)) and string(found.name) is None:
-                owners.append(found.owner)
+                owners += [found.owner] * may_equal(module.scopes, found.name, lost.name, lost.new_name)
         for owner in owners:
             receiver = context.target.classes.receiver(module, owner)
             is_parameter = (
@@ -221,9 +222,14 @@ def _receives(context: Context, use: Reference) -> str:
                 isinstance(node, ast.Attribute)
                 and node.attr in _NAME
                 and not context.target.resolver.binding(home, node.value)
+                and (units[0].kind == "class" or not _is_a_class(node.value))
             ):
                 return f"{home.path}:{node.lineno}"
     return ""
+
+
+def _is_a_class(node: ast.expr) -> bool:
+    return last_name(getattr(node, "func", node)) in ("__class__", "type", "cls")
 
 
 @once

@@ -14,6 +14,7 @@ from mrverify.check.obligations.finding import At, Finding
 from mrverify.check.pairs import Pair
 from mrverify.model.bindings import Binding, definition
 from mrverify.model.conventions import DISPATCHED, HOOKS, name_pieces
+from mrverify.model.layout import is_test_code
 from mrverify.model.module import Module
 from mrverify.model.summary import Use
 from mrverify.model.syntax import (
@@ -80,7 +81,7 @@ def _used_outside(context: Context, lost: LostMember) -> bool:
 
 def _convention(context: Context, pair: Pair, old: str, new: str) -> str:
     prefix = "Test" if pair.base.kind == "class" else "test"  # past that, a test may be renamed freely
-    if old.startswith(prefix) != new.startswith(prefix) and pair.base.kind != "variable":
+    if old.startswith(prefix) != new.startswith(prefix) and _may_be_collected(context, pair):
         return "test runners collect by that prefix"
     ordinary = ("config", "meta") * (not pair.base.parent) + ("setup", "teardown") * ("test" not in pair.base.path)
     if any(HOOKS.fullmatch(name) and name.lower() not in ordinary for name in (old, new)):
@@ -94,6 +95,25 @@ def _convention(context: Context, pair: Pair, old: str, new: str) -> str:
             if any(name != text and (name.startswith(text) or name.endswith(text)) for name in (old, new)):
                 return f"{module.path}:{line} builds or tests names with {text!r}"
     return ""
+
+
+def _may_be_collected(context: Context, pair: Pair) -> bool:
+    """Return whether a runner would take a definition for a test, if only its name had the right prefix."""
+    unit, classes = pair.target, context.target.classes
+    if unit.kind == "class":
+        lineage = classes.lineage(class_of(unit))
+        names = [name for each in lineage for name in classes.own_attributes(each)]
+        is_plain = all(
+            base.kind == "external" and "test" not in base.name.lower() for base in classes.foreign_bases(lineage[0])
+        )
+        return not is_plain or any(name.lower().startswith("test") for name in names)
+    if unit.kind == "function":
+        paths = [
+            unit.path,
+            *(module.path for module in context.modules if "" in module.binders or unit.name in module.binders),
+        ]
+        return any(is_test_code(path) or context.target.collection.is_test_file(path) for path in paths)
+    return unit.kind != "variable"
 
 
 def _pieces(context: Context, module: Module) -> list[tuple[str, int]]:

@@ -60,7 +60,10 @@ class Paths:
     def _is_path(self, word: str, source: Text, before: str) -> bool:
         if "/" in word or "." in word or source.joined:
             return True
-        return source.kind in ("settings", "tool") and not source.is_prose and bool(_TAKES_PATHS.search(before[-200:]))
+        if source.kind not in ("settings", "tool") or source.is_prose or not _TAKES_PATHS.search(before):
+            return False
+        is_clone = re.search(rf"://\S+/{re.escape(word)}(\.git)?\s", self.context.search.text(source.at.path))
+        return not (is_clone and before.rstrip().endswith("cd"))
 
     def _is_up_to_date(self, bare: str, beside: str) -> bool:
         """Return whether a path exists, or holds the new place of a folder whose old place is the end of that."""
