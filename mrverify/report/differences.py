@@ -30,10 +30,6 @@ def plain_lines(excerpt: Excerpt | None) -> list[Line]:
     return [Line(excerpt.start + at, printable(text.expandtabs(4)), []) for at, text in enumerate(excerpt.lines)]
 
 
-def marked_lines(before: Excerpt | None, after: Excerpt | None) -> tuple[list[Line], list[Line]]:
-    return mark(plain_lines(before), plain_lines(after))
-
-
 def mark(base: list[Line], target: list[Line]) -> tuple[list[Line], list[Line]]:
     """Mark the lines of both sides, and return them. Tokens are compared across lines, so wrapping marks nothing."""
     old, new = _tokens(base), _tokens(target)

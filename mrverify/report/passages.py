@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from mrverify.model.layout import is_test_code
 from mrverify.report import wording
 from mrverify.report.differences import Line
 from mrverify.report.pieces import Piece, lined_up, piece_of
@@ -24,7 +25,7 @@ class Passage(NamedTuple):
 
 
 def passages(residue: Sequence[Residue]) -> list[Passage]:
-    """Return the passages, first those that can change behaviour, and otherwise in the order of their files."""
+    """Return the passages, first those that most need a reader, and otherwise in the order of their files."""
     shown = {
         (is_base, side.path, number)
         for item in residue
@@ -32,8 +33,19 @@ def passages(residue: Sequence[Residue]) -> list[Passage]:
         if side
         for number in range(side.start, side.end + 1)
     }
-    groups = sorted(_groups(residue), key=lambda group: not any(item.can_change_behaviour for item in group))
+    groups = sorted(_groups(residue), key=_rank)
     return [Passage(_place(group), _reason(group), _trimmed(_pieces(group), shown)) for group in groups]
+
+
+def _rank(group: Sequence[Residue]) -> tuple[bool, bool, bool, bool]:
+    """Put code before other files and tests. An edit inside moved or extracted code leads, since git hides it."""
+    path = _anchor(group[0]).path
+    is_hidden = any(
+        item.base and item.target and (item.base.path != item.target.path or (item.within and not item.definition))
+        for item in group
+    )
+    is_inert = not any(item.can_change_behaviour for item in group)
+    return is_inert, is_test_code(path), not path.endswith(".py"), not is_hidden
 
 
 def _anchor(residue: Residue) -> Excerpt:

@@ -67,11 +67,8 @@ EXTRACTION = result(
             "_prepare",
             "lines 40-41 of run became _prepare",
             False,
-            (excerpt("job.py", 40, "    rows = load(path)", "    size = tp_size * len(rows)"),),
-            (
-                excerpt("job.py", 9, "def _prepare(path):", "    rows = load(path)", "    size = dp_size * len(rows)"),
-                excerpt("job.py", 45, "    _prepare(path)"),
-            ),
+            tuple(excerpt("job.py", at, "    rows = load(path)", "    size = tp_size * len(rows)") for at in (40, 70)),
+            (excerpt("job.py", 9, "def _prepare(path):", "    rows = load(path)", "    size = dp_size * len(rows)"),),
         ),
     )
 )

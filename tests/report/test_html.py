@@ -51,11 +51,17 @@ def test_residue_stands_side_by_side_with_its_token_marked(browser, visit):
 
 def test_an_extraction_stands_beside_its_old_place(visit):
     find = visit(EXTRACTION)
-    old, new = find(".step .sides > div")
     assert "lines 40-41 of run became _prepare" in find(".step summary")[0].text
-    assert (old.rect["y"], old.rect["x"] < new.rect["x"]) == (new.rect["y"], True)
-    assert ("job.py:40-41" in old.text, "def _prepare" in new.text, "job.py:45" in new.text) == (True, True, True)
-    assert {"tp_size", "dp_size"} <= {mark.text for mark in find(".step mark")}
+    assert [place.text for place in find(".step p code")] == [
+        "job.py:40-41",
+        "job.py:9-11",
+        "job.py:70-71",
+        "job.py:9-11",
+    ]
+    header, old, new = find(".step mark")[:3]
+    assert (header.text, old.text, new.text) == ("def _prepare(path):", "tp_size", "dp_size")
+    assert old.rect["y"] == new.rect["y"]
+    assert old.rect["x"] < new.rect["x"]
 
 
 def test_the_picture_is_in_proportion(visit):

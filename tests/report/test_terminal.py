@@ -1,6 +1,7 @@
 """Reports for people at a terminal, and JSON."""
 
 import io
+import re
 from dataclasses import replace
 
 import pytest
@@ -8,7 +9,7 @@ from rich.console import Console
 
 from mrverify.check.waivers import waive
 from mrverify.report import wording
-from mrverify.report.differences import marked_lines
+from mrverify.report.differences import mark, plain_lines
 from mrverify.report.formats.json import check as check_json
 from mrverify.report.terminal import check, gate
 from mrverify.results import Excerpt, Hazard, Residue, Waiver
@@ -97,6 +98,12 @@ def test_the_pieces_of_a_function_share_a_heading_and_what_can_change_behaviour_
     ]
 
 
+def test_an_edit_inside_moved_code_comes_before_new_code_other_files_and_tests():
+    others = [Residue("new", None, excerpt(path, 1, "x")) for path in ("tests/test_a.py", ".ci.yml", "a.py")]
+    text = shown(result(residue=(*others, edit("a", "b"))))
+    assert re.findall(r"(?m)^  (\S+):\d", text) == ["shop/sums.py", "a.py", ".ci.yml", "tests/test_a.py"]
+
+
 def test_prose_has_one_line_a_file():
     base = [("same.md", 3, 4), ("shifted.md", 3, 3), ("cut.md", 1, 2), ("gone.md", 0, 0)]
     target = [("same.md", 3, 4), ("shifted.md", 5, 5), ("shifted.md", 9, 9)]
@@ -128,7 +135,7 @@ def test_with_colour_the_token_is_reversed():
 )
 def test_only_what_differs_is_marked(old, new, marks):
     found = edit(old, new)
-    sides = marked_lines(found.base, found.target)
+    sides = mark(plain_lines(found.base), plain_lines(found.target))
     assert tuple([line.text[a:b] for line in side for a, b in line.marks] for side in sides) == marks
 
 

@@ -12,15 +12,15 @@ from mrverify.escaping import printable
 from mrverify.report import account, causes, differences, passages, wording
 from mrverify.report.differences import Line
 from mrverify.report.document import MISMATCH_TITLE, Document
-from mrverify.report.formats.html import flow
+from mrverify.report.formats.html import flow, rows
 
-_MOST_LINES = 20_000  # of residue, and again of other code; a browser crawls beyond that
+_MOST_LINES = 20_000  # of residue, of steps and of other code; a browser crawls beyond that
 
 
 def render(document: Document, full: bool = False) -> str:
     used: Counter[str] = Counter()
 
-    def within_budget(lines: Sequence[Line], budget: str) -> Sequence[Line]:
+    def within_budget(lines: Sequence[object], budget: str) -> Sequence[object]:
         shown = lines if full else lines[: _MOST_LINES - used[budget]]
         used[budget] += len(shown)
         return shown
@@ -34,7 +34,7 @@ def render(document: Document, full: bool = False) -> str:
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    modules = account, causes, differences, flow, passages, wording
+    modules = account, causes, differences, flow, passages, rows, wording
     environment.globals.update({module.__name__.rpartition(".")[2]: module for module in modules})
     environment.globals.update(within_budget=within_budget, segments=_segments, MISMATCH_TITLE=MISMATCH_TITLE)
     return environment.get_template("page.html").render(document=document)
