@@ -88,7 +88,17 @@ def assumptions(change: Change, moved: Collection[Pair]) -> Iterator[str]:
         yield "No name is computed at run time in a way that the hazard rules do not recognise."
     if moved:
         yield "A library does at import only what the library table says, and the copies of a type variable are alike."
-    if change.names.respelled or any(pair.conversion for pair in change.pairs):
+    if change.signatures.changed or change.inheritance.moves:
+        yield "No code outside the repository calls, overrides or derives from what changed its signature or its class."
+    if change.inheritance.moves:
+        yield "A library's base class finds methods by looking them up, and not in the body of a class."
+    if change.signatures.sites:
+        yield "Reading an attribute or an item, and applying an operator, neither fails nor changes another argument."
+    if any(change.retyped):
+        yield "Nothing outside the repository reads annotations, but for the libraries that a definition is handed to."
+    if change.deprecations:
+        yield "A warning for a deprecated name is no change of behaviour."
+    if change.names.respelled or change.signatures.changed or any(pair.conversion for pair in change.pairs):
         yield "Where the code does not show a receiver's class, it is the class whose member changed."
     imports = [
         [[str(record) for record in module.imports.values()] for module in side.modules.values()]

@@ -7,10 +7,12 @@ from collections.abc import Iterator, Mapping
 from functools import cached_property
 
 from mrverify import progress
-from mrverify.check.compare.copies import is_copyable
+from mrverify.check.compare.copies import may_be_copy
 from mrverify.check.compare.correspondence import Correspondence
 from mrverify.check.compare.file_moves import FileMoves
 from mrverify.check.compare.inheritance import Inheritance
+from mrverify.check.compare.retyped import retyped
+from mrverify.check.compare.shims import deprecations
 from mrverify.check.compare.tokens import Comparison, verify
 from mrverify.check.compare.unread import UnreadBodies
 from mrverify.check.compare.wheels import Wheels
@@ -19,6 +21,7 @@ from mrverify.check.match.files import propose_files
 from mrverify.check.match.members import providing_files
 from mrverify.check.match.units import propose
 from mrverify.check.normalize.forms import align_pairs
+from mrverify.check.normalize.signatures import Signatures
 from mrverify.check.pairs import Pair
 from mrverify.check.reshape import Reshaper
 from mrverify.check.reshape.links import comparisons_of, keep_verified_variables
@@ -54,8 +57,14 @@ class Change:
         unread = UnreadBodies(self.base, self.target, hints) if skims else None
         progress.advance("pairing definitions")
         self.pairs = propose(self.base, self.target, hints)
-        self.file_moves = FileMoves(self.base, self.target, hints, self.pairs, self.files)
         self.inheritance = Inheritance(self.base, self.target, self.pairs)
+        self.signatures = Signatures(self.base, self.target, self.pairs, self.inheritance.moves)
+        # A function is the same as a method only if its calls can be followed.
+        kinds = {pair: (pair.base.kind, pair.target.kind) for pair in self.pairs}
+        self.pairs = [
+            each for each in kinds if kinds[each] != ("function", "method") or each in self.signatures.changed
+        ]
+        self.file_moves = FileMoves(self.base, self.target, hints, self.pairs, self.files)
         # These units have no counterpart, and a step answers for them.
         self.accounted: dict[Unit, Label] = dict.fromkeys(self.inheritance.accounted, "moved")
         if unread:
@@ -66,7 +75,27 @@ class Change:
             aligned |= align_pairs(self.base, self.target, self.pairs, only=reopened)
             self.names = Correspondence(self.base, self.target, self.file_moves, aligned)
         self.comparisons = verify(self.names, aligned)
+        self.deprecations = list(deprecations(self.names))
+        self._leave_out_additions(aligned)
         self._reshape(aligned)
+
+    def _leave_out_additions(self, aligned: dict[Pair, list[Row]]) -> None:
+        """Account for typing and for deprecated names, and compare the pairs that hold such lines again."""
+        self.retyped = retyped(self.names, self.comparisons, (self.unpaired(self.base), self.unpaired(self.target)))
+        self.accounted |= dict.fromkeys(self.retyped.units, "reshaped")
+        again = dict(self.retyped.rewrites)
+        for each in self.deprecations:
+            if pair := self.pair_of.get(each.hook):
+                again[pair] = again.get(pair, {}) | dict.fromkeys(each.branches, ())
+            elif each.is_whole:
+                self.accounted[each.hook] = "import"
+        for pair, rewrites in again.items():
+            pair.rewrites |= rewrites
+        realigned = align_pairs(self.base, self.target, self.pairs, only=list(again)) if again else {}
+        aligned |= realigned
+        self.comparisons |= verify(self.names, realigned)
+        for pair in self.retyped.pairs:
+            self.comparisons[pair].differences.clear()
 
     def _reshape(self, aligned: Mapping[Pair, list[Row]]) -> None:
         """Compare the pairs that differ again, in their normal forms. Only a group that is exact loses its edits."""
@@ -123,7 +152,7 @@ class Change:
         found: dict[Unit, Unit] = {}
         by_text: list[defaultdict[tuple[str, ...], list[Unit]]] = [defaultdict(list), defaultdict(list)]
         for index, side in enumerate((self.base, self.target)):
-            for unit in filter(is_copyable, side.units()):
+            for unit in filter(may_be_copy, side.units()):
                 by_text[index][tuple(token.text for token in side.tokens(unit))].append(unit)
         for text, olds in by_text[0].items():
             news = by_text[1].get(text, [])

@@ -8,6 +8,7 @@ from mrverify.check import steps
 from mrverify.check.change import Change
 from mrverify.check.derive_classes import hierarchy_steps, member_move
 from mrverify.check.derive_reshaping import reshaping_steps
+from mrverify.check.derive_signatures import deprecation_steps, signature_steps, typing_steps
 from mrverify.check.moves import moved_files
 from mrverify.check.pairs import Pair
 from mrverify.check.steps import Lines, Step
@@ -19,8 +20,11 @@ from mrverify.model.syntax import line_of, lines_of
 def derive_steps(change: Change, moved: Collection[Pair]) -> list[Step]:
     return [
         *_files(change),
-        *(_relocation(change, pair) for pair in moved),
+        *(_relocation(change, pair) for pair in moved if pair not in change.signatures.converted),
         *hierarchy_steps(change),
+        *signature_steps(change),
+        *typing_steps(change),
+        *deprecation_steps(change),
         *(step for group in change.groups for step in reshaping_steps(group)),
         *_renames(change),
         *_imports(change),

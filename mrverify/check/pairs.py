@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import ast
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
 from mrverify.model.module import Unit
-from mrverify.model.tokens import Replacements
+from mrverify.model.tokens import Item, Replacements
+from mrverify.model.tree import Variable
 
 
 @dataclass(eq=False)
@@ -28,12 +30,11 @@ class Pair:
     part: Literal["whole", "header", "body"] = "whole"
     conversion: Conversion | None = None
     passed: dict[str, str] = field(default_factory=dict)  # for a body: old parameter to new
-    is_shared: bool = (
-        False  # One of its units is in another pair too, as copies of a member became one, or one several.
-    )
-    left_out: frozenset[ast.AST] = (
-        frozenset()
-    )  # These nodes of either side are not compared, as a step answers for them.
+    # One of its units is in another pair too, as copies of a member became one, or one became several.
+    is_shared: bool = False
+    # A step answers for the nodes of either side that are rewritten here, and for the variables that it matched.
+    rewrites: dict[ast.AST, Sequence[Item]] = field(default_factory=dict)
+    variables: dict[Variable, Variable] = field(default_factory=dict)
     # These stand in for nodes of the base and of the target, so that the two sides have one form.
     replacements: tuple[Replacements, Replacements] = ({}, {})
 

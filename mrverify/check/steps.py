@@ -157,7 +157,7 @@ class Forward(Step):
 
 @dataclass(frozen=True, eq=False)
 class Convert(Step):
-    """A method became a function."""
+    """A method, a static method or a function became another of these, or a member of another class."""
 
     kind = "convert"
 
@@ -210,3 +210,24 @@ class Restructure(Step):
     """A function does the same things in the same order, with other statements."""
 
     kind = "control-flow"
+
+
+@dataclass(frozen=True, eq=False)
+class ChangeSignature(Step):
+    """A function takes its arguments in another way, or calls of it pass them in another way."""
+
+    kind = "signature"
+
+
+@dataclass(frozen=True, eq=False)
+class Retype(Step):
+    """A file differs in what only a type checker reads."""
+
+    kind = "typing"
+
+
+@dataclass(frozen=True, eq=False)
+class Deprecate(Step):
+    """A module's `__getattr__` serves a name that it had, with a warning."""
+
+    kind = "deprecate"

@@ -8,7 +8,7 @@ from functools import cache
 
 from mrverify.model.bindings import Binding
 from mrverify.model.hierarchy import Class, Hierarchy, may_provide
-from mrverify.model.syntax import Function, decorated_with, is_filler, is_prose, last_name, string
+from mrverify.model.syntax import Function, decorated_with, dotted, is_filler, is_prose, last_name, string
 
 Provider = Class | Binding
 
@@ -37,10 +37,11 @@ class MemberTable:
 def _own_members(holder: Class) -> dict[str, list[ast.AST]]:
     """Return what a class has in its `__dict__`, with the nodes that put it there."""
     scopes = holder.module.scopes
+    skipped = {node for each in holder.node.body if is_type_checking_block(each) for node in ast.walk(each)}
     found = {
         name: binding
         for name, nodes in scopes.inner[holder.node].binders.items()
-        if (binding := [node for node in nodes if not is_declaration(scopes.parent(node))])
+        if (binding := [node for node in nodes if not is_declaration(scopes.parent(node)) and node not in skipped])
     }
     for node in found.get("__slots__", ()):
         found = {name: [node] for name in map(string, ast.walk(scopes.parent(node) or node)) if name} | found
@@ -52,6 +53,12 @@ def _own_members(holder: Class) -> dict[str, list[ast.AST]]:
 def is_declaration(node: ast.AST | None) -> bool:
     """Return whether a statement is such as `size: int`, which binds nothing."""
     return isinstance(node, ast.AnnAssign) and node.value is None and isinstance(node.target, ast.Name)
+
+
+def is_type_checking_block(node: ast.AST) -> bool:
+    return (
+        isinstance(node, ast.If) and not node.orelse and dotted(node.test) in ("TYPE_CHECKING", "typing.TYPE_CHECKING")
+    )
 
 
 def is_stub(node: ast.AST) -> bool:

@@ -9,6 +9,7 @@ from functools import partial
 from posixpath import dirname, join
 
 from mrverify.model.bindings import Binding, Found, one_of
+from mrverify.model.deprecations import shims
 from mrverify.model.imports import Import
 from mrverify.model.layout import Layout
 from mrverify.model.module import Module, Unit, where
@@ -16,7 +17,7 @@ from mrverify.model.module_getattr import may_serve
 from mrverify.model.scripts import is_script, python_in
 from mrverify.model.source import Source, has_lone_return, head
 from mrverify.model.syntax import Definition, dotted, last_name, string
-from mrverify.pythons import PROJECT_FILES, defers_annotations
+from mrverify.pythons import OLDEST, PROJECT_FILES, defers_annotations, supported_minors
 from mrverify.vcs import Snapshot
 
 _GUARD_NAME = re.compile("TYPE_CHECK|MYPY|TYPING")
@@ -38,6 +39,7 @@ class Program:
         self._cuts = 0
         self._loads: dict[tuple[str, Import], list[str]] = {}
         self._packages: dict[str, list[str]] = {}
+        self._oldest: dict[str, int] = {}
         self._deferring: dict[str, bool] = {}
         self._makes_names: dict[str, bool] = {}
         self._origins: dict[tuple[str, Import, str], Binding] = {}
@@ -85,6 +87,16 @@ class Program:
                 self._defers_annotations(dirname(folder)) if is_inner else defers_annotations(files.get)
             )
         return self._deferring[folder]
+
+    def oldest_python(self, path: str) -> int:
+        """Return the oldest minor version of Python 3 that a file's project declares, or else the oldest in use."""
+        folder = dirname(path)
+        if folder not in self._oldest:
+            entries = {name: self.snapshot.entries.get(join(folder, name)) for name in PROJECT_FILES}
+            files = {name: self.snapshot.read(join(folder, name)) for name, at in entries.items() if at and at.is_file}
+            outer = self.oldest_python(folder) if folder else OLDEST
+            self._oldest[folder] = min(supported_minors(files.get) if files else (), default=outer)
+        return self._oldest[folder]
 
     def preload_imports(self, modules: Iterable[Module]) -> None:
         """Fetch in one call to git the files that these modules import."""
@@ -191,9 +203,27 @@ class Program:
             return found
         if inner := self.layout.submodule(owner.path, name):
             return Found(Binding("module", inner))
+        if module and "__getattr__" in module.binders and (served := self._deprecated(module, name)):
+            return served
         if module and (self.makes_names(module) or may_serve(module, name)):
             return Found(found.binding if found else Binding("opaque", owner.path, name))
         return found or Found(Binding("missing", owner.path, name))
+
+    def _deprecated(self, module: Module, name: str) -> Found | None:
+        """Return what a module's `__getattr__` gives for a name, where it only warns and hands on a known thing."""
+        shim = next((each for each in shims(module) if name in each.names), None)
+        if shim is None or (key := (module.path, f"{name} of __getattr__")) in self._open:
+            return None
+        self._open.add(key)
+        first, *rest = [*dotted(shim.value).split("."), *[name] * shim.is_owner]
+        records = (module.imports.get(each) for each in ast.walk(shim.branch))
+        record = next((each for each in records if each and each.name == first), None)
+        found = self.imported(module, record) if record else self.lookup(module, first)
+        for attribute in rest:
+            is_module = found is not None and not found.typing_only and found.binding.kind == "module"
+            found = self.attribute(found.binding, attribute) if found and is_module else None
+        self._open.remove(key)
+        return Found(found.binding, found.via) if found and not (found.typing_only or found.binding.is_broken) else None
 
     def makes_names(self, module: Module) -> bool:
         """Return whether a module may have names that neither its statements nor its `__getattr__` show."""

@@ -5,7 +5,9 @@ from __future__ import annotations
 import abc
 import importlib.util
 import inspect
+import io
 import os
+import pathlib
 import pkgutil
 import sys
 import warnings
@@ -58,6 +60,13 @@ def is_ordinary_class(name: str) -> bool | None:
     if found in (ABSENT, UNKNOWN):
         return None
     return type(found) in (type, abc.ABCMeta)
+
+
+def is_builtin_member(name: str) -> bool:
+    """Return whether the values that any code may be handed, such as strings, lists and files, have a member."""
+    return any(
+        hasattr(kind, name) for kind in (str, bytes, list, dict, set, int, float, io.TextIOWrapper, pathlib.Path)
+    )
 
 
 def may_use(base: str, name: str) -> bool:

@@ -61,6 +61,15 @@ def string(node: ast.AST | None) -> str | None:
     return node.value if isinstance(node, ast.Constant) and isinstance(node.value, str) else None
 
 
+def is_constant(node: ast.AST | None) -> bool:
+    """Return whether an expression is an immutable value that is written out."""
+    if isinstance(node, ast.Tuple):
+        return all(map(is_constant, node.elts))
+    if isinstance(node, ast.UnaryOp):
+        return isinstance(node.op, ast.USub) and type(getattr(node.operand, "value", None)) in (int, float)
+    return isinstance(node, ast.Constant)
+
+
 def is_prose(node: ast.AST) -> TypeGuard[ast.Expr]:
     """A docstring, or any other string that stands alone."""
     return isinstance(node, ast.Expr) and string(node.value) is not None

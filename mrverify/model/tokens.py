@@ -101,6 +101,8 @@ class _Writer:
                     stack.extend(reversed(list(self._blocks(node, depth))))
 
     def _is_left_out(self, node: ast.AST) -> bool:
+        if self.replacements.get(node) == ():
+            return True
         if isinstance(node, Statement):
             return self.module.imports.get(node.names[0]) in self.module.top_imports or is_wiring(self.scopes, node)
         return is_prose(node) or is_filler(node) or isinstance(node, ast.Global)
@@ -156,8 +158,10 @@ class _Writer:
                 items.append("end")
             elif isinstance(value, str) and field in ("name", "rest", "arg"):
                 items.append(self._name(node, value))
+            elif isinstance(value, ast.AST):
+                items.append("None" if self.replacements.get(value) == () else value)
             else:
-                items.append(value if isinstance(value, ast.AST) else repr(value))
+                items.append(repr(value))
         return items
 
     def _constant(self, node: ast.Constant) -> list[Item]:

@@ -7,7 +7,7 @@ import ast
 from mrverify.check.side import Side
 from mrverify.model.bindings import Binding
 from mrverify.model.module import Unit
-from mrverify.model.syntax import dotted, is_filler, last_name
+from mrverify.model.syntax import dotted, is_constant, is_dunder, is_filler, last_name
 from mrverify.model.words import walk_near
 
 _LOGGER_FACTORIES = ("getLogger", "get_logger", "init_logger")
@@ -56,6 +56,15 @@ def _is_copyable(unit: Unit) -> bool:
     is_type_variable = call is not None and last_name(call.func) in ("TypeVar", "ParamSpec")
     is_alone = all(len(unit.module.binders[name]) == 1 and name not in unit.module.rebound for name in unit.top.names)
     return (is_logger(unit) or is_type_variable or is_optional_import(unit)) and is_alone
+
+
+def may_be_copy(unit: Unit) -> bool:
+    """Return whether a unit is copyable, or is a constant such as `MYPY = False` that its own module reads."""
+    value, module = getattr(unit.node, "value", None), unit.module
+    if unit.parent or unit.kind != "variable" or len(unit.names) > 1 or not is_constant(value) or is_dunder(unit.name):
+        return is_copyable(unit)
+    is_read = any(isinstance(each.ctx, ast.Load) for each in module.scopes.names(unit.name))
+    return len(module.binders[unit.name]) == 1 and unit.name not in module.rebound and is_read
 
 
 def alias_of(side: Side, unit: Unit) -> Binding | None:

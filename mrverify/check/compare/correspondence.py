@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping
 from functools import cached_property
 from typing import Any
 
-from mrverify.check.compare.copies import alias_of, is_copyable
+from mrverify.check.compare.copies import alias_of, may_be_copy
 from mrverify.check.compare.file_moves import FileMoves
 from mrverify.check.match.align import Row
 from mrverify.check.normalize.methods import class_of, variable_for
@@ -90,9 +90,9 @@ class Correspondence:
             taken.add(new.about)
 
     def _given_variables(self, pair: Pair) -> dict[Variable, Variable]:
-        """Those that a conversion or a delegate fixes."""
+        """Those that a conversion, a delegate or a changed signature fixes."""
         if not pair.conversion and not pair.passed:
-            return {}
+            return dict(pair.variables)
         old, new = pair.base.module.scopes.inner[pair.base.node], pair.target.module.scopes.inner[pair.target.node]
         found: dict[Variable, Variable] = {(old, one): (new, other) for one, other in pair.passed.items()}
         attributes = pair.conversion.attributes if pair.conversion else {}
@@ -172,11 +172,11 @@ class Correspondence:
         return len(olds) == len(news) == 1 and self.are_twins(olds[0], news[0])
 
     def are_twins(self, old: Unit, new: Unit) -> bool:
-        """Equal copies of a logger, a type variable or an optional import."""
+        """Equal copies of a logger, a type variable, a constant or an optional import."""
         if (old, new) not in self._twins:
             ours, theirs = self.base.tokens(old), self.target.tokens(new)
             self._twins[old, new] = (
-                is_copyable(old) and is_copyable(new) and len(ours) == len(theirs)
+                may_be_copy(old) and may_be_copy(new) and len(ours) == len(theirs)
             )  # for their own names
             self._twins[old, new] = self._twins[old, new] and all(
                 self.same(a.about.binding, b.about.binding) if a.kind == b.kind == "reference" else a[:2] == b[:2]

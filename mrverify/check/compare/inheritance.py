@@ -32,7 +32,7 @@ class Inheritance:
         self.joined = {class_of(pair.target.parent) for pair in self.moves if pair.target.parent}
         self.rebased = [pair for pair in pairs if pair.base.kind == "class" and self._is_rebased(pair)]
         for pair in self.rebased:
-            pair.left_out |= self._changed_bases(pair)
+            pair.rewrites |= dict.fromkeys(self._changed_bases(pair), ())
         paired = {unit for pair in pairs for unit in (pair.base, pair.target)}
         # These are the headers of new and removed classes, and what such classes only declare.
         self.accounted = dict.fromkeys(unit for unit in self._scaffolding() if unit not in paired)

@@ -82,7 +82,7 @@ class UnreadBodies:
         plain -= {
             pair.base
             for pair in pairs
-            if self._twins.get(pair.base) is not pair.target or pair.part != "whole" or pair.conversion or pair.left_out
+            if self._twins.get(pair.base) is not pair.target or pair.part != "whole" or pair.conversion or pair.rewrites
         }
         self._read(self._twins.keys() - plain)
 

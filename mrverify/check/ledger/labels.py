@@ -103,7 +103,9 @@ class Ledger:
         for unit in module.walk():
             if pair := change.pair_of.get(unit):
                 is_moved = pair in self.moved or (unit.parent and earned.get(unit.parent.line) == "moved")
-                stayed: Label = "reshaped" if pair in change.outcomes else "layout"
+                stayed: Label = (
+                    "reshaped" if pair in change.outcomes or pair.rewrites or pair in change.retyped.pairs else "layout"
+                )
                 earned |= dict.fromkeys(unit.lines, "moved" if is_moved or pair.changes_file else stayed)
             elif unit in change.helpers:
                 earned |= dict.fromkeys(unit.lines, "reshaped")

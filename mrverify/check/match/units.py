@@ -14,7 +14,7 @@ from mrverify.check.normalize.methods import as_conversion
 from mrverify.check.pairs import Pair
 from mrverify.check.side import Side
 from mrverify.model.module import Unit
-from mrverify.model.syntax import dotted
+from mrverify.model.syntax import decorated_with, dotted
 
 Key = Callable[[Unit], Hashable]
 _COMMON = 50  # a feature of more units than this tells nothing, and would make the search quadratic
@@ -46,7 +46,9 @@ class _Matcher:
             if len(self.pairs) == count:
                 break
         self._delegates()
-        self._by(lambda unit: (self._home(unit), unit.kind, unit.names) if unit.names else None, aliases=False)
+        self._by(
+            lambda unit: unit.names and (self._home(unit), unit.kind, unit.names, _is_overload(unit)), aliases=False
+        )
         self._inherited()
         self._by(lambda unit: unit.kind in ("method", "function") and (_plain(unit.name), self.spelling(unit)))
         self._by(lambda unit: unit.kind in ("method", "function") and _plain(unit.name), only_unique=True, near=0.1)
@@ -127,7 +129,8 @@ class _Matcher:
 
     def _add(self, old: Unit, new: Unit) -> None:
         is_conversion = (old.kind, new.kind) == ("method", "function")
-        if old not in self.old or new not in self.new or not (old.kind == new.kind or is_conversion):
+        is_alike = old.kind == new.kind or {old.kind, new.kind} == {"method", "function"}
+        if old not in self.old or new not in self.new or not is_alike or _is_overload(old) != _is_overload(new):
             return
         if bool(old.parent) != bool(new.parent) and not is_conversion and old.kind == "statement":
             return
@@ -198,6 +201,10 @@ class _Matcher:
 
 def _plain(name: str) -> str:
     return name.strip("_").lower()
+
+
+def _is_overload(unit: Unit) -> bool:
+    return decorated_with(unit.node, "overload")
 
 
 def _is_alias(unit: Unit) -> bool:

@@ -27,10 +27,9 @@ def align_pairs(base: Side, target: Side, pairs: Sequence[Pair], only: Sequence[
         old, new = base.skimmed(pair.base), target.skimmed(pair.target)
         used = {token.about.binding: None for token in new if token.kind == "reference"} if by_function else {}
         called = [conversion for binding in used for conversion in by_function.get(binding, ())]
-        if pair.conversion or pair.left_out or (called and pair.part != "header"):
+        if pair.conversion or pair.rewrites or (called and pair.part != "header"):
             old_rewrites, new_rewrites = rewrite_calls(base, target, pair, called)
-            old_rewrites |= dict.fromkeys(pair.left_out, ())
-            new_rewrites |= dict.fromkeys(pair.left_out, ())
+            old_rewrites, new_rewrites = pair.rewrites | old_rewrites, pair.rewrites | new_rewrites
             if pair.conversion:
                 old_header, new_header = rewrite_definition(base, pair.conversion)
                 old_rewrites, new_rewrites = old_rewrites | old_header, new_rewrites | new_header

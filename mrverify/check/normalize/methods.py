@@ -85,11 +85,11 @@ def only_stable(base: Side, method: Unit, function: Unit, attributes: dict[str, 
     required = positional[: len(positional) - len(arguments.defaults)]
     required += [p for p, default in zip(arguments.kwonlyargs, arguments.kw_defaults, strict=True) if not default]
     plain = {parameter.arg for parameter in required if is_inert(parameter)}
-    stable = {name: each for name, each in attributes.items() if name in plain and _is_set_once(base, holder, each)}
+    stable = {name: each for name, each in attributes.items() if name in plain and is_set_once(base, holder, each)}
     return stable if len(set(stable.values())) == len(stable) else {}
 
 
-def _is_set_once(side: Side, holder: Class, attribute: str) -> bool:
+def is_set_once(side: Side, holder: Class, attribute: str) -> bool:
     stores = [
         (each, n) for each in side.classes.lineage(holder) for n in side.classes.own_attributes(each).get(attribute, ())
     ]

@@ -92,7 +92,7 @@ class TreeBuilder:
                 is_block = field in BLOCKS and field not in ("handlers", "cases")
                 value = list(self._block(value) if is_block else self._each(value, here.line))
             elif isinstance(value, ast.AST) and field not in ("ctx", "op"):
-                value = self._node(value, here.line)
+                value = None if self.replacements.get(value) == () else self._node(value, here.line)
             setattr(copy, field, value)
         if isinstance(copy, ast.Attribute) and node in self.scopes.places:
             copy.attr = self.scopes.places[node].scope.mangle(copy.attr)
@@ -111,7 +111,7 @@ class TreeBuilder:
                 yield self._node(item, line)
 
     def _block(self, statements: Iterable[ast.stmt]) -> Iterator[ast.AST]:
-        for node in statements:
+        for node in (each for each in statements if self.replacements.get(each) != ()):
             if isinstance(node, Statement):
                 if self.module.imports.get(node.names[0]) not in self.module.top_imports:
                     yield from (self._import(alias) for alias in node.names if not self._is_absorbed(node, alias))

@@ -49,6 +49,9 @@ OBLIGATIONS: Mapping[type[steps.Step], tuple[Obligation, ...]] = {
     steps.Extract: (*_MOVED, MEMBERS, CALLS),
     steps.Inline: (*_MOVED, MEMBERS, CALLS),
     steps.Restructure: (*_MOVED, MEMBERS, CALLS),
+    steps.ChangeSignature: (*_MOVED, MEMBERS, CALLS),
+    steps.Retype: _MOVED,
+    steps.Deprecate: _MOVED,
     steps.Convert: (*_MOVED, MEMBERS, CALLS),
 }
 RULES = tuple(dict.fromkeys(rule for row in OBLIGATIONS.values() for each in row for rule in each))

@@ -51,7 +51,9 @@ class Steps:
         self.delegates: dict[Unit, Unit] = {}  # from a unit of the base to the delegate that it left
         self.conversions: dict[Unit, Conversion] = {}  # by the unit of the base
         self.doubles = dict(self._doubles())
-        for pair in (each for each in change.pairs if not each.is_shared):
+        for pair in change.pairs:
+            if pair.is_shared or (pair.base.kind, pair.target.kind) == ("function", "method"):
+                continue
             (self.delegates if pair.part == "header" else self.partner)[pair.base] = pair.target
             if pair.conversion and pair.part != "header":
                 found = pair.conversion

@@ -26,9 +26,8 @@ def gain_observers(context: Context, name: str, gainers: Sequence[Class]) -> Ite
     """Yield the first place that may tell that one of some classes has a member that it did not have."""
     used = [each for each in gainers if context.target.subclasses.is_used_directly(each) or _is_protocol(each)]
     for holder, at, reason in _observers(context, name, used) if used else ():
-        source = next(each for each in context.target.members.providers(holder, name) if isinstance(each, Class))
-        message = f"{holder.node.name} now has {source.node.name}.{name} too, and {reason}"
-        yield Finding("suspect", at, message, "put it in a mixin that only the classes which had it derive from")
+        message = f"{holder.node.name} did not have {name} and now does, and {reason}"
+        yield Finding("suspect", at, message, f"keep {name} from the classes that did not have it")
         return
 
 

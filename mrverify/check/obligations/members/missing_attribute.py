@@ -24,7 +24,7 @@ def find(context: Context) -> Iterator[Finding]:
             continue
         if (old is None or new is None) and not context.is_verified(pair):
             continue
-        if pair in context.change.inheritance.moves:
+        if pair in context.change.inheritance.moves or pair in context.change.signatures.converted:
             continue
         if old is None or new is None:
             message = f"{pair.base} became {pair.target}, across the edge of a class"

@@ -106,7 +106,8 @@ def _missed(context: Context, lost: LostMember, is_edit: bool = False) -> Iterat
     ):
         return
     has_rival = cache(lambda: bool(_rival(context, lost.name)))
-    for module, node, owner, must_exist in uses:
+    followed = context.change.signatures.rerouted
+    for module, node, owner, must_exist in (each for each in uses if each[1] not in followed):
         receiver, at = classes.receiver(module, owner), At(module.path, line_of(node))
         is_exact = is_exact_receiver(classes, module, owner)
         if isinstance(receiver, Class) and receiver in family:
@@ -144,6 +145,8 @@ def _overreached(context: Context) -> Iterator[Finding]:
         if old.text != new.text and context.is_verified(pair)
     ]
     for pair, old, new in (link for link in context.changed_links if context.is_verified(link[0])):
+        if old.node in context.change.signatures.rerouted:
+            continue  # `changed-signature` looks for what else the call may have reached.
         if isinstance(old.node, ast.Attribute) and old.node not in context.base.resolver.references(old.module):
             changed.append((pair, old.node.value, old.node.attr, new.line))
     rivals: dict[str, str] = {}

@@ -2,6 +2,7 @@
 
 from mrverify.check.obligations.names import (
     dangling_import,
+    deprecated_name,
     lost_export,
     lost_fallback,
     name_collision,
@@ -12,5 +13,12 @@ from mrverify.check.obligations.names import (
 from mrverify.check.obligations.rule import obligation
 
 NAMES = obligation(
-    dangling_import, unbound_name, rebound_name, lost_export, name_collision, lost_fallback, script_import
+    dangling_import,
+    unbound_name,
+    rebound_name,
+    lost_export,
+    name_collision,
+    lost_fallback,
+    script_import,
+    deprecated_name,
 )

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from mrverify.check.normalize.methods import class_of
 from mrverify.check.obligations.context import Context
@@ -32,7 +32,11 @@ def find(context: Context) -> Iterator[Finding]:
             yield from _class_features(pair, pair in context.change.inheritance.moves)
         if pair.conversion and old.parent and (holder := context.names.partner.get(old.parent)):
             yield from _overrides(context, pair, class_of(holder))
-            yield from _assigned_elsewhere(context, pair, class_of(holder))
+            yield from _assigned_elsewhere(context, pair, class_of(holder), pair.conversion.attributes.values())
+    for pair, signature in context.change.signatures.changed.items():
+        old_class = signature.old.holder and context.change.inheritance.counterpart(signature.old.holder)
+        for reader, passed in zip((signature.new.holder, old_class), signature.attributes, strict=True):
+            yield from _assigned_elsewhere(context, pair, reader, passed.values()) if reader else ()
     for pair in context.renamed:
         prefix = f"_{pair.base.name.lstrip('_')}__"
         private = (
@@ -105,10 +109,9 @@ def _overrides(context: Context, pair: Pair, holder: Class) -> Iterator[Finding]
         )
 
 
-def _assigned_elsewhere(context: Context, pair: Pair, holder: Class) -> Iterator[Finding]:
-    assert pair.conversion
+def _assigned_elsewhere(context: Context, pair: Pair, holder: Class, attributes: Collection[str]) -> Iterator[Finding]:
     classes = context.target.classes
-    for other in context.relatives(holder) if pair.conversion.attributes else ():
+    for other in context.relatives(holder) if attributes else ():
         if any(_sets_any_attribute(node) for node in ast.walk(other.node)):
             message = f"{other.node.name} sets attributes by computed names, perhaps during a call of {pair.target}"
             yield Finding("suspect", pair.target, message, "pass the object instead")
@@ -119,7 +122,7 @@ def _assigned_elsewhere(context: Context, pair: Pair, holder: Class) -> Iterator
                 yield Finding("suspect", At(other.module.path, init.node.lineno), message, "pass the object instead")
     # Calls that now skip a delegate also skip what replaces it.
     skipped = [pair.base.name] * (bool(pair.passed) and _is_bypassed(context, pair))
-    for name in [*pair.conversion.attributes.values(), *skipped]:
+    for name in [*attributes, *skipped]:
         family = context.relatives(holder, name)
         for module in context.search.modules(name, Use.ATTRIBUTE | Use.STRING | Use.DEFINITION):
             stores: list[tuple[ast.AST, ast.expr]] = [

@@ -1,0 +1,40 @@
+"""The parts of a change that only a type checker would notice."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
+
+from mrverify.check.compare.correspondence import Correspondence
+from mrverify.check.compare.tokens import Comparison
+from mrverify.check.normalize.methods import Rewrites
+from mrverify.check.normalize.signatures.signature import NEW, OLD
+from mrverify.check.normalize.typing import Typing
+from mrverify.check.pairs import Pair
+from mrverify.model.module import Unit
+
+
+class Retyped(NamedTuple):
+    units: dict[Unit, bool]  # These came or went, and the value says whether they came.
+    pairs: list[Pair]  # These may differ in any way.
+    rewrites: dict[Pair, Rewrites]
+
+
+def retyped(
+    names: Correspondence, comparisons: Mapping[Pair, Comparison], unpaired: tuple[Iterable[Unit], Iterable[Unit]]
+) -> Retyped:
+    typing, found = Typing(names.base, names.target), Retyped({}, [], {})
+    for which in (OLD, NEW):
+        found.units.update((unit, which == NEW) for unit in unpaired[which] if typing.is_for_checkers(which, unit))
+    for pair, comparison in comparisons.items():
+        if not comparison.differences:
+            continue
+        olds = {token.line for each in comparison.differences for token in each.removed}
+        news = {token.line for each in comparison.differences for token in each.added}
+        # An alias that is kept has users that did not change, and something may read their annotations.
+        is_alias = pair.base.kind == "variable" and not (pair.base.guarded and pair.target.guarded)
+        if not is_alias and typing.is_for_checkers(OLD, pair.base) and typing.is_for_checkers(NEW, pair.target):
+            found.pairs.append(pair)
+        elif rewrites := typing.rewrites(pair, (olds, news)):
+            found.rewrites[pair] = rewrites
+    return found

@@ -1,0 +1,213 @@
+"""What only a type checker would notice: annotations, casts, overloads and code under `if TYPE_CHECKING`.
+
+Each is left out of the comparison only if evaluating it cannot fail, and nothing reads it at run time.
+"""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Collection, Iterator, Sequence
+
+from mrverify.check.normalize.methods import Rewrites
+from mrverify.check.normalize.signatures.signature import NEW, OLD
+from mrverify.check.normalize.typing.readers import Readers
+from mrverify.check.pairs import Pair
+from mrverify.check.side import Side
+from mrverify.model.member_table import is_declaration, is_type_checking_block
+from mrverify.model.module import Module, Unit
+from mrverify.model.summary import Use
+from mrverify.model.syntax import Function, decorated_with, is_constant, last_name, lines_of, parameters, position
+from mrverify.model.type_expressions import is_harmless, is_type, typing_name
+
+_MARKS = ("final", "override")  # These decorators only set an attribute for type checkers.
+_TYPE_VARIABLES = ("TypeVar", "ParamSpec", "TypeVarTuple")
+
+
+class Typing:
+    def __init__(self, base: Side, target: Side) -> None:
+        self.sides, self.readers = (base, target), (Readers(base), Readers(target))
+
+    def is_for_checkers(self, which: int, unit: Unit) -> bool:
+        """Return whether a whole unit may come, go or change, and the program does the same."""
+        node, module, classes = unit.node, unit.module, self.sides[which].classes
+        is_block = unit.parent and is_type_checking_block(node)
+        if unit.guarded or (is_block and typing_name(classes, module, getattr(node, "test", None)) == "TYPE_CHECKING"):
+            return not self.readers[which].are_enforced and not self._may_be_resolved(which, unit)
+        if isinstance(node, Function):
+            return self._is_overload(which, unit, node)
+        if isinstance(node, ast.AnnAssign) and is_declaration(node):
+            return self._may_drop(which, module, node.annotation) and not self._is_read(which, module, node)
+        value = getattr(node, "value", None) if unit.kind == "variable" and not unit.parent else None
+        if isinstance(value, ast.Call) and typing_name(classes, module, value.func) in _TYPE_VARIABLES:
+            given = [*value.args, *(keyword.value for keyword in value.keywords)]
+            is_valid = len(value.args) != 2 and all(
+                is_constant(each) or is_type(classes, module, each) for each in given
+            )
+        else:
+            is_valid = isinstance(value, ast.Subscript | ast.BinOp) and is_type(classes, module, value)
+        is_valid = is_valid and is_harmless(classes, module, getattr(node, "annotation", None))
+        return is_valid and self._only_annotates(which, unit)
+
+    def _may_be_resolved(self, which: int, unit: Unit) -> bool:
+        """Return whether a name that exists only for type checkers also has a binding that runs."""
+        return not unit.parent and any(
+            not getattr(each, "guarded", True) for name in unit.names for each in unit.module.binders.get(name, ())
+        )
+
+    def _is_overload(self, which: int, unit: Unit, node: Function) -> bool:
+        classes, module = self.sides[which].classes, unit.module
+        names = [typing_name(classes, module, each) or last_name(each) for each in node.decorator_list]
+        if not any(typing_name(classes, module, each) == "overload" for each in node.decorator_list):
+            return False
+        namesakes = module.by_name[unit.qualname]
+        body = next(
+            (each for each in namesakes[namesakes.index(unit) :] if not decorated_with(each.node, "overload")), None
+        )
+        defaults = [*node.args.defaults, *filter(None, node.args.kw_defaults)]
+        return (
+            body is not None
+            and isinstance(body.node, Function)
+            and body.line
+            > unit.line
+            > max(
+                (
+                    each.line
+                    for each in namesakes
+                    if each.line < body.line and not decorated_with(each.node, "overload")
+                ),
+                default=0,
+            )
+            and {"overload", "staticmethod", "classmethod"}.issuperset(names)
+            and all(is_constant(each) or self._may_drop(which, module, each) for each in defaults)
+            and all(self._may_drop(which, module, each) for each in _annotations(node).values())
+            and not any(self.sides[which].index.modules("get_overloads", Use.CODE))
+        )
+
+    def _only_annotates(self, which: int, unit: Unit) -> bool:
+        """Return whether a variable is used, and only in annotations, casts and the values of others like it."""
+        side, name = self.sides[which], unit.name
+        if len(unit.names) > 1 or len(unit.module.binders[name]) > 1 or name in (unit.module.exported or ()):
+            return False
+        modules = side.index.importers(unit.path, [name], Use.CODE)
+        uses = [
+            (module, node)
+            for module in dict.fromkeys([unit.module, *modules])
+            for node in (*module.scopes.names(name), *module.scopes.attributes(name))
+            if module.unit_at(node) is not unit
+        ]
+        return bool(uses) and all(self._is_in_type(which, *use) for use in uses)
+
+    def _is_in_type(self, which: int, module: Module, node: ast.AST) -> bool:
+        unit = module.unit_at(node)
+        if module.scopes.places[node].role != "code" or (unit and unit.guarded):
+            return True
+        chain = [node, *module.scopes.ancestors(node)]
+        if any(self._is_cast(which, module, each) and getattr(each, "args", [None])[0] in chain for each in chain):
+            return True
+        return (
+            unit is not None
+            and unit.kind == "variable"
+            and isinstance(getattr(unit.node, "value", None), ast.Subscript)
+        )
+
+    def _may_drop(self, which: int, module: Module, node: ast.expr | None) -> bool:
+        """The base's annotations evaluated without an error, so of those it is enough that they do nothing."""
+        if which == OLD and node:
+            is_skipped = module.scopes.places[node].role == "deferred"
+            return is_skipped or not any(isinstance(each, ast.Call | ast.NamedExpr) for each in ast.walk(node))
+        return is_harmless(self.sides[which].classes, module, node)
+
+    def _is_read(self, which: int, module: Module, node: ast.stmt) -> bool:
+        readers = self.readers[which]
+        if isinstance(node, Function):
+            return readers.may_read_function(module, node)
+        return readers.may_read_variable(module, node)
+
+    def _is_cast(self, which: int, module: Module, node: ast.AST) -> bool:
+        if not isinstance(node, ast.Call) or len(node.args) != 2 or node.keywords or last_name(node.func) != "cast":
+            return False
+        is_spread = any(isinstance(each, ast.Starred) for each in node.args)
+        return not is_spread and typing_name(self.sides[which].classes, module, node.func) == "cast"
+
+    def rewrites(self, pair: Pair, lines: tuple[Collection[int], Collection[int]]) -> Rewrites:
+        """Return what leaves the typing out of a pair, given the lines of each side that differ."""
+        units = pair.base, pair.target
+        found: Rewrites = {}
+        casts = [
+            [n for n in _nodes(units[i]) if isinstance(n, ast.Call) and self._is_cast(i, units[i].module, n)]
+            for i in (OLD, NEW)
+        ]
+        if any(set(lines_of(call)) & set(lines[i]) for i in (OLD, NEW) for call in casts[i]):
+            for which, call in ((i, each) for i in (OLD, NEW) for each in casts[i]):
+                if self._may_drop(which, units[which].module, call.args[0]) and not self.readers[which].are_enforced:
+                    found[call] = [call.args[1]]
+        olds, news = ([node for node in _nodes(each) if isinstance(node, Function)] for each in units)
+        for both in zip(olds, news, strict=True) if len(olds) == len(news) else ():
+            if any(set(_header(node)) & set(numbers) for node, numbers in zip(both, lines, strict=True)):
+                found |= dict.fromkeys(self._of_functions(pair, both), ())
+        for which, unit in enumerate(units):
+            marks = getattr(unit.node, "decorator_list", ()) if lines[which] else ()
+            found |= {each: () for each in marks if self._is_mark(which, pair, each)}
+        is_declared = any(each.lineno in lines[i] for i in (OLD, NEW) for each in _local_annotations(units[i]))
+        if is_declared and not self.readers[NEW].are_enforced:
+            found |= {node: _unannotated(node) for unit in units for node in _local_annotations(unit)}
+        return found | self._of_variables(pair)
+
+    def _is_mark(self, which: int, pair: Pair, decorator: ast.expr) -> bool:
+        unit, other = (pair.base, pair.target)[which], (pair.base, pair.target)[1 - which]
+        name = typing_name(self.sides[which].classes, unit.module, decorator)
+        return name in _MARKS and not decorated_with(other.node, name) and self._may_drop(which, unit.module, decorator)
+
+    def _of_functions(self, pair: Pair, both: tuple[Function, Function]) -> Iterator[ast.expr]:
+        modules = pair.base.module, pair.target.module
+        olds, news = map(_annotations, both)
+        renames = {a[1]: b[1] for a, b in pair.variables.items()} if both[OLD] is pair.base.node else {}
+        if not renames and len(olds) == len(news):
+            renames = dict(zip(olds, news, strict=True))
+        facing = [
+            (node, news.get(renames.get(name, name))) for name, node in olds.items() if renames.get(name, name) in news
+        ]
+        differing = [each for each in facing if len({node and ast.dump(node) for node in each}) > 1]
+        if differing and not any(self._is_read(i, modules[i], both[i]) for i in (NEW, OLD)):
+            for nodes in differing:
+                if all(self._may_drop(i, modules[i], nodes[i]) for i in (OLD, NEW)):
+                    yield from filter(None, nodes)
+
+    def _of_variables(self, pair: Pair) -> Rewrites:
+        """Return `x = e` for each `x: T = e` of a module or a class."""
+        units, found = (pair.base, pair.target), Rewrites()
+        annotations = {(node := getattr(each.node, "annotation", None)) and ast.dump(node) for each in units}
+        if pair.base.kind != "variable" or len(annotations) < 2 or any(is_declaration(each.node) for each in units):
+            return {}
+        for which, unit in enumerate(units):
+            if isinstance(statement := unit.node, ast.AnnAssign) and statement.value:
+                if not self._may_drop(which, unit.module, statement.annotation):
+                    return {}
+                found[statement] = _unannotated(statement)
+        return {} if any(self._is_read(i, units[i].module, units[i].node) for i in (NEW, OLD)) else found
+
+
+def _local_annotations(unit: Unit) -> Iterator[ast.AnnAssign]:
+    """Yield the annotated assignments in functions, whose annotations Python never evaluates."""
+    for node in () if unit.kind == "class" else ast.walk(unit.node):
+        if isinstance(node, ast.AnnAssign) and unit.module.scopes.places[node].scope.kind == "function":
+            if node.value or is_declaration(node):
+                yield node
+
+
+def _unannotated(node: ast.AnnAssign) -> Sequence[ast.AST]:
+    return [ast.copy_location(ast.Assign([node.target], node.value), node)] if node.value else ()
+
+
+def _nodes(unit: Unit) -> list[ast.AST]:
+    nodes = () if unit.kind == "class" else ast.walk(unit.node)
+    return sorted((node for node in nodes if isinstance(node, Function | ast.Call)), key=position)
+
+
+def _header(node: Function) -> range:
+    last = [lines_of(each)[-1] for each in (*parameters(node.args), node.returns) if each]
+    return range(node.lineno, max([node.lineno, *last]) + 1)
+
+
+def _annotations(node: Function) -> dict[str, ast.expr | None]:
+    return {each.arg: each.annotation for each in parameters(node.args)} | {"return": node.returns}

@@ -1,0 +1,135 @@
+"""Whether anything may read the annotations of a definition at run time."""
+
+from __future__ import annotations
+
+import ast
+from functools import cached_property
+from inspect import Signature
+
+from mrverify.check.callers import Caller, callers
+from mrverify.check.side import Side
+from mrverify.model.decorators import traits
+from mrverify.model.hierarchy import Callee, Class
+from mrverify.model.module import Module
+from mrverify.model.routines import Routine
+from mrverify.model.stdlib import is_inert, is_ordinary_class
+from mrverify.model.subclasses import is_passive
+from mrverify.model.summary import Use
+from mrverify.model.syntax import Function, decorated_with, last_name
+
+_OF_ANYTHING = ("__annotations__", "get_type_hints", "get_annotations", "__annotate__")
+_OF_SIGNATURES = ("annotation", "return_annotation", "getfullargspec", "get_overloads")
+# These libraries build their behaviour from the annotations of whatever they are handed.
+_LIBRARIES: tuple[str, ...] = (
+    "fastapi",
+    "typer",
+    "pydantic",
+    "msgspec",
+    "cattrs",
+    "dacite",
+    "tyro",
+    "jsonargparse",
+    "litestar",
+    "ninja",
+)
+_LIBRARIES += ("strawberry", "injector", "defopt", "cyclopts", "hypothesis", "langchain_core", "simple_parsing")
+_CHECK_EVERYTHING = ("beartype_this_package", "beartype_package", "install_import_hook", "mypycify", "cythonize")
+
+
+class Readers:
+    def __init__(self, side: Side) -> None:
+        self.side, self.classes = side, side.classes
+
+    @cached_property
+    def _modules(self) -> dict[Module, set[str]]:
+        """The modules that read annotations, each with the words by which it does."""
+        found: dict[Module, set[str]] = {}
+        self.side.index.prepare([*_OF_ANYTHING, *_OF_SIGNATURES, *_LIBRARIES, *_CHECK_EVERYTHING])
+        for word in (*_OF_ANYTHING, *_OF_SIGNATURES):
+            use = Use.ATTRIBUTE if word == "annotation" else Use.ATTRIBUTE | Use.NAME | Use.STRING
+            also = ["signature", "Signature"] if "annotation" in word.split("_")[-1:] else []
+            for module in self.side.index.modules(word, use, also):
+                found.setdefault(module, set()).add(word)
+        return found
+
+    @cached_property
+    def _has_reader(self) -> bool:
+        return bool(self._modules) or any(any(self.side.index.modules(each, Use.IMPORT)) for each in _LIBRARIES)
+
+    @cached_property
+    def are_enforced(self) -> bool:
+        """Whether the project checks or compiles its annotations wholesale."""
+        return any(any(self.side.index.modules(word, Use.CODE)) for word in _CHECK_EVERYTHING)
+
+    def may_read_function(self, module: Module, node: Function) -> bool:
+        if self.are_enforced or "signature" in traits(self.classes, module, node) or _is_compiled(node):
+            return True
+        owner = module.scopes.parent(node)
+        holder = Class(module, owner) if isinstance(owner, ast.ClassDef) else None
+        if (holder and self._may_read_class(holder, is_field=False)) or self._is_near_a_reader(module, node.name):
+            return True
+        if node not in module.by_node:
+            uses = [Caller(module, each, False) for each in module.scopes.names(node.name)]
+            return any(map(self._is_handed_to_a_reader, uses)) or (
+                bool(holder or node.decorator_list) and self._has_reader
+            )
+        if decorated_with(node, "property", "cached_property", "setter"):
+            return False
+        return any(map(self._is_handed_to_a_reader, callers(self.side, Routine(module, node, holder, Signature()))))
+
+    def may_read_variable(self, module: Module, node: ast.stmt) -> bool:
+        """Return whether the annotation of a variable of a module or a class may be read."""
+        owner = module.scopes.places[node].scope.node
+        if self.are_enforced or self._is_near_a_reader(module, ""):
+            return True
+        if not isinstance(owner, ast.ClassDef):
+            return False
+        is_general = any(not words.isdisjoint(_OF_ANYTHING) for words in self._modules.values())
+        return is_general or self._may_read_class(Class(module, owner), is_field=True)
+
+    def _is_near_a_reader(self, module: Module, name: str) -> bool:
+        """Return whether code that reads annotations is in this module, or names it or the definition."""
+        index = self.side.index
+        near = {module.path, *index.files(index.module_needle(module.path))} if self._modules else set()
+        return any(each.path in near or (name and each.source.mentions(name)) for each in self._modules)
+
+    def _may_read_class(self, holder: Class, is_field: bool) -> bool:
+        for each in self.side.subclasses.family(holder):
+            lineage = self.classes.lineage(each)
+            if "signature" in traits(self.classes, *each) or any(one.module in self._modules for one in lineage):
+                return True
+            known = (is_ordinary_class(base.name) for base in self.classes.foreign_bases(each))
+            if any(found is None or (is_field and not found) for found in known):
+                return True
+            decorators = (last_name(getattr(one, "func", one)) for one in each.node.decorator_list)
+            if is_field and (set(decorators) - {"final", "total_ordering"} or _has_metaclass(lineage)):
+                return True
+            for module, node in self.side.subclasses.mentions(each):
+                if not is_passive(module, node) and not isinstance(module.scopes.parent(node), ast.Attribute):
+                    if module in self._modules or self._is_handed_to_a_reader(Caller(module, node, True)):
+                        return True
+        return False
+
+    def _is_handed_to_a_reader(self, use: Caller) -> bool:
+        if use.call or not isinstance(getattr(use.node, "ctx", ast.Load()), ast.Load):
+            return False
+        outer = use.module.scopes.parent(use.node)
+        call = use.module.scopes.parent(outer) if isinstance(outer, ast.keyword) else outer
+        if self._has_reader or not isinstance(call, ast.Call):
+            return self._has_reader
+        binding = self.side.resolver.binding(use.module, call.func)
+        if binding and binding.kind == "external":
+            return not is_inert(binding.name) or binding.name.startswith(
+                ("inspect.", "functools.single", "dataclasses.")
+            )
+        is_ours = isinstance(self.classes.callee(use.module, call.func), Callee | Class)
+        return not is_ours and last_name(call.func) not in ("append", "add", "sort", "submit", "setdefault", "get")
+
+
+def _has_metaclass(lineage: list[Class]) -> bool:
+    return any(last_name(keyword.value) != "ABCMeta" for each in lineage for keyword in each.node.keywords)
+
+
+def _is_compiled(node: Function) -> bool:
+    """Return whether a decorator compiles the function, and takes the types for that from its annotations."""
+    return decorated_with(node, "jit", "njit", "script", "script_method", "autotune", "heuristics", "kernel", "compile")

@@ -1,0 +1,248 @@
+"""A function takes its arguments in another way, and a call that did not follow may reach it."""
+
+from __future__ import annotations
+
+import ast
+import re
+from collections.abc import Iterator
+
+from mrverify.check.callers import Caller, callers, members_named, named_by_strings, reach
+from mrverify.check.normalize.signatures import Site
+from mrverify.check.normalize.signatures.arguments import Passed, passed_to
+from mrverify.check.normalize.signatures.signature import NEW, OLD, Signature
+from mrverify.check.obligations.context import Context
+from mrverify.check.obligations.finding import At, Finding
+from mrverify.model import reflection
+from mrverify.model.failure import is_caught
+from mrverify.model.hierarchy import Class
+from mrverify.model.member_table import is_declaration
+from mrverify.model.module import Module, Unit
+from mrverify.model.routines import (
+    Routine,
+    bind,
+    constructed,
+    has_plain_constructor,
+    is_certain,
+    positional_arguments,
+    routine_of,
+)
+from mrverify.model.stdlib import is_builtin_member, may_use
+from mrverify.model.summary import Use
+from mrverify.model.syntax import decorated_with, last_name, lines_of
+
+
+def find(context: Context) -> Iterator[Finding]:
+    signatures = context.change.signatures
+    rewritten = {site.calls[NEW] for site in signatures.sites}
+    for pair, signature in signatures.changed.items():
+        what = f"{signature.new} takes its arguments in another way"
+        for caller in callers(context.target, signature.new):
+            if caller.call is None and not signature.is_compatible and not _is_edited(context, caller):
+                yield Finding("suspect", _at(caller), f"{what}, and this uses it without a call", "check what calls it")
+            elif caller.call and caller.call not in rewritten:
+                yield from _unchanged_call(context, signature, caller, caller.call)
+        if not signature.is_compatible and (reason := _unseen_callers(context, signature.new)):
+            yield Finding("suspect", pair.target, f"{what}, and {reason}", "keep a signature that those calls fit")
+    respelled = {site.signature: site for site in signatures.sites if site.signature}
+    for signature in dict.fromkeys([*signatures.changed.values(), *respelled]):
+        yield from _strings(context, signature, is_respelled=signature in respelled)
+    for signature in respelled:
+        for at in _replacements(context, signature.old.node.name):
+            message = f"calls of {signature.new} changed, and this may put something else under the name {signature.old.node.name}"
+            yield Finding("suspect", at, message, "check that it takes the new calls")
+    for site in signatures.sites:
+        yield from _other_receivers(context, site)
+
+
+def _at(caller: Caller) -> At:
+    return At(caller.module.path, caller.node.lineno)
+
+
+def _is_edited(context: Context, caller: Caller) -> bool:
+    edited = context.edited_lines[context.target].get(caller.module.path, set())
+    return not edited.isdisjoint(lines_of(caller.call or caller.node))
+
+
+def _fails(context: Context, module: Module, call: ast.Call, routine: Routine) -> bool:
+    arguments = positional_arguments(context.target.classes, module, call, routine)
+    is_starred = not is_certain(routine.signature, arguments, ast.Call(call.func, [], []))
+    return not is_starred and bind(routine.signature, arguments, call) is None
+
+
+def _unchanged_call(context: Context, signature: Signature, caller: Caller, call: ast.Call) -> Iterator[Finding]:
+    """Yield a call that is written as it was, unless it means the same to the function of either side."""
+    module, name = caller.module, signature.new
+    fails = _fails(context, module, call, signature.new)
+    if _is_edited(context, caller):
+        if fails and caller.is_certain and not _fails(context, module, call, signature.old):
+            yield Finding("suspect", _at(caller), f"this call does not fit the signature of {name}", "update the call")
+        return
+    if signature.is_compatible:
+        return
+    has_moved = signature.is_converted and not context.names.same_holder(*_units(signature))
+    if has_moved:  # A call that is written as it was reached something else in the base.
+        if caller.is_certain or not any(members_named(context.base, name.node.name)):
+            yield Finding("suspect", _at(caller), f"this call may now reach {name}", "check that it is meant to")
+        return
+    if _fails(context, module, call, signature.old):
+        return
+    old, new = (passed_to(context.target, module, call, signature, which) for which in (OLD, NEW))
+    if old is None or new is None or _meaning(old) != _meaning(new):
+        problem = "no longer fits" if fails else "may mean something else to"
+        is_broken = fails and caller.is_certain and not is_caught(module, call)
+        shown = f"{name}({ast.unparse(signature.new.node.args)})"
+        message = f"this call {problem} {shown}" + ", if it reaches that" * (not caller.is_certain)
+        yield Finding("breaks" if is_broken else "suspect", _at(caller), message, "update the call")
+
+
+def _units(signature: Signature) -> tuple[Unit, Unit]:
+    return signature.old.module.by_node[signature.old.node], signature.new.module.by_node[signature.new.node]
+
+
+def _meaning(passed: list[Passed]) -> list[tuple[str, int]]:
+    return [(each.label, id(each.value)) for each in passed]
+
+
+def _unseen_callers(context: Context, routine: Routine) -> str:
+    target, name = context.target, routine.node.name
+    for each in target.subclasses.family(routine.holder) if routine.holder else ():
+        for base in target.classes.foreign_bases(each):
+            if (
+                name != "__init__"
+                and (base.kind != "external" or may_use(base.name, name))
+                and not name.startswith("_")
+            ):
+                return f"the base class {base.name} may call it"
+        if name == "__init__" and not has_plain_constructor(target.classes, each):
+            return f"more than __init__ sees how {each.node.name} is called"
+    word = routine.holder.node.name if routine.holder and name == "__init__" else name
+    for path in context.search.files(word):
+        if not target.program.holds_python(path) and re.search(rf"\w[.:]{word}\b(?!\()", context.search.text(path)):
+            if not path.endswith((".md", ".rst", ".txt", ".pyi")) and not routine.holder:
+                return f"{path} names it"
+    return ""
+
+
+def _strings(context: Context, signature: Signature, is_respelled: bool) -> Iterator[Finding]:
+    for use in named_by_strings(context.target, signature.new):
+        scopes = use.module.scopes
+        access = reflection.accessed_by(scopes, use.node)
+        is_patch = (access and access.writes) or reflection.is_patch_target(scopes, use.node)
+        if is_patch or reflection.ends_patch_target(scopes, use.node):
+            if is_respelled:
+                message = f"calls of {signature.new} pass their arguments in another way, and this replaces it"
+                yield Finding(
+                    "suspect", _at(use), message, "check what the replacement takes and what is asserted of it"
+                )
+        elif not signature.is_compatible and signature.is_changed and not _is_key(use):
+            message = f"{signature.new} takes its arguments in another way, and this may look it up by name"
+            yield Finding("suspect", _at(use), message, "check how it is called")
+
+
+def _replacements(context: Context, name: str) -> Iterator[At]:
+    """Yield where a name is assigned on an object from outside its class, or given to a stand-in."""
+    for module in context.search.modules(name, Use.ATTRIBUTE_STORE | Use.KEYWORD):
+        for node in module.scopes.attributes(name):
+            if isinstance(node.ctx, ast.Store) and not context.target.classes.self_of(module, node.value):
+                yield At(module.path, node.lineno)
+        for keyword in module.scopes.keywords(name):
+            if last_name(getattr(module.scopes.parent(keyword), "func", None)).endswith(
+                ("Namespace", "Mock", "multiple")
+            ):
+                yield At(module.path, keyword.lineno)
+
+
+def _is_key(use: Caller) -> bool:
+    outer = use.module.scopes.parent(use.node)
+    is_namespace = last_name(getattr(getattr(outer, "value", None), "func", None)) in ("globals", "vars", "locals")
+    return isinstance(outer, ast.Subscript) and not is_namespace and last_name(outer.value) != "__dict__"
+
+
+def _other_receivers(context: Context, site: Site) -> Iterator[Finding]:
+    """Yield what else a rewritten call of a method may run, if that would not take the two forms of it alike."""
+    signature, old, new = site.signature, *site.calls
+    if signature is None or signature.old.holder is None:
+        return
+    module, at = site.pair.base.module, At(site.pair.target.path, new.lineno)
+    for rival, owner, node in _rivals(context, module, old, signature.old):
+        other = context.change.signatures.of(owner.module, node) if rival else None
+        if rival and _fails_in_base(context, module, old, rival):
+            continue
+        if not (other and _takes_alike(context, site, other)):
+            name = f"{owner.node.name}.{signature.old.node.name}"
+            message = f"this call changed with {signature.new}, but it may reach {name}, which did not change alike"
+            yield Finding("suspect", at, message, f"give {name} the same signature")
+            return
+    if isinstance(old.func, ast.Attribute):
+        name = old.func.attr
+        if not context.base.classes.receiver(module, old.func.value) and is_builtin_member(name):
+            message = f"this call changed with {signature.new}, but it may be the {name} of a builtin object"
+            yield Finding("suspect", at, message, "check the class of the receiver")
+
+
+def _rivals(
+    context: Context, module: Module, call: ast.Call, routine: Routine
+) -> Iterator[tuple[Routine | None, Class, ast.AST]]:
+    base, func, name = context.base, call.func, routine.node.name
+    if name == "__init__":
+        made = None if base.classes.named(module, func) else constructed(base.classes, module, call)
+        is_super = last_name(getattr(getattr(func, "value", None), "func", None)) == "super"
+        start = base.classes.receiver(module, getattr(func, "value", None)) if is_super else made
+        family = base.subclasses.family(start) if isinstance(start, Class) else []
+        after = start if is_super and isinstance(start, Class) else None
+        owners = {
+            each for one in family for each in base.members.providers(one, name, after) if isinstance(each, Class)
+        }
+        found = [(each, node) for each in owners for node in base.members.own(each)[name]]
+    elif isinstance(func, ast.Attribute):
+        found = [
+            (owner, node)
+            for owner, node in members_named(base, name)
+            if node is not routine.node and _may_get(context, module, func, owner, node)
+        ]
+    else:
+        return
+    for owner, node in found:
+        if node is not routine.node and not decorated_with(node, "overload"):
+            yield routine_of(base.classes, owner.module, node), owner, node
+
+
+def _may_get(context: Context, module: Module, func: ast.Attribute, owner: Class, node: ast.AST) -> bool:
+    base = context.base
+    if not isinstance(node, ast.Attribute):
+        is_declared = is_declaration(owner.module.scopes.parent(node))
+        return reach(base, module, func, owner) is not None or (
+            is_declared and not base.classes.self_of(module, func.value)
+        )
+    this = base.classes.self_of(module, func.value)
+    return this is None or any(owner in base.classes.lineage(each) for each in base.subclasses.family(this))
+
+
+def _fails_in_base(context: Context, module: Module, call: ast.Call, routine: Routine) -> bool:
+    arguments = positional_arguments(context.base.classes, module, call, routine)
+    return is_certain(routine.signature, arguments, call) and bind(routine.signature, arguments, call) is None
+
+
+def _takes_alike(context: Context, site: Site, other: Signature) -> bool:
+    """Return whether the arguments that were matched with each other fill the same parameters of another routine."""
+    assert site.signature
+    if site.signature.is_converted or other.is_converted:
+        return site.signature.is_converted == other.is_converted and _is_dispatched_alike(context, site, other)
+    return _is_bound_alike(context, site, other)
+
+
+def _is_dispatched_alike(context: Context, site: Site, other: Signature) -> bool:
+    """Return whether both forms of a call look the method up on one object, as a method made static still can."""
+    old, new = (getattr(call.func, "value", None) for call in site.calls)
+    is_same_owner = old is not None and new is not None and ast.dump(old) == ast.dump(new)
+    return is_same_owner and context.names.same_holder(*_units(other)) and _is_bound_alike(context, site, other)
+
+
+def _is_bound_alike(context: Context, site: Site, other: Signature) -> bool:
+    sides = (context.base, site.pair.base.module), (context.target, site.pair.target.module)
+    old, new = (passed_to(*sides[which], site.calls[which], other, which) for which in (OLD, NEW))
+    if old is None or new is None or len(old) != len(new):
+        return False
+    matched = {one.value: two.value for one, two in zip(*site.passed, strict=True)}
+    labels = {each.value: each.label for each in new}
+    return all(each.value in matched and labels.get(matched[each.value]) == each.label for each in old)
