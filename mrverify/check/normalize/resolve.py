@@ -58,6 +58,8 @@ class TreeBuilder:
     def _node(self, node: ast.AST, line: int) -> ast.AST:
         here = self._at(node, line)
         if self.replacements.get(node) and not isinstance(node, ast.arg):
+            if isinstance(only := self.replacements[node][0], ast.arguments | ast.stmt):
+                return self._copy(only, here.line)
             parts = [self._item(item, here) for item in self.replacements[node]]
             return parts[0] if len(parts) == 1 else placed(Opaque("converted", parts), here)
         if isinstance(node, ast.Name | ast.Attribute) and (reference := self._reference(node)):

@@ -48,7 +48,7 @@ def find(context: Context) -> Iterator[Finding]:
         yield from _strings(context, signature, is_respelled=signature in respelled)
     for signature in respelled:
         for at in _replacements(context, signature.old.node.name):
-            message = f"calls of {signature.new} changed, and this may put something else under the name {signature.old.node.name}"
+            message = f"calls of {signature.new} changed, and this may put something else under its name"
             yield Finding("suspect", at, message, "check that it takes the new calls")
     for site in signatures.sites:
         yield from _other_receivers(context, site)
