@@ -10,16 +10,17 @@ import ast
 from collections.abc import Iterable, Iterator
 
 from mrverify.model.bindings import Reference
-from mrverify.model.callees import Callees, Listed, Method, Target, arguments_of
+from mrverify.model.callees import Callees, Listed, Method, Target, arguments_of, assigned_value
 from mrverify.model.decorators import is_backport, registering_base
 from mrverify.model.effect import SEARCH_PATH, SET_UP, Effect, Site
 from mrverify.model.hierarchy import Callee, Class
+from mrverify.model.implicit_calls import implicit_calls
 from mrverify.model.index import Index
 from mrverify.model.lazy_imports import lazy_binders
 from mrverify.model.module import Module, Unit
 from mrverify.model.mutability import Mutability
 from mrverify.model.ownership import ENVIRONMENT, PARAMETERS, Ownership
-from mrverify.model.syntax import Definition, Function, dotted, is_main_guard, last_name, run_at_once
+from mrverify.model.syntax import Definition, Function, dotted, is_main_guard, last_name, run_at_once, without_class
 
 _DEEPEST_CALL = 12
 _CONSTRUCTORS = ("__new__", "__init__", "__post_init__", "__attrs_post_init__", "__set_name__")
@@ -47,6 +48,8 @@ class Inertness:
         """Return what running these nodes does. `this` is the exact class of `self`, where that is known."""
         effect = Effect()
         for node in nodes:
+            for operand, names in implicit_calls(node):
+                self._hooks(effect, Site(module, node), operand, names, this)
             if isinstance(node, ast.Name):
                 self._name(effect, module, node)
             elif isinstance(node, ast.Attribute | ast.Subscript):
@@ -63,6 +66,13 @@ class Inertness:
             elif self._is_unlisted(module, node):
                 effect.give_up(Site(module, node), not isinstance(node, ast.Raise | ast.Assert))
         return effect
+
+    def _hooks(self, effect: Effect, site: Site, operand: ast.expr, names: Iterable[str], this: Class | None) -> None:
+        """Add the special methods that Python runs on an operand which is an object of the repository."""
+        if isinstance(operand, ast.Name | ast.Call | ast.Attribute) and not self.classes.named(site.module, operand):
+            if holder := self.callees.instance_of(site.module, operand, this):
+                for hook in filter(None, (self.classes.method(holder, name) for name in names)):
+                    self._run(effect, site, hook, holder, None, operand)
 
     def _may_be_in_place(self, module: Module, node: ast.AugAssign) -> bool:
         """Return whether `x += y` may change the object that `x` holds. A number or a text gives a new one."""
@@ -139,6 +149,8 @@ class Inertness:
             owner = self.resolver.binding(module, node.value)
             is_module = owner is not None and owner.kind == "module"
             _write(effect, site, [owner.path] if owner and is_module else self.ownership.owners(module, node.value))
+        elif isinstance(node, ast.Attribute) and (holder := self.classes.self_of(module, without_class(node.value))):
+            self._class_variable(effect, this or holder, node.attr)
         if module.scopes.places[node].role != "code" or self.classes.named(module, node.value):
             return
         if holder := self.callees.instance_of(module, node.value, this):
@@ -150,6 +162,15 @@ class Inertness:
                 hooks = ["__getattr__"] * (not self.classes.has(holder, node.attr)) if is_load else ["__setattr__"]
             for hook in filter(None, (self.classes.method(holder, name) for name in hooks)):
                 self._run(effect, site, hook, holder, None, node.value)
+
+    def _class_variable(self, effect: Effect, holder: Class, name: str) -> None:
+        """Add that `self.name` reads a variable of a class, where it may."""
+        for each in self.classes.lineage(holder):
+            for binder in self.classes.own_attributes(each).get(name, ()):
+                if isinstance(binder, ast.Name) and (value := assigned_value(each.module, binder)):
+                    effect.copies.add((each.module.path, f"{each.node.name}.{name}"))
+                    if not self.mutability.is_constant(each.module, value):
+                        effect.reads |= {each.module.path, *self.ownership.owners(each.module, value) - PARAMETERS}
 
     def _definition(self, effect: Effect, module: Module, node: Definition) -> None:
         for decorator in (each for each in node.decorator_list if not is_backport(self.callees, module, each)):
@@ -190,7 +211,10 @@ class Inertness:
         if registering_base(self.classes, holder):
             _write(effect, site, [ENVIRONMENT])
         _write(effect, site, (each.module.path for each in lineage[1:] if self.mutability.lists_subclasses(each)))
-        if hook := self.classes.method(holder, "__init_subclass__", skip=1):
+        hooks = [self.classes.method(holder, "__init_subclass__", skip=1)]
+        if any(base.name.startswith("enum.") for base in self.classes.foreign_bases(holder)):  # It makes its members.
+            hooks += (self.classes.method(holder, name) for name in ("__init__", "_generate_next_value_"))
+        for hook in filter(None, hooks):
             self._run(effect, site, hook, holder, None, None)
         for each in lineage:
             for meta in (keyword.value for keyword in each.node.keywords if keyword.arg == "metaclass"):
@@ -292,7 +316,8 @@ class Inertness:
             self._depth -= 1
             for decorator in callee.node.decorator_list:  # What is called is whatever the decorator returned.
                 target = self.callees.of(callee.module, getattr(decorator, "func", decorator), is_decorator=True)
-                if not isinstance(target, Listed) or "inert" not in target.facts:
+                is_dispatcher = last_name(decorator).startswith("singledispatch")
+                if not isinstance(target, Listed) or "inert" not in target.facts or is_dispatcher:
                     effect.give_up(Site(callee.module, decorator))
             self._bodies[key] = effect
         return self._bodies[key]

@@ -33,7 +33,7 @@ ROWS: tuple[tuple[tuple[Fact, ...], str], ...] = (
         ("inert",),
         """
         builtins.* collections.* dataclasses.* typing.* enum.* abc.* types.* re.* math.* cmath.* string.* textwrap.*
-        operator.* decimal.* fractions.* struct.* json.dumps json.loads json.JSONEncoder json.JSONDecoder base64.*
+        operator.* fractions.* struct.* json.dumps json.loads json.JSONEncoder json.JSONDecoder base64.*
         binascii.* hashlib.* html.* ipaddress.* keyword.* numbers.* shlex.* stat.* statistics.* unicodedata.* zlib.*
         fnmatch.* urllib.parse.* uuid.UUID datetime.* pathlib.* os.path.* os.fspath os.fsencode os.fsdecode
         copy.deepcopy threading.Lock threading.RLock threading.Event threading.Condition threading.Semaphore
@@ -104,7 +104,7 @@ ROWS: tuple[tuple[tuple[Fact, ...], str], ...] = (
         site.getusersitepackages site.getsitepackages site.getuserbase os.getlogin os.getgid os.getppid
         os.get_terminal_size os.path.getsize os.path.getmtime os.path.islink os.scandir os.walk locale.getlocale
         time.time_ns time.strftime time.localtime time.gmtime importlib.metadata.metadata ssl.create_default_context
-        distutils.sysconfig.* platformdirs.* appdirs.* certifi.where py.path.local *.dirpath
+        decimal.* distutils.sysconfig.* platformdirs.* appdirs.* certifi.where py.path.local *.dirpath
         *.resolve *.absolute *.exists *.is_dir *.is_file *.expanduser *.read_text *.read_bytes *.glob *.rglob *.iterdir
         """,
     ),

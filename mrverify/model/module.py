@@ -93,6 +93,7 @@ class Module:
         self, path: str, source: Source, is_guard: Callable[[ast.expr], bool], defers_annotations: bool = False
     ) -> None:
         self.path, self.source = path, source
+        self.is_guard = is_guard  # This is the one test of whether an `if` is only for type checkers.
         self.defers_annotations = defers_annotations  # as Python 3.14 does, with no `__future__` import
         self.units: list[Unit] = []
         self.top_imports: list[Import] = []  # those outside every unit
@@ -191,7 +192,7 @@ class Module:
         found = {record.alias: record for record in self.top_imports}
         for unit in self.units:
             if not isinstance(unit.node, Function):
-                inside = _imports_in(unit.node, "typing" if unit.guarded else "conditional")
+                inside = _imports_in(unit.node, "typing" if unit.guarded else "conditional", self.is_guard)
                 found |= {each.alias: each for each in inside if each.alias not in found}
         return sorted(found.values(), key=lambda record: position(record.alias))
 
@@ -222,7 +223,9 @@ class Module:
         """Every import, by its alias node."""
         found: dict[ast.AST, Import] = {record.alias: record for record in self.eager_imports}
         for unit in self.units:
-            found |= {each.alias: each for each in _imports_in(unit.node, "lazy") if each.alias not in found}
+            found |= {
+                each.alias: each for each in _imports_in(unit.node, "lazy", self.is_guard) if each.alias not in found
+            }
         return dict(sorted(found.items(), key=lambda item: position(item[0])))
 
     @cached_property
@@ -296,13 +299,13 @@ def _listed_exports(node: ast.stmt) -> dict[str, int] | None:
     return None if "" in names else names
 
 
-def _imports_in(node: ast.AST, timing: Timing) -> Iterator[Import]:
+def _imports_in(node: ast.AST, timing: Timing, is_guard: Callable[[ast.expr], bool]) -> Iterator[Import]:
     stack = [(node, timing)]
     while stack:
         node, timing = stack.pop()
         if isinstance(node, Statement) and not _is_future(node):
             yield from (Import(node, alias, timing) for alias in node.names)
-        elif isinstance(node, ast.If) and last_name(node.test) == "TYPE_CHECKING" and timing != "lazy":
+        elif isinstance(node, ast.If) and timing != "lazy" and is_guard(node.test):
             stack += [(inner, "typing") for inner in node.body]
             stack += [(inner, timing) for inner in node.orelse]
         elif isinstance(node, Function) and (

@@ -21,6 +21,7 @@ _FIXED = (str, bytes, int, float, tuple, frozenset, type, enum.Enum, types.NoneT
 _MAKES_A_CONSTANT = {"compile", "frozenset", "TypeVar", "ParamSpec", "NewType", "namedtuple", "object", "timedelta"}
 _MAKES_A_CONSTANT |= {"Path", "int", "float", "str", "bool", "bytes", "len", "join", "dirname", "format", "Decimal"}
 _KEEPS = (ast.Assign, ast.AnnAssign, ast.Tuple, ast.List, ast.Return, ast.arguments, ast.ClassDef)
+_ONLY_COMPARE = ("isinstance", "issubclass", "cast", "TypeVar", "NewType", "partial", "super", "raises", "parametrize")
 _DEEPEST = 8
 
 
@@ -37,11 +38,13 @@ class Mutability:
         parent = module.scopes.parent(use.node)
         if isinstance(parent, ast.Attribute) and (member := self.resolver.binding(module, parent)):
             return not self._is_constant(member)
-        if isinstance(parent, _KEEPS) or getattr(parent, "func", None) is use.node:
+        is_unpacked = any(isinstance(each, ast.Tuple | ast.List) for each in getattr(parent, "targets", ()))
+        if (isinstance(parent, _KEEPS) and not is_unpacked) or getattr(parent, "func", None) is use.node:
             return False
         if use.node in getattr(parent, "decorator_list", ()) or binding.kind in ("here", "member", "unbound"):
             return False
-        is_opened = isinstance(parent, ast.Attribute) and binding.kind == "definition"
+        is_handed = isinstance(parent, ast.Call) and last_name(parent.func) not in _ONLY_COMPARE
+        is_opened = isinstance(parent, ast.Attribute) or (is_handed and bool(self.classes.named(module, use.node)))
         is_definition = any(isinstance(unit.node, Definition) for unit in self.program.units(binding))
         return (is_opened and is_definition) or not self._is_constant(binding)
 

@@ -17,7 +17,8 @@ from mrverify.model.syntax import Definition, Function, dotted, last_name, run_a
 ENVIRONMENT = "the environment"  # This stands for the process, the files and the state of all libraries.
 # Inside a function, these stand for the receiver, for what the receiver holds, and for any other argument.
 SELF, HELD, ARGUMENT = "self", "what self holds", "an argument"
-PARAMETERS = frozenset({SELF, HELD, ARGUMENT})
+_NAMED = "the logger that an argument names"
+PARAMETERS = frozenset({SELF, HELD, ARGUMENT, _NAMED})
 _DEEPEST = 30
 
 
@@ -53,6 +54,8 @@ class Ownership:
         found = inner - PARAMETERS
         if call and (ARGUMENT in inner or (HELD in inner and receiver is None)):
             found |= self.all_of(module, arguments_of(call))
+        if call and _NAMED in inner:
+            found |= self._logger(module, call)
         if receiver and not inner.isdisjoint((SELF, HELD)):
             found |= self.owners(module, receiver, deep=HELD in inner)
         return found
@@ -146,18 +149,19 @@ class Ownership:
             return self.all_of(module, [*given, call.func]) if deep else set()
         if isinstance(target, Listed):
             if "global" in target.facts:
-                return set() if self._is_own_name(module, call) else {ENVIRONMENT}
+                return self._logger(module, call)
             if target.facts.isdisjoint(("inert", "mutates")):
                 return {ENVIRONMENT, *self.all_of(module, given)}
             return self.all_of(module, given) if deep or {"shares", "mutates"} & target.facts else set()
         callee = target.callee if isinstance(target, Method) else target
         return self.at_call(module, call, getattr(target, "receiver", None), self._returned(callee, deep))
 
-    def _is_own_name(self, module: Module, call: ast.Call) -> bool:
-        """Return whether a logger is named after the module, or after whoever calls the function that asks for it."""
+    def _logger(self, module: Module, call: ast.Call) -> set[str]:
+        """Return the owner of the logger that a call names. One that is named after its module has none."""
         first = next(iter(arguments_of(call)), None)
-        is_parameter = first is not None and self.owners(module, first) == {ARGUMENT}
-        return last_name(first) in ("__name__", "__file__") or is_parameter
+        if last_name(first) in ("__name__", "__file__"):
+            return set()
+        return {_NAMED if first is not None and self.owners(module, first) == {ARGUMENT} else ENVIRONMENT}
 
     def _returned(self, callee: Callee, deep: bool) -> set[str]:
         nodes = [node for statement in callee.node.body for node in run_at_once(statement)]

@@ -116,7 +116,9 @@ class Program:
             binders = [node for node in source.tree.body if _binds(node, name)]
             if len(binders) != 1:
                 return False
-            if isinstance(node := binders[0], ast.Assign):
+            if isinstance(node := binders[0], ast.Try) and len(node.body) == 1 and _falls_back_on_false(node):
+                node = node.body[0]
+            if isinstance(node, ast.Assign):
                 return not rest and isinstance(node.value, ast.Constant) and node.value.value is False
             if not isinstance(node, ast.Import | ast.ImportFrom):
                 return False
@@ -333,6 +335,11 @@ def _maybe(binding: Binding) -> Binding:
 
 def _strings_in_all(module: Module) -> set[str | None]:
     return {string(node) for unit in module.by_name.get("__all__", ()) for node in ast.walk(unit.node)}
+
+
+def _falls_back_on_false(node: ast.Try) -> bool:
+    others = [*(each for handler in node.handlers for each in handler.body), *node.orelse, *node.finalbody]
+    return all(isinstance(each, ast.Assign) and getattr(each.value, "value", None) is False for each in others)
 
 
 def _always_binds(unit: Unit) -> bool:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import abc
+import dis
 import importlib.util
 import inspect
 import io
@@ -82,3 +83,12 @@ def may_use(base: str, name: str) -> bool:
 def _names(code: CodeType, name: str) -> bool:
     inner = (each for each in code.co_consts if isinstance(each, CodeType))
     return name in code.co_names or name in code.co_consts or any(_names(each, name) for each in inner)
+
+
+def is_rebound(name: str) -> bool:
+    """Return whether a function of the standard library assigns to this variable of its own module."""
+    holder, _, variable = name.rpartition(".")
+    found = resolve(holder)
+    functions = (each for each in vars(found).values() if inspect.isfunction(each)) if inspect.ismodule(found) else ()
+    steps = (step for each in functions if variable in each.__code__.co_names for step in dis.get_instructions(each))
+    return any(step.opname == "STORE_GLOBAL" and step.argval == variable for step in steps)

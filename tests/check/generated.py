@@ -39,7 +39,7 @@ def shown(files):
     return "\n".join(f"# {path}\n{text}" for path, text in files.items())
 
 
-def judge(history, make, seeds):
+def judge(history, make, seeds, runs_all_code=True):
     """Count the refactors by whether they change behaviour and whether they pass. `make` gives both trees."""
     repo, counts = Repository.discover(history.root), Counter()
     for seed in range(int(os.environ.get("MRVERIFY_SEEDS", seeds))):
@@ -49,6 +49,6 @@ def judge(history, make, seeds):
             result = check(repo, tree(repo, base), tree(repo, target), messages=[])
             story = f"seed {seed}: {before} became {after}\n{shown(base)}\nbecame\n{shown(target)}\n{result.hazards}"
             assert before == after or result.verdict != "mechanical", f"false pass at {story}"
-            assert before != after or result.verdict != "broken", f"false breaks at {story}"
+            assert before != after or result.verdict != "broken" or not runs_all_code, f"false breaks at {story}"
             counts["changed" if before != after else "passed" if result.verdict == "mechanical" else "doubted"] += 1
     return counts

@@ -4,14 +4,8 @@
 """
 
 import copy
-import os
-import random
-import subprocess
-import sys
 
-from mrverify.check import check
-from mrverify.vcs import Entry, Repository
-from mrverify.vcs.objects import write_blobs, write_tree
+from tests.check.generated import judge
 
 STATE = """\
 LOG = []
@@ -57,13 +51,14 @@ def make_program(chance):
         for name in ("one", "two", "three", "plugin")
     }
     modules["plugin"] = [(code, "", n) for code, _, n in modules["plugin"]]
-    return {"modules": modules, "eager": chance.sample(sorted(modules), len(modules)), "lazy": []}
+    order, cut = chance.sample(sorted(modules), len(modules)), chance.choice([3, 4, 4])
+    return {"modules": modules, "eager": order[:cut], "lazy": order[cut:]}
 
 
 def refactor(program, chance):
     program = copy.deepcopy(program)
     eager, used = program["eager"], [program["modules"][name] for name in ("one", "two", "three")]
-    kind = chance.choice(["swap statements", "move", "swap imports", "sink", "drop"])
+    kind = chance.choice(["swap statements", "move", "swap imports", "sink", "hoist", "drop"])
     if kind == "swap statements":
         max(used, key=len).reverse()
     elif kind == "move":
@@ -73,7 +68,9 @@ def refactor(program, chance):
         chance.shuffle(eager)
     elif kind == "sink":
         program["lazy"].append(eager.pop(chance.randrange(len(eager))))
-    else:
+    elif kind == "hoist" and program["lazy"]:
+        eager.insert(chance.randint(0, len(eager)), program["lazy"].pop())
+    elif "plugin" in eager:
         eager.remove("plugin")
     return program
 
@@ -89,29 +86,11 @@ def render(program):
     return files | {"app.py": "\n".join(lines) + "\n"}
 
 
-def printed(folder, files):
-    folder.mkdir()
-    for path, text in files.items():
-        (folder / path).write_text(text)
-    command = [sys.executable, "-BSE", "-c", "import app; print(app.main())"]
-    return subprocess.run(command, cwd=folder, capture_output=True, check=True).stdout
+def make(chance):
+    program = make_program(chance)
+    return render(program), render(refactor(program, chance))
 
 
-def tree(repo, files):
-    oids = write_blobs(repo.git, [text.encode() for text in files.values()])
-    return write_tree(repo.git, {path: Entry("100644", oid) for path, oid in zip(files, oids, strict=True)})
-
-
-def test_a_change_of_behaviour_never_passes(history, tmp_path):
-    repo, changed, passed = Repository.discover(history.root), set(), set()
-    for seed in range(int(os.environ.get("MRVERIFY_SEEDS", "80"))):
-        chance = random.Random(seed)
-        program = make_program(chance)
-        base, target = render(program), render(refactor(program, chance))
-        if base != target:
-            if printed(tmp_path / f"{seed}-base", base) != printed(tmp_path / f"{seed}-target", target):
-                changed.add(seed)
-            if check(repo, tree(repo, base), tree(repo, target), messages=[]).verdict == "mechanical":
-                passed.add(seed)
-    assert not changed & passed
-    assert min(len(changed), len(passed)) >= 5
+def test_a_change_of_behaviour_never_passes(history):
+    counts = judge(history, make, 80)
+    assert min(counts["changed"], counts["passed"]) >= 5

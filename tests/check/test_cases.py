@@ -4,6 +4,7 @@ A case is one table in `cases/*.toml`. The cases are model-written.
 
     expect    "unsafe": behaviour changes; "safe": it does not; "assumed": it changes in a way that `check` assumes away
     why       the reason, in one line
+    rule      for an unsafe case, the rule that must catch it, or "residue"
     where     for an unsafe case, the files of which the report must name one
     probe     Python that shows the behaviour; by default it prints `app.main()`, and "pytest" runs the tree's tests
     python    the oldest Python on which the case holds, such as "3.14"
@@ -120,6 +121,10 @@ def test_case(history, case):
     if case["expect"] == "unsafe":
         assert result.verdict != "mechanical", f"false pass: {case['why']}"
         assert {path for path, _ in found} & set(case["where"]), f"wrong place: {found}"
+        rules = {each.rule for each in result.hazards if each.severity != "note"} | (
+            {"residue"} if result.residue else set()
+        )
+        assert case.get("rule") in {None, *rules}, f"wrong rule: {found}"
         assert result.verdict != "broken" or after.returncode != 0, f"false breaks: {found}"
     else:
         assert result.verdict == "mechanical", f"false alarm: {found}"

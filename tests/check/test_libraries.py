@@ -2,10 +2,101 @@
 
 import pytest
 
+from mrverify.model import stdlib
 from mrverify.model.libraries import Libraries
 from mrverify.model.library_table import ROWS
 
 SETTING = ".mrverify.toml"
+# Only some systems or versions have these.
+NOT_EVERYWHERE = {"sys.getwindowsversion", "asyncio.coroutine", "typing.deprecated", "typing.override"}
+NOT_EVERYWHERE |= {"warnings.deprecated", "typing.type_check_only", "typing.dataclass_transform", "operator.call"}
+NOT_EVERYWHERE |= {
+    "enum.verify",
+    "enum.member",
+    "enum.nonmember",
+    "enum.property",
+    "enum.global_enum",
+    "distutils.sysconfig",
+}
+HEAD = """\
+import click, dotenv, functools, itertools, logging, numpy, os, pluggy, pydantic, warnings, attr, six, invoke, atexit
+from django.db import models
+ROWS = []
+app = click.Group()
+mark = pluggy.HookimplMarker("kit")
+def used(): return dotenv, functools, itertools, logging, numpy, os, pydantic, warnings, attr, models, six, invoke, atexit
+"""
+
+
+def swapped(first, second):
+    return {"a.py": f"{HEAD}{first}\n{second}\n"}, {"a.py": f"{HEAD}{second}\n{first}\n"}
+
+
+def respelled(text, old, new):
+    return {"a.py": f"{HEAD}{text}\n"}, {"a.py": f"{HEAD}{text.replace(old, new)}\n"}
+
+
+def decorated(decorator):
+    return f"@{decorator}\ndef paint(tint): return tint\ndef main(): return paint(1)"
+
+
+def moved(text):
+    return {"a.py": HEAD + text}, {"a.py": None, "b.py": HEAD + text}
+
+
+def imports(first, second):
+    text = "import {}\nimport {}\ndef main(): return " + f"{first}, {second}\n"
+    deep = {"near.py": "import far\ndef f(): return far\n", "far.py": "import dotenv\nFOUND = dotenv.load_dotenv()\n"}
+    return {"a.py": text.format(first, second), **deep}, {"a.py": text.format(second, first)}
+
+
+# By the first name of each row, a change whose verdict that row decides.
+DECIDED = {
+    "builtins.*": (swapped("A = len('ab')", "B = abs(-1)"), "mechanical"),
+    "attr.*": (swapped("A = numpy.zeros(1)", "B = numpy.ones(2)"), "mechanical"),
+    "builtins.getattr": (swapped("getattr(app, 'commands').clear()", "B = len(app.commands)"), "review"),
+    "builtins.sorted": (swapped("A = sorted('ab', key=lambda x: ROWS.append(x))", "B = len(ROWS)"), "review"),
+    "builtins.iter": (
+        respelled(
+            "I = iter('ab')\nA = list(I)\nB = tuple(I)", "A = list(I)\nB = tuple(I)", "B = tuple(I)\nA = list(I)"
+        ),
+        "review",
+    ),
+    "os.getenv": (swapped("A = os.getenv('X')", "os.environ['X'] = '1'"), "review"),
+    "warnings.warn": (swapped("if ROWS: warnings.warn('old')", "B = len(ROWS)"), "mechanical"),
+    "logging.getLogger": (
+        swapped("logging.getLogger('x').setLevel(1)", "logging.getLogger('x').setLevel(2)"),
+        "review",
+    ),
+    "builtins.setattr": (swapped("ROWS.append(1)", "B = os.getcwd()"), "mechanical"),
+    "builtins.print": (swapped("print(1)", "print(2)"), "review"),
+    "builtins.property": (respelled(decorated("functools.cache"), "paint", "draw"), "mechanical"),
+    "attr.s": (moved("@attr.define\nclass Dot:\n    x: int\n"), "mechanical"),
+    "functools.singledispatch": (respelled(decorated("functools.singledispatch"), "paint", "draw"), "mechanical"),
+    "pluggy.HookspecMarker.__call__": (moved(decorated("mark") + "\n"), "mechanical"),
+    "click.command": (moved(decorated("click.command()") + "\n"), "mechanical"),
+    "enum.verify": (moved(decorated("six.wraps(len)") + "\n"), "mechanical"),
+    "invoke.task": (moved(decorated("invoke.task") + "\n"), "mechanical"),
+    "atexit.register": (moved(decorated("atexit.register") + "\n"), "mechanical"),
+    "@command": (moved(decorated("app.command()") + "\n"), "mechanical"),
+    "django.db.*": (moved("class Dot(models.Model):\n    x = 1\n"), "review"),
+    "pydantic.BaseModel": (respelled("class Dot(pydantic.BaseModel):\n    'A dot.'", "A dot", "One dot"), "review"),
+    "dotenv.*": (imports("near", "other"), "review"),
+    "antigravity": (imports("readline", "other"), "review"),
+}
+FIRST_NAMES = [names.split()[0] for _, names in ROWS]
+
+
+@pytest.mark.parametrize("row", FIRST_NAMES)
+def test_each_row_decides_a_verdict(compare, row):
+    trees, verdict = DECIDED[row]
+    assert compare(*trees).verdict == verdict
+
+
+@pytest.mark.parametrize("names", [names for _, names in ROWS], ids=FIRST_NAMES)
+def test_the_standard_library_has_the_names_that_are_listed(names):
+    listed = [name.removesuffix(".*") for name in names.split() if not name.startswith(("*", "@"))]
+    assert {name for name in listed if stdlib.resolve(name) is stdlib.ABSENT} <= NOT_EVERYWHERE
 
 
 @pytest.mark.parametrize(("facts", "names"), ROWS, ids=[names.split()[0] for _, names in ROWS])

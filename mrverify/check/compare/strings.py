@@ -23,6 +23,10 @@ def text_follows(names: Correspondence, old: str, new: str, files: tuple[str, st
     for index in range(1, len(olds), 2):
         one, other = olds[index], news[index]
         if one != other and not _file_follows(names, one, other, files):
+            if not is_name and any(
+                each in names.target.snapshot.entries for each in (one, join(dirname(files[1]), one))
+            ):
+                return False  # It names a file that is still there, however much it looks like a dotted name.
             is_module = is_name or bool(_RUNS_MODULE.search("".join(olds[max(0, index - 3) : index])))
             if not _dotted_follows(names, one, other, files, is_module):
                 return False

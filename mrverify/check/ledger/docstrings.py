@@ -15,6 +15,7 @@ from mrverify.model import reflection
 from mrverify.model.bindings import Binding
 from mrverify.model.bodies import have_one_body
 from mrverify.model.decorators import traits
+from mrverify.model.escapes import mentions_any, recipients
 from mrverify.model.module import Module, Unit
 from mrverify.model.summary import Use
 from mrverify.model.syntax import Definition, dotted, is_prose, last_name, lines_of, string, without_class
@@ -97,8 +98,11 @@ def _is_read(change: Change, unit: Unit, name: str) -> bool:
                 reader is unit.module or top.name in reader.source.text or any(each.module is reader for each in family)
             )
             is_read_blindly |= is_near and not classes.resolver.binding(reader, owner)
-            is_read_far_off |= unit.kind == "function" and not classes.resolver.binding(reader, owner)
-    if is_read_far_off and any(_is_in_table(module, name) for module in change.search.modules(name, Use.NAME)):
+            is_read_far_off |= unit is top and not classes.resolver.binding(reader, owner)
+    tables = change.search.modules(name, Use.NAME) if is_read_far_off and unit.kind == "function" else ()
+    if any(_is_in_table(module, name) for module in tables):
+        return True
+    if is_read_far_off and any(mentions_any(each, *DOC_READERS) for each in recipients(classes, change.search, name)):
         return True
     return is_read_blindly and _is_handed_around(change, unit, [*readers, *change.target.modules.values()])
 

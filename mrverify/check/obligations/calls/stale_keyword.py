@@ -102,15 +102,24 @@ def _callers(context: Context, pair: Pair, function: Function | ast.Lambda, old:
     is_unit = function is pair.target.node
     name = context.callable_name(pair.base.node) if is_unit else getattr(function, "name", "a lambda")
     message = f"the parameter {old} of {name} is now {new}"
+    holder = (
+        class_of(pair.target.parent) if pair.target.parent and pair.target.name in ("__init__", "__new__") else None
+    )
+    spellings = {name, *(each.node.name for each in (context.relatives(holder) if holder else ()))}
     modules = (
-        [*context.search.modules(old, Use.KEYWORD), *context.search.modules(name, also=["**"])]
+        [
+            *context.search.modules(old, Use.KEYWORD),
+            *(m for each in sorted(spellings) for m in context.search.modules(each, also=["**"])),
+        ]
         if is_unit
         else [pair.target.module]
     )
     if is_unit and (reason := _unseen_callers(context, pair.target, old)):
         yield Finding("suspect", pair.target, f"{message}, and {reason}", f"check that nothing passes {old} by name")
     if not is_unit or function.args.kwarg or name == "__call__":
-        yield from _by_any_call(context, function, old if not is_unit or name == "__call__" else new, message)
+        yield from _by_any_call(
+            context, pair.target.module, function, old if not is_unit or name == "__call__" else new, message
+        )
     for module in dict.fromkeys(modules):
         for call in module.scopes.nodes(ast.Call, old, "**"):
             given = next((keyword for keyword in call.keywords if keyword.arg == old), None)
@@ -127,9 +136,15 @@ def _callers(context: Context, pair: Pair, function: Function | ast.Lambda, old:
                 yield Finding("suspect", at, f"{message}, and this call may reach it", f"if it does, pass {new}=")
 
 
-def _by_any_call(context: Context, function: Function | ast.Lambda, keyword: str, message: str) -> Iterator[Finding]:
+def _by_any_call(
+    context: Context, home: Module, function: Function | ast.Lambda, keyword: str, message: str
+) -> Iterator[Finding]:
     """Calls that pass the old name to what may be a closure or an instance, or already passed the new one to `**`."""
     renamed = {new.about for _, old, new in context.change.links["keyword"] if old.text != new.text}
+    # A closure that is handed on may be kept in any attribute.
+    is_loose = function not in home.by_node and (
+        isinstance(function, ast.Lambda) or any(_is_handed_on(home, each) for each in home.scopes.names(function.name))
+    )
     for module in context.search.modules(keyword, Use.KEYWORD):
         for given in (each for each in module.scopes.keywords(keyword) if each not in renamed):
             if isinstance(call := module.scopes.parent(given), ast.Call):
@@ -138,7 +153,9 @@ def _by_any_call(context: Context, function: Function | ast.Lambda, keyword: str
                     "__call__",
                     call.func.attr,
                 )
-                if (callee is None and not is_method) or (isinstance(callee, Callee) and callee.node is function):
+                if (callee is None and (is_loose or not is_method)) or (
+                    isinstance(callee, Callee) and callee.node is function
+                ):
                     yield Finding(
                         "suspect",
                         At(module.path, given.lineno),
@@ -155,7 +172,7 @@ def _unseen_callers(context: Context, unit: Unit, old: str) -> str:
             return "a library's base class may call it"
         calls = (call for each in classes.lineage(holder) for call in ast.walk(each.node) if isinstance(call, ast.Call))
         if unit.name == "__init__" and any(
-            last_name(call.func) == "cls" and any(not k.arg for k in call.keywords) for call in calls
+            _is_own_class(call.func) and any(not k.arg for k in call.keywords) for call in calls
         ):
             return "its class is called with **"
     for decorator in function_of(unit).decorator_list:
@@ -173,7 +190,14 @@ def _unseen_callers(context: Context, unit: Unit, old: str) -> str:
                 callee = classes.callee(module, node)
                 if isinstance(callee, Callee | Class) and callee.node is named.node:
                     return f"{module.path}:{node.lineno} hands it on"
+                is_method = unit.parent and isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Load)
+                if is_method and callee is None and any(context.search.modules(old, Use.STRING | Use.KEYWORD)):
+                    return f"{module.path}:{node.lineno} may hand it on"
     return ""
+
+
+def _is_own_class(node: ast.expr) -> bool:
+    return last_name(node) in ("cls", "__class__") or (isinstance(node, ast.Call) and last_name(node.func) == "type")
 
 
 def _is_handed_on(module: Module, node: ast.expr) -> bool:

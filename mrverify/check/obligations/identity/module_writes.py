@@ -19,7 +19,7 @@ from mrverify.model.bindings import Reference
 from mrverify.model.dotted import follow
 from mrverify.model.module import Module
 from mrverify.model.summary import Use
-from mrverify.model.syntax import string
+from mrverify.model.syntax import last_name, string
 
 Slot = tuple[str, str]
 
@@ -68,7 +68,7 @@ def _writers(context: Context) -> list[Module]:
     found: dict[Module, None] = {}
     for holder, names in context.shifted_slots.items():
         found |= dict.fromkeys(context.search.importers(holder, names, Use.STRING_WORD | Use.ATTRIBUTE_STORE))
-        found |= dict.fromkeys(context.search.importers(holder, ["setattr"], Use.NAME | Use.ATTRIBUTE))
+        found |= dict.fromkeys(context.search.importers(holder, ["setattr", "reload"], Use.NAME | Use.ATTRIBUTE))
         if holder in context.target.layout.files and context.target.program.module(holder).rebound:
             found[context.target.program.module(holder)] = None
     return [module for module in found if context.change.is_untouched(module.path)]
@@ -79,12 +79,8 @@ def _writes(context: Context, links: list[Link], untouched: list[Module]) -> Ite
         is_definition = new.eager and new.slot[0] == new.path and old.slot[0] == old.path
         if new.is_write and new.slot[0] and not is_definition:
             yield Write(At(new.path, new.line), old.slot, new.slot, new.access is not None)
-        elif new.binding.kind == "module" and (found := reflection.access(new.module.scopes.parent(new.node))):
-            for name in (
-                sorted(context.shifted_slots.get(old.binding.path, ()))
-                if found.writes and found.owner is new.node
-                else ()
-            ):
+        elif new.binding.kind == "module" and _may_assign_any_name(new):
+            for name in sorted(context.shifted_slots.get(old.binding.path, ())):
                 yield Write(At(new.path, new.line), (old.binding.path, name), (new.binding.path, name), False)
     texts = [
         (pair.base.module, old.about, pair.target.module, new.about)
@@ -97,3 +93,12 @@ def _writes(context: Context, links: list[Link], untouched: list[Module]) -> Ite
             after = follow(context.target.program, text, module.path)
             if not after.rest and (before.binding.is_broken or not after.binding.is_broken):
                 yield Write(At(module.path, node.lineno), before.slot, after.slot, True)
+
+
+def _may_assign_any_name(module: Reference) -> bool:
+    call = module.module.scopes.parent(module.node)
+    found = reflection.access(call)
+    return (
+        bool(found and found.writes and found.owner is module.node)
+        or last_name(getattr(call, "func", None)) == "reload"
+    )

@@ -10,7 +10,8 @@ from mrverify.check.obligations.context import Context, Link
 from mrverify.check.obligations.finding import At, Finding
 from mrverify.check.obligations.identity.module_writes import splits
 from mrverify.check.steps import Forward
-from mrverify.model.bindings import Binding, definition
+from mrverify.model.bindings import Binding, Reference, definition
+from mrverify.model.stdlib import is_rebound
 from mrverify.model.syntax import (
     decorated_with,
 )
@@ -25,19 +26,20 @@ def find(context: Context) -> Iterator[Finding]:
         yield Finding(
             "suspect", reader, message, "keep the variable with the code that assigns it, and read it as module.name"
         )
+    may_be_assigned = context.target.inertness.mutability.may_be_assigned
     for _, old, new in context.changed_links:
-        if _SWAPPED_AT_RUN_TIME.fullmatch(new.binding.name) and (old.slot[0] == "sys") != (new.slot[0] == "sys"):
-            message = f"{new.binding.name} is often replaced, and only {new.binding.name} itself follows that"
+        is_respelled = ("." in old.spelling) != ("." in new.spelling)
+        for name in filter(_is_replaced, sorted(_copied(old) ^ _copied(new))):
+            message = f"{name} is often replaced, and only {name} itself follows that"
             yield Finding("suspect", new, message, "spell it as it was")
+        is_lazy = any(each.via and each.via.timing == "lazy" for each in (old, new))
         if (
-            new.via
-            and new.via.timing == "lazy"
-            and ("." in old.spelling) != ("." in new.spelling)
-            and _is_rebound(context, new.binding)
+            is_respelled
+            and is_lazy
+            and new.binding.kind == "definition"
+            and may_be_assigned((new.binding.path, new.binding.name))
         ):
-            message = (
-                f"a function assigns {new.binding}, and only one of the two spellings follows that after the import"
-            )
+            message = f"code may assign {new.binding}, and only one of the two spellings follows that after the import"
             yield Finding("suspect", new, message, "spell it as it was")
     for pair in (each for each in context.change.relocated if _is_rebound(context, definition(each.target))):
         namesake = context.file_moves.namesake(pair.base.path)
@@ -60,6 +62,17 @@ def _beside_a_delegate(context: Context) -> Iterator[Finding]:
         if (old.binding, new.binding) in moved and isinstance(new.node, ast.expr) and not is_called:
             message = f"{new.spelling} is now another object than the delegate in {old.binding.path}"
             yield Finding("suspect", new, message, "replace the delegate by an import")
+
+
+def _copied(use: Reference) -> set[str]:
+    """Return the library's name of which a reference reads a copy, if it goes through a from-import."""
+    is_copy = use.binding.kind == "external" and use.via and use.via.attribute
+    return {f"{use.via.module}.{use.via.attribute}"} if use.via and is_copy else set()
+
+
+def _is_replaced(name: str) -> bool:
+    """Return whether a variable of the standard library is one that programs, or that library itself, assign to."""
+    return bool(_SWAPPED_AT_RUN_TIME.fullmatch(name)) or is_rebound(name)
 
 
 def _is_rebound(context: Context, binding: Binding) -> bool:

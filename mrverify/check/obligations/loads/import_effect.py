@@ -24,6 +24,7 @@ def find(context: Context) -> Iterator[Finding]:
             yield from _report(context, side, entry, changes[entry[:2]], known)
     for entry in entries:
         yield from _newly_needed(context, entry)
+        yield from _probed(context, entry)
     yield from idle_libraries(context)
 
 
@@ -86,3 +87,23 @@ def _newly_needed(context: Context, entry: Entry) -> Iterator[Finding]:
                     message = f"importing this now needs {event.library}, through {event.path}"
                     yield Finding("suspect", At(entry.new, 1), message, "check that it is installed wherever this runs")
                     return
+
+
+def _probed(context: Context, entry: Entry) -> Iterator[Finding]:
+    """Code that catches the failure of an import learns from it whether all the module's libraries are there."""
+    before, after = (
+        {event.library for event in trace.values() if event.library and getattr(event.step, "timing", "") == "top"}
+        for trace in (entry.before, entry.after)
+    )
+    if before != after and context.file_moves.origin(entry.new) == entry.old:
+        for module in context.search.importers(entry.new, ["ImportError", "ModuleNotFoundError"]):
+            for record in (each for each in module.imports.values() if each.timing != "typing"):
+                is_tried = any(getattr(outer, "handlers", ()) for outer in module.scopes.ancestors(record.statement))
+                if is_tried and entry.new in context.target.program.loads(module, record)[-1:]:
+                    needs = (
+                        f"no longer needs {min(before - after)}"
+                        if before - after
+                        else f"now needs {min(after - before)}"
+                    )
+                    message = f"this tries to import {entry.new}, which {needs}"
+                    yield Finding("suspect", At(module.path, record.line), message, "check when the fallback runs")

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import ast
 from collections import defaultdict
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
+from itertools import chain
 
-from mrverify.check.obligations.context import Context
+from mrverify.check.obligations.context import Context, once
 from mrverify.check.obligations.dependents import module_word
 from mrverify.check.obligations.finding import At, Finding
 from mrverify.check.obligations.loads.lazy_imports import changed_laziness
@@ -64,7 +65,10 @@ def _in_function(
     context: Context, pair: Pair, before: dict[Import, Position], after: dict[Import, Position]
 ) -> Iterator[Finding]:
     old, new, lined_up = pair.base, pair.target, traces(context)
-    if _loaded(context, context.base, old.module, before) == _loaded(context, context.target, new.module, after):
+    paths: Iterable[str] = (path for record in before for path in context.base.program.loads(old.module, record))
+    paths = chain(paths, (path for record in after for path in context.target.program.loads(new.module, record)))
+    is_alike = _loaded(context, context.base, old.module, before) == _loaded(context, context.target, new.module, after)
+    if is_alike and _exchanging(context).isdisjoint(paths):
         return
     eager = lined_up.entry(old.path, new.path)
     whole = lined_up.entry(old.path, new.path, (list(before), list(after)))
@@ -96,6 +100,12 @@ def _in_function(
                     yield Finding("note", at, message, "check that this is meant")
     lazily = whole._replace(before={key: event for key, event in whole.before.items() if key in positions})
     yield from swaps(context, lazily, set())
+
+
+@once
+def _exchanging(context: Context) -> set[str]:
+    """Return the files that a statement left or joined."""
+    return {unit.path for pair in context.moved if pair.changes_file for unit in (pair.base, pair.target)}
 
 
 def _is_passing_library(context: Context, pair: Pair, events: list[tuple[Side, Event]]) -> bool:

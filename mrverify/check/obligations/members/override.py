@@ -72,22 +72,31 @@ def _in_libraries(context: Context, lost: LostMember, family: list[Class], here:
     ):
         message = f"{lost} {lost.fate}, and the base class {base.name} may use either name"
         yield Finding("suspect", here, message, "check its documentation for both")
+    heirs = [each for each in family if lost.new_class in context.target.classes.lineage(each)]
     is_protocol = bool(PROTOCOLS & {lost.name, lost.new_name})
-    if not lost.name.startswith("_") and (at := _handed_on(context, lost.new_class, is_protocol)):
+    if not lost.name.startswith("_") and (at := _handed_on(context, heirs, is_protocol)):
         message = f"{lost} {lost.fate}, and what receives this object may call either name"
         yield Finding("suspect", at, message, "keep the old name too")
 
 
-def _handed_on(context: Context, holder: Class, is_protocol: bool) -> At | None:
+def _handed_on(context: Context, holders: list[Class], is_protocol: bool) -> At | None:
     """Where a library gets an instance. The builtins, and code that is not known, call only the usual names."""
-    for module in context.search.modules(holder.node.name):
+    for module in dict.fromkeys(module for each in holders for module in context.search.modules(each.node.name)):
+        for assignment in module.scopes.nodes(ast.Assign):
+            kept = context.target.resolver.binding(module, assignment.targets[0])
+            if (
+                kept
+                and kept.kind == "external"
+                and context.target.classes.receiver(module, assignment.value) in holders
+            ):
+                return At(module.path, assignment.lineno)
         for call in module.scopes.nodes(ast.Call):
             handed = (
                 each
                 for each in (*call.args, *(keyword.value for keyword in call.keywords))
                 if not context.target.classes.named(module, each)
             )
-            if any(context.target.classes.receiver(module, each) == holder for each in handed):
+            if any(context.target.classes.receiver(module, each) in holders for each in handed):
                 binding = context.target.resolver.binding(module, call.func)
                 is_library = (
                     binding

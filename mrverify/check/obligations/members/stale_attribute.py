@@ -14,6 +14,7 @@ from mrverify.check.obligations.finding import At, Finding
 from mrverify.check.pairs import Pair
 from mrverify.model import reflection
 from mrverify.model.classes import Class
+from mrverify.model.escapes import uses_as_a_whole
 from mrverify.model.failure import is_caught
 from mrverify.model.module import Module
 from mrverify.model.receivers import is_exact_receiver
@@ -187,6 +188,8 @@ def _rival(context: Context, name: str, only_in: Container[str] | None = None) -
     for module in context.search.modules(name):
         if only_in is not None and module.path not in only_in:
             continue
+        if name in module.by_name and any(uses_as_a_whole(context.target.resolver, context.search, module.path)):
+            return f"the {name} of {module.path}"
         for node in module.scopes.nodes(ast.ClassDef):
             if Class(module, node) not in losers and name in context.target.classes.own_attributes(Class(module, node)):
                 return f"{node.name}.{name} of {module.path}"

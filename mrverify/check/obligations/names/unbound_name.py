@@ -14,7 +14,6 @@ from mrverify.model.failure import is_caught
 from mrverify.model.module import Module
 from mrverify.model.syntax import (
     is_prose,
-    last_name,
     string,
 )
 from mrverify.results import Severity
@@ -76,12 +75,13 @@ def _spelled(context: Context, module: Module, name: str) -> list[Reference]:
 def _is_guarded(reference: Reference) -> bool:
     unit = reference.module.unit_at(reference.node)
     tests = (getattr(outer, "test", None) for outer in reference.module.scopes.ancestors(reference.node))
-    return unit is None or unit.guarded or any(last_name(test) == "TYPE_CHECKING" for test in tests)
+    return unit is None or unit.guarded or any(reference.module.is_guard(test) for test in tests if test)
 
 
 def _unbound(context: Context, new: Reference, mend: str) -> Finding:
     name, program = new.spelling.partition(".")[0], context.target.program
     is_certain = new.role != "deferred" and not program.makes_names(new.module) and not is_caught(new.module, new.node)
+    is_certain = is_certain and not context.target.inertness.mutability.may_be_assigned((new.path, name))
     severity: Severity = "breaks" if is_certain and not _is_guarded(new) else "suspect"
     owner, _ = new.module.scopes.variable(new.node, name)
     if owner.kind == "class" or program.lookup(new.module, name):

@@ -9,15 +9,19 @@ from collections.abc import Iterable, Iterator
 
 from mrverify.check.normalize.methods import class_of
 from mrverify.check.obligations.context import Context
-from mrverify.check.obligations.finding import Finding
+from mrverify.check.obligations.finding import At, Finding
 from mrverify.check.pairs import Pair
 from mrverify.check.side import Side
+from mrverify.check.steps import Reorder
 from mrverify.model.bindings import Binding, Reference
 from mrverify.model.decorators import traits
+from mrverify.model.escapes import mentions_any, recipients, uses_as_a_whole
 from mrverify.model.module import Module, Unit, where
 from mrverify.model.syntax import (
     Function,
+    dotted,
     is_dunder,
+    last_name,
     run_at_once,
 )
 
@@ -26,6 +30,12 @@ def find(context: Context) -> Iterator[Finding]:
     for pair in context.change.pairs:
         if pair.base.kind == "class":
             yield from _fields(context, pair)
+    for module, step in {
+        step.pair.target.module: step for step in context.steps_of(Reorder) if not step.pair.target.parent
+    }.items():
+        if at := _listed_in_order(context, module):
+            message = f"the names of {module.path} changed order, and {at.path}:{at.line} goes through them"
+            yield Finding("suspect", step.pair.target, message, "restore their order")
     for module in context.base.modules.values():
         for name, binders in module.by_name.items():
             if len(binders) > 1 or (name in module.binders and len(module.binders[name]) > 1):
@@ -43,6 +53,22 @@ def find(context: Context) -> Iterator[Finding]:
 def _is_bound_later(unit: Unit, use: Reference) -> bool:
     binders = use.module.binders.get(use.spelling.partition(".")[0])
     return bool(binders and where(binders[0]) >= where(unit.top))
+
+
+def _listed_in_order(context: Context, module: Module) -> At | None:
+    """Return where code goes through a module's namespace, which holds the names in the order of their definitions."""
+    places: list[tuple[Module, ast.expr]] = [
+        (module, node) for node in module.scopes.nodes(ast.Call, "globals") if dotted(node.func) == "globals"
+    ]
+    for user, node in uses_as_a_whole(context.target.resolver, context.search, module.path):
+        outer = user.scopes.parent(node)
+        if isinstance(outer, ast.Attribute) or (isinstance(outer, ast.Call) and dotted(outer.func) == "vars"):
+            places.append((user, outer))
+    for user, node in places:
+        outer = user.scopes.parent(node)
+        if not isinstance(outer, ast.Subscript | ast.Compare) and last_name(outer) not in ("get", "update"):
+            return At(user.path, node.lineno)
+    return None
 
 
 def _first_swap(context: Context, units: Iterable[Unit]) -> tuple[Unit, Unit] | None:
@@ -68,7 +94,10 @@ def _fields(context: Context, pair: Pair) -> Iterator[Finding]:
         ]
     )
     texts = "\n".join(module.source.text for module in near)
-    if not re.search(rf"vars\((?:{name}|cls|type\(self\))\)|(?:\b{name}|\bcls|__class__)\.__dict__", texts):
+    itself = rf"(?:\b{name}|\bcls|[\w.]*__class__|type\(self\))"
+    takers = recipients(classes, context.search, pair.target.name)
+    is_handed = any(mentions_any(each, "vars", "__dict__", "__annotations__", "get_type_hints") for each in takers)
+    if not is_handed and not re.search(rf"vars\({itself}\)|{itself}\.__dict__", texts):
         if (swap := _first_swap(context, fields)) is None:
             return
         is_special = classes.foreign_bases(holder) or any(

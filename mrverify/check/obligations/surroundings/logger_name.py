@@ -11,9 +11,7 @@ from mrverify.check.obligations.context import Context
 from mrverify.check.obligations.finding import At, Finding
 from mrverify.check.side import Side
 from mrverify.model.bindings import Binding
-from mrverify.model.syntax import (
-    dotted,
-)
+from mrverify.model.summary import Use
 
 _CONFIGURES = {"setLevel", "addHandler", "addFilter", "propagate", "disabled", "handlers", "level"}
 
@@ -46,9 +44,10 @@ def find(context: Context) -> Iterator[Finding]:
 
 
 def _is_configured(side: Side, logger: Binding) -> bool:
-    module = side.program.module(logger.path)
+    modules = (side.program.module(logger.path), *side.index.importers(logger.path, _CONFIGURES, Use.ATTRIBUTE))
     return any(
-        node.attr in _CONFIGURES and dotted(node.value) == logger.name
+        node.attr in _CONFIGURES and side.resolver.binding(module, node.value) == logger
+        for module in modules
         for node in module.scopes.nodes(ast.Attribute, *_CONFIGURES)
     )
 
@@ -58,7 +57,9 @@ def _named_elsewhere(context: Context, old_path: str, names: tuple[str, str]) ->
     if names[1].startswith(f"{names[0]}."):
         return None
     pattern = re.compile(rf"""(?:getLogger\(|assertLogs\(|logger\s*=\s*)["']{re.escape(names[0])}["']""")
+    key = re.compile(rf"""(?m)(?:["'{{]|^\s+){re.escape(names[0])}["']?\s*:|qualname\s*=\s*{re.escape(names[0])}\s*$""")
     for path in context.search.files(context.holder_needle(old_path)):
-        if match := pattern.search(text := context.search.text(path)):
+        text = context.search.text(path)
+        if match := pattern.search(text) or ("loggers" in text and key.search(text)):
             return At(path, text.count("\n", 0, match.start()) + 1)
     return None

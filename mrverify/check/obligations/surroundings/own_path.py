@@ -9,6 +9,7 @@ from typing import NamedTuple
 from mrverify.check.compare.file_moves import folders_of
 from mrverify.check.obligations.context import Context
 from mrverify.model.bindings import Reference
+from mrverify.model.module import Module
 from mrverify.model.syntax import dotted, last_name, string
 
 _KEEPS_PATH = (
@@ -58,8 +59,16 @@ def gives_the_same(context: Context, old: Reference, new: Reference, is_whole: b
         folders[each] + before.path[len(each) :] == after.path for each in folders_of(before.path) if each in folders
     ):
         return True
-    is_only_renamed = dirname(before.path) == dirname(after.path) and isinstance(user, ast.Assign)
+    is_only_renamed = dirname(before.path) == dirname(after.path) and _is_kept_unnamed(new.module, user)
     return folders.get(before.path) == after.path and (_descends(user) or is_only_renamed)
+
+
+def _is_kept_unnamed(module: Module, user: ast.AST | None) -> bool:
+    """Return whether a path goes into a variable whose last part the module never asks for."""
+    if not isinstance(user, ast.Assign):
+        return False
+    outers = map(module.scopes.parent, module.scopes.names(last_name(user.targets[0])))
+    return not any(last_name(getattr(each, "func", each)) in ("name", "stem", "parts", "basename") for each in outers)
 
 
 def _climbs(node: ast.AST) -> bool:

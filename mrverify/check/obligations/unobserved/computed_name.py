@@ -38,6 +38,7 @@ def find(context: Context) -> Iterator[Finding]:
     yield from _subclasses(context)
     yield from _kept_in_variables(context)
     yield from _computed_imports(context)
+    yield from _newly_listed(context)
 
 
 def _filtered_by_module(context: Context) -> Iterator[Finding]:
@@ -73,6 +74,16 @@ def _computed_imports(context: Context) -> Iterator[Finding]:
                 if found := _finds(context, module, call, moved):
                     message = f"this imports modules by computed names, and {found} is not as it was"
                     yield Finding("suspect", At(path, call.lineno), message, "check the names that it computes")
+
+
+def _newly_listed(context: Context) -> Iterator[Finding]:
+    """A new module in a package is found by the code that lists that package's modules."""
+    new = [path for path in context.target.modules if path not in context.base.snapshot.entries]
+    for module in context.search.modules("iter_modules", Use.NAME | Use.ATTRIBUTE) if new else ():
+        for call in module.scopes.nodes(ast.Call, "iter_modules"):
+            if last_name(call.func) == "iter_modules" and (found := _finds(context, module, call, new)):
+                message = f"this lists the modules of a package, and now finds {found} too"
+                yield Finding("suspect", At(module.path, call.lineno), message, "check what it does with that")
 
 
 def _is_handed_on(reference: Reference) -> bool:
