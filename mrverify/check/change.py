@@ -18,9 +18,9 @@ from mrverify.check.compare.unread import UnreadBodies
 from mrverify.check.compare.wheels import Wheels
 from mrverify.check.match.align import Row
 from mrverify.check.match.files import propose_files
+from mrverify.check.match.forms import align_pairs
 from mrverify.check.match.members import providing_files
 from mrverify.check.match.units import propose
-from mrverify.check.normalize.forms import align_pairs
 from mrverify.check.normalize.signatures import Signatures
 from mrverify.check.pairs import Pair
 from mrverify.check.reshape import Reshaper

@@ -24,7 +24,8 @@ from django.db import models
 ROWS = []
 app = click.Group()
 mark = pluggy.HookimplMarker("kit")
-def used(): return dotenv, functools, itertools, logging, numpy, os, pydantic, warnings, attr, models, six, invoke, atexit
+def used(): return dotenv, functools, itertools, logging, numpy, os, pydantic, warnings, attr, models
+def used_too(): return six, invoke, atexit
 """
 
 
