@@ -9,12 +9,13 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import cache
 from typing import NamedTuple, TypeVar
 
 from mrverify.model.bindings import Binding, Reference
 from mrverify.model.module import Unit
 from mrverify.model.scopes import Scope
-from mrverify.model.syntax import Function
+from mrverify.model.syntax import BLOCKS, Function
 
 Node = TypeVar("Node", bound=ast.AST)
 Variable = tuple[Scope | None, str]  # The scope is None for a parameter that stands for an attribute.
@@ -39,6 +40,7 @@ class Local:
 
     name: str
     source: Variable | None = None  # This is None for a variable that a rewrite made.
+    mention: Origin | None = None  # This is a place where the source spells it.
     is_passed: bool = False  # It stands for a parameter or a result of an inlined function.
     is_captured: bool = False  # Code that may run later reads it.
     is_volatile: bool = False  # It may change in the middle of a statement, through `:=` or `nonlocal`.
@@ -72,6 +74,10 @@ class Opaque(ast.expr):
 
     def __init__(self, text: str, parts: Iterable[ast.expr] = ()) -> None:
         self.text, self.parts = text, list(parts)
+
+
+_LEAVES = {Var, Ref, ast.Constant}
+_new = tuple.__new__  # This is three times as fast as a NamedTuple's own constructor.
 
 
 class Slot(NamedTuple):
@@ -110,20 +116,26 @@ def written(node: ast.AST) -> ast.AST | None:
     return found if found in unit.module.scopes.places else None
 
 
-def slots(node: ast.AST) -> Iterator[Slot]:
-    for field in node._fields:
-        value = None if field in _NO_CHILDREN else getattr(node, field, None)
-        if type(value) is list:
-            yield from (Slot(node, field, at) for at, item in enumerate(value) if isinstance(item, ast.AST))
+@cache
+def _fields(kind: type[ast.AST]) -> tuple[str, ...]:
+    """Return the fields of a kind of node that may hold other nodes."""
+    return () if kind is ast.Constant else tuple(each for each in kind._fields if each not in _NO_CHILDREN)
+
+
+def slots(node: ast.AST) -> list[Slot]:
+    found: list[Slot] = []
+    for field in _fields(type(node)):
+        if type(value := node.__dict__.get(field)) is list:
+            found += [_new(Slot, (node, field, at)) for at, item in enumerate(value) if isinstance(item, ast.AST)]
         elif isinstance(value, ast.AST):
-            yield Slot(node, field)
+            found.append(_new(Slot, (node, field, None)))
+    return found
 
 
 def children(node: ast.AST) -> list[ast.AST]:
     found: list[ast.AST] = []
-    for field in node._fields:
-        value = None if field in _NO_CHILDREN else getattr(node, field, None)
-        if type(value) is list:
+    for field in _fields(type(node)):
+        if type(value := node.__dict__.get(field)) is list:
             found += [item for item in value if isinstance(item, ast.AST)]
         elif isinstance(value, ast.AST):
             found.append(value)
@@ -135,8 +147,8 @@ def walk(*roots: ast.AST, skip: tuple[type, ...] = ()) -> Iterator[ast.AST]:
     stack = list(reversed(roots))
     while stack:
         yield (node := stack.pop())
-        if not isinstance(node, skip):
-            stack += reversed(children(node))
+        if type(node) not in _LEAVES and not isinstance(node, skip):
+            stack += children(node)[::-1]
 
 
 def walk_slots(*roots: ast.AST, skip: tuple[type, ...] = ()) -> list[Slot]:
@@ -149,7 +161,11 @@ def variables(*roots: ast.AST) -> list[Var]:
 
 
 def functions(root: ast.AST) -> list[Function]:
-    return [node for node in walk(root, skip=(ast.expr,)) if isinstance(node, Function)]
+    """Return the functions that some code defines, outer ones first."""
+    statements = [root]
+    for node in statements:
+        statements += [inner for block in BLOCKS for inner in node.__dict__.get(block, ())]
+    return [node for node in statements if isinstance(node, Function)]
 
 
 def clone(node: Node, renamed: Mapping[Local, Local] | None = None) -> Node:
@@ -157,9 +173,8 @@ def clone(node: Node, renamed: Mapping[Local, Local] | None = None) -> Node:
     copy.__dict__.update(node.__dict__)
     if isinstance(copy, Var) and renamed:
         copy.local = renamed.get(copy.local, copy.local)
-    for field in node._fields:
-        value = None if field in _NO_CHILDREN else getattr(node, field, None)
-        if type(value) is list:
+    for field in _fields(type(node)):
+        if type(value := node.__dict__.get(field)) is list:
             setattr(copy, field, [clone(item, renamed) if isinstance(item, ast.AST) else item for item in value])
         elif isinstance(value, ast.AST):
             setattr(copy, field, clone(value, renamed))

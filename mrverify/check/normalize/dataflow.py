@@ -125,8 +125,7 @@ class Dataflow:
         for copy, local, value in sorted(copies, key=lambda each: not _is_passed(each[1], each[2])):
             assert isinstance(value, Var)
             if value.is_bound and local in ranges and value.local in ranges:
-                is_dead = not ranges[local].reads and not ranges[local].captures and not _is_passed(local, value)
-                if not is_dead and self._join(ranges, ranges[local].root, ranges[value.local].root):
+                if self._join(ranges, ranges[local].root, ranges[value.local].root):
                     removed.append(copy)
                     ranges[local].root.local.copies += (origin(copy),)
         for var in variables(self.function):

@@ -62,6 +62,7 @@ class Form:
     unreached: list[Origin] = field(default_factory=list)  # A constant test skips this code, which was left out.
     own: dict[Function, Container[Local]] = field(default_factory=dict)
     changes: int = 0
+    analysed_at: int = -1  # The flags of the variables are fresh while this equals `changes`.
 
     def is_inside(self, where: Origin, definition: ast.AST) -> bool:
         """Return whether some code came out of a definition, so that to inline that there would never end."""

@@ -51,7 +51,7 @@ def _lowered(form: Form, block: Block, statement: ast.stmt, wanted: tuple[type, 
         return _as_lambda(form, statement) if isinstance(statement, wanted) else []
     if found := _one_by_one(form, statement):
         return found
-    for node in surely_evaluated(statement):
+    for node in surely_evaluated(statement) if wanted else ():
         if isinstance(node, ast.IfExp) and isinstance(node, wanted):
             return _as_if(form, statement, node)
         if isinstance(node, Comprehension) and isinstance(node, wanted) and _keeps_its_variables(block, node):

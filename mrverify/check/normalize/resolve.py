@@ -180,7 +180,9 @@ class TreeBuilder:
     def _name(self, node: ast.AST, name: str, ctx: ast.expr_context, here: Origin) -> ast.expr:
         variable = owner, true_name = self.scopes.variable(node, name)
         if owner.kind not in ("module", "class"):
-            return placed(Var(self._local(variable), ctx), here)
+            local = self._local(variable)
+            local.mention = local.mention or (here if isinstance(node, ast.Name) else None)
+            return placed(Var(local, ctx), here)
         if owner.kind == "module":
             binding = Binding("definition", self.module.path, true_name)
         else:

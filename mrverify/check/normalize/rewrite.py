@@ -23,12 +23,12 @@ from mrverify.model.tree import Local, assigned, functions, origin
 _MOST_ROUNDS = 60
 
 
-@dataclass
+@dataclass(frozen=True)
 class Plan:
     """How far to go. The two sides get the same plan, and keep whatever they have in common as it is written."""
 
-    closures: Collection[str] = ()  # These names are inlined.
-    variables: Collection[str] = ()  # These names give way to their values.
+    closures: frozenset[str] = frozenset()  # These names are inlined.
+    variables: frozenset[str] = frozenset()  # These names give way to their values.
     lowered: tuple[type, ...] = ()  # These kinds of expression and definition are written in their long forms.
     flow: bool = False
     any_body: bool = False
@@ -47,6 +47,9 @@ def rewrite(form: Form, plan: Plan) -> None:
 
 def _join_variables(form: Form, plan: Plan) -> None:
     """Analyse each function, outer ones first, and remove the copies of one variable to another that it can spare."""
+    if form.analysed_at == form.changes:
+        return
+    form.analysed_at = form.changes
     for function in functions(form.tree):
         flow = Dataflow(function, form.usage.swallows)
         form.own[function] = flow.own

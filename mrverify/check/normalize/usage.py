@@ -69,7 +69,7 @@ class Usage:
         """
         unit = origin(user).unit
         if isinstance(user, ast.Attribute) and unit.name in _CONSTRUCTORS:
-            if self.classes.self_of(unit.module, origin(user.value).node) and any(self.mentions.stores(name)):
+            if self._self_of(user.value) and any(self.mentions.stores(name)):
                 return True
         return self._is_reassigned(name, unit.path if _TEST_FILE.search(unit.path) else "")
 
@@ -128,8 +128,7 @@ class Usage:
 
     def is_present(self, node: ast.Attribute) -> bool:
         """Return whether an attribute of `self` surely exists, as its class or its constructor always sets it."""
-        unit, this, *_ = origin(node.value)
-        owner = self.classes.self_of(unit.module, this) if written(node.value) else None
+        owner = self._self_of(node.value)
         for each in self.classes.lineage(owner) if owner else ():
             for binder in self.classes.own_attributes(each).get(node.attr, ()):
                 statement, block, *_ = (*each.module.scopes.ancestors(binder), None)
@@ -140,14 +139,24 @@ class Usage:
                     return True
         return False
 
+    def _self_of(self, node: ast.expr) -> Class | None:
+        return next(filter(None, (self.classes.self_of(*each) for each in _spellings(node))), None)
+
     def _receiver(self, node: ast.Attribute) -> Class | None:
-        found = self.classes.receiver(origin(node.value).unit.module, written(node.value))
-        return found if isinstance(found, Class) else None
+        found = (self.classes.receiver(module, each) for module, each in _spellings(node.value))
+        return next((each for each in found if isinstance(each, Class)), None)
 
     def swallows(self, node: ast.With | ast.AsyncWith) -> bool:
         """Return whether a `with` statement may stop an exception."""
         unit, statement, *_ = origin(node)
         return any(self._swallows(unit.module, item.context_expr) for item in getattr(statement, "items", ()))
+
+
+def _spellings(node: ast.expr) -> list[tuple[Module, ast.AST]]:
+    """Return an expression as the source has it. A helper's parameter is also the variable that was passed for it."""
+    found = [(origin(node).unit.module, spelled)] if (spelled := written(node)) else []
+    mention = node.local.mention if isinstance(node, Var) else None
+    return [*found, (mention.unit.module, mention.node)] if mention else found
 
 
 def _is_called(node: ast.expr) -> bool:

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from mrverify.check.compare.correspondence import Correspondence
 from mrverify.check.compare.tokens import Comparison, compare_pair
 from mrverify.check.match.align import Row
+from mrverify.check.normalize.form import Site
 from mrverify.check.normalize.frames import frame_reader
 from mrverify.check.normalize.usage import Usage
 from mrverify.check.pairs import Pair
@@ -18,6 +19,7 @@ from mrverify.check.reshape.explain import explain
 from mrverify.check.reshape.leftovers import why_it_matters
 from mrverify.check.reshape.outcome import Mismatch, Outcome, source
 from mrverify.model.module import Unit
+from mrverify.model.tokens import Token
 
 MOST_TOKENS = 20_000
 _LEAST_MATCHED = 0.5
@@ -77,6 +79,7 @@ class Reshaper:
         )
         novel = novel_words(self.names, base.tokens(pair.base), target.tokens(pair.target))
         is_near = lines and (not novel or (novel <= MOST_NOVEL_WORDS and lines >= _FEWEST_LINES_FOR_A_NEAR_MISS))
+        is_near = is_near or _closures(base.tokens(pair.base)) != _closures(target.tokens(pair.target))
         if not (unpaired or any(kept) or is_near) or frame_reader(base, pair.base) or frame_reader(target, pair.target):
             return None
         heads = [row for row in rows if pair.base.kind in ("function", "method") and _is_in_header(row)]
@@ -129,10 +132,16 @@ def _without_unlike_helpers(attempt: Attempt, unpaired: frozenset[Unit], is_near
         if not unpaired and not is_near:
             break
         outcome = attempt.best(unpaired, ((), ()))
-        if outcome.is_exact or not (unlike := set(_unlike_their_place(outcome)) & unpaired):
+        if outcome.is_exact or not (unlike := list(_unlike_their_place(outcome))):
             return outcome
-        unpaired -= unlike
+        if all(site.is_closure for site in unlike):
+            break
+        unpaired -= {site.unit for site in unlike if not site.is_closure}
     return None
+
+
+def _closures(tokens: list[Token]) -> int:
+    return sum(each.kind == "syntax" and each.text in ("FunctionDef", "AsyncFunctionDef", "Lambda") for each in tokens)
 
 
 def _is_in_header(row: Row) -> bool:
@@ -146,12 +155,12 @@ def _is_never_reached(node: ast.AST, reached: Collection[ast.AST]) -> bool:
     return not any(each in reached for each in ast.walk(node))
 
 
-def _unlike_their_place(outcome: Outcome) -> Iterator[Unit]:
-    """Yield the helpers of which too little was found on the other side to call them extracted or inlined."""
+def _unlike_their_place(outcome: Outcome) -> Iterator[Site]:
+    """Yield a use of each helper of which too little was found on the other side to call them extracted or inlined."""
     for side in (0, 1):
-        for unit in {site.unit for site in outcome.sites[side] if not site.is_closure}:
-            calls = {site.call.node for site in outcome.sites[side] if site.unit is unit}
+        for definition, use in {site.definition: site for site in outcome.sites[side]}.items():
+            calls = {site.call.node for site in outcome.sites[side] if site.definition is definition}
             total = sum(not calls.isdisjoint(source(token).via) for token in outcome.tokens[side])
             found = sum(not calls.isdisjoint(source(link[side]).via) for link in outcome.matched)
             if not found or found < _LEAST_MATCHED * total:
-                yield unit
+                yield use

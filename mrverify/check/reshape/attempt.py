@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator
+from dataclasses import replace
 from itertools import chain
 from typing import TypeVar
 
@@ -62,36 +63,43 @@ class Attempt:
         return min(outcomes, key=lambda each: each.size)
 
     def _stages(self, old: Form, new: Form) -> Iterator[Outcome]:
-        plan, forms = Plan(), (old, new)
+        plan = Plan()
 
-        def advance() -> Iterator[Outcome]:
-            changes = old.changes + new.changes
-            for _ in range(2):  # What one round leaves unshared is the work of the next.
-                for form in forms:
-                    rewrite(form, plan)
-                if not plan.variables:
-                    break
-                plan.variables = {*plan.variables, *_unshared(old, new, _variable)}
-            if old.changes + new.changes != changes:
-                yield compare_forms(self.names, self.pair, forms, self.header)
+        def advance(wider: Plan) -> bool:
+            """Rewrite both sides by a plan that goes further, and return whether that changed either."""
+            nonlocal plan
+            progress, is_wider, plan = _progress(old, new), wider != plan, wider
+            for form in (old, new) if is_wider else ():
+                rewrite(form, plan)
+            return _progress(old, new) != progress
+
+        def with_variables() -> Plan:
+            return replace(plan, variables=plan.variables | _unshared(old, new, _variable))
 
         old.released, new.released = _deleted(new, old), _deleted(old, new)
-        for form in forms:
+        for form in (old, new):
             rewrite(form, plan)
-        plan.closures = _unshared(old, new, _closure)
-        for form in forms if plan.closures else ():
-            rewrite(form, plan)
-        yield (first := compare_forms(self.names, self.pair, forms, self.header))
-        plan.variables = {"", *_unshared(old, new, _variable)}
-        yield from advance()
-        is_waiting = not words(chain(*first.tokens)).isdisjoint(unit.name for unit in (*old.wanted, *new.wanted))
+        advance(replace(plan, closures=_unshared(old, new, _closure)))
+        yield (first := self._compare(old, new))
+        if advance(with_variables()):
+            advance(with_variables())
+            yield self._compare(old, new)
+        names = {*plan.closures, *(unit.name for unit in (*old.wanted, *new.wanted))}
+        is_waiting = any((each.about.name if each.kind == "local" else each.text) in names for each in chain(*first.tokens))
         if is_waiting or novel_words(self.names, *first.tokens) <= MOST_NOVEL_WORDS:
-            plan.flow = True
-            yield from advance()
-            plan.lowered = tuple(kind for kind in _LONG_FORMS if kind in _unshared(old, new, type))
-            yield from advance()
-            plan.any_body, plan.lowered = True, _LONG_FORMS
-            yield from advance()
+            for stage in range(3):
+                unshared = _unshared(old, new, type)
+                lowered = tuple(kind for kind in _LONG_FORMS if stage and (kind in unshared or (stage == 2 and is_waiting)))
+                if advance(replace(plan, flow=True, lowered=lowered, any_body=stage == 2 and is_waiting)):
+                    advance(with_variables())
+                    yield self._compare(old, new)
+
+    def _compare(self, old: Form, new: Form) -> Outcome:
+        return compare_forms(self.names, self.pair, (old, new), self.header)
+
+
+def _progress(*forms: Form) -> int:
+    return sum(form.changes + len(form.notes) for form in forms)
 
 
 def _form(
@@ -101,10 +109,10 @@ def _form(
     return Form(usage, unit, tree if isinstance(tree, Function) else function_around([tree], tree), wanted, unpaired)
 
 
-def _unshared(old: Form, new: Form, key: Callable[[ast.AST], Key]) -> set[Key]:
+def _unshared(old: Form, new: Form, key: Callable[[ast.AST], Key]) -> frozenset[Key]:
     """Return the keys that the nodes of one form have more often than those of the other."""
     olds, news = (Counter(map(key, walk(*form.tree.body))) for form in (old, new))
-    return {each for each in olds.keys() | news.keys() if each and olds[each] != news[each]}
+    return frozenset(each for each in olds.keys() | news.keys() if each and olds[each] != news[each])
 
 
 def _deleted(form: Form, other: Form) -> list[str]:
