@@ -96,6 +96,7 @@ CASES = [
     Behaviour("an effect would go", "def f(a):\n    pass\nf(g())\n", change(), refused="may have an effect"),
     Behaviour("a default too early", F, change("c", "a", "b"), refused="no valid signature"),
     Behaviour("a new one with no default", F, change("a", "b", "c", "d"), refused="needs a default"),
+    Behaviour("a fixture", "def test_a(db):\n    pass\n", change(name="test_a"), refused="the fixture 'db'"),
     Behaviour("a decorator", "@inject\ndef f(a, b):\n    pass\n", change("b", "a"), refused="@inject may pass"),
     Behaviour(
         "self",

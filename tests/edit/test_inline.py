@@ -114,6 +114,14 @@ CASES = [
         "a string in an f-string", 'K = "a"\nprint(f"{K}", f"{K=}")\n', inline("K"), """f"{'a'}", f"K={'a'!r}\""""
     ),
     Behaviour("a constant of a class", "class A:\n    K = 2\nprint(A.K.real)\n", inline("A.K"), "(2).real"),
+    Behaviour("a library's constant", "import math\nK = 2 * math.pi\nprint(1 / K)\n", inline("K"), "1 / (2 * math.pi)"),
+    Behaviour(
+        "a receiver that is read first needs no variable",
+        "class Log(list):\n    def f(self, n):\n        self.append(n)\n"
+        "def g(logs):\n    logs[0].f(1)\n    return logs\nprint(g([Log()]))\n",
+        inline("Log.f"),
+        "    logs[0].append(1)\n",
+    ),
     Behaviour("a list", "K = []\nK.append(1)\n", inline("K"), refused="one object"),
     Behaviour("a variable", "K = 1\nK += 1\n", inline("K"), refused="bound once"),
     Behaviour("a default list", "def f(a=[]):\n    return a\nf()\n", inline(), refused="made once"),

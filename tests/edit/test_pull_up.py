@@ -114,6 +114,12 @@ CASES = [
         pull("A.f"),
         refused="would reach the moved one",
     ),
+    Behaviour(
+        "a mixin that needs its class",
+        "class A:\n    def f(self):\n        return A()\n",
+        pull("A.f", to="mixin.py"),
+        refused="in mixin.py, the code would need 'A'; keep the code in m.py",
+    ),
     Behaviour("a field", "@dataclass\nclass A:\n    x: int = 1\n", pull("A.x"), refused="only in the body"),
     Behaviour("a metaclass", "class A(metaclass=M):\n    def f(self): ...\n", pull("A.f"), refused="metaclass M"),
     Behaviour("an alias", "class A:\n    def f(self): ...\n    g = f\n", pull("A.f"), refused="move both"),

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import keyword
+import re
 from collections.abc import Sequence
 
 import libcst as cst
@@ -51,6 +53,12 @@ def require_portable(source: SourceFile, chosen: Sequence[Member], *, keeps_supe
                 places = [use.start, *(each.start for each in use.owner.bindings[use.name])]
                 if len({any(member.holds(at) for member in chosen) for at in places}) > 1:
                     raise Refused(f"{source.at(use.start)} reads {use.name!r} of the class body; move both, or neither")
+
+
+def instance_name(cls: str) -> str:
+    """Return a name for a variable that holds an instance of a class."""
+    name = re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", cls).lower().strip("_")
+    return name if name.isidentifier() and not keyword.iskeyword(name) and name != cls else f"the_{name}"
 
 
 def class_named(resolver: ValueResolver, path: str, name: str) -> LexicalScope:

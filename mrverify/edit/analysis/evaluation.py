@@ -72,5 +72,7 @@ def _is_passive(source: SourceFile, node: cst.CSTNode) -> bool:
     """Looking a method up on a variable counts as passive, since methods are not rebound."""
     parent = source.parents.get(node)
     if isinstance(node, cst.Attribute) and isinstance(parent, cst.Call) and parent.func is node:
-        return isinstance(node.value, cst.Name | cst.BaseString)
+        return isinstance(node.value, cst.Name | cst.BaseString) or _is_passive(source, node.value)
+    if isinstance(node, cst.Attribute) and isinstance(parent, cst.Attribute) and node.attr.value == "path":
+        return source.code(node) == "os.path"
     return (isinstance(node, _WRAPPERS) and not getattr(node, "star", "")) or is_steady(source, node)

@@ -89,6 +89,8 @@ class References:
         for source in family.sources:
             for access in (each for each in source.accesses if each.name == name):
                 is_ours = family.owns(resolver.evaluate(source, access.receiver))
+                if name == "__init__" and not access.call:  # Every class has one, so this says nothing.
+                    is_ours = bool(is_ours)
                 if doubts.decide(is_ours, source, access.receiver, f".{name}"):
                     node = None if access.stores else access.node
                     self.reads.append(Reference(source, node, access.scope, access.start, access.receiver))

@@ -25,7 +25,7 @@ from mrverify.edit.workspace import Workspace
 
 # These decorators hand a call's arguments on as they are.
 _TRANSPARENT = word_set(
-    "staticmethod classmethod abstractmethod overload override final cache lru_cache contextmanager "
+    "staticmethod classmethod abstractmethod overload override final contextmanager "
     "asynccontextmanager deprecated no_grad inference_mode"
 )
 
@@ -157,6 +157,8 @@ def _require_same_meaning(
         if use.name in changed and use.owner in function.outwards():
             advice = "keep it in the list" if use.name in before else "choose another name"
             raise Refused(f"{source.at(use.start)}: {function.name} uses {use.name!r}; {advice}")
+    if function.name.startswith("test") and (dropped := sorted(changed.intersection(before))):
+        raise Refused(f"{place}: pytest may run the fixture {dropped[0]!r} for this parameter; keep it in the list")
     if changed and (call := frame_reader(source, span)):
         raise Refused(f"{source.at(source.span(call)[0])}: `{last_name(call)}` sees every parameter; remove it first")
 

@@ -7,9 +7,8 @@ from collections.abc import Sequence
 import libcst as cst
 
 from mrverify.edit.errors import Refused
-from mrverify.edit.refactors.move import move
+from mrverify.edit.refactors.move import send_away
 from mrverify.edit.refactors.reorder import readings, settle
-from mrverify.edit.refactors.transfer import MoveOptions
 from mrverify.edit.syntax.blocks import code_margin, shift
 from mrverify.edit.syntax.members import Member, cut, members, paste, runs, select
 from mrverify.edit.syntax.nodes import is_definition, sole_statement
@@ -50,7 +49,7 @@ def carry(workspace: Workspace, chosen: Sequence[Member], cls: LexicalScope) -> 
     before = readings(home, home.module)
     lift(workspace, chosen, _CARRIER)
     if cls.path != path:
-        move(workspace, path, {cls.path: [_CARRIER]}, MoveOptions(helpers=True, before=cls.name))
+        send_away(workspace, path, _CARRIER, cls.path, before=cls.name)
     source = workspace.source(cls.path)
     carrier, inside = select(source, _CARRIER), members(source, source.scope_named(_CARRIER))
     code = source.text[inside[0].top : carrier[0].end]

@@ -12,8 +12,7 @@ from mrverify.edit.analysis.extraction import Extraction
 from mrverify.edit.analysis.overrides import OverrideGroup
 from mrverify.edit.analysis.resolver import Defined, Symbol, ValueResolver
 from mrverify.edit.errors import Refused, missing, require_identifier
-from mrverify.edit.refactors.move import move
-from mrverify.edit.refactors.transfer import MoveOptions
+from mrverify.edit.refactors.move import send_away
 from mrverify.edit.syntax.blocks import shift
 from mrverify.edit.syntax.captures import is_mangled, mangled_within
 from mrverify.edit.syntax.members import Member, comments_above, line_span, members, paste
@@ -36,7 +35,7 @@ def extract_function(
     helper = _Helper(resolver, block, name, is_leaving=to not in (None, path))
     workspace.apply(source, helper.edits())
     if to and to != path:
-        move(workspace, path, {to: [helper.name]}, MoveOptions(helpers=True))
+        send_away(workspace, path, helper.name, to)
 
 
 def _statements(source: SourceFile, function: LexicalScope, first: str, last: str) -> Sequence[cst.CSTNode]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from itertools import count
 
 import libcst as cst
 
@@ -13,7 +14,7 @@ from mrverify.edit.analysis.cycles import refuse_new_cycles
 from mrverify.edit.analysis.import_order import warn_of_changed_imports
 from mrverify.edit.analysis.overrides import Doubts, OverrideGroup
 from mrverify.edit.analysis.references import Reference, References
-from mrverify.edit.analysis.resolver import Symbol, ValueResolver
+from mrverify.edit.analysis.resolver import Foreign, Symbol, ValueResolver
 from mrverify.edit.errors import Refused, missing
 from mrverify.edit.imports import exports
 from mrverify.edit.imports.changes import Changes
@@ -33,15 +34,18 @@ _IMMUTABLE = (cst.Tuple, cst.Element, cst.UnaryOperation, cst.BinaryOperation)
 
 def inline(workspace: Workspace, path: str, name: str, doubts: Doubts) -> None:
     """Calls that overlap, or that add variables to one function, are inlined in turn, each on the last one's result."""
-    original, is_first = workspace.source(path), True
-    while True:
+    original, most_rounds = workspace.source(path), 0
+    for done in count():
         resolver, changes = ValueResolver(workspace), Changes(workspace)
         target = _target(workspace.source(path), name)
         references = References(resolver, target, doubts)
-        if is_first:
+        if not done:
             _require_plain(resolver, target, references)
+            most_rounds = len(references.reads)
         if not references.reads:
             break
+        if done == most_rounds:
+            raise Refused(f"{references.reads[0].place}: inlining {name} brings new calls of it, so it would never end")
         if target.scope.definitions(target.name):
             _inline_calls(resolver, changes, target, references.reads)
         else:
@@ -51,7 +55,6 @@ def inline(workspace: Workspace, path: str, name: str, doubts: Doubts) -> None:
             sites = (site for use in uses for site in reference.source.sites_of(use))
             changes.suspects[reference.source.path] |= {site.imported for site in sites}
         changes.apply()
-        is_first = False
     _remove(workspace, target, references)
     source = workspace.source(path)
     workspace.apply(source, fit_below_imports(original, source, workspace.style.lines_after_imports))
@@ -153,6 +156,11 @@ def _is_immutable(resolver: ValueResolver, source: SourceFile, node: cst.CSTNode
             return False
         value = bindings[0].value if bindings and bindings[0].bound_at <= use.start else None
         return not operand or bool(value and _is_immutable(resolver, source, value, operand=True))
+    if isinstance(node, cst.Attribute):  # Another library's constant is known by its spelling.
+        is_named_so = node.attr.value.isupper() or dotted_name(node.value) in ("math", "string")
+        return is_named_so and resolver.evaluate(source, node) is Foreign.NAME
+    if isinstance(node, cst.Call) and dotted_name(node.func) == "frozenset" and len(node.args) == 1:
+        return all(map(is_constant, getattr(node.args[0].value, "elements", [node])))
     if isinstance(node, _IMMUTABLE):
         operand = operand or isinstance(node, cst.UnaryOperation | cst.BinaryOperation)
         return all(_is_immutable(resolver, source, child, operand=operand) for child in children(node))

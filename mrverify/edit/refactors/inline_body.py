@@ -31,6 +31,7 @@ class Body:
         self._lines = [each for each in lines if not isinstance(sole_statement(each), cst.Global | cst.Nonlocal)]
         only = sole_statement(lines[0]) or lines[0] if len(lines) == 1 else None
         self.expression = only.value if isinstance(only, cst.Return) else None
+        self.first = sole_statement(self._lines[0]) or self._lines[0] if self._lines else None
         self._edits: list[Edit] = []
         self._prefix = ""
 

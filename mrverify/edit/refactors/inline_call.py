@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import cached_property
-from itertools import count
+from itertools import chain, count
 
 import libcst as cst
 
 from mrverify.edit.analysis.arguments import bind, is_bound, is_constant, is_steady, require_call, signature_of
+from mrverify.edit.analysis.classes import instance_name
 from mrverify.edit.analysis.closures import class_around, frame_reader, is_deferred, own_nodes
 from mrverify.edit.analysis.evaluation import come_first
 from mrverify.edit.analysis.flow import Flow, is_live, reached
@@ -117,7 +118,7 @@ class InlinedCall:
 
     def _fresh(self, name: str) -> str:
         taken = {use.name for use in self._body.uses} | set(self._new_names.values()) | self._names_in_sight
-        return next(each for number in count(2) if (each := f"{name}_{number}") not in taken)
+        return next(each for each in chain([name], (f"{name}_{n}" for n in count(2))) if each not in taken)
 
     @cached_property
     def _names_in_sight(self) -> set[str]:
@@ -147,14 +148,21 @@ class InlinedCall:
         edits = [edit for edit in edits if origin.text[edit.start : edit.end] != edit.text]
         return [*edits, *origin.keep_debug_text(edits)]
 
+    def _can_take_all(self, start: cst.CSTNode | None) -> bool:
+        """Return whether the arguments with effects are read once each, in their order, as the body starts."""
+        body = self._body
+        moved = [body.uses_of(name) for name in self._codes if not self._is_direct(name)]
+        if not start or any(len(uses) != 1 or uses[0].binds for uses in moved):
+            return False
+        nodes = {use: node for node, use in body.names.items()}
+        return come_first(self._origin, start, [nodes[use] for (use,) in moved])
+
     def _as_expression(self) -> list[Edit]:
         """Return the edit for a body that is one expression, if the arguments can be evaluated within it."""
         body, origin, source = self._body, self._origin, self._source
         if not body.expression or any(use.binds and use.owner is self._function for use in body.uses):
             return []
-        moved = [name for name in self._codes if not self._is_direct(name)]
-        reads = [[node for node, use in body.names.items() if use in body.uses_of(name)] for name in moved]
-        if any(len(each) != 1 for each in reads) or not come_first(origin, body.expression, [n for (n,) in reads]):
+        if not self._can_take_all(body.expression):
             return []
         is_hidden = self._caller.kind == "class" and any(use.scope is not self._function for use in body.uses)
         if is_hidden and self._arguments:
@@ -208,7 +216,8 @@ class InlinedCall:
     def _as_statements(self) -> list[Edit]:
         source, body, function, statement = self._source, self._body, self._function, self._statement
         self.reach = source.span(self._caller.node)
-        direct = [name for name in self._codes if self._is_direct(name)]
+        takes_all = self._can_take_all(body.first)
+        direct = [name for name in self._codes if takes_all or self._is_direct(name)]
         if set(body.captured).difference(direct) and self._is_in_loop:
             raise self._refusal(f"the closures of {function.name} would share their variables across this loop")
         for name, kind in function.declared.items():
@@ -217,7 +226,8 @@ class InlinedCall:
                     f"{function.name} assigns the outer {name!r}; declare it here in the same way first"
                 )
         for name in (name for name in function.bindings if name not in direct):
-            self._new_names[function, name] = name if self._can_keep(name) else self._fresh(name)
+            base = instance_name(function.holder.name) if is_receiver(function, name) else name
+            self._new_names[function, name] = name if base == name and self._can_keep(name) else self._fresh(base)
         setup = []
         for name, code in self._codes.items():
             if name not in direct and (new := self._new_names[function, name]) != code:
@@ -241,9 +251,7 @@ class InlinedCall:
         if getattr(simple, "value", None) is not self._slot or not isinstance(
             simple, cst.Return | cst.Expr | cst.Assign
         ):
-            return None, self._fresh("result") if "result" in self._names_in_sight | set(
-                self._function.bindings
-            ) else "result"
+            return None, self._fresh("result")
         if isinstance(simple, cst.Assign):
             return "".join(f"{source.text[slice(*source.outer_span(each.target))]} = " for each in simple.targets), ""
         return "return " if isinstance(simple, cst.Return) else "", ""

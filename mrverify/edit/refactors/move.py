@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 from posixpath import basename, commonpath, dirname, join
 
 from mrverify.edit.analysis.collector import Collector
-from mrverify.edit.analysis.cycles import refuse_new_cycles
+from mrverify.edit.analysis.cycles import ImportCycles, refuse_new_cycles
 from mrverify.edit.analysis.fixtures import Fixtures
 from mrverify.edit.analysis.import_order import warn_of_changed_imports
 from mrverify.edit.analysis.leftovers import warn_of_stranded_helpers
@@ -82,6 +83,16 @@ def move(workspace: Workspace, path: str, wanted: Mapping[str, Selectors], optio
     if not options.helpers:
         warn_of_stranded_helpers(workspace, plan)
     warn_of_changed_imports(workspace, {path: origin} | {target: target for target in wanted}, workspace.changed)
+
+
+def send_away(workspace: Workspace, path: str, name: str, to: str, *, before: str | None = None) -> None:
+    """Move a definition that a helper has just made, with all that only it uses."""
+    try:
+        move(workspace, path, {to: [name]}, MoveOptions(helpers=True, before=before))
+    except ImportCycles as cycles:
+        reads = ", ".join(dict.fromkeys(re.findall(r"(?:reads|would need) ('\w+')", str(cycles))))
+        advice = f"keep the code in {path}, or first move what it needs to a module of its own"
+        raise ImportCycles(f"import cycle: in {to}, the code would need {reads}; {advice}", cycles.rings) from None
 
 
 def _widen_conftest_fixtures(workspace: Workspace, plan: MovePlan, config: Collector) -> None:

@@ -2,13 +2,10 @@
 
 from __future__ import annotations
 
-import keyword
-import re
-
 import libcst as cst
 
 from mrverify.edit.analysis.arguments import bind, is_bound, is_steady, require_call, signature_of
-from mrverify.edit.analysis.classes import class_named, metaclass_of, require_portable
+from mrverify.edit.analysis.classes import class_named, instance_name, metaclass_of, require_portable
 from mrverify.edit.analysis.cycles import refuse_new_cycles
 from mrverify.edit.analysis.overrides import Doubts, OverrideGroup
 from mrverify.edit.analysis.references import Reference, References
@@ -102,9 +99,9 @@ class _MovedMethod:
             raise Refused(f"{place}: {method.name} assigns to `{via}` or to its receiver, so it has to stay")
         replaced = {source.span(each.node)[0]: source.span(each.node)[1] for each in fields if each.node}
         if any(use.name == receiver and use.start not in replaced for use in uses):
-            self._old = re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", method.holder.name).lower().strip("_")
+            self._old = instance_name(method.holder.name)
         for word in {"self", self._old} - {receiver, self._parameter, ""}:
-            if keyword.iskeyword(word) or any(use.name == word for use in source.uses_in(source.span(node))):
+            if any(use.name == word for use in source.uses_in(source.span(node))):
                 raise Refused(f"{place}: {method.name} needs the name {word!r} for a parameter; rename its own first")
         for use in uses:
             new = self._old if use.name == receiver and use.start not in replaced else "self"

@@ -11,9 +11,8 @@ from mrverify.edit.analysis.overrides import OverrideGroup
 from mrverify.edit.analysis.resolver import Instance, ValueResolver
 from mrverify.edit.errors import Refused, require_identifier, warn
 from mrverify.edit.refactors.class_members import carry, lift, require_top_level
-from mrverify.edit.refactors.move import move
+from mrverify.edit.refactors.move import send_away
 from mrverify.edit.refactors.reorder import readings, settle
-from mrverify.edit.refactors.transfer import MoveOptions
 from mrverify.edit.syntax.commas import argument_span, rewritten
 from mrverify.edit.syntax.members import Member, cut, members, select_all
 from mrverify.edit.syntax.nodes import last_name
@@ -49,7 +48,7 @@ def pull_up(workspace: Workspace, path: str, names: Sequence[str], into: str, to
         return
     _to_mixin(resolver, chosen, into)
     if to and to != path:
-        move(workspace, path, {to: [into]}, MoveOptions(helpers=True))
+        send_away(workspace, path, into, to)
 
 
 def _require_unnoticed(resolver: ValueResolver, cls: LexicalScope, chosen: Sequence[Member]) -> None:
