@@ -64,8 +64,13 @@ TESTS = ["{e}", "{e} == {n}", "{e} < {e}", "not {v}", "{v} and {e}", "({v} != {n
 SIMPLE = [
     *["{v} = {e}"] * 7,
     *("{v} += {e}", "log({e})", "log({e})", "log(({v}, {v}))", "{v}, {v} = {e}, {e}", "{v} = {v}", "{v} = {n}"),
-    *("box.count = {e}", "box.table[{e}] = {e}", "LATER.append(lambda: {v})", "log(max(1, 2, key=lambda k: {v} - k))",
-    "log([{e} for {v} in range({v} % 3)])"),
+    *(
+        "box.count = {e}",
+        "box.table[{e}] = {e}",
+        "LATER.append(lambda: {v})",
+        "log(max(1, 2, key=lambda k: {v} - k))",
+        "log([{e} for {v} in range({v} % 3)])",
+    ),
 ]
 RARE = ["del {v}", "return {e}", "return {e}", "return", "raise ValueError"]
 COMPOUND = [

@@ -99,7 +99,9 @@ def extract_statements(module, chance):
     wrapper = ast.Module(body, [])
     for each in inside(body, ast.Continue | ast.Break) if not inside(body, ast.For | ast.While) else ():
         replace([wrapper], each, ast.Return(None))
-    style = chance.choice(["return", "call", "test", "assign"] if inside(body, ast.Return) else ["assign"] * 3 + ["call"])
+    style = chance.choice(
+        ["return", "call", "test", "assign"] if inside(body, ast.Return) else ["assign"] * 3 + ["call"]
+    )
     results = names(body, chance, ast.Store) if style == "assign" else []
     if style == "test":
         for each in inside(body, ast.Return):
@@ -191,7 +193,11 @@ def spell_out_loop(module, chance):
     block, at, node = pick(module, chance, test=lambda each: inside([each], kinds))
     short = chance.choice(inside([node], kinds))
     loop, is_dict = short.generators[0], isinstance(short, ast.DictComp)
-    body = code("made[KEY] = VALUE", KEY=short.key, VALUE=short.value) if is_dict else code("made.append(ONE)", ONE=short.elt)
+    body = (
+        code("made[KEY] = VALUE", KEY=short.key, VALUE=short.value)
+        if is_dict
+        else code("made.append(ONE)", ONE=short.elt)
+    )
     body = [ast.If(loop.ifs[0], body, [])] if loop.ifs else body
     replace([node], short, ast.Name("made", ast.Load()))
     block[at:at] = [*code("made = {}" if is_dict else "made = []"), ast.For(loop.target, loop.iter, body, [])]

@@ -8,6 +8,7 @@ A case is one table in `cases/*.toml`. The cases are model-written.
     where     for an unsafe case, the files of which the report must name one
     probe     Python that shows the behaviour; by default it prints `app.main()`, and "pytest" runs the tree's tests
     python    the oldest Python on which the case holds, such as "3.14"
+    until     the newest one: "3.13" for a case that needs annotations to be evaluated at once
     base      path = text
     moved     old path = new path             the target is the base with these four applied, in this order
     deleted   [path]
@@ -48,8 +49,10 @@ raise SystemExit(code)
 
 
 def needs(case):
-    version = case.get("python", "3.10")
-    return pytest.mark.skipif(sys.version_info < tuple(map(int, version.split("."))), reason=f"needs Python {version}")
+    oldest, newest = (
+        tuple(map(int, case.get(key, usual).split("."))) for key, usual in (("python", "3.10"), ("until", "3.99"))
+    )
+    return pytest.mark.skipif(not oldest <= sys.version_info[:2] <= newest, reason="holds only on other Pythons")
 
 
 CASES = [

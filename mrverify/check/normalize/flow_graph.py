@@ -63,7 +63,9 @@ class FlowGraph:
             (point.captures if is_late else point.reads).append(var)
         binders = [node for node in walk(*roots) if type(node) in (ast.Nonlocal, ast.NamedExpr)]
         self.volatile.update(var.local for node in binders for var in variables(getattr(node, "target", node)))
-        for walrus in (each for root in roots if binders for each in surely_evaluated(root) if isinstance(each, ast.NamedExpr)):
+        for walrus in (
+            each for root in roots if binders for each in surely_evaluated(root) if isinstance(each, ast.NamedExpr)
+        ):
             for var in variables(walrus.target):
                 if all(each.local is not var.local for each in variables(walrus.value)):
                     point = self._point(self._write(var, point), exits.on_raise)

@@ -85,11 +85,15 @@ class Attempt:
             advance(with_variables())
             yield self._compare(old, new)
         names = {*plan.closures, *(unit.name for unit in (*old.wanted, *new.wanted))}
-        is_waiting = any((each.about.name if each.kind == "local" else each.text) in names for each in chain(*first.tokens))
+        is_waiting = any(
+            (each.about.name if each.kind == "local" else each.text) in names for each in chain(*first.tokens)
+        )
         if is_waiting or novel_words(self.names, *first.tokens) <= MOST_NOVEL_WORDS:
             for stage in range(3):
                 unshared = _unshared(old, new, type)
-                lowered = tuple(kind for kind in _LONG_FORMS if stage and (kind in unshared or (stage == 2 and is_waiting)))
+                lowered = tuple(
+                    kind for kind in _LONG_FORMS if stage and (kind in unshared or (stage == 2 and is_waiting))
+                )
                 if advance(replace(plan, flow=True, lowered=lowered, any_body=stage == 2 and is_waiting)):
                     advance(with_variables())
                     yield self._compare(old, new)
