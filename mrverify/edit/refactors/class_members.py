@@ -49,7 +49,7 @@ def carry(workspace: Workspace, chosen: Sequence[Member], cls: LexicalScope) -> 
     before = readings(home, home.module)
     lift(workspace, chosen, _CARRIER)
     if cls.path != path:
-        send_away(workspace, path, _CARRIER, cls.path, before=cls.name)
+        send_away(workspace, path, _CARRIER, cls.path, origins=[each.scope.name for each in chosen], before=cls.name)
     source = workspace.source(cls.path)
     carrier, inside = select(source, _CARRIER), members(source, source.scope_named(_CARRIER))
     code = source.text[inside[0].top : carrier[0].end]

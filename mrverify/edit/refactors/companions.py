@@ -13,8 +13,8 @@ from mrverify.edit.workspace import Workspace
 class Companions:
     """The statements that the script did not list by name, and the files whose code needs each of them."""
 
-    def __init__(self, workspace: Workspace, plan: MovePlan) -> None:
-        self._workspace, self.plan = workspace, plan
+    def __init__(self, workspace: Workspace, plan: MovePlan, staying: Collection[str] = ()) -> None:
+        self._workspace, self.plan, self._staying = workspace, plan, set(staying)
         self.added: dict[Member, str] = {}
         self.binders: dict[str, list[Member]] = {}
         for member in plan.members:
@@ -33,7 +33,7 @@ class Companions:
     def is_free(self, member: Member) -> bool:
         """Return whether a statement may go wherever it is needed."""
         is_special = any(name.startswith("__") and name.endswith("__") for name in member.names)
-        is_placed = member in self.plan.listed or member in self.added
+        is_placed = member in self.plan.listed or member in self.added or not self._staying.isdisjoint(member.names)
         return bool(member.names) and is_own_code(member) and not is_special and not is_placed
 
     def place(self, member: Member) -> str:

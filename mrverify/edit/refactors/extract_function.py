@@ -35,7 +35,7 @@ def extract_function(
     helper = _Helper(resolver, block, name, is_leaving=to not in (None, path))
     workspace.apply(source, helper.edits())
     if to and to != path:
-        send_away(workspace, path, helper.name, to)
+        send_away(workspace, path, helper.name, to, origins=within.split(".")[:1])
 
 
 def _statements(source: SourceFile, function: LexicalScope, first: str, last: str) -> Sequence[cst.CSTNode]:

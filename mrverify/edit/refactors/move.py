@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from posixpath import basename, commonpath, dirname, join
 
@@ -60,7 +60,7 @@ def move(workspace: Workspace, path: str, wanted: Mapping[str, Selectors], optio
         _widen_conftest_fixtures(workspace, MovePlan(workspace.source(path), wanted), config)
     plan = MovePlan(workspace.source(path), wanted, checked=not (is_test_module or options.helpers))
     if is_test_module or options.helpers:
-        companions = Companions(workspace, plan)
+        companions = Companions(workspace, plan, options.never_carried)
         if is_test_module:
             tests = TestSplit(workspace, plan, config, origin)
             tests.carry(companions, helpers=options.helpers)
@@ -85,10 +85,12 @@ def move(workspace: Workspace, path: str, wanted: Mapping[str, Selectors], optio
     warn_of_changed_imports(workspace, {path: origin} | {target: target for target in wanted}, workspace.changed)
 
 
-def send_away(workspace: Workspace, path: str, name: str, to: str, *, before: str | None = None) -> None:
-    """Move a definition that a helper has just made, with all that only it uses."""
+def send_away(
+    workspace: Workspace, path: str, name: str, to: str, *, origins: Collection[str], before: str | None = None
+) -> None:
+    """Move a definition that a helper has just made, with all that only it uses but its `origins`."""
     try:
-        move(workspace, path, {to: [name]}, MoveOptions(helpers=True, before=before))
+        move(workspace, path, {to: [name]}, MoveOptions(helpers=True, before=before, never_carried=origins))
     except ImportCycles as cycles:
         reads = ", ".join(dict.fromkeys(re.findall(r"(?:reads|would need) ('\w+')", str(cycles))))
         advice = f"keep the code in {path}, or first move what it needs to a module of its own"

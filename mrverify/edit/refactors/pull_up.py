@@ -48,7 +48,7 @@ def pull_up(workspace: Workspace, path: str, names: Sequence[str], into: str, to
         return
     _to_mixin(resolver, chosen, into)
     if to and to != path:
-        send_away(workspace, path, into, to)
+        send_away(workspace, path, into, to, origins=[cls.name for cls in classes])
 
 
 def _require_unnoticed(resolver: ValueResolver, cls: LexicalScope, chosen: Sequence[Member]) -> None:

@@ -35,6 +35,7 @@ class MoveOptions:
     before: str | None = None
     after: str | None = None
     helpers: bool = False
+    never_carried: Collection[str] = ()
     form: Form = "usual"
     copies: Mapping[str, Collection[int]] = field(default_factory=dict)  # statements that a new file repeats, by index
     also_reexported: Collection[str] = ()
