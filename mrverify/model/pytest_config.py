@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import shlex
 from collections.abc import Callable, Iterable
 from fnmatch import fnmatchcase
@@ -34,6 +35,8 @@ class PytestConfig:
         self.classes = self._words("python_classes") or ["Test"]
         self.functions = self._words("python_functions") or ["test"]
         self.import_mode = ["prepend", *self._arguments("--import-mode")][-1]
+        self.keywords = set(re.findall(r"[^\s()]+", " ".join(self._arguments("-k")).lower())) - {"and", "or", "not"}
+        self.runs_doctests = "--doctest-modules" in self._words("addopts")
         self.python_path = self._from_root(self._words("pythonpath"))
         self.collects_imported = str(options.get("collect_imported_tests", True)).lower() not in ("false", "0", "no")
 

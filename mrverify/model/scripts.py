@@ -10,10 +10,11 @@ from typing import Any
 
 from mrverify.text import decode
 
-CYTHON = (".pyx", ".pxd", ".pxi")
-_SUFFIXES = (*CYTHON, ".pyw", ".ipy", ".ipynb", ".wsgi", ".tac")
+_CYTHON = (".pyx", ".pxd", ".pxi")
+_SUFFIXES = (*_CYTHON, ".pyw", ".ipy", ".ipynb", ".wsgi", ".tac")
 _NAMES = ("SConstruct", "SConscript", "wscript", "Snakefile")
 _SHEBANG = re.compile(rb"#!.*(?:\b(?:i?python|pypy)[\d.w]*(?:\s|$)|\b(?:uv|pipx) run\b)")
+_NO_NOTEBOOK = b"? "  # This does not parse, so a file that starts with it counts as not understood.
 _SOURCE_KEY = re.compile(r'(?<!\\)"source"\s*:\s*(\[\s*\n)?')
 # These magics run the Python that follows them.
 _TIMING_MAGIC = re.compile(r"^(\s*)%%?(?:time|timeit|prun|capture|debug)\b(?:\s+-\w+(?:\s+\d+)?)*\s*")
@@ -30,11 +31,18 @@ def python_in(path: str, data: bytes) -> bytes:
     if path.endswith(".ipy"):
         return "\n".join(map(_without_magic, decode(data).split("\n"))).encode()
     if not path.endswith(".ipynb"):
-        return re.sub(rb"\bcimport\b", b"import", data) if path.endswith(CYTHON) else data
+        return re.sub(rb"\bcimport\b", b"import", data) if path.endswith(_CYTHON) else data
     try:
         return "\n".join(_notebook_lines(decode(data))).encode(errors="replace")
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
-        return b"? " + data  # This does not parse, so the file counts as one that was not understood.
+        return _NO_NOTEBOOK + data
+
+
+def why_unread(path: str, source: bytes) -> str:
+    """Return why what `python_in` gave does not parse, if that is not for Python's parser to say."""
+    if source.startswith(_NO_NOTEBOOK):
+        return "is not a notebook of format 4"
+    return "is Cython" if path.endswith(_CYTHON) else ""
 
 
 def _notebook_lines(text: str) -> list[str]:

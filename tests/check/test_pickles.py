@@ -1,5 +1,7 @@
 """A pickle in the repository is a user of the names that it holds."""
 
+import gzip
+import lzma
 import pickle
 import subprocess
 import sys
@@ -31,3 +33,13 @@ def test_a_renamed_attribute_is_stale_in_a_pickled_instance(compare, tmp_path):
     data = subprocess.run([sys.executable, "-Bc", code], cwd=tmp_path, capture_output=True, check=True).stdout
     result = compare({"depot.py": crate, "stock.pkl": data}, {"depot.py": crate.replace("size", "volume")})
     assert [each.path for each in result.hazards if each.severity == "suspect"] == ["stock.pkl"]
+
+
+@pytest.mark.parametrize(
+    ("name", "pack"), [("a.pkl.gz", gzip.compress), ("a.p.xz", lzma.compress), ("a.pkl.bz2", bytes)]
+)
+def test_a_compressed_pickle_is_unpacked(compare, name, pack):
+    result = compare(
+        {"depot.py": CRATE + REST, name: pack(b"cdepot\nCrate\n.")}, {"depot.py": REST, "crates.py": CRATE}
+    )
+    assert [each.path for each in result.hazards if each.severity == "suspect"] == [name]

@@ -67,6 +67,7 @@ def test_a_markdown_cell_is_prose(compare):
 UNPARSED = {
     "old.py": "from kit import words\nprint words.{}('a')\n",
     "body.py": "def use():\n    from kit.words import {}\n    print 'a'\n",
+    "computed.py": "print import_module('kit.words').{}\n",
     "return.py": "# a note\rfrom kit.words import {}\n",
     "large.py": "from kit.words import {}\n" + "#" * 2000,
     "typed.pyx": "from kit import words\ncdef str x = words.{}('a')\n",
@@ -107,6 +108,8 @@ RE_EXPORT = MOVE | {"kit/words.py": "from .edges import trim\n" + PAD}
     [
         (FILE_LINK, "from api.words import trim\n", MOVE, "api/use.py"),
         (FILE_LINK, "from . import words\nwords.trim\n", MOVE, "api/use.py"),
+        (FILE_LINK, "from .words import *\n", MOVE, "api/use.py"),
+        (FILE_LINK, "ENTRY = 'api.words:trim'\n", MOVE, "api/use.py"),
         (FILE_LINK, "from api.words import pad\n", MOVE, None),
         (FILE_LINK, "from api.words import pad\n", RE_EXPORT, "kit/words.py"),
         (FILE_LINK, "", {"kit/words.py": None, "kit/text.py": TRIM + PAD}, "api/words.py"),

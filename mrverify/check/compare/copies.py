@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 
 from mrverify.check.side import Side
 from mrverify.model.bindings import Binding
@@ -42,6 +43,15 @@ def is_optional_import(unit: Unit) -> bool:
     return any(isinstance(node, ast.alias) for node in nodes) and not any(isinstance(node, ast.Call) for node in nodes)
 
 
+def _is_module_mark(unit: Unit) -> bool:
+    """Return whether this is the `pytestmark` of a test file. `fixture-scope` shows that each test keeps its marks."""
+    if unit.names != ("pytestmark",) or not re.search(r"(^|/)test_[^/]*$|_test\.py$", unit.path):
+        return False
+    return all(
+        dotted(node.func).startswith("pytest.mark.") for node in ast.walk(unit.node) if isinstance(node, ast.Call)
+    )
+
+
 def is_copyable(unit: Unit) -> bool:
     """Each module can have its own without the copies drifting apart."""
     if unit.parent or unit.kind not in ("variable", "statement"):
@@ -55,7 +65,7 @@ def _is_copyable(unit: Unit) -> bool:
     call = _call(unit)
     is_type_variable = call is not None and last_name(call.func) in ("TypeVar", "ParamSpec")
     is_alone = all(len(unit.module.binders[name]) == 1 and name not in unit.module.rebound for name in unit.top.names)
-    return (is_logger(unit) or is_type_variable or is_optional_import(unit)) and is_alone
+    return (is_logger(unit) or is_type_variable or is_optional_import(unit) or _is_module_mark(unit)) and is_alone
 
 
 def may_be_copy(unit: Unit) -> bool:

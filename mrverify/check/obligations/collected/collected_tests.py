@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from posixpath import dirname
 
+from mrverify.check.obligations.collected.selection import changed_selections
 from mrverify.check.obligations.context import Context
 from mrverify.check.obligations.finding import At, Finding
 from mrverify.model.collection import Item
@@ -33,7 +34,9 @@ def find(context: Context) -> Iterator[Finding]:
         yield _gained(path, items)
     for (old_path, new_path), items in lost.items():
         yield _lost(context, old_path, new_path, items)
-    yield from _out_of_reach(context, runs.values())
+    single = [(olds[0], news[0]) for olds, news in runs.values() if len(olds) == len(news) == 1]
+    yield from _out_of_reach(context, single)
+    yield from changed_selections(context, single)
 
 
 def _runs(context: Context) -> dict[Unit, tuple[list[Item], list[Item]]]:
@@ -95,10 +98,10 @@ def _lost(context: Context, old_path: str, new_path: str, items: list[Item]) -> 
     return Finding("suspect", at, message, "compare `pytest --collect-only -q` before and after")
 
 
-def _out_of_reach(context: Context, runs: Iterable[tuple[list[Item], list[Item]]]) -> Iterator[Finding]:
+def _out_of_reach(context: Context, runs: Iterable[tuple[Item, Item]]) -> Iterator[Finding]:
     """Yield the files with tests that crossed the border of what a plain run of pytest looks at."""
     before, after = context.base.collection, context.target.collection
-    moves = {(olds[0].path, news[0].path): news[0] for olds, news in runs if len(olds) == len(news) == 1}
+    moves = {(old.path, new.path): new for old, new in runs}
     for (old, new), item in moves.items():
         if old != new and bool(was := before.reason_to_skip(old)) != bool(now := after.reason_to_skip(new)):
             folder, config = dirname(new) or "the root", after.configs.of(new).path or "pytest's settings"

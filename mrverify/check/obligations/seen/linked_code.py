@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from posixpath import basename, dirname, join
 
 from mrverify.check.compare.file_moves import folders_of
+from mrverify.check.ledger.documents import DOCUMENTS
 from mrverify.check.match.files import stem
 from mrverify.check.obligations.context import Context
 from mrverify.check.obligations.finding import At, Finding
@@ -46,14 +48,33 @@ def _through(context: Context, link: str, end: str, changed: list[str]) -> Itera
     for path in changed:
         names = _changed_names(context, path)
         for module, record in users:
-            if name := next((each for each in sorted(names) if module.source.mentions(each)), ""):
-                message = f"this reaches {path} through the link {link}, and {name} is not there as it was"
-                yield Finding("suspect", At(module.path, record.line), message, "check its uses by hand")
+            if name := next((each for each in sorted(names) if not record.name or module.source.mentions(each)), ""):
+                yield _reaches(At(module.path, record.line), path, link, name)
+        yield from _in_texts(context, link, path, names)
         if path == end or users:
             for record, needed in _new_imports(context, path):
                 if not _lies_beside(context.target, record, needed, link, end):
                     message = f"this also runs through the link {link}, and may not find {needed} from there"
                     yield Finding("suspect", At(path, record.line), message, "give the link's users that file too")
+
+
+def _in_texts(context: Context, link: str, path: str, names: set[str]) -> Iterator[Finding]:
+    """Yield the dotted paths that go through a link to a changed name."""
+    start = context.target.layout.name(link)
+    if names and context.base.layout.find(start) in (None, link):
+        spelled = re.compile(
+            rf"(?<![\w.]){re.escape(start)}(?:\.\w+)*?[.:]({'|'.join(map(re.escape, sorted(names)))})\b"
+        )
+        for each in context.search.files(start.rpartition(".")[2]):
+            text = context.search.text(each)
+            if not each.endswith(DOCUMENTS) and (match := spelled.search(text)):
+                line = text.count("\n", 0, match.start()) + 1
+                yield _reaches(At(each, line), path, link, match[1])
+
+
+def _reaches(at: At, path: str, link: str, name: str) -> Finding:
+    message = f"this reaches {path} through the link {link}, and {name} is not there as it was"
+    return Finding("suspect", at, message, "check its uses by hand")
 
 
 def _passes(side: Side, module: Module, record: Import, link: str) -> bool:

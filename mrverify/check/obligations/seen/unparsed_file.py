@@ -10,7 +10,7 @@ from mrverify.check.obligations.dependents import module_word
 from mrverify.check.obligations.finding import At, Finding
 from mrverify.model.bodies import words_of
 from mrverify.model.module import Module
-from mrverify.model.scripts import CYTHON
+from mrverify.model.scripts import why_unread
 from mrverify.model.source import Source, import_statements
 from mrverify.vcs.snapshot import Needle
 
@@ -19,7 +19,7 @@ def find(context: Context) -> Iterator[Finding]:
     names = {name for lost in context.affected.values() for name in lost or ()}
     gone = {module_word(path) for path, lost in context.affected.items() if lost is None}
     found: dict[Module, set[str]] = {}
-    for module in context.dependents:
+    for module in dict.fromkeys([*context.dependents, *_naming_both(context)]):
         words = words_of(module.source.data) - _library_names(context, module)
         words &= names | gone
         if module.source.fails_near(*words) and (words or re.search(r"import\s*\*", module.source.text)):
@@ -31,9 +31,24 @@ def find(context: Context) -> Iterator[Finding]:
         text = context.search.text(module.path)
         first = next((each for each in re.finditer(r"\w+", text) if each[0] in words), None)
         line, word = (text.count("\n", 0, first.start()) + 1, first[0]) if first else (1, "a name")
-        reason = "is Cython" if module.path.endswith(CYTHON) else module.source.error
+        reason = why_unread(module.path, module.source.data) or module.source.error
         message = f"this may use {word}, which is not as it was, and the file {reason}"
         yield Finding("suspect", At(module.path, line), message, "check its uses by hand")
+
+
+def _naming_both(context: Context) -> Iterator[Module]:
+    """Yield the files that name a changed module in a string, and a name that it lost. They need not import it."""
+    program = context.target.program
+    for path, names in context.affected.items():
+        spelled = re.compile(rf"""["'][\w./]*\b{re.escape(module_word(path))}(\.py)?["']""")
+        for each in context.search.files(context.holder_needle(path)) if names else ():
+            if each not in context.target.modules and program.holds_python(each):
+                if (
+                    spelled.search(context.search.text(each))
+                    and names
+                    and names & words_of(program.snapshot.read(each))
+                ):
+                    yield program.module(each)
 
 
 def _library_names(context: Context, module: Module) -> set[str]:

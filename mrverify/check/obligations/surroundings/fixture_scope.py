@@ -16,9 +16,14 @@ from mrverify.model.fixtures import Fixtures, is_automatic, is_fixture, scope_of
 from mrverify.model.layout import is_test_code
 from mrverify.model.module import Module, Unit
 from mrverify.model.summary import Use
-from mrverify.model.syntax import dotted, run_at_once, string
+from mrverify.model.syntax import Function, dotted, run_at_once, string
 
 _READS_PLACE = re.compile(r"\.(?:path|fspath|nodeid|location|module)\b|collection_path")
+_PLACE_OF_TEST = re.compile(r"(request|metafunc)\.(module|(node\.)?(fs)?path)")
+# These fixtures of common plugins keep their data in files that are named after the test's module.
+_KEEPS_FILES = re.compile(
+    r"(shared_|original_|lazy_)?datadir|(data|file|num|image|dataframe|ndarrays)_regression|snapshot"
+)
 
 
 def find(context: Context) -> Iterator[Finding]:
@@ -45,6 +50,26 @@ def find(context: Context) -> Iterator[Finding]:
                     )
                     break
     yield from _imports(context)
+    yield from _module_marks(context)
+
+
+def _module_marks(context: Context) -> Iterator[Finding]:
+    """Yield the test files whose own `pytestmark` came from, or went to, another file, and which kept some tests."""
+    edited = {unit for side in (context.base, context.target) for unit in context.change.unpaired(side)}
+    for path, new in context.target.modules.items():
+        old = context.base.modules.get(path)
+        marks = [each.by_name.get("pytestmark", [None])[-1] for each in (old, new) if each]
+        if not old or not any(marks) or edited.intersection(marks):
+            continue
+        pair = context.change.pair_of.get(marks[0]) if marks[0] else None
+        if (pair and pair.target is marks[1]) or (marks[0] and marks[1] and _is_same_mark(context, marks[0], marks[1])):
+            continue
+        names = [{item.name for item in side.collection.items(path)} for side in (context.base, context.target)]
+        tests = (item.holder or item.test for item in context.base.collection.items(path))
+        stayed = (partner for test in tests if (partner := context.names.partner.get(test)) and partner.path == path)
+        if names[0] & names[1] or any(stayed):
+            message = f"the tests that stayed in {path} have another pytestmark than they had"
+            yield Finding("suspect", marks[1] or At(path, 1), message, "give them the marks that they had")
 
 
 def _imports(context: Context) -> Iterator[Finding]:
@@ -121,6 +146,11 @@ def _differences(context: Context, before: Fixtures, after: Fixtures, pair: Pair
         yield f"tests moved from {old.path} to {new.path}, and the two are skipped as a whole for different reasons"
     wanted = before.wanted_by(old) & after.wanted_by(new)  # A request that was edited is in the residue.
     olds, news = before.applied_in(old.module, wanted), after.applied_in(new.module, wanted)
+    is_whole = context.file_moves.went_whole(old.path, new.path) and basename(old.path) == basename(new.path)
+    for name in (
+        sorted(filter(_KEEPS_FILES.fullmatch, (wanted - news.keys()) & _parameters(new))) if not is_whole else ()
+    ):
+        yield f"{name} may find its files by the name of the test's module, which was {old.path}"
     for name in sorted(olds.keys() | news.keys()):
         if name not in news:
             yield f"{name} of {olds[name].path} no longer applies to tests that moved"
@@ -129,8 +159,19 @@ def _differences(context: Context, before: Fixtures, after: Fixtures, pair: Pair
         elif not context.names.same(definition(olds[name]), definition(news[name])):
             if not _is_same_mark(context, olds[name], news[name]):
                 yield f"tests that moved got {name} from {olds[name].path}, and now get it from {news[name].path}"
+        elif not is_whole and _asks_for_its_test(news[name]):
+            yield f"{name} of {news[name].path} reads the module or the path of its test, which has moved"
         elif name.startswith("pytest_") and (word := _tells_apart(news[name], old.path, new.path)):
             yield f"{name} of {news[name].path} picks tests by their place, and {word!r} is in only one of their paths"
+
+
+def _parameters(test: Unit) -> set[str]:
+    functions = (each.node for each in test.walk() if isinstance(each.node, Function) and each.name.startswith("test"))
+    return {each.arg for node in functions for each in node.args.args}
+
+
+def _asks_for_its_test(fixture: Unit) -> bool:
+    return any(_PLACE_OF_TEST.fullmatch(dotted(node)) for node in ast.walk(fixture.node))
 
 
 def _is_same_mark(context: Context, old: Unit, new: Unit) -> bool:

@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator
 from posixpath import basename
 
+from mrverify.check.compare.copies import is_copyable
 from mrverify.check.match.files import stem
 from mrverify.check.normalize.methods import class_of
 from mrverify.check.obligations.context import Context, LostMember
@@ -43,6 +44,7 @@ def find(context: Context) -> Iterator[Finding]:
     for pair in context.change.relocated:
         if (
             not pair.base.parent
+            and not (is_copyable(pair.base) and is_copyable(pair.target))
             and HOOKS.fullmatch(pair.base.name)
             and pair.base.name not in ("Config", "config", "Meta", "meta", "setup")
         ):

@@ -2,25 +2,48 @@
 
 from __future__ import annotations
 
+import bz2
+import gzip
+import io
+import lzma
+import re
+import zlib
 from collections.abc import Iterator
 
 from mrverify.check.obligations.context import Context
 from mrverify.check.obligations.finding import At, Finding
 from mrverify.model.dotted import follow
 
-_SUFFIXES = (".pkl", ".pickle", ".pck", ".joblib", ".pt", ".pth", ".ckpt")
+_PICKLES = r"pkl|pickle|pck|joblib|dill|p|sav|pt|pth|ckpt"
+_MAY_HOLD_ONE = re.compile(rf"\.(?:(?:{_PICKLES})(?:\.(gz|bz2|xz))?|dat|npy|npz|db|model|cache)$")
+_MOST_UNPACKED = 64 * 2**20
 
 
 def stale_pickles(context: Context) -> Iterator[Finding]:
-    snapshot = context.target.snapshot
-    paths = [path for path in snapshot.entries if path.endswith(_SUFFIXES)]
-    gone = list(_gone(context)) if paths else []
-    for path in paths if gone else ():
-        data = snapshot.read(path)
+    snapshot, gone = context.target.snapshot, list(_gone(context))
+    files = [(path, match) for path in (snapshot.entries if gone else ()) if (match := _MAY_HOLD_ONE.search(path))]
+    for path, match in files:
+        if not snapshot.entries[path].is_file or context.search.is_vendored(path):
+            continue
+        data = _unpacked(snapshot.read(path), match[1])
         for names in gone:
             if all(_holds(data, name) for name in names):
                 message = f"this pickle names {'.'.join(names)}, which is no longer there"
                 yield Finding("suspect", At(path, 1), message, "write it anew, or keep the old name importable")
+        if match[1] and len(data) > _MOST_UNPACKED:
+            message = f"this pickle may name what moved, and unpacks to over the limit of {_MOST_UNPACKED // 2**20} MiB"
+            yield Finding("suspect", At(path, 1), message, "load it to make sure")
+
+
+def _unpacked(data: bytes, packing: str | None) -> bytes:
+    """Return the start of a compressed file's content. One that is not what its name says is taken as it is."""
+    try:
+        if packing:
+            with {"gz": gzip, "bz2": bz2, "xz": lzma}[packing].open(io.BytesIO(data)) as file:
+                return bytes(file.read(_MOST_UNPACKED + 1))
+    except (OSError, EOFError, zlib.error, lzma.LZMAError):
+        pass
+    return data
 
 
 def _gone(context: Context) -> Iterator[tuple[str, ...]]:
@@ -35,5 +58,8 @@ def _gone(context: Context) -> Iterator[tuple[str, ...]]:
 
 
 def _holds(data: bytes, name: str) -> bool:
-    """A name ends with a newline up to protocol 3, and with the MEMOIZE opcode from protocol 4."""
-    return any(name.encode() + end in data for end in (b"\n", b"\x94"))
+    """Return whether a name is there as a protocol writes it: before a newline or MEMOIZE, or after its length."""
+    spelled = name.encode()
+    return (
+        any(spelled + end in data for end in (b"\n", b"\x94")) or len(spelled).to_bytes(4, "little") + spelled in data
+    )
