@@ -26,6 +26,14 @@ def severities(result, path):
         ("tool.toml", 'name = "depot"', False),
         ("tool.toml", 'omit = ["depot/s*"]', True),
         ("tool.toml", 'omit = ["*/depot/s*", "*/depot/sums.py", "src/depot/*"]', False),
+        ("tool.toml", 'include = [\n  "depot",\n]', True),
+        ("tool.toml", 'dependencies = [\n  "depot",\n]', False),
+        ("hooks.yml", r"exclude: ^depot/sums\.py$", True),
+        (".gitignore", "depot/_built.py", True),
+        ("lint.sh", 'echo "find the depot"; pytest --pyargs depot', False),
+        ("make.py", 'run("flake8", "depot")', True),
+        ("make.py", 'os.walk("depot")', True),
+        ("make.py", 'OUT, IN = tmp_path / "depot", "site-packages/depot/sums.py"', False),
         ("make.py", 'HERE = root / "depot"', True),
         ("make.py", 'HERE = os.path.join(root, "depot", "built.txt")', True),
         ("make.py", 'HERE = root / "src" / "depot" / "sums.py"', False),
@@ -41,7 +49,7 @@ def test_after_a_move_to_src(compare, path, text, is_stale):
     ("path", "text", "severity"),
     [
         ("ci.yml", 'paths: ["depot/**"]', "note"),
-        ("ci.yml", "run: pytest depot/*.py", "suspect"),
+        ("ci.yml", "run: pytest depot/**/*.py", "suspect"),
         ("find.py", 'FILES = glob("depot/**/*.py")', "suspect"),
     ],
 )
@@ -74,6 +82,7 @@ def test_a_word_that_equals_a_renamed_method(compare, path, text, is_stale):
         ".. currentmodule:: depot.sums\n\n.. autofunction:: add_up\n",
         "```python\nfrom depot.sums import (\n    add_up,\n)\n```\n",
         "```python\nimport depot.sums as s\ns.add_up([])\n```\n",
+        "```python\nfrom depot import sums\nsetattr(sums, 'add_up', max)\n```\n",
     ],
 )
 def test_a_page_is_read_with_its_own_imports(compare, page):

@@ -10,20 +10,10 @@ from mrverify.check.compare.file_moves import folders_of
 from mrverify.check.obligations.context import Context
 from mrverify.model.bindings import Reference
 from mrverify.model.module import Module
-from mrverify.model.syntax import dotted, last_name, string
+from mrverify.model.syntax import dotted, last_name, position, string
 
-_KEEPS_PATH = (
-    "Path",
-    "resolve",
-    "absolute",
-    "abspath",
-    "realpath",
-    "normpath",
-    "str",
-    "parents",
-    "joinpath",
-    "__file__",
-)
+_KEEPS_PATH = {"Path", "resolve", "absolute", "abspath", "realpath", "normpath", "str"}
+_KEEPS_PATH |= {"parents", "joinpath", "__file__"}
 
 
 class _Place(NamedTuple):
@@ -36,31 +26,53 @@ def gives_the_same(context: Context, old: Reference, new: Reference, is_whole: b
 
     The references are to `__file__` itself, or to the module whose attribute it is.
     """
-    before, after = _follow(old), _follow(new)
-    if before.path is None or after.path is None:
-        return False
-    user = new.module.scopes.parent(after.node)
+    before, after = _follow(old.module, old.node, _file(old)), _follow(new.module, new.node, _file(new))
     if (before.path, after.path) == (_file(old), _file(new)):
+        user = new.module.scopes.parent(after.node)
         is_name = last_name(getattr(user, "func", user)) in ("basename", "name", "stem")
-        return (is_name and basename(before.path) == basename(after.path)) or _is_run(
-            context, new, after.node, is_whole
-        )
-    if after.path == context.file_moves.moved.get(before.path):
-        return True
-    if before.path == after.path:  # A file that is named here must not have left.
-        return before.path not in context.gone_paths
-    statement = next(each for each in new.module.scopes.ancestors(after.node) if isinstance(each, ast.stmt))
-    rest = set(ast.walk(statement)) - set(ast.walk(after.node))
-    if before.path in context.file_moves.moved or any(map(_climbs, rest)):
+        is_same_name = is_name and basename(_file(old)) == basename(_file(new))
+        return is_same_name or _is_run(context, new, after.node, is_whole)
+    return _corresponds(context, new.module, after.node, before.path, after.path)
+
+
+def _corresponds(context: Context, module: Module, node: ast.AST, old: str | None, new: str | None) -> bool:
+    """Return whether an expression that gave one path serves as well now that it gives another."""
+    if old is None or new is None:
+        return False
+    if old in context.file_moves.moved:
+        return new == context.file_moves.moved[old]
+    if old == new:  # A folder that is named here must not have left.
+        return old not in context.gone_paths
+    statement = next(each for each in module.scopes.ancestors(node) if isinstance(each, ast.stmt))
+    if any(map(_climbs, set(ast.walk(statement)) - set(ast.walk(node)))):
         return False
     # A folder that moved along is safe to go down from. Its name and what lies above it may differ.
-    folders = context.file_moves.folders
-    if any(
-        folders[each] + before.path[len(each) :] == after.path for each in folders_of(before.path) if each in folders
-    ):
+    folders, user = context.file_moves.folders, module.scopes.parent(node)
+    if any(folders[each] + old[len(each) :] == new for each in folders_of(old) if each in folders):
         return True
-    is_only_renamed = dirname(before.path) == dirname(after.path) and _is_kept_unnamed(new.module, user)
-    return folders.get(before.path) == after.path and (_descends(user) or is_only_renamed)
+    if isinstance(user, ast.Assign) and (uses := _uses(context, module, user)) is not None:
+        ends = ((_follow(module, use, old), _follow(module, use, new)) for use in uses)
+        if all(_corresponds(context, module, two.node, one.path, two.path) for one, two in ends):
+            return True
+    is_only_renamed = dirname(old) == dirname(new) and _is_kept_unnamed(module, user)
+    return folders.get(old) == new and (_descends(user) or is_only_renamed)
+
+
+def _uses(context: Context, module: Module, assignment: ast.Assign) -> list[ast.Name] | None:
+    """Return the later reads of a variable that is assigned once, unless another module may read it too."""
+    if not isinstance(target := assignment.targets[0], ast.Name) or assignment.targets[1:]:
+        return None
+    variable = scope, name = module.scopes.variable(target, target.id)
+    if scope.kind == "class" or len(scope.binders[name]) > 1:
+        return None
+    if scope.kind == "module" and any(each is not module for each in context.search.importers(module.path, [name])):
+        return None
+    uses = [
+        each
+        for each in module.scopes.names(name)
+        if each is not target and module.scopes.variable(each, name) == variable
+    ]
+    return uses if uses and all(position(each) > position(assignment.value) for each in uses) else None
 
 
 def _is_kept_unnamed(module: Module, user: ast.AST | None) -> bool:
@@ -83,9 +95,8 @@ def _file(use: Reference) -> str:
     return use.binding.path if use.binding.kind == "module" else use.path
 
 
-def _follow(use: Reference) -> _Place:
-    node, path = use.node, _file(use)
-    for outer in use.module.scopes.ancestors(use.node):
+def _follow(module: Module, node: ast.AST, path: str) -> _Place:
+    for outer in module.scopes.ancestors(node):
         if (step := _step(outer, node)) is None:
             break
         node, path = outer, normpath(join(path, step))

@@ -1,4 +1,4 @@
-"""Parsed command-line options lost an attribute, which no class defines, and other code still reads it."""
+"""An attribute that no class defines, such as a command-line option, is gone, and other code still reads it."""
 
 from __future__ import annotations
 
@@ -8,12 +8,14 @@ from collections.abc import Iterable, Iterator
 
 from mrverify.check.obligations.context import Context
 from mrverify.check.obligations.finding import At, Finding
+from mrverify.check.side import Side
 from mrverify.model import reflection
 from mrverify.model.module import Module
 from mrverify.model.summary import Use
 from mrverify.model.syntax import last_name, string
 
 _ADDS_OPTION = ("add_argument", "add_option", "addoption")
+_STORE = re.compile(r"\.(\w+)\s*=(?!=)")
 _HOLDS_OPTIONS = re.compile(r"\w*(args|opts|options?|namespace)|ns")
 
 
@@ -36,6 +38,30 @@ def stale_reads(context: Context) -> Iterator[Finding]:
             continue
         for module, node in reads:
             yield Finding("suspect", At(module.path, node.lineno), message, "read what took its place")
+    yield from _never_assigned(context, lost | deleted)
+
+
+def _never_assigned(context: Context, known: set[str]) -> Iterator[Finding]:
+    """Yield the reads with a default of an attribute whose last assignment the change took away."""
+    members = {each.name for each in (*context.lost_members, *context.removed_members)}
+    names = _assigned(context, context.base) - _assigned(context, context.target) - known - members
+    context.search.prepare(names)
+    for name in sorted(names):
+        reads = [
+            (each, node) for each in context.search.modules(name, Use.STRING) for node in _lenient_reads(each, name)
+        ]
+        suppliers = context.search.modules(name, Use.ATTRIBUTE_STORE | Use.DEFINITION | Use.NAME | Use.KEYWORD)
+        if reads and not any(suppliers) and not _is_supplied(context, name, []):
+            message = f"nothing assigns {name} any more, so this may always get its default"
+            for module, node in reads:
+                yield Finding("suspect", At(module.path, node.lineno), message, "read what took its place")
+
+
+def _assigned(context: Context, side: Side) -> set[str]:
+    """Return the attributes that the edited lines of one side seem to assign."""
+    edited = context.edited_lines[side].items()
+    lines = (line for path, numbers in edited for n in numbers for line in side.modules[path].source.lines[n - 1 : n])
+    return {name for line in lines for name in _STORE.findall(line)}
 
 
 def _options(modules: Iterable[Module]) -> set[str]:

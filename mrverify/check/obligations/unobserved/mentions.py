@@ -30,6 +30,8 @@ _IN_MODULE = re.compile(
 # This finds the fields of a template or a format string, and not those of a workflow, a shell or a Helm chart.
 _FIELD = re.compile(r"(?<![${])(?:\{[{%](?!-?\s*\.)[^{}]*\}|\{[\w.\[\]]+[}!:])")
 _NODE_ID = re.compile(r"([\w./-]+\.py)::(\w+)")
+_PATCHES = re.compile(r"""(?:patch|setattr)\(\s*\\?["']$""")
+_ACCESS = re.compile(r"""(setattr|patch\.object|getattr|hasattr|delattr)\(\s*([\w.]+)\s*,\s*\\?["'](\w+)""")
 _ASSIGNS = re.compile(r"\s*=[^=]")
 
 
@@ -104,13 +106,14 @@ class _Judge:
     def _of_words(self, source: Text, imports: QuotedImports, current: str) -> Iterator[Stale]:
         """`current` is the module in which Sphinx looks a name up."""
         text, path = source.text, source.at.path
+        for function, owner, name in _ACCESS.findall(text):
+            word = imports.in_full(f"{owner}.{name}") or f"{owner}.{name}"
+            yield Stale(source, word, self._dotted(word, path, True, function not in ("getattr", "hasattr")))
         for match in WORD.finditer(text):
             if not self._has_clue(word := match[1]):
                 continue
-            before, is_patch = (
-                text[max(0, match.start() - 200) : match.start()],
-                bool(_ASSIGNS.match(text, match.end())),
-            )
+            before = text[max(0, match.start() - 200) : match.start()]
+            is_patch = bool(_ASSIGNS.match(text, match.end()) or _PATCHES.search(before))
             if full := imports.in_full(word) or (current and _IN_MODULE.search(before) and f"{current}.{word}"):
                 yield Stale(source, full, self._dotted(full, path, True, is_patch))
             if _NAMES_MODULE.search(before):

@@ -15,10 +15,12 @@ from mrverify.check.obligations.unobserved.texts import Text
 GLOB = re.compile(r"(?<![\w.*/-])[\w.*/-]+/[\w.-]*\*[\w.*/-]*")
 # What follows one of these is a path, though it is a single word.
 _TAKES_PATHS = re.compile(
-    r"(?:(?:^|[\s:\"'])(?:cd|pushd|cp|mv|rm|ls|find|black|flake8|isort|mypy|pyright|pylint|ruff|pytest|graft|prune|COPY"
-    r"|recursive-include)(?:\s+[\w./=,-]+)*?(?<!\s-[mpk])(?<!install)\s+"
-    r"|(?:paths?|dirs?|directory|folders?|files|include|exclude|src)\s*[:=][\s\w\"',./\[-]*)$"
+    r"(?:(?:(?:^|[;&|:=@-])\s*(?:cd|pushd|cp|mv|rm|ls|find|graft|prune|COPY|recursive-include)"
+    r"|\b(?:black|flake8|isort|mypy|pyright|pylint|ruff|pytest|pycodestyle|pyflakes|bandit|codespell))"
+    r"(?:\s+[\w./=,-]+)*?\s+"
+    r"|(?i:paths?|dirs?|directory|folders?|files|include|exclude|src|sources)\s*[:?]?[:=][\s\w\"',./\[-]*)$"
 )
+_TAKES_MODULES = re.compile(r"\s(?:-[mpk]|--(?:cov|pyargs|package|module|source)|install)\s+$")
 
 
 class Paths:
@@ -51,7 +53,9 @@ class Paths:
         if before.endswith("*") and bare in self._present_endings:
             return ""
         if new := moved_path(self.context.names, word, written_in):
-            return f"is now {new}"
+            return (
+                "" if re.search(r"-packages/(src|lib|python)/", new) else f"is now {new}"
+            )  # It is installed as before.
         is_route = word.startswith("/") and source.kind == "python" and "." not in basename(word)
         old = "" if is_route else self._old_path(bare, beside, source)
         new = self.moves.moved.get(old) or self.moves.folders.get(old) or ""
@@ -60,7 +64,9 @@ class Paths:
     def _is_path(self, word: str, source: Text, before: str) -> bool:
         if "/" in word or "." in word or source.joined:
             return True
-        if source.kind not in ("settings", "tool") or source.is_prose or not _TAKES_PATHS.search(before):
+        before = f"{source.heading} {before}"[-200:]
+        is_command = source.kind in ("settings", "tool") or (source.kind == "python" and source.heading)
+        if not is_command or source.is_prose or not _TAKES_PATHS.search(before) or _TAKES_MODULES.search(before):
             return False
         is_clone = re.search(rf"://\S+/{re.escape(word)}(\.git)?\s", self.context.search.text(source.at.path))
         return not (is_clone and before.rstrip().endswith("cd"))
@@ -80,8 +86,9 @@ class Paths:
         is_telling = "/" in bare or ("." in bare and bare != "__init__.py" and not source.is_prose)
         if is_telling and bare in self._gone and bare not in self._present_endings:
             return self._gone[bare][0]
-        # The pieces of a path may go on past a folder that is gone, to a file that is made later.
-        above = reversed(folders_of(bare)) if source.joined else ()
+        # A path may go on past a folder that is gone, to a file that is made later.
+        is_file = source.kind in ("settings", "tool") and "." in basename(bare) and not source.is_prose
+        above = reversed(folders_of(bare)) if source.joined or is_file else ()
         return next((each for each in above if each in self._gone.get(each, ())), "") or self._in_pieces(bare, source)
 
     def _in_pieces(self, name: str, source: Text) -> str:
@@ -97,7 +104,8 @@ class Paths:
         pattern = pattern.removeprefix("./").lstrip("/")
         for old, new in self.moves.moved.items():
             if _matches(old, pattern) and not _matches(new, pattern) and not self._is_covered(new, pattern, source):
-                is_folder = "**" in pattern and source.kind != "python" and not source.at.path.endswith(".sh")
+                is_argument = re.search(rf"""\w\s+["']?[./]*{re.escape(pattern)}""", source.text)
+                is_folder = "**" in pattern and source.kind != "python" and not is_argument
                 is_alive = is_folder and any(_matches(path, pattern) for path in self.context.target.snapshot.entries)
                 return f"no longer matches {new}, which was {old}", is_alive
         return "", False

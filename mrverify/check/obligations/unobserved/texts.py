@@ -28,6 +28,9 @@ _TOOLS = re.compile(
     r"(.*/)?(\.(github|circleci|buildkite)/.*|\.[\w.-]+|(mkdocs|docker-compose|compose|azure-pipelines)\.ya?ml)"
 )
 _JOINS = re.compile(r"(.*\.)?(path\.join|joinpath|Path)|(osp\.|p)?join")
+_OPENS = ("open", "walk", "listdir", "scandir", "chdir", "copytree", "rmtree", "isdir", "exists", "abspath")
+_SCRATCH = re.compile(r"te?mp|cache|home", re.IGNORECASE)
+_ITEM = re.compile(r"""\s+(-\s+)?["']?[\w./-]+["']?,?\s*""")
 _LONGEST = 4000  # a notebook's or minified line is taken in overlapping pieces
 
 
@@ -43,18 +46,23 @@ class Text(NamedTuple):
     must_resolve: bool = False
     kind: Kind = "python"
     joined: str | None = None  # For the last of the pieces of a path this is all of them, and for the others nothing.
+    heading: str = ""  # This is the key or the command of the list in which the text is an item.
 
 
 def plain_lines(path: str, text: str) -> Iterator[Text]:
     is_prose_file, is_packaging = bool(_PROSE_FILES.fullmatch(path)), path.endswith(("pyproject.toml", "setup.cfg"))
     kind: Kind = "foreign" if _FOREIGN.fullmatch(path) else "tool" if _TOOLS.fullmatch(path) else "settings"
-    for number, line in enumerate(text.split("\n"), 1):
+    heading = ""
+    for number, line in enumerate(text.replace("\\.", ".").split("\n"), 1):  # A path may stand in a regular expression.
+        is_item = bool(_ITEM.fullmatch(line))
+        heading = heading if is_item else line.strip() if line.rstrip().endswith(("[", ":", "=")) else ""
         is_comment = line.lstrip().startswith(("#", "//")) and not line.startswith("#!")
         is_prose_line = is_comment or (is_prose_file and not line.lstrip().startswith(">>>"))
         is_entry = is_packaging and not is_comment and bool(_ENTRY_POINT.fullmatch(line))
         is_name = is_entry or (is_packaging and bool(_LISTS_MODULES.match(line)))
         for start in range(0, len(line), _LONGEST):
-            yield Text(At(path, number), line[start : start + _LONGEST + 500], is_prose_line, is_name, is_entry, kind)
+            piece = line[start : start + _LONGEST + 500]
+            yield Text(At(path, number), piece, is_prose_line, is_name, is_entry, kind, heading=heading * is_item)
 
 
 def rough_strings(path: str, text: str) -> Iterator[Text]:
@@ -77,11 +85,17 @@ def strings(module: Module) -> Iterator[Text]:
         must_resolve = reflection.must_resolve(scopes, node) and not is_caught(module, node)
         is_docstring = parent is not None and is_prose(parent)
         tests = set("\n".join(DOCTEST.findall(text)).split("\n")) if is_docstring else set()
-        joined = _joined(module, node)
+        joined, heading = _joined(module, node), _command(parent, node)
         for offset, line in enumerate(text.split("\n")):
             at = At(module.path, min(node.lineno + offset, node.end_lineno or node.lineno))
             yield Text(
-                at, line[: _LONGEST * 10], is_docstring and line not in tests, is_name, must_resolve, joined=joined
+                at,
+                line[: _LONGEST * 10],
+                is_docstring and line not in tests,
+                is_name,
+                must_resolve,
+                joined=joined,
+                heading=heading,
             )
         if isinstance(parent, ast.Call) and dotted(parent.func).endswith("patch.multiple"):
             for keyword in parent.keywords:
@@ -94,12 +108,20 @@ def _joined(module: Module, node: ast.Constant) -> str | None:
     while (outer := module.scopes.parent(whole)) and whole in _operands(outer):
         whole = outer
     if whole is node:
-        return None
+        is_opened = isinstance(outer, ast.Call) and last_name(outer.func) in _OPENS and outer.args[:1] == [node]
+        return str(node.value) if is_opened and str(node.value).isidentifier() else None
     pieces = list(_pieces(whole))
     at = pieces.index(node)
-    if pieces[at + 1 :] and string(pieces[at + 1]):
+    is_elsewhere = _SCRATCH.search(dotted(getattr(pieces[0], "func", pieces[0])).lower().replace("template", ""))
+    if is_elsewhere or (pieces[at + 1 :] and string(pieces[at + 1])):
         return ""
     return "/".join(reversed(list(map(str, takewhile(bool, map(string, pieces[at::-1]))))))
+
+
+def _command(parent: ast.AST | None, node: ast.Constant) -> str:
+    """Return the strings before this one among a few arguments or items, as a shell would spell them."""
+    items = parent.args if isinstance(parent, ast.Call) else getattr(parent, "elts", [])
+    return " ".join(filter(None, map(string, items[: items.index(node)]))) if len(items) < 30 and node in items else ""
 
 
 def _operands(node: ast.AST) -> list[ast.expr]:
