@@ -70,18 +70,17 @@ CASES = [
         class A:
             def __init__(self, a, b):
                 print(a, b)
+        class B(A):
             @classmethod
             def make(cls):
                 return cls(1, 2)
-        class B(A):
-            pass
         class C(A):
             def __init__(self, x, y):
                 super().__init__(x, y)
-        A.make(), B(3, 4), C(5, 6)
+        B.make(), B(3, 4), C(5, 6)
         """,
         change("self", "b", "a", name="A"),
-        "super().__init__(y, x)\nA.make(), B(4, 3), C(5, 6)",
+        "super().__init__(y, x)\nB.make(), B(4, 3), C(5, 6)",
     ),
     Behaviour(
         "a generator becomes a keyword",
@@ -96,6 +95,13 @@ CASES = [
     Behaviour("an effect would go", "def f(a):\n    pass\nf(g())\n", change(), refused="may have an effect"),
     Behaviour("a default too early", F, change("c", "a", "b"), refused="no valid signature"),
     Behaviour("a new one with no default", F, change("a", "b", "c", "d"), refused="needs a default"),
+    Behaviour(
+        "cls may have another constructor",
+        "class A:\n    def __init__(self, a, b): ...\n    @classmethod\n    def make(cls):\n        return cls(1, 2)\n"
+        "class B(A):\n    def __init__(self, a, b): ...\n",
+        change("self", "b", "a", name="A"),
+        refused=r"ambiguous.*m.py:5 \(cls\)",
+    ),
     Behaviour("a fixture", "def test_a(db):\n    pass\n", change(name="test_a"), refused="the fixture 'db'"),
     Behaviour("a decorator", "@inject\ndef f(a, b):\n    pass\n", change("b", "a"), refused="@inject may pass"),
     Behaviour(

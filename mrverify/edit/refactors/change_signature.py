@@ -17,7 +17,7 @@ from mrverify.edit.errors import Refused, missing, warn
 from mrverify.edit.imports.changes import Changes
 from mrverify.edit.refactors.call_arguments import rearranged_call
 from mrverify.edit.syntax.commas import inside_brackets, parameter_spans, rewritten
-from mrverify.edit.syntax.nodes import last_name
+from mrverify.edit.syntax.nodes import dotted_name, last_name
 from mrverify.edit.syntax.offsets import Edit, word_set
 from mrverify.edit.syntax.scopes import LexicalScope
 from mrverify.edit.syntax.source import SourceFile, is_receiver
@@ -187,10 +187,10 @@ def _users(
                 is_bound(resolver, function, reference),
             )
     if function.name == "__init__":
-        yield from ((reference, function, True) for reference in _constructions(resolver, function))
+        yield from ((reference, function, True) for reference in _constructions(resolver, function, doubts))
 
 
-def _constructions(resolver: ValueResolver, function: LexicalScope) -> Iterator[Reference]:
+def _constructions(resolver: ValueResolver, function: LexicalScope, doubts: Doubts) -> Iterator[Reference]:
     """Yield the calls of the classes that have this `__init__`."""
     heirs = OverrideGroup(resolver, function.holder, "__init__").heirs
     classes = [each for each in heirs if resolver.attribute(Defined(each), "__init__") == Defined(function)]
@@ -215,5 +215,11 @@ def _constructions(resolver: ValueResolver, function: LexicalScope) -> Iterator[
     for source in resolver.workspace.sources(paths):
         for call in source.calls:
             value = resolver.evaluate(source, call.func)
-            if isinstance(value, Defined) and class_of(value) in classes:
+            if not isinstance(value, Defined) or not (named := class_of(value)):
+                continue
+            # `cls(...)` and `type(self)(...)` may make any subclass.
+            is_open = not dotted_name(call.func) or last_name(call.func) in ("cls", "__class__")
+            made = [named, *(each for each in heirs if is_open and named in resolver.lineage(each))]
+            answers = {each in classes for each in made}
+            if doubts.decide(answers.pop() if len(answers) == 1 else None, source, call, source.code(call.func)):
                 yield Reference(source, call.func, source.module, source.span(call)[0])
