@@ -29,6 +29,12 @@ def signature_steps(change: Change) -> Iterator[Step]:
             yield steps.Convert(pair.target.qualname, summary, before, after, is_exact, pair)
         else:
             yield steps.ChangeSignature(pair.target.qualname, f"{new} {details}{followed}", before, after, is_exact)
+    for pair, popped in change.signatures.popped.items():
+        how = "as keyword-only, not from **" if popped.side == NEW else "from **, not as keyword-only"
+        places, is_exact = ((Lines.of(pair.base),), (Lines.of(pair.target),)), not change.comparisons[pair].differences
+        yield steps.ChangeSignature(
+            pair.target.qualname, f"{pair.target} takes {', '.join(popped.names)} {how}", *places, is_exact
+        )
     for called, own in sites.items():
         name = str(called.new if isinstance(called, Signature) else called)
         summary = f"the same arguments are passed in another way in {_calls(own)} of {name}"

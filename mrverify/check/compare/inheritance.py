@@ -30,10 +30,19 @@ class Inheritance:
         self.moves = dict.fromkeys(pair for pair in pairs if self._stays_in_family(pair))
         self.left = {class_of(pair.base.parent) for pair in self.moves if pair.base.parent}
         self.joined = {class_of(pair.target.parent) for pair in self.moves if pair.target.parent}
+        paired = {unit for pair in pairs for unit in (pair.base, pair.target)}
+        # These methods have no counterpart, and hold code that an override had itself on the other side.
+        self.helpers: dict[Unit, None] = {}
+        for side, other, partners, holders in (
+            (base, target, self._partner, self.left),
+            (target, base, self._origin, self.joined),
+        ):
+            found = list(_reached_by_super(side, other, partners, paired))
+            self.helpers |= dict.fromkeys(found)
+            holders.update(class_of(each.parent) for each in found if each.parent)
         self.rebased = [pair for pair in pairs if pair.base.kind == "class" and self._is_rebased(pair)]
         for pair in self.rebased:
             pair.rewrites |= dict.fromkeys(self._changed_bases(pair), ())
-        paired = {unit for pair in pairs for unit in (pair.base, pair.target)}
         # These are the headers of new and removed classes, and what such classes only declare.
         self.accounted = dict.fromkeys(unit for unit in self._scaffolding() if unit not in paired)
 
@@ -73,7 +82,7 @@ class Inheritance:
     def _is_rebased(self, pair: Pair) -> bool:
         """Return whether a class has other bases, and they differ only by classes that members joined or left."""
         old, new = class_of(pair.base), class_of(pair.target)
-        if not self.moves and bool(old.node.bases) == bool(new.node.bases):
+        if not (self.left or self.joined) and bool(old.node.bases) == bool(new.node.bases):
             return False
         before, after = self.base.classes, self.target.classes
         olds, news = before.bases(old), after.bases(new)
@@ -86,7 +95,7 @@ class Inheritance:
             all(_is_explained(self.target, each, self.joined) for each in gained)
             and all(_is_explained(self.base, each, self.left) for each in lost)
             and (bool(gained or lost) or set(map(self.carried, olds)) != set(news))
-            and (bool(self.moves) or [*gained, *lost] == _OBJECT)
+            and (bool(self.left or self.joined) or [*gained, *lost] == _OBJECT)
             and _has_plain_bases(self.base, old)
             and _has_plain_bases(self.target, new)
             and _type_arguments(old) == _type_arguments(new)
@@ -128,6 +137,21 @@ def _across(side: Side, holder: Class, partners: dict[Unit, Unit]) -> Class | No
         return class_of(other)
     ours, theirs = ([n for n in ast.walk(each.node) if isinstance(n, ast.ClassDef)] for each in (unit, other))
     return Class(other.module, theirs[ours.index(holder.node)]) if len(ours) == len(theirs) else None
+
+
+def _reached_by_super(side: Side, other: Side, partners: dict[Unit, Unit], paired: set[Unit]) -> Iterator[Unit]:
+    """Yield the unpaired methods that `super()` gives to a method whose counterpart has most of their words."""
+    names = {unit.name for unit in side.units() if unit.kind == "method" and unit not in paired}
+    for module in side.modules.values():
+        for node in (each for name in sorted(names) for each in module.scopes.attributes(name)):
+            caller = module.unit_at(node) if last_name(getattr(node.value, "func", None)) == "super" else None
+            if caller and caller.parent and caller in partners:
+                found = side.classes.method(class_of(caller.parent), node.attr, skip=1)
+                unit = found.module.by_node.get(found.node) if found and found.module.path in side.modules else None
+                if unit and unit not in paired:
+                    words = {each.text for each in side.tokens(unit) if each.kind in ("attribute", "string")}
+                    if 2 * len(words - {each.text for each in other.tokens(partners[caller])}) <= len(words):
+                        yield unit
 
 
 def _is_explained(side: Side, ancestor: Class | Binding, holders: set[Class]) -> bool:

@@ -84,7 +84,8 @@ class UnreadBodies:
             for pair in pairs
             if self._twins.get(pair.base) is not pair.target or pair.part != "whole" or pair.conversion or pair.rewrites
         }
-        self._read(self._twins.keys() - plain)
+        shared = {pair.target for pair in pairs if pair.is_shared}
+        self._read(self._twins.keys() - {unit for unit in plain if self._twins[unit] not in shared})
 
     def reopen(self, names: Correspondence, aligned: Mapping[Pair, list[Row]]) -> list[Pair]:
         """Read the bodies that hold a word which the comparison of the rest shows to be touched. Return their pairs."""

@@ -7,12 +7,13 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from mrverify.check.normalize.mentions import owner_of, place
+from mrverify.check.normalize.methods import class_of
 from mrverify.check.normalize.usage import Usage
 from mrverify.model import reflection
 from mrverify.model.hierarchy import Class
 from mrverify.model.module import Module, Unit
 from mrverify.model.summary import Use
-from mrverify.model.syntax import Function, decorated_with, is_mangled, last_name
+from mrverify.model.syntax import Function, decorated_with, is_dunder, is_mangled, last_name, parameters, string
 from mrverify.model.tree import Ref, origin, written
 
 _TAKE_THE_CLASS = ("__new__", "__init_subclass__", "__class_getitem__")
@@ -39,6 +40,8 @@ def reached(usage: Usage, node: ast.AST, wanted: Collection[Unit]) -> Reached | 
         module, owner = origin(node.value).unit.module, written(node.value)
         if owner and any(unit.parent and unit.name == spelled.attr for unit in wanted):
             holder = usage.classes.receiver(module, owner)
+            if isinstance(owner, ast.Call) and last_name(owner.func) == "super":
+                return _through_super(usage, node, owner, wanted)
             if isinstance(holder, Class) and (unit := member(usage, holder, spelled.attr)) and unit in wanted:
                 doubt = _doubt_about_member(usage, holder, unit) or _doubt_about_receiver(usage, module, owner, unit)
                 return Reached(
@@ -47,9 +50,36 @@ def reached(usage: Usage, node: ast.AST, wanted: Collection[Unit]) -> Reached | 
     return None
 
 
-def member(usage: Usage, holder: Class, name: str) -> Unit | None:
+def _through_super(usage: Usage, node: ast.Attribute, call: ast.Call, wanted: Collection[Unit]) -> Reached | None:
+    """Return the method that `super()` gives, which must be the same for each class that inherits the call."""
+    classes, caller = usage.classes, origin(node.value).unit
+    parts = getattr(node.value, "parts", None) or getattr(node.value, "args", [])
+    function = caller.module.scopes.places[call].scope.node
+    first = parameters(function.args)[:1] if isinstance(function, Function) and function is caller.node else []
+    holder = class_of(caller.parent) if caller.parent and first and _is_plain_method(caller) else None
+    if holder is None or len(parts) != 2 or len(caller.module.scopes.inner[function].binders[first[0].arg]) > 1:
+        return None
+    if call.args and (
+        classes.named(caller.module, call.args[0]) != holder or not classes.self_of(caller.module, call.args[1])
+    ):
+        return None
+    if (unit := member(usage, holder, node.attr, after=holder)) is None or unit not in wanted:
+        return None
+    others = (each for each in usage.subclasses.family(holder) if member(usage, each, node.attr, holder) is not unit)
+    doubt = next((f"super() gives another {unit.name} to a {each.node.name}" for each in others), "")
+    return Reached(
+        unit, doubt or _doubt_about_replacement(usage, holder, unit) or _doubt_about_privacy(node, unit), parts[1]
+    )
+
+
+def _is_plain_method(unit: Unit) -> bool:
+    return not decorated_with(unit.node, "staticmethod", "classmethod") and unit.name not in _TAKE_THE_CLASS
+
+
+def member(usage: Usage, holder: Class, name: str, after: Class | None = None) -> Unit | None:
     """Return the one statement that gives a class a member, if the lookup ends in the repository."""
-    provider = usage.classes.provider(holder, name)
+    order = usage.classes.mro(holder)
+    provider = usage.classes.provider(holder, name, skip=order.index(after) + 1 if after and after in order else 0)
     owner = provider.module.by_node.get(provider.node) if isinstance(provider, Class) else None
     units = owner.module.by_name.get(f"{owner.qualname}.{name}", []) if owner else []
     return units[0] if len(units) == 1 else None
@@ -70,29 +100,37 @@ def _doubt_about_name(usage: Usage, node: Ref, unit: Unit) -> str:
     return _patch(usage, name)
 
 
-def _patch(usage: Usage, name: str) -> str:
+def _patch(usage: Usage, name: str, ending: str = "") -> str:
     for module, text in usage.mentions.strings(name):
+        if not (string(text) or "").endswith(ending):
+            continue
         if reflection.is_patch_target(module.scopes, text) or reflection.ends_patch_target(module.scopes, text):
             return f"{place((module, text))} may patch it"
     return ""
 
 
 def _doubt_about_member(usage: Usage, holder: Class, unit: Unit) -> str:
-    classes, name = usage.classes, unit.name
-    family = usage.subclasses.family(holder)
-    for each in family:
+    name = unit.name
+    for each in usage.subclasses.family(holder):
         if (found := member(usage, each, name)) is not unit:
             return f"{found or each.node.name} overrides it" if found else f"{each.node.name} may override it"
-    related = {ancestor for each in family for ancestor in classes.lineage(each)}
+    return _doubt_about_replacement(usage, holder, unit)
+
+
+def _doubt_about_replacement(usage: Usage, holder: Class, unit: Unit) -> str:
+    classes, name = usage.classes, unit.name
+    related = {ancestor for each in usage.subclasses.family(holder) for ancestor in classes.lineage(each)}
     if any("__getattribute__" in classes.own_attributes(each) for each in related):
         return "its class has a __getattribute__"
     if wrapper := next((each for each in related if _may_wrap_members(each)), None):
         return f"the metaclass, the decorator or the __init_subclass__ of {wrapper.node.name} may replace it"
     for module, store in usage.mentions.stores(name):
         owner = classes.receiver(module, owner_of(module, store))
-        if owner in related or not isinstance(owner, Class):
+        if owner in related or not (isinstance(owner, Class) or is_dunder(name)):
             return f"{place((module, store))} may replace it"
-    return _patch(usage, name)
+    # Every class has the special methods, so only a patch that names one of these classes says anything.
+    names = [f"{each.node.name}.{name}" for each in related] if is_dunder(name) else [name]
+    return next(filter(None, (_patch(usage, name, each) for each in sorted(names))), "")
 
 
 def _may_wrap_members(holder: Class) -> bool:
@@ -116,8 +154,6 @@ def _doubt_about_receiver(usage: Usage, module: Module, owner: ast.AST, unit: Un
     classes = usage.classes
     if classes.named(module, owner):
         return ""
-    if isinstance(owner, ast.Call) and last_name(owner.func) == "super":
-        return "it is reached through super()"
     if isinstance(owner, ast.Name) and (holder := classes.self_of(module, owner)):
         scope, name = module.scopes.variable(owner, owner.id)
         if len(scope.binders[name]) > 1:

@@ -44,8 +44,10 @@ class Group:
 
 
 class Reshaper:
-    def __init__(self, names: Correspondence, unpaired: tuple[Collection[Unit], Collection[Unit]]) -> None:
-        self.names, self.unpaired = names, unpaired
+    def __init__(
+        self, names: Correspondence, unpaired: tuple[Collection[Unit], Collection[Unit]], inherited: Collection[Unit]
+    ) -> None:
+        self.names, self.unpaired, self.inherited = names, unpaired, inherited
         self.usages = Usage(names.base), Usage(names.target)
         self.proposer = Proposer(self.usages, unpaired)
 
@@ -116,7 +118,7 @@ class Reshaper:
         inlined = {site.use.node for each in group.outcomes for site in each.sites[is_new] if site.unit is unit}
         inlined -= {source(token).node for token in tokens if token.kind in ("reference", "attribute")}
         what = f"{'new' if is_new else 'removed'} {unit.kind} {unit}"
-        if reason := why_it_matters(self.usages[is_new], unit, is_new, inlined):
+        if reason := why_it_matters(self.usages[is_new], unit, is_new, inlined, unit in self.inherited):
             lines = {(unit.path, unit.line)}
             yield Mismatch(set() if is_new else lines, lines if is_new else set(), f"{what}: {reason}")
         if is_new:

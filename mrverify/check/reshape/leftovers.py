@@ -15,16 +15,21 @@ from mrverify.model.failure import is_caught
 from mrverify.model.hierarchy import Class
 from mrverify.model.module import Module, Unit
 from mrverify.model.stdlib import may_use
-from mrverify.model.syntax import Function, last_name
+from mrverify.model.syntax import Function, is_dunder, last_name
 
 _DOCUMENTS = (".md", ".rst", ".txt")
 _LISTS_MEMBERS = re.compile(r"\b(?:dir|vars|getmembers)\(\s*(?:self|cls|type\(self\))|(?:cls|__class__)\.__dict__")
 
 
-def why_it_matters(usage: Usage, unit: Unit, is_new: bool, inlined: Collection[ast.AST]) -> str:
-    """Return how anything but the `inlined` uses may notice that a definition came or went."""
-    reasons = [_at_import(usage, unit), _found_by_name(usage, unit), _in_its_class(usage, unit)]
-    reasons += [_probed(usage, unit) if is_new else _still_used(usage, unit, inlined)]
+def why_it_matters(usage: Usage, unit: Unit, is_new: bool, inlined: Collection[ast.AST], is_inherited: bool) -> str:
+    """Return how anything but the `inlined` uses may notice that a definition came or went.
+
+    For a method that `is_inherited` through `super()`, the rule `changed-lookup` says what its classes make of it.
+    """
+    reasons = [_at_import(usage, unit)]
+    if not is_inherited:
+        reasons += [_found_by_name(usage, unit), _in_its_class(usage, unit), *[_probed(usage, unit)] * is_new]
+    reasons += [] if is_new else [_still_used(usage, unit, inlined)]
     return next((reason for found in reasons for reason in found), "")
 
 
@@ -108,6 +113,10 @@ def _still_used(usage: Usage, unit: Unit, inlined: Collection[ast.AST]) -> Itera
     for module, node in usage.mentions.uses(unit.name):
         if node not in inlined and module.unit_at(node) is not unit and _may_reach(usage, module, node, unit):
             yield f"{place((module, node))} uses it too"
+    if is_dunder(
+        unit.name
+    ):  # Every class has its own, so a string or a file that has the name says nothing of this one.
+        return
     for mention in usage.mentions.strings(unit.name):
         yield f"{place(mention)} names it"
     for path in index.files(unit.name):

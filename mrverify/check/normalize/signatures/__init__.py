@@ -16,6 +16,7 @@ from mrverify.check.match.parameters import propose_signature
 from mrverify.check.normalize.methods import parameter_names, self_name
 from mrverify.check.normalize.signatures.arguments import Passed, acts, in_one_order, passed_by_name, passed_to
 from mrverify.check.normalize.signatures.definitions import given_variables, is_sound, rewrite_definition
+from mrverify.check.normalize.signatures.popped import Popped, popped_keywords
 from mrverify.check.normalize.signatures.signature import NEW, OLD, Signature, has_default
 from mrverify.check.pairs import Pair
 from mrverify.check.side import Side
@@ -53,6 +54,11 @@ class Signatures:
         self._renames = {pair.base.name: pair.target.name for pair in whole if pair.changes_name}
         self._known: dict[ast.AST, Signature | None] = {}
         differing = [pair for pair in pairs if pair.part != "header" and self._differs(pair)]
+        self.popped = {pair: found for pair in differing if (found := self._popped(pair))}
+        for pair, popped in self.popped.items():
+            pair.rewrites |= popped.rewrites
+            pair.variables = popped.variables
+            self._known[pair.base.node] = None
         candidates = {
             pair: self.of(pair.base.module, pair.base.node) for pair in self._pairs.values() if self._is_reshaped(pair)
         }
@@ -71,6 +77,13 @@ class Signatures:
     def _differs(self, pair: Pair) -> bool:
         old, new = self.sides[OLD].skimmed(pair.base), self.sides[NEW].skimmed(pair.target)
         return len(old) != len(new) or any(a.text != b.text for a, b in zip(old, new, strict=True))
+
+    def _popped(self, pair: Pair) -> Popped | None:
+        if self._pairs.get(pair.base.node) is not pair or self._changes_class(pair) or pair.is_shared:
+            return None
+        units = zip(self.sides, (pair.base, pair.target), strict=True)
+        old, new = (routine_of(side.classes, unit.module, unit.node) for side, unit in units)
+        return popped_keywords(self.sides, (old, new)) if old and new else None
 
     def _is_reshaped(self, pair: Pair) -> bool:
         """Return whether the header or the place of a function may call for another form of call."""

@@ -10,12 +10,12 @@ from mrverify.check.normalize.signatures.arguments import acts
 from mrverify.check.normalize.signatures.signature import NEW, OLD, Signature, has_default, same_constant
 from mrverify.check.side import Side
 from mrverify.model.routines import SPREADS, Routine
-from mrverify.model.syntax import is_constant, is_dunder, last_name, parameters
+from mrverify.model.syntax import dotted, is_constant, is_dunder, last_name, parameters
 from mrverify.model.tokens import Token
 from mrverify.model.tree import Variable
 from mrverify.model.type_expressions import is_harmless
 
-_READS_VARIABLES = {"locals", "vars", "eval", "exec", "dir", "_getframe", "currentframe", "stack", "f_locals"}
+_SEE_LOCALS = {"locals": 0, "vars": 0, "dir": 0, "eval": 1, "exec": 1}  # They do with at most so many arguments.
 
 
 def is_sound(sides: tuple[Side, Side], signature: Signature) -> bool:
@@ -36,7 +36,7 @@ def is_sound(sides: tuple[Side, Side], signature: Signature) -> bool:
 def _is_sound_on(sides: tuple[Side, Side], signature: Signature, side: int) -> bool:
     routine, other = signature.routines[side], signature.routines[1 - side]
     listed, shared = routine.signature.parameters, signature.shared(side)
-    if any(last_name(node) in _READS_VARIABLES for node in ast.walk(routine.node)):
+    if reads_variables(routine):
         return False
     acting = [
         name for name, each in listed.items() if has_default(each) and acts(sides[side], routine.module, each.default)
@@ -63,10 +63,21 @@ def _is_sound_on(sides: tuple[Side, Side], signature: Signature, side: int) -> b
     if signature.is_converted and routine.style == "class method" and routine.receiver not in signature.unread(side):
         return False
     replaced = {node.value for node, _ in _attribute_reads(signature, side)}
-    return all(node in replaced for name in signature.unread(side) for node in _uses(routine, name))
+    return all(node in replaced for name in signature.unread(side) for node in uses_of(routine, name))
 
 
-def _uses(routine: Routine, name: str) -> Iterator[ast.AST]:
+def reads_variables(routine: Routine) -> bool:
+    """Return whether a function may look at its variables other than by their names."""
+    for node in ast.walk(routine.node):
+        is_bare = isinstance(node, ast.Call) and isinstance(node.func, ast.Name)
+        if isinstance(node, ast.Call) and is_bare and len(node.args) <= _SEE_LOCALS.get(last_name(node.func), -1):
+            return True
+        if last_name(node) in ("_getframe", "currentframe", "f_locals") or dotted(node) == "inspect.stack":
+            return True
+    return False
+
+
+def uses_of(routine: Routine, name: str) -> Iterator[ast.AST]:
     """Yield the nodes that read a parameter. A bare `super()` reads the first one."""
     scopes = routine.module.scopes
     is_first = list(routine.signature.parameters)[:1] == [name]
@@ -80,7 +91,7 @@ def _uses(routine: Routine, name: str) -> Iterator[ast.AST]:
 def _attribute_reads(signature: Signature, side: int) -> Iterator[tuple[ast.Attribute, str]]:
     """Yield each `self.x` for which the other side has a parameter, with the name of that."""
     routine, names = signature.routines[side], {b: a for a, b in signature.attributes[1 - side].items()}
-    for use in _uses(routine, routine.receiver) if names else ():
+    for use in uses_of(routine, routine.receiver) if names else ():
         outer = routine.module.scopes.parent(use)
         if isinstance(outer, ast.Attribute) and outer.attr in names and isinstance(outer.ctx, ast.Load):
             yield outer, names[outer.attr]
@@ -99,7 +110,7 @@ def rewrite_definition(signature: Signature, side: int) -> Rewrites:
     if signature.is_converted:
         found |= {each: () for each in node.decorator_list if last_name(each) in ("staticmethod", "classmethod")}
     for name, value in signature.constants[side].items():
-        found |= {use: [_copy_at(value, use)] for use in _uses(routine, name)}
+        found |= {use: [_copy_at(value, use)] for use in uses_of(routine, name)}
     scope = other.module.scopes.inner[other.node]
     for read, name in _attribute_reads(signature, side):
         found[read] = [Token("local", name, read.lineno, (scope, name))]

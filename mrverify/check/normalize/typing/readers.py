@@ -8,6 +8,7 @@ from inspect import Signature
 
 from mrverify.check.callers import Caller, callers
 from mrverify.check.side import Side
+from mrverify.model.bindings import Binding
 from mrverify.model.decorators import traits
 from mrverify.model.hierarchy import Callee, Class
 from mrverify.model.module import Module
@@ -19,6 +20,8 @@ from mrverify.model.syntax import Function, decorated_with, last_name
 
 _OF_ANYTHING = ("__annotations__", "get_type_hints", "get_annotations", "__annotate__")
 _OF_SIGNATURES = ("annotation", "return_annotation", "getfullargspec", "get_overloads")
+_ONLY_WITH = {"annotation": ("signature", "Signature", "Parameter"), "getfullargspec": ("annotations",)}
+_LISTS_MODULES = ("import_module", "walk_packages", "iter_modules", "modules", "__import__")
 # These libraries build their behaviour from the annotations of whatever they are handed.
 _LIBRARIES: tuple[str, ...] = (
     "fastapi",
@@ -47,7 +50,7 @@ class Readers:
         self.side.index.prepare([*_OF_ANYTHING, *_OF_SIGNATURES, *_LIBRARIES, *_CHECK_EVERYTHING])
         for word in (*_OF_ANYTHING, *_OF_SIGNATURES):
             use = Use.ATTRIBUTE if word == "annotation" else Use.ATTRIBUTE | Use.NAME | Use.STRING
-            also = ["signature", "Signature"] if "annotation" in word.split("_")[-1:] else []
+            also = _ONLY_WITH.get(word, ())
             for module in self.side.index.modules(word, use, also):
                 found.setdefault(module, set()).add(word)
         return found
@@ -62,7 +65,7 @@ class Readers:
         return any(any(self.side.index.modules(word, Use.CODE)) for word in _CHECK_EVERYTHING)
 
     def may_read_function(self, module: Module, node: Function) -> bool:
-        if self.are_enforced or "signature" in traits(self.classes, module, node) or _is_compiled(node):
+        if self.are_enforced or self._is_read_by_decorator(module, node) or _is_compiled(node):
             return True
         owner = module.scopes.parent(node)
         holder = Class(module, owner) if isinstance(owner, ast.ClassDef) else None
@@ -77,6 +80,17 @@ class Readers:
             return False
         return any(map(self._is_handed_to_a_reader, callers(self.side, Routine(module, node, holder, Signature()))))
 
+    def _is_read_by_decorator(self, module: Module, node: Function) -> bool:
+        """Pluggy and click read a signature, and take only the names from it."""
+        for decorator in node.decorator_list:
+            applied = getattr(decorator, "func", decorator)
+            binding = self.side.resolver.binding(module, applied)
+            is_click = binding is not None and binding.kind == "external" and binding.name.startswith("click.")
+            if not is_click and last_name(applied) not in ("hookimpl", "hookspec"):
+                if "signature" in traits(self.classes, module, node, only=[decorator]):
+                    return True
+        return False
+
     def may_read_variable(self, module: Module, node: ast.stmt) -> bool:
         """Return whether the annotation of a variable of a module or a class may be read."""
         owner = module.scopes.places[node].scope.node
@@ -88,10 +102,17 @@ class Readers:
         return is_general or self._may_read_class(Class(module, owner), is_field=True)
 
     def _is_near_a_reader(self, module: Module, name: str) -> bool:
-        """Return whether code that reads annotations is in this module, or names it or the definition."""
-        index = self.side.index
-        near = {module.path, *index.files(index.module_needle(module.path))} if self._modules else set()
-        return any(each.path in near or (name and each.source.mentions(name)) for each in self._modules)
+        """Return whether code that reads annotations is in this module, names the definition, or holds the module."""
+        program, whole = self.side.program, Binding("module", module.path)
+        for reader in self._modules:
+            mentions = reader.source.mentions
+            if reader is module or (name and mentions(name)):
+                return True
+            if any(map(mentions, ("getmembers", "vars", "dir", "__dict__"))) and any(map(mentions, _LISTS_MODULES)):
+                return True
+            if any(each.name and program.imported(reader, each).binding == whole for each in reader.imports.values()):
+                return True
+        return False
 
     def _may_read_class(self, holder: Class, is_field: bool) -> bool:
         for each in self.side.subclasses.family(holder):

@@ -25,7 +25,9 @@ class _Lookups:
         self.context, self.base, self.target = context, context.base, context.target
         self.inheritance = inheritance = context.change.inheritance
         self.moved = {(pair.base, pair.target) for pair in inheritance.moves}
-        self.touched = [*(unit for pair in self.moved for unit in pair), *inheritance.accounted]
+        self.touched = [*(unit for pair in self.moved for unit in pair), *inheritance.accounted, *inheritance.helpers]
+        outcomes = context.change.outcomes.values()
+        self.inlined = {site.use.node for each in outcomes for sites in each.sites for site in sites}
         # Each of these is by a member's name, and holds classes of the target.
         self.gainers: defaultdict[str, list[Class]] = defaultdict(list)
         self.losers: defaultdict[str, list[Class]] = defaultdict(list)
@@ -100,6 +102,8 @@ class _Lookups:
                 options = [*homes, self.inheritance.counterpart(start) if start else None]
                 new_start = next((each for each in options if each in lineage), None)
                 outer = holder.module.scopes.parent(call)
+                if outer in self.inlined:
+                    continue
                 asked = {outer.attr: names.get(outer.attr, outer.attr)} if isinstance(outer, ast.Attribute) else names
                 for name, new_name in asked.items() if homes or start is None or new_start else ():
                     before = self.base.members.providers(old, name, start)
@@ -125,7 +129,9 @@ class _Lookups:
         if self.inheritance.counterpart(old) == new:
             pairs = filter(None, map(self.context.change.pair_of.get, (*olds, *news)))
             if not any(each in self.inheritance.moves and not each.is_shared for each in pairs):
-                return not any(each in self.inheritance.accounted for each in (*olds, *news))
+                return not any(
+                    each in self.inheritance.accounted or each in self.inheritance.helpers for each in (*olds, *news)
+                )
         return len(olds) == len(news) > 0 and self.moved.issuperset(zip(olds, news, strict=True))
 
     def _is_residue(self, side: Side, providers: Sequence[Provider], name: str) -> bool:

@@ -59,7 +59,11 @@ def _members(context: Context) -> Iterator[tuple[Side, Unit, list[Class]]]:
         (context.target, [pair.target for pair in inheritance.moves], inheritance.heirs.values()),
         (context.base, [pair.base for pair in inheritance.moves], inheritance.heirs.keys()),
     ):
-        added = [each for each in inheritance.accounted if side.modules.get(each.path) is each.module]
+        added = [
+            each
+            for each in (*inheritance.accounted, *inheritance.helpers)
+            if side.modules.get(each.path) is each.module
+        ]
         for unit in (*moved, *added):
             if unit.parent and not (unit.name == "__slots__" and unit in added):
                 holder = class_of(unit.parent)

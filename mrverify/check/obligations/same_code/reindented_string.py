@@ -13,7 +13,8 @@ def find(context: Context) -> Iterator[Finding]:
     for pair, comparison in context.change.comparisons.items():
         for difference in comparison.differences:
             olds = {_unindented(token.text) for token in difference.removed if token.kind == "string"}
-            for token in difference.added:
+            kept = {token.text for token in difference.removed}
+            for token in (each for each in difference.added if each.text not in kept):
                 if token.kind == "string" and "\n" in token.text and _unindented(token.text) in olds:
                     message = f"the indentation inside a string of {pair.target} changed, and with it the string"
                     yield Finding(
