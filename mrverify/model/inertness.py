@@ -93,6 +93,8 @@ class Inertness:
                 self._run(effect, Site(module, node), hook, holder, ast.Call(operand, [other], []), operand)
 
     def _is_unlisted(self, module: Module, node: ast.AST) -> bool:
+        if isinstance(node, ast.Expr) and isinstance(node.value, ast.Call) and module.scopes.places[node].scope.eager:
+            return self._only_checks(module, node.value)
         if isinstance(node, ast.Expr):  # An operator whose result is thrown away is there for what it does.
             return isinstance(node.value, ast.BinOp | ast.UnaryOp | ast.Compare)
         if isinstance(node, ast.Raise | ast.Assert):  # A module that checks something may be imported for that.
@@ -108,6 +110,15 @@ class Inertness:
                 for item in node.items
             )
         return False
+
+    def _only_checks(self, module: Module, call: ast.Call) -> bool:
+        """Return whether a call whose result is thrown away changes nothing, and so can only be there to raise."""
+        target = self.callees.of(module, call.func)
+        if not isinstance(target, Callee | Method):
+            return False
+        callee, this = (target.callee, target.holder) if isinstance(target, Method) else (target, None)
+        has_work = any(isinstance(each, ast.Raise | ast.Assert | ast.Call) for each in _run_by(callee.node))
+        return has_work and not self._body(callee, this).acts
 
     def _name(self, effect: Effect, module: Module, node: ast.Name) -> None:
         place = module.scopes.places[node]

@@ -60,6 +60,7 @@ ROWS: tuple[tuple[tuple[Fact, ...], str], ...] = (
         typer.Option typer.Argument click.Choice click.Path click.File click.IntRange click.Tuple click.style
         rich.console.Console rich.style.Style rich.theme.Theme httpx.URL httpx.Timeout httpx.Limits yarl.URL
         multidict.* aiohttp.ClientTimeout werkzeug.local.LocalProxy blinker.Namespace markupsafe.Markup
+        blinker.Signal click.Option click.Argument
         pluggy.HookspecMarker pluggy.HookimplMarker tenacity.* sqlalchemy.Column sqlalchemy.text
         sqlalchemy.orm.mapped_column sqlalchemy.orm.relationship django.utils.translation.gettext_lazy
         django.urls.path django.urls.re_path django.urls.reverse_lazy django.dispatch.Signal mypy_extensions.Arg

@@ -11,6 +11,7 @@ from mrverify.model import reflection, stdlib
 from mrverify.model.bindings import Binding, Reference
 from mrverify.model.callees import Callees, Listed, arguments_of, assigned_value
 from mrverify.model.effect import Slot
+from mrverify.model.escapes import uses_as_a_whole
 from mrverify.model.hierarchy import Callee, Class
 from mrverify.model.index import Index
 from mrverify.model.module import Module
@@ -20,8 +21,9 @@ from mrverify.model.syntax import Definition, dotted, last_name, string
 _FIXED = (str, bytes, int, float, tuple, frozenset, type, enum.Enum, types.NoneType)
 _MAKES_A_CONSTANT = {"compile", "frozenset", "TypeVar", "ParamSpec", "NewType", "namedtuple", "object", "timedelta"}
 _MAKES_A_CONSTANT |= {"Path", "int", "float", "str", "bool", "bytes", "len", "join", "dirname", "format", "Decimal"}
-_KEEPS = (ast.Assign, ast.AnnAssign, ast.Tuple, ast.List, ast.Return, ast.arguments, ast.ClassDef)
+_KEEPS = (ast.Assign, ast.AnnAssign, ast.Tuple, ast.List, ast.arguments, ast.ClassDef)
 _ONLY_COMPARE = ("isinstance", "issubclass", "cast", "TypeVar", "NewType", "partial", "super", "raises", "parametrize")
+_FETCH_MODULES = ("import_module", "__import__", "modules", "getmodule", "importorskip")
 _DEEPEST = 8
 
 
@@ -145,8 +147,23 @@ class Mutability:
                 if use.slot == slot:
                     return True
             elif not self.classes.self_of(module, owner) and not self.callees.instance_of(module, owner, None):
-                return True
+                if self._may_be_a_value(slot[0], module):
+                    return True
         return bool(module.source.error)
+
+    def _may_be_a_value(self, holder: str, user: Module) -> bool:
+        """Return whether a module can get into a variable: it is handed on somewhere, or is fetched by its name."""
+        if any(map(user.source.mentions, _FETCH_MODULES)):
+            return True
+        if not self.program.is_python(holder):
+            records = (
+                each
+                for each in user.imports.values()
+                if not each.attribute or stdlib.may_be_module(f"{each.module}.{each.attribute}")
+            )
+            return any(each.module.partition(".")[0] == holder.partition(".")[0] for each in records)
+        fetchers = self.index.importers(holder, _FETCH_MODULES)
+        return any(fetchers) or any(uses_as_a_whole(self.resolver, self.index, holder))
 
     def lists_subclasses(self, holder: Class) -> bool:
         """Return whether some code may ask this class for its subclasses."""

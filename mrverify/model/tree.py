@@ -7,7 +7,7 @@ The tree leaves out what the tokens of a unit leave out, and each node remembers
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache
 from typing import NamedTuple, TypeVar
@@ -116,10 +116,12 @@ def written(node: ast.AST) -> ast.AST | None:
     return found if found in unit.module.scopes.places else None
 
 
-@cache
-def _fields(kind: type[ast.AST]) -> tuple[str, ...]:
+def _child_fields(kind: type[ast.AST]) -> tuple[str, ...]:
     """Return the fields of a kind of node that may hold other nodes."""
     return () if kind is ast.Constant else tuple(each for each in kind._fields if each not in _NO_CHILDREN)
+
+
+_fields: Callable[[type], tuple[str, ...]] = cache(_child_fields)
 
 
 def slots(node: ast.AST) -> list[Slot]:

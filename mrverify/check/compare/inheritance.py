@@ -62,8 +62,19 @@ class Inheritance:
         """The base's classes that may look members up in another way, each with its counterpart."""
         roots = {*self.left, *map(self.origin, self.joined), *(class_of(pair.base) for pair in self.rebased)}
         olds = {each for root in roots if root for each in self.base.subclasses.family(root)}
+        # A class whose ancestor could not be imported did not exist, so it has no lookup to keep.
+        olds = {
+            each for each in olds if not any(self._was_absent(one) for one in self.base.classes.foreign_bases(each))
+        }
         ordered = sorted(olds, key=lambda each: (each.module.path, position(each.node)))
         return {old: new for old in ordered if (new := self.counterpart(old))}
+
+    def _was_absent(self, base: Binding) -> bool:
+        """Return whether a base class was to come from a module that only the target has."""
+        module = (
+            self.target.layout.submodule(base.path, base.name.partition(".")[0]) if base.kind == "missing" else None
+        )
+        return module in self.target.modules and module not in self.base.layout.files
 
     def _stays_in_family(self, pair: Pair) -> bool:
         """Return whether a member went to another class from which some class inherits it as it did before."""

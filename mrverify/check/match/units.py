@@ -134,6 +134,8 @@ class _Matcher:
             return
         if bool(old.parent) != bool(new.parent) and not is_conversion and old.kind == "statement":
             return
+        if old.parent and old.names != new.names and _is_placeholder(old) and new.module.source.mentions(old.name):
+            return
         del self.old[old], self.new[new]
         self.partner[old] = new
         self.pairs.append(Pair(old, new, conversion=as_conversion(self.base, old, new) if is_conversion else None))
@@ -205,6 +207,12 @@ def _plain(name: str) -> str:
 
 def _is_overload(unit: Unit) -> bool:
     return decorated_with(unit.node, "overload")
+
+
+def _is_placeholder(unit: Unit) -> bool:
+    """Return whether a variable starts as None, which says nothing of what it may have been renamed to."""
+    value = getattr(unit.node, "value", None)
+    return unit.kind == "variable" and isinstance(value, ast.Constant) and value.value is None
 
 
 def _is_alias(unit: Unit) -> bool:
