@@ -85,6 +85,7 @@ class _Matcher:
         home, area, spelling, skeleton = self._home, self._area, self.spelling, self.skeleton
         self._by(lambda unit: unit.names and (home(unit), unit.kind, unit.names), only_unique=True, aliases=False)
         self._by(lambda unit: (home(unit), unit.names, spelling(unit)))
+        self._callers_of_new_names()
         self._by(lambda unit: (area(unit), unit.names, spelling(unit)), only_unique=True)
         self._by(lambda unit: unit.names and (area(unit), unit.names, skeleton(unit)), only_unique=True)
         self._by(lambda unit: unit.names and (area(unit), _plain(unit.name), skeleton(unit)), only_unique=True)
@@ -95,6 +96,15 @@ class _Matcher:
         self._by(lambda unit: (home(unit), skeleton(unit)))
         self._by(lambda unit: (area(unit), skeleton(unit)), only_unique=True)
         self._by(lambda unit: unit.kind == "class" and (area(unit), unit.names), only_unique=True)
+
+    def _callers_of_new_names(self) -> None:
+        """Pair by name a method that uses a new name. If its whole body was extracted, it would look renamed."""
+        fresh = {unit.name for unit in self.new} - {unit.name for unit in self.old}
+
+        def may_call(unit: Unit) -> bool:
+            return unit in self.old or any(token.text in fresh for token in self.target.tokens(unit))
+
+        self._by(lambda unit: unit.kind == "method" and may_call(unit) and (self._home(unit), unit.names), True)
 
     def _home(self, unit: Unit) -> Hashable:
         """The file or class, in the target's terms."""
