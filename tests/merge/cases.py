@@ -414,12 +414,6 @@ STOPS = [
         {CART_PY: ("    if net >", "    due = 3\n    if net >")},
         stops="another due",
     ),
-    case(
-        "swapped parameters",
-        {CART_PY: ('items, owner="ann"', "owner, items"), APP: ("Cart([10", "Cart('ann', [10")},
-        script("from shop.cart import Cart\n\nCart([1], 'bo')\n"),
-        stops="parameters",
-    ),
     case("copied to two files", MOVE | {"shop/quotes.py": PRICES}, DISCOUNT, stops="price"),
     case(
         "moved to different files",

@@ -1,6 +1,6 @@
 """Work on one side, and on the other a refactor of classes, signatures or control flow."""
 
-from tests.merge.cases import APP, CART_PY, case
+from tests.merge.cases import APP, CART_PY, case, script
 from tests.merge.harness import Case
 from tests.merge.shop import FIELDS, LOGGER, MOVE, PRICE, PRICES
 
@@ -28,9 +28,30 @@ PAD = {
     APP: "from text import pad\n\nprint(pad('a', 3, '.'))\n",
 }
 SWAP = {"text.py": ("word, width, fill", "word, fill, width"), APP: ("3, '.'", "'.', 3")}
-MORE = {"more.py": "from text import pad\n\nprint(pad('b', 4, '-'))\n"}
+MORE = {
+    "more.py": "from text import pad\n\nprint(pad('b', len(pad('c', 4, '+')), '-'))\n",
+    APP: ("from text", "import more\nfrom text"),
+}
 
 MERGES = [
+    case(
+        "new instance with the old order of parameters",
+        {CART_PY: ('items, owner="ann"', "owner, items"), APP: ("Cart([10", "Cart('ann', [10")},
+        script("from shop.cart import Cart\n\nprint(vars(Cart([1], 'bo')))\n"),
+    ),
+    Case("new call with the old order of parameters", PAD, SWAP, MORE, has={"more.py": "'c', width=4, fill='+'"}),
+    Case(
+        "new call in a file whose other calls were reordered",
+        PAD,
+        SWAP,
+        {APP: ("pad\n\n", "pad\n\nprint(pad('b', 2, '-'))\n\n# One\n")},
+    ),
+    Case(
+        "edit of a function whose parameters changed places",
+        PAD,
+        SWAP,
+        {"text.py": ("ljust(width, fill)", "ljust(width, fill)\n\n\nprint(pad('z', 2, '_'))")},
+    ),
     case("edit of a method that went to a mixin", MIXIN, {CART_PY: ("len(self.items)", "len(self.items) + 1")}),
     case("new call of a method that went to a mixin", MIXIN, {CART_PY: ("_fields(2)", "_fields(2) | self._fields(0)")}),
     Case("new call of a pulled-up method", SHAPES, PULL_UP, {APP: ("Disc().area()", "Disc().area() + Disc().area()")}),
@@ -47,5 +68,9 @@ STOPS = [
         "double",
     ),
     Case("assignment that an inlined variable would see", COPY, INLINE_COPY, {APP: ("print(2)", "n = 2")}, "rewritten"),
-    Case("new call with the old order of parameters", PAD, SWAP, MORE, "the parameters of pad changed"),
+    Case(
+        "new call that spreads its arguments",
+        *(PAD, SWAP, {"more.py": "from text import pad\n\nprint(pad('b', *[4, '-']))\n"}),
+        "the parameters of pad changed",
+    ),
 ]

@@ -26,6 +26,7 @@ class NewSignature(NamedTuple):
     old: Signature  # with the renames applied
     new: Signature
     renames: dict[str, str]
+    is_verified: bool  # whether `check` has shown that the same function takes its arguments in another way
 
 
 def _signature(function: Function, renames: dict[str, str]) -> Signature:
@@ -50,7 +51,7 @@ def new_signatures(steps: Steps) -> dict[Unit, NewSignature]:
     for unit, _, old_name, new_name, is_parameter in steps.variables():
         if is_parameter:
             renames[unit][old_name] = new_name
-    found = {}
+    found, verified = {}, {pair.base for pair, each in steps.change.signatures.changed.items() if not each.is_converted}
     for old, new in steps.partner.items():
         new = steps.delegates.get(old, new)
         if isinstance(old.node, Function) and isinstance(new.node, Function):
@@ -70,7 +71,7 @@ def new_signatures(steps: Steps) -> dict[Unit, NewSignature]:
                     after if decorated_with(new.node, "staticmethod") else _without(after, set(after.positional[:1]))
                 )
             if before != after or renames[old] or (old.kind != new.kind and old not in steps.conversions):
-                found[old] = NewSignature(old, before, after, renames[old])
+                found[old] = NewSignature(old, before, after, renames[old], old in verified)
     return found
 
 
@@ -119,9 +120,29 @@ def _known_call(reader: Reader, call: ast.Call, change: NewSignature) -> None:
             new, reader.is_affected = change.renames[keyword.arg], True
             step = f"the parameter {keyword.arg} of {change.unit} is now {new}"
             reader.respell(reader.find(keyword, keyword.arg), new, keyword.lineno, step)
-    if not reader.is_mending and not _binds_alike(call, change):
+    if not reader.is_mending and not _binds_alike(call, change) and not _name_arguments(reader, call, change):
         for line in set(map(line_of, [call, *call.args, *call.keywords])):
             reader.doubts[line].append(f"the parameters of {change.unit} changed, and this call has the old ones")
+
+
+def _name_arguments(reader: Reader, call: ast.Call, change: NewSignature) -> bool:
+    """Pass by keyword the arguments whose parameters have moved, if that is enough. They still run in their order."""
+    names = change.old.positional[: len(call.args)]
+    kept = next((at for at in range(len(names)) if names[: at + 1] != change.new.positional[: at + 1]), len(names))
+    is_spread = any(isinstance(each, ast.Starred) for each in call.args) or not all(k.arg for k in call.keywords)
+    is_unbound = reader.version.classes.named(reader.module, getattr(call.func, "value", call))
+    named = [ast.keyword(name, value) for name, value in zip(names[kept:], call.args[kept:], strict=False)]
+    if not change.is_verified or is_spread or is_unbound or len(names) < len(call.args):
+        return False
+    if not change.new.by_keyword.issuperset(names[kept:]):
+        return False
+    if not _binds_alike(ast.Call(call.func, call.args[:kept], [*named, *call.keywords]), change):
+        return False
+    for keyword in named:
+        start, step = reader.start(keyword.value), f"{keyword.arg} is passed to {change.unit} by keyword"
+        reader.respell(start, f"{keyword.arg}=", start.line, step)
+    reader.is_affected = True
+    return True
 
 
 def _fields(reader: Reader, call: ast.Call, callee: Class) -> None:
@@ -146,7 +167,7 @@ def _fits(call: ast.Call, signature: Signature) -> bool:
 
 
 def _binds_alike(call: ast.Call, change: NewSignature) -> bool:
-    _, old, new, renames = change
+    _, old, new, renames, _ = change
     if old == new:
         return True
     named = {renames.get(each.arg, each.arg) for each in call.keywords if each.arg}
