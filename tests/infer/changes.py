@@ -55,6 +55,14 @@ MAKER = """
         assert n > 1
         return Order([])
     """
+PAD = """
+    def pad(word, width, fill):
+        return word.ljust(width, fill)
+
+
+    def row(size):
+        return pad("a", size, ".")
+    """
 LOGGED = """
     import logging
 
@@ -102,7 +110,73 @@ def changed_lines(history, old, new):
 
 
 MOVE = "move(ORDERS, ['TAX', 'total'], PRICES)"
+EXTRACT = "extract_function(ORDERS, 'Order.fields', 'summary', first='found = {', last='if with_total')"
+MIXIN = "pull_up(ORDERS, ['Order.describe', 'Order.fields'], 'Output', to='shop/output.py')"
 MIXED = [
+    Mixed(
+        "an edit in an extracted function",
+        EXTRACT,
+        "edit(ORDERS, 'len(self.prices)', 'len(self.prices) + 1')",
+        ['-        found = {"count": len(self.prices)}', '+        found = {"count": len(self.prices) + 1}'],
+    ),
+    Mixed(
+        "an edit beside a renamed parameter of an extracted function",
+        f"{EXTRACT}; rename(ORDERS, {{'Order.summary.with_total': 'is_full', 'Order.summary.found': 'row'}})",
+        "edit(ORDERS, '= total(self.prices)', '= -total(self.prices)')",
+        ['-            row["total"] = total(self.prices)', '+            row["total"] = -total(self.prices)'],
+    ),
+    Mixed(
+        "a statement added to an extracted function",
+        EXTRACT,
+        "edit(ORDERS, '        if with_total', '        print(len(found))\\n        if with_total')",
+        ["+        print(len(found))"],
+    ),
+    Mixed(
+        "a statement taken from an extracted function",
+        "extract_function('maker.py', 'make', 'announce', first='print(1', last='assert')",
+        "edit('maker.py', '    print(\"making\", n)\\n', '')",
+        ['-    print("making", n)'],
+        {"maker.py": MAKER.replace("        print(", "        print(1, n, n + 1)\n        print(")},
+    ),
+    Mixed(
+        "an edit in an inlined function",
+        "inline('tags.py', 'Tags.render')",
+        "edit('tags.py', 'self.owner.name', 'self.owner.title')",
+        ["-        name = self.owner.name", "+        name = self.owner.title"],
+        {"tags.py": TAGS},
+    ),
+    Mixed(
+        "an edit of a call whose arguments changed places",
+        "change_signature('pad.py', 'pad', ['word', 'fill', 'width'])",
+        "edit('pad.py', '\".\", size', '\".\", size + 1')",
+        ['-    return pad("a", width=size, fill=".")', '+    return pad("a", ".", size + 1)'],
+        {"pad.py": PAD},
+    ),
+    Mixed(
+        "an edit of a function whose parameters became keywords",
+        "change_signature('pad.py', 'pad', ['word', '*', 'width', 'fill'])",
+        "edit('pad.py', 'ljust', 'rjust')",
+        ["-    return word.ljust(width, fill)", "+    return word.rjust(width, fill)"],
+        {"pad.py": PAD},
+    ),
+    Mixed(
+        "an edit beside new annotations",
+        "edit('pad.py', 'row(size)', 'row(size: int) -> str')",
+        "edit('pad.py', 'size, ', 'size + 1, ')",
+        ['-    return pad("a", size, ".")', '+    return pad("a", size + 1, ".")'],
+        {"pad.py": PAD},
+    ),
+    Mixed(
+        "an edit in a mixin, and a new method of it",
+        f"{MOVE}; {MIXIN}",
+        "edit('shop/output.py', '(True)', '(False)')\n"
+        "insert('shop/output.py', 'def __len__(self): ...', after='Output.fields')",
+        [
+            "-        return json.dumps(self.fields(True))",
+            "+        return json.dumps(self.fields(False))",
+            "+    def __len__(self): ...",
+        ],
+    ),
     Mixed("an edit in moved code", MOVE, "edit(PRICES, '0.2', '0.25')", ["-TAX = 0.2", "+TAX = 0.25"]),
     Mixed(
         "renames on the edited line",
@@ -184,7 +258,7 @@ MIXED = [
     Mixed(
         "an import that only annotations need after the edit",
         "rename('make.py', {'make': 'build'})",
-        "edit('make.py', 'Order([])', 'None')\n"
+        "edit('make.py', 'Order([])', '0')\n"
         "edit('make.py', 'from shop', 'from typing import TYPE_CHECKING\\n\\nif TYPE_CHECKING:\\n    from shop')",
         [
             "-from shop.orders import Order",
@@ -192,7 +266,7 @@ MIXED = [
             "+if TYPE_CHECKING:",
             "+    from shop.orders import Order",
             "-    return Order([])",
-            "+    return None",
+            "+    return 0",
         ],
         {"make.py": MAKER},
     ),

@@ -47,6 +47,13 @@ def calls(text):
         ["move_module('shop/orders.py', 'shop/sales/orders.py')"],
         ["move_module('shop', 'store')"],
         [
+            "extract_function('shop/orders.py', 'Order.fields', 'Order.row', "
+            "first='found = {\"count\": len', last='if with_total:')"
+        ],
+        ["inline('shop/orders.py', 'TAX')"],
+        ["pull_up('shop/orders.py', ['Order.describe', 'Order.fields'], 'Output')"],
+        ["change_signature('shop/orders.py', 'Order.fields', ['self', '*', 'with_total'])"],
+        [
             "rename('shop/orders.py', {'TAX': 'RATE'})",
             "method_to_function('shop/orders.py', {'Order.fields': 'fields_of'})",
             "split('shop/orders.py', {'prices': ['RATE', 'total'], 'model': ...})",
@@ -106,6 +113,21 @@ def test_a_helper_that_leads_away_from_the_target_is_not_used(history):
     base = history.commit({"shop/orders.py": f"def total():\n{notes}    return 1\n"})
     target = change(history, "edit(ORDERS, 'def total', 'def gross')")
     assert calls(inferred(history, base, target)) == ["edit('shop/orders.py', 'def total():\\n', 'def gross():\\n')"]
+
+
+def test_a_replacement_that_repeats_is_one_call(history):
+    base = history.commit(
+        {"notes.md": "".join(f"Step {n} is the job of OldName.\n\nIt is done.\n\n" for n in range(5))}
+    )
+    step = "edit('notes.md', 'OldName', 'NewName', count=5)"
+    assert calls(inferred(history, base, change(history, step))) == [step]
+
+
+def test_an_edit_of_a_long_line_quotes_only_its_surroundings(history):
+    words = " ".join(f"word{number}" for number in range(40))
+    base = history.commit({"notes.md": f"{words}\n"})
+    (call,) = calls(inferred(history, base, change(history, "edit('notes.md', 'word20', 'other')")))
+    assert "word19 other word21" in call and "word10" not in call and "word30" not in call
 
 
 def test_a_folder_moves_as_one_when_the_folder_around_it_cannot(history):

@@ -52,7 +52,7 @@ def test_a_move_that_would_break_without_its_edit_stays_with_it(history):
 
 def test_methods_that_went_to_a_new_class_wait_for_it(history):
     base = history.commit(SHOP)
-    carry = "insert(ORDERS, 'class Base:\\n' + extract(ORDERS, 'Order.fields'), before='Order')"
+    carry = "insert(ORDERS, 'class Base(dict):\\n' + extract(ORDERS, 'Order.fields'), before='Order')"
     target = change(history, f"{MOVE}\n{carry}\ndelete(ORDERS, 'Order.fields'); edit(ORDERS, 'Order:', 'Order(Base):')")
     assert split(history, base, target).verdict == "mechanical"
     assert history.git("diff", "--name-only", "new~", "new") == "shop/orders.py"

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from mrverify.infer.pairing import Pairing
-from mrverify.infer.script.calls import File, ScriptCall, parts
+from mrverify.infer.script.calls import File, Printer, ScriptCall, parts
 from mrverify.infer.script.proposals import Proposal, Stage
 from mrverify.infer.script.trial import TrialCheckout
 from mrverify.vcs import Snapshot, changed_paths
@@ -14,6 +14,7 @@ from mrverify.vcs import Snapshot, changed_paths
 _MOST_PASSES = 8
 _MANY = 3  # files to leave, past which leaving all is worth a try
 _TAKE_LEAVE = {f"project.{name}" for name in ("rename", "move", "split", "move_module", "method_to_function")}
+_TAKE_LEAVE |= {f"project.{name}" for name in ("inline", "move_method", "change_signature")}
 
 
 class _Outcome(NamedTuple):
@@ -40,9 +41,13 @@ class CallChooser:
     def _take(self, proposal: Proposal) -> list[ScriptCall]:
         bench = self._bench
         outcomes = [outcome for calls in proposal.variants for outcome in self._outcomes(calls)]
-        best = min(outcomes, key=self._cost, default=None)
+        best = min(outcomes, key=self._length if proposal.must_shorten else self._cost, default=None)
         if best and best.tree.entries != bench.tree.entries:
-            if bench.distance(best.tree) <= bench.distance(bench.tree) + proposal.slack:
+            if (
+                self._length(best) < bench.gap(bench.tree)
+                if proposal.must_shorten
+                else bench.distance(best.tree) <= bench.distance(bench.tree) + proposal.slack
+            ):
                 bench.go_to(best.tree)
                 return list(best.calls)
         return [call for piece in proposal.pieces for call in self._take(piece)]
@@ -71,3 +76,7 @@ class CallChooser:
     def _cost(self, outcome: _Outcome) -> int:
         """A word that is still wrong takes an edit to mend, which is longer than an argument."""
         return 4 * self._bench.distance(outcome.tree) + sum(1 for call in outcome.calls for _ in parts(call))
+
+    def _length(self, outcome: _Outcome) -> int:
+        """A call counts half, as it says more than an exact edit of its length, and outlasts a rebase better."""
+        return self._bench.gap(outcome.tree) + sum(len(Printer({}).statement(call)) for call in outcome.calls) // 2

@@ -4,22 +4,23 @@ from __future__ import annotations
 
 import hashlib
 import os
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from posixpath import dirname
 
 from mrverify.infer.script.calls import Code, File, Printer, ScriptCall, blob, helper, on_disk, path_method
 from mrverify.infer.script.exact import replacements
+from mrverify.infer.script.repeats import repeated_replacements
 from mrverify.infer.script.trial import TrialCheckout
 from mrverify.infer.untangle.draft import text_of
 from mrverify.vcs import Snapshot, changed_paths
-from mrverify.vcs.diff import file_changes
+from mrverify.vcs.diff import Hunk, file_changes
 
 _LINK, _SUBMODULE, _EXECUTABLE = "120000", "160000", "100755"
 
 
 def close_the_gap(bench: TrialCheckout, emptied: Collection[str]) -> list[ScriptCall]:
     """`emptied` are files from which the script has moved all the code, including any that is added later."""
-    edits = _edits_that_work(bench, emptied)
+    edits = _repeated_edits(bench) + _edits_that_work(bench, emptied)
     tree, goal = bench.tree, bench.goal
     paths = changed_paths(tree, goal)
     whole = [path for path in paths if not _is_same_content(tree, goal, path)]
@@ -36,16 +37,31 @@ def close_the_gap(bench: TrialCheckout, emptied: Collection[str]) -> list[Script
     return edits + calls
 
 
+def _edited_texts(tree: Snapshot, goal: Snapshot) -> Iterator[tuple[str, str, str, Sequence[Hunk]]]:
+    for old, path, hunks in file_changes(tree, goal):
+        if path and old == path and hunks and _is_text(tree, path) and _is_text(goal, path) and tree.read(path):
+            yield path, text_of(tree, path), text_of(goal, path), hunks
+
+
+def _repeated_edits(bench: TrialCheckout) -> list[ScriptCall]:
+    calls = [
+        helper("edit", File(path), old, new, count=count)
+        for path, before, after, hunks in _edited_texts(bench.tree, bench.goal)
+        for old, new, count in repeated_replacements(before, after, hunks)
+    ]
+    calls = [call for call in calls if bench.run([call])]
+    bench.tree = bench.result() if calls else bench.tree
+    return calls
+
+
 def _edits_that_work(bench: TrialCheckout, emptied: Collection[str]) -> list[ScriptCall]:
     """Make the edits. A file for which they do not give the goal's very bytes is left as it was."""
     tree, goal, edits = bench.tree, bench.goal, {}
-    for old, path, hunks in file_changes(tree, goal):
-        if path and old == path and hunks and _is_text(tree, path) and _is_text(goal, path) and tree.read(path):
-            pairs = replacements(text_of(tree, path), text_of(goal, path), hunks)
-            calls = [helper("edit", File(path), *pair) for pair in pairs]
-            is_husk = path in emptied and _size(calls) > _size([helper("write", File(path), text_of(goal, path))])
-            if not is_husk:
-                edits[path] = calls
+    for path, before, after, hunks in _edited_texts(tree, goal):
+        calls = [helper("edit", File(path), *pair) for pair in replacements(before, after, hunks)]
+        is_husk = path in emptied and _size(calls) > _size([helper("write", File(path), after)])
+        if not is_husk:
+            edits[path] = calls
     while edits:
         failed = [path for path, calls in edits.items() if not bench.run(calls)]
         made = bench.result()

@@ -23,6 +23,7 @@ class Proposal:
     variants: Sequence[Sequence[ScriptCall]]  # the best one is taken
     pieces: Sequence[Proposal] = ()  # to try one by one if none helps
     slack: int = 0  # how far it may lead from the goal, for the sake of what it makes possible
+    must_shorten: bool = False  # It keeps the same words, so it is judged by the exact edits that it saves.
 
 
 def _only(*calls: ScriptCall) -> Proposal:
@@ -96,7 +97,8 @@ def _with_reexport(change: Change, call: ScriptCall, pairs: Sequence[Pair]) -> l
     """The call, and its form that re-exports if the old module still has one of the names."""
     module = change.target.modules.get(change.file_moves.namesake(pairs[0].base.path) or "")
     is_kept = module is not None and any(pair.base.name in module.binders for pair in pairs if pair.base.name)
-    return [[call], [call.using(reexport=True)]] if is_kept else [[call]]
+    warns = module is not None and "__getattr__" in module.binders
+    return [[call], *[[call.using(reexport=True)]] * is_kept, *[[call.using(reexport="deprecated")]] * warns]
 
 
 def _departures(change: Change) -> dict[str, dict[str, list[Pair]]]:
@@ -230,5 +232,3 @@ def _words(lines: Sequence[str]) -> str:
 
 
 Stage = Callable[[Change], Iterator[Proposal]]
-# A name that was taken in its old file may be free in its new one, so renames get a second turn.
-STRUCTURE: tuple[Stage, ...] = (renames, conversions, packages, modules, moves, other_files, blocks, renames, orders)

@@ -70,6 +70,6 @@ def _constants(paths: Sequence[str]) -> dict[str, str]:
         options = [re.sub(r"[^A-Z0-9]+", "_", option.upper()).strip("_") for option in options]
         taken = {*names.values(), "BASE", "TARGET", "BASE_COMMIT", "TARGET_COMMIT"}
         name = next((option for option in options if option.isidentifier() and option not in taken), "")
-        if name and uses >= 3 and len(path) > len(name) + 6:
+        if name and uses * (len(path) + 2 - len(name)) > len(path) + len(name) + 20:
             names[path] = name
     return names

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from mrverify.check.match.files import stem
 from mrverify.errors import MrverifyError
 from mrverify.infer.pairing import pairing
-from mrverify.infer.script import proposals
+from mrverify.infer.script import proposals, reshapings
 from mrverify.infer.script.calls import ScriptCall, parts
 from mrverify.infer.script.choose import CallChooser
 from mrverify.infer.script.files import close_the_gap
@@ -23,8 +23,15 @@ from mrverify.replay.scratch import open_scratch
 from mrverify.settings import load_settings
 from mrverify.vcs import Repository
 
-_STRUCTURE = "Moves and renames"
-_TIDYING = "Prose, imports and layout"
+# A name that was taken in its old file may be free in its new one, and a new helper has the names of its caller's
+# variables, so renames get a second turn.
+_STAGES: tuple[proposals.Stage, ...] = (
+    *(proposals.renames, proposals.conversions, proposals.packages, proposals.modules, proposals.moves),
+    *(proposals.other_files, reshapings.pull_ups, reshapings.method_moves, proposals.blocks),
+    *(reshapings.inlinings, reshapings.extractions, proposals.renames, reshapings.signatures, proposals.orders),
+)
+_STRUCTURE = "Refactors"
+_TIDYING = "Exact edits that `check` accounts for"
 _LOGIC = "LOGIC EDITS: up to here the change leaves no residue. What follows needs a review."
 
 
@@ -68,10 +75,10 @@ def _sections(repo: Repository, base: str, target: str, on_step: Callable[[str],
         bench = TrialCheckout(scratch)
         steps = CallChooser(bench, pair)
         bench.aim_at(middle.id)
-        structure = steps.take(proposals.STRUCTURE)
+        structure = steps.take(_STAGES)
         tidying = steps.take([proposals.comments]) + close_the_gap(bench, set(_emptied(structure)))
         bench.aim_at(target)
-        logic = steps.take(proposals.STRUCTURE)
+        logic = steps.take(_STAGES)
         logic += close_the_gap(bench, set(_emptied(logic)))
     return [ScriptSection(_STRUCTURE, structure), ScriptSection(_TIDYING, tidying), ScriptSection(_LOGIC, logic)]
 

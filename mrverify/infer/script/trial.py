@@ -13,6 +13,7 @@ from typing import Any
 from mrverify.edit import Project, Refused
 from mrverify.infer.script.calls import Printer, ScriptCall
 from mrverify.infer.script.render import EXPECT, MODULES
+from mrverify.infer.script.repeats import gap, placed_lines
 from mrverify.replay.scratch import Scratch
 from mrverify.vcs import Snapshot, changed_paths
 
@@ -25,6 +26,7 @@ class TrialCheckout:
         self.base = self.tree = self.goal = scratch.repo.snapshot(scratch.base.id)
         self.refusal = ""  # why the last call that failed did so
         self._words: dict[str, Counter[bytes]] = {}
+        self._gaps: dict[object, int] = {}
         self._names: dict[str, Any] = {name: importlib.import_module(name) for name in MODULES}
         self._names |= {"Path": Path, "Refused": Refused, "root": self.root, "project": Project(self.root)}
         exec(EXPECT, self._names)
@@ -75,6 +77,18 @@ class TrialCheckout:
             everywhere.update(surplus)
             total += sum(map(abs, surplus.values())) + _FILE * ((path in tree.entries) != (path in self.goal.entries))
         return total + sum(map(abs, everywhere.values()))
+
+    def gap(self, tree: Snapshot) -> int:
+        """Return about how long the exact edits from a tree to the goal would be."""
+        total = 0
+        for path in changed_paths(tree, self.goal):
+            key = tree.entries.get(path), self.goal.entries.get(path)
+            if key not in self._gaps:
+                sides = zip((tree, self.goal), key, strict=True)
+                texts = (side.read(path).decode("latin-1") if entry and entry.is_file else "" for side, entry in sides)
+                self._gaps[key] = gap(*map(placed_lines, texts))
+            total += self._gaps[key]
+        return total
 
     def _words_in(self, tree: Snapshot, path: str) -> Counter[bytes]:
         entry = tree.entries.get(path)

@@ -136,14 +136,16 @@ def undo_edits(change: Change, draft: Draft, pairs: Iterable[Pair], residue: Lin
         with suppress(Refused):
             source = draft.source(pair.target.path)
             span = _span(source, own_lines(pair.target))
-            edited = _statements(pair.base, residue.get(("base", pair.base.path), ())) if residue else pair.base.lines
+            edited = (
+                whole_statements(pair.base, residue.get(("base", pair.base.path), ())) if residue else pair.base.lines
+            )
             translator(pair.base.path).translate(pair.base, pair, set(pair.base.lines).difference(edited))
             olds = _in_place_of(pair, translator(pair.base.path), source.text[slice(*span)])
             olds = {number: with_newline(line, source.newline) for number, line in olds.items()}
             text = "".join(olds.values())
             if residue:
                 news = dict(zip(own_lines(pair.target), split_lines(source.text[slice(*span)]), strict=True))
-                added = _statements(pair.target, residue.get(("target", source.path), ()))
+                added = whole_statements(pair.target, residue.get(("target", source.path), ()))
                 blend = "".join(_blended(olds, news, set(edited), added))
                 text = blend if pair.target.members or _parses(blend) else text
             edits[source.path].append(Edit(*span, text))
@@ -165,11 +167,27 @@ def _blended(olds: dict[int, str], news: dict[int, str], edited: set[int], added
     """The target's lines where only layout or prose differs, and the base's elsewhere."""
     old, new = list(olds), list(news)
     for _, a, b, c, d in SequenceMatcher(None, list(olds.values()), list(news.values()), False).get_opcodes():
-        is_logic = not edited.isdisjoint(old[a:b]) or not added.isdisjoint(new[c:d])
-        yield from (olds[n] for n in old[a:b]) if is_logic else (news[n] for n in new[c:d])
+        was, now = old[a:b], new[c:d]
+        if edited.isdisjoint(was) and added.isdisjoint(now):
+            yield from map(news.__getitem__, now)
+            continue
+        # A mechanical change that only touches the edit, such as a new signature above it, stays.
+        (old_head, old_tail), (new_head, new_tail) = _clear_ends(was, edited), _clear_ends(now, added)
+        is_replaced = not edited.isdisjoint(was) and not added.isdisjoint(now)
+        head = (old_head, new_head) if is_replaced and old_head and new_head else (0, 0)
+        tail = (old_tail, new_tail) if is_replaced and old_tail and new_tail else (0, 0)
+        yield from map(news.__getitem__, now[: head[1]])
+        yield from map(olds.__getitem__, was[head[0] : len(was) - tail[0]])
+        yield from map(news.__getitem__, now[len(now) - tail[1] :])
 
 
-def _statements(unit: Unit, lines: Collection[int]) -> set[int]:
+def _clear_ends(numbers: list[int], marked: set[int]) -> tuple[int, int]:
+    """Return how many lines stand before the first marked one, and after the last."""
+    found = [at for at, number in enumerate(numbers) if number in marked] or [0]
+    return found[0], len(numbers) - 1 - found[-1]
+
+
+def whole_statements(unit: Unit, lines: Collection[int]) -> set[int]:
     """These lines, widened to whole statements or headers, which may have been wrapped in another way."""
     found = set(lines)
     for node in ast.walk(unit.node):

@@ -16,7 +16,7 @@ from mrverify.check.ledger.labels import Ledger
 from mrverify.check.pairs import Pair
 from mrverify.edit import Refused
 from mrverify.infer.pairing import Pairing
-from mrverify.infer.untangle import restore_files, restore_units
+from mrverify.infer.untangle import restore_files, restore_pieces, restore_units
 from mrverify.infer.untangle.draft import Draft
 from mrverify.infer.untangle.restore_imports import rewire
 from mrverify.model.module import Unit
@@ -24,6 +24,7 @@ from mrverify.results import Excerpt, Hazard, Residue, Side
 from mrverify.vcs import Repository, Snapshot, changed_paths
 
 _GENTLE_ROUNDS = 60  # after these only whole files are put back, which must end at the base
+_MOST_PIECE_ROUNDS = 3
 _MOST_REWIRINGS = 5  # in a row
 
 
@@ -110,8 +111,16 @@ class MechanicalSearch:
 
     def _step(self, seen: Collection[str]) -> bool:
         """Make the first kind of mend that leads to a new tree. Two mends may undo each other."""
-        gentle = (self._files, self._removed, self._added, self._edited_conversions, self._edited_lines, self._imports)
-        for mend in (*gentle, self._heads, self._edited_units, self._edited_moves):
+        units = (self._files, self._near_misses, self._removed, self._added, self._edited_conversions)
+        for mend in (
+            *units,
+            self._edited_lines,
+            self._imports,
+            self._new_holders,
+            self._heads,
+            self._edited_units,
+            self._edited_moves,
+        ):
             draft = Draft(self.tree)
             with suppress(Refused, RecursionError):  # a coarser mend comes next
                 mend(draft)
@@ -133,7 +142,20 @@ class MechanicalSearch:
         units = restore_units.outermost(self.change.unpaired(self.change.base))
         restore_units.put_back(self.change, draft, [unit for unit in units if self._is_fresh("removed", unit, 2)])
 
+    def _near_misses(self, draft: Draft) -> None:
+        groups = [group for group in self.change.groups if not group.is_exact]
+        fresh = [group for group in groups if self._is_fresh("pieces", group.outcomes[0].pair.base, _MOST_PIECE_ROUNDS)]
+        restore_pieces.undo_mismatches(self.change, draft, fresh)
+
     def _added(self, draft: Draft) -> None:
+        """A new class that holds moved members stays for now, as it may need no review once its other code is gone."""
+        units = self.change.unpaired(self.change.target)
+        restore_units.take_out(draft, [unit for unit in units if not self._holds_moved_code(unit)])
+
+    def _holds_moved_code(self, unit: Unit) -> bool:
+        return any(member in self.change.pair_of for member in unit.members)
+
+    def _new_holders(self, draft: Draft) -> None:
         restore_units.take_out(draft, self.change.unpaired(self.change.target))
 
     def _edited(self) -> Iterable[Pair]:

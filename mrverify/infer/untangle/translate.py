@@ -16,6 +16,7 @@ from mrverify.infer.untangle.draft import text_of
 from mrverify.model.bindings import Binding, Reference
 from mrverify.model.classes import Callee, Class
 from mrverify.model.module import Unit
+from mrverify.model.routines import POSITIONAL, positional_arguments, routine_called
 from mrverify.model.syntax import Definition, dotted, last_name, position
 
 
@@ -87,7 +88,7 @@ class Translator:
         for line, column, old, new in sorted((swap for swap in self._swaps if swap.line in numbers), reverse=True):
             text = found[line]
             at = len(text.encode(errors="surrogateescape")[:column].decode(errors="ignore"))
-            word = re.compile(r"(?<!\w)" * old[0].isalnum() + re.escape(old) + r"(?!\w)" * old[-1].isalnum())
+            word = re.compile(r"(?<!\w)" * old[:1].isalnum() + re.escape(old) + r"(?!\w)" * old[-1:].isalnum())
             if match := word.search(text, at):
                 found[line] = text[: match.start()] + new + text[match.end() :]
         return list(found.values())
@@ -117,6 +118,7 @@ class Translator:
         elif isinstance(node, ast.Call):
             for keyword in node.keywords:
                 self._add(keyword, keyword.arg or "", self._keyword(node, keyword.arg or ""))
+            self._name_arguments(node)
         elif isinstance(node, ast.alias) and (record := self.module.imports.get(node)) and record.attribute:
             binding = self.change.base.program.imported(self.module, record).binding
             if binding.short_name == node.name:
@@ -132,6 +134,22 @@ class Translator:
             for parameter, attribute in pair.conversion.attributes.items():
                 if attribute == node.attr and variable_for(attribute) in shown:
                     self._add(node, dotted(node), parameter)
+
+    def _name_arguments(self, call: ast.Call) -> None:
+        """Pass by keyword the arguments that a new signature has in other places, which keeps their order."""
+        classes, signatures = self.change.base.classes, self.change.signatures
+        routine = routine_called(classes, self.module, call) if signatures.changed else None
+        signature = routine and signatures.of(routine.module, routine.node)
+        if signature and signature.is_changed and not signature.is_converted:
+            olds, news = (
+                [name for name, each in side.signature.parameters.items() if each.kind in POSITIONAL]
+                for side in signature.routines
+            )
+            names = [signature.kept.get(name) for name in olds]
+            given = positional_arguments(classes, self.module, call, signature.old)
+            for at, (name, argument) in enumerate(zip(names, given, strict=False), 1):
+                if name and names[:at] != news[:at] and argument in call.args:
+                    self._swaps.add(_Swap(*position(argument), "", f"{name}="))
 
     def _attribute(self, node: ast.Attribute) -> str:
         renamed = sorted(new for old, new in self.names.respelled if old == node.attr)

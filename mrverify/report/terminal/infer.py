@@ -20,8 +20,8 @@ if TYPE_CHECKING:
 def show_inferred(console: Console, result: Inferred, path: Path | None) -> None:
     start = f"Wrote {path}, which" if path else "This script"
     console.print(line((f"{start} reproduces the target exactly.", "bold")))
-    console.print(line(f"  {count(result.structure, 'call')} for moves and renames"))
-    console.print(line(f"  {count(result.tidying, 'call')} for prose, imports and layout"))
+    console.print(line(f"  {count(result.structure, 'call')} for refactors"))
+    console.print(line(f"  {count(result.tidying, 'call')} for other mechanical edits"))
     console.print(line((f"  {count(result.logic, 'call')} for logic edits", "yellow" if result.logic else "")))
     if path:
         name = shlex.quote(str(path))
