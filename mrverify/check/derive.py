@@ -74,6 +74,8 @@ def _relocation(change: Change, pair: Pair) -> Step:
         return steps.Convert(new.qualname, f"the method {old} became the function {new}{there}", *common)
     if pair in change.inheritance.moves:
         return member_move(change, pair, common[2])
+    if pair.is_shared:
+        return steps.Extract(new.name, f"{old} of {old.path} was merged with its copy, as {new}{there}", *common[:3])
     if not change.names.same_holder(old, new):
         return steps.MoveUnit(new.qualname, f"{old} moved to {new.parent or 'the top level'}{there}", *common)
     if not old.parent and pair.changes_file and not change.file_moves.went_whole(old.path, new.path):

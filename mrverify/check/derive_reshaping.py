@@ -63,6 +63,7 @@ def _extent(node: ast.AST, line: int) -> tuple[int, int]:
 
 def _helper_step(uses: list[_Use], is_extraction: bool) -> Step:
     site = uses[0].site
+    uses.sort(key=lambda use: (use.holder.path, use.lines.start))
     blocks = tuple(dict.fromkeys(Lines(use.holder.path, use.lines) for use in uses))
     helper = (Lines(site.unit.path, lines_of(site.definition)),)
     named = list(dict.fromkeys(f"{_numbers(use.lines)} of {use.holder}" for use in uses))

@@ -26,7 +26,7 @@ def moved_pairs(change: Change) -> dict[Pair, None]:
         else:
             has_stayed = new.parent is None and files.get(old.path, old.path) == new.path
         is_body = (change.pair_of[old] is pair and change.names.partner.get(old) is not new) or bool(pair.passed)
-        (stayed[new.parent or new.path] if has_stayed and not is_body else moved).append(pair)
+        (stayed[new.parent or new.path] if has_stayed and not is_body and not pair.is_shared else moved).append(pair)
     for pairs in stayed.values():
         pairs.sort(key=lambda pair: position(pair.base.node))
         kept = _longest_rising([position(pair.target.node) for pair in pairs])

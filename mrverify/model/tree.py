@@ -7,9 +7,8 @@ The tree leaves out what the tokens of a unit leave out, and each node remembers
 from __future__ import annotations
 
 import ast
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from functools import cache
 from typing import NamedTuple, TypeVar
 
 from mrverify.model.bindings import Binding, Reference
@@ -116,17 +115,19 @@ def written(node: ast.AST) -> ast.AST | None:
     return found if found in unit.module.scopes.places else None
 
 
-def _child_fields(kind: type[ast.AST]) -> tuple[str, ...]:
-    """Return the fields of a kind of node that may hold other nodes."""
-    return () if kind is ast.Constant else tuple(each for each in kind._fields if each not in _NO_CHILDREN)
+class _Fields(dict[type[ast.AST], tuple[str, ...]]):
+    """The fields of each kind of node that may hold other nodes."""
+
+    def __missing__(self, kind: type[ast.AST]) -> tuple[str, ...]:
+        return self.setdefault(kind, tuple(each for each in kind._fields if each not in _NO_CHILDREN))
 
 
-_fields: Callable[[type], tuple[str, ...]] = cache(_child_fields)
+_FIELDS = _Fields({ast.Constant: ()})
 
 
 def slots(node: ast.AST) -> list[Slot]:
     found: list[Slot] = []
-    for field in _fields(type(node)):
+    for field in _FIELDS[type(node)]:
         if type(value := node.__dict__.get(field)) is list:
             found += [_new(Slot, (node, field, at)) for at, item in enumerate(value) if isinstance(item, ast.AST)]
         elif isinstance(value, ast.AST):
@@ -136,7 +137,7 @@ def slots(node: ast.AST) -> list[Slot]:
 
 def children(node: ast.AST) -> list[ast.AST]:
     found: list[ast.AST] = []
-    for field in _fields(type(node)):
+    for field in _FIELDS[type(node)]:
         if type(value := node.__dict__.get(field)) is list:
             found += [item for item in value if isinstance(item, ast.AST)]
         elif isinstance(value, ast.AST):
@@ -175,7 +176,7 @@ def clone(node: Node, renamed: Mapping[Local, Local] | None = None) -> Node:
     copy.__dict__.update(node.__dict__)
     if isinstance(copy, Var) and renamed:
         copy.local = renamed.get(copy.local, copy.local)
-    for field in _fields(type(node)):
+    for field in _FIELDS[type(node)]:
         if type(value := node.__dict__.get(field)) is list:
             setattr(copy, field, [clone(item, renamed) if isinstance(item, ast.AST) else item for item in value])
         elif isinstance(value, ast.AST):
@@ -206,7 +207,16 @@ def assigned(statement: ast.AST) -> tuple[Local, ast.expr] | None:
     return None
 
 
-def constant(value: str | None, like: ast.AST) -> ast.Constant:
+def assigns(statement: ast.AST, local: Local) -> bool:
+    found = assigned(statement)
+    return found is not None and found[0] is local
+
+
+def occurrences(local: Local, *roots: ast.AST) -> list[Var]:
+    return [var for var in variables(*roots) if var.local is local]
+
+
+def constant(value: str | bool | None, like: ast.AST) -> ast.Constant:
     return placed(ast.Constant(value), like)
 
 

@@ -58,7 +58,13 @@ LEAVES = ["{v}"] * 8 + ["{n}", "{n}", "box.count", "box.size", "box.noisy", "tic
 EXPRESSIONS = [
     *("{e} + {e}", "{e} - {e}", "log({e})", "log({e})", "risky({e})", "max({e}, {e})", "6 // ({e})"),
     *("({e} if {t} else {e})", "({e} or {e})", "box.table[{e}]", "sum([{e} for {v} in range(2) if {t}])"),
-    *("sum({e} for {v} in (1, 2))", "len({{{e}: {e} for {v} in (1, 2)}})", "({v} := {e})"),
+    *(
+        "sum({e} for {v} in (1, 2))",
+        "len({{{e}: {e} for {v} in (1, 2)}})",
+        "({v} := {e})",
+        "any({t} for {v} in (0, 1))",
+        "all({t} for {v} in range({v} % 3))",
+    ),
 ]
 TESTS = ["{e}", "{e} == {n}", "{e} < {e}", "not {v}", "{v} and {e}", "({v} != {n} or {e})", "{v} in (1, 2)"]
 SIMPLE = [
@@ -80,6 +86,7 @@ COMPOUND = [
     *("for {v} in range({v} % 3):\n{l}", "for {v} in (1, 2):\n{l}", "for {v} in range({v} % 3):\n{l}else:\n{b}"),
     *("try:\n{b}except ValueError:\n{b}", "try:\n{b}except Exception:\n{b}else:\n{b}", "try:\n{b}finally:\n{b}"),
     *("with Quiet():\n{b}", "with Loud():\n{b}", "while tick(box) % 3:\n{l}"),
+    *("if {t}:\n    return 1\nif {t}:\n    return 1\n", "with Loud(), Quiet():\n{b}", "if {t}:\n    return {t}\n"),
     "def inner():\n    nonlocal a\n    a += 1\n    return {v}\nlog({v} + inner() + {v})\n",
 ]
 
@@ -116,7 +123,9 @@ def random_function(chance):
     while True:
         kind = chance.choice(["plain"] * 4 + ["generator", "coroutine"])
         start = chance.choice(["c, d, e = 1, 2, 3"] * 4 + ["c = d = 1"])
-        end = chance.choice(["return a, b, c, d", "return c", "log(d)", "return log(a) + b"])
+        end = chance.choice(
+            ["return a, b, c, d", "return c", "log(d)", "return log(a) + b", "if a < b:\n        log(c)"]
+        )
         text = f"def work(a, b, box: Box):\n    {start}\n{Writer(chance, kind)['b']}    {end}\n"
         try:
             compile(text := "async " * (kind == "coroutine") + text, "", "exec")

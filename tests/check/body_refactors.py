@@ -192,6 +192,10 @@ def spell_out_loop(module, chance):
     kinds = ast.ListComp | ast.DictComp | ast.GeneratorExp
     block, at, node = pick(module, chance, test=lambda each: inside([each], kinds))
     short = chance.choice(inside([node], kinds))
+    if chance.random() < 0.6:
+        old = short.generators[0].target.id
+        for each in set(inside([short], ast.Name)) - set(inside([short.generators[0].iter], ast.Name)):
+            each.id = "item" if each.id == old else each.id
     loop, is_dict = short.generators[0], isinstance(short, ast.DictComp)
     body = (
         code("made[KEY] = VALUE", KEY=short.key, VALUE=short.value)
@@ -199,8 +203,41 @@ def spell_out_loop(module, chance):
         else code("made.append(ONE)", ONE=short.elt)
     )
     body = [ast.If(loop.ifs[0], body, [])] if loop.ifs else body
+    user = next((each for each in inside([node], ast.Call) if short in each.args), None)
+    if (name := getattr(user and user.func, "id", "")) in ("any", "all"):
+        test = short.elt if name == "any" else opposite(short.elt, chance)
+        body = code(f"if TEST:\n    made = {name == 'any'}\n    {chance.choice(['break', 'break', 'pass'])}", TEST=test)
+        replace([node], user, ast.Name("made", ast.Load()))
+        block[at:at] = [*code(f"made = {name == 'all'}"), ast.For(loop.target, loop.iter, body, [])]
+        return
     replace([node], short, ast.Name("made", ast.Load()))
     block[at:at] = [*code("made = {}" if is_dict else "made = []"), ast.For(loop.target, loop.iter, body, [])]
+
+
+def spell_out_assignment(module, chance):
+    block, at, node = pick(module, chance, test=lambda each: inside([each], ast.NamedExpr))
+    short = chance.choice(inside([node], ast.NamedExpr))
+    replace([node], short, ast.Name(short.target.id, ast.Load()))
+    block[at:at] = code(f"{short.target.id} = VALUE", VALUE=short.value)
+
+
+def spell_out_result(module, chance):
+    block, at, node = pick(module, chance, ast.Return, lambda each: inside([each], ast.Compare | ast.Not | ast.BoolOp))
+    block[at : at + 1] = code("if TEST:\n    return True\nreturn False", TEST=node.value)
+
+
+def join_guards(module, chance):
+    block, at, node = pick(module, chance, ast.If, lambda each: not each.orelse)
+    following = chance.choice([each for each in block[at + 1 : at + 2] if isinstance(each, ast.If)])
+    following.test = ast.BoolOp(ast.Or(), [node.test, following.test])
+    del block[at]
+
+
+def copy_into_branches(module, chance):
+    block, at, node = pick(module, chance, ast.If)
+    following = block.pop(at + 1)
+    node.body.append(following)
+    node.orelse += [copy.deepcopy(following)] * (chance.random() < 0.8)
 
 
 def spell_out_lambda(module, chance):
@@ -227,4 +264,5 @@ def slip(module, chance):
 REFACTORS = [
     *(extract_statements, extract_expression, extract_variable, extract_constant, invert, guard, move_the_rest),
     *(join_tests, single_exit, spell_out_choice, spell_out_loop, spell_out_lambda, rename_from_here),
+    *(spell_out_assignment, spell_out_result, join_guards, copy_into_branches),
 ]

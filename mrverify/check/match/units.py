@@ -9,6 +9,7 @@ from collections.abc import Callable, Hashable, Iterable, Mapping
 from functools import cache
 
 from mrverify.check.match.members import inherited, may_be_shared
+from mrverify.check.normalize.copies import may_be_merged
 from mrverify.check.normalize.delegates import delegated
 from mrverify.check.normalize.methods import as_conversion
 from mrverify.check.pairs import Pair
@@ -50,6 +51,7 @@ class _Matcher:
             lambda unit: unit.names and (self._home(unit), unit.kind, unit.names, _is_overload(unit)), aliases=False
         )
         self._inherited()
+        self._merged_functions()
         self._by(lambda unit: unit.kind in ("method", "function") and (_plain(unit.name), self.spelling(unit)))
         self._by(lambda unit: unit.kind in ("method", "function") and _plain(unit.name), only_unique=True, near=0.1)
         self._by(lambda unit: unit.names and (unit.kind, unit.names, bool(unit.parent)), only_unique=True, near=0.1)
@@ -80,6 +82,17 @@ class _Matcher:
                     self.old.pop(old, None)
                     self.new.pop(new, None)
                     self.pairs.append(Pair(old, new, is_shared=True))
+
+    def _merged_functions(self) -> None:
+        """Pair a function that is gone with a function that was its copy, or that both became."""
+        olds = [unit for unit in self.old if unit.kind == "function"]
+        pairs = (pair for pair in self.pairs if olds and pair.base.kind == pair.target.kind == "function")
+        survivors = {self.spelling(pair.target): pair for pair in pairs if pair.part == "whole" and not pair.passed}
+        for old in olds:
+            pair = survivors.get(self.spelling(old))
+            if pair and may_be_merged(self.base, old) and may_be_merged(self.base, pair.base):
+                del self.old[old]
+                self.pairs.append(Pair(old, pair.target, is_shared=True))
 
     def _exact(self) -> None:
         home, area, spelling, skeleton = self._home, self._area, self.spelling, self.skeleton

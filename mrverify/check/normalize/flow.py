@@ -4,16 +4,21 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Iterator
+from dataclasses import replace
 
 from mrverify.check.normalize.evaluation import holds, is_literal
+from mrverify.check.normalize.flatten import flatten
 from mrverify.check.normalize.flow_graph import is_endless
 from mrverify.check.normalize.form import LOOPS, Block, Form, blocks
 from mrverify.check.normalize.usage import Usage
 from mrverify.model.syntax import Function
-from mrverify.model.tree import SCOPES, Ref, Var, assigned, clone, is_none, placed, walk, walk_slots
+from mrverify.model.tokens import Token
+from mrverify.model.tree import SCOPES, Local, Ref, Var, assigns, clone, is_none, placed, variables, walk, walk_slots
 
 _OPPOSITES: dict[type, type[ast.cmpop]] = {ast.IsNot: ast.Is, ast.NotIn: ast.In, ast.NotEq: ast.Eq}
 _OPPOSITE_ORDERS: dict[type, type[ast.cmpop]] = {ast.GtE: ast.Lt, ast.LtE: ast.Gt}
+_SIMPLE = (ast.Return, ast.Raise, ast.Continue, ast.Break, ast.Expr, ast.Assign)
+_LONGEST_TWIN = 3
 _DEEPEST = 40  # A block with more guard clauses than this keeps the rest of them as they are.
 
 
@@ -83,18 +88,27 @@ def _drop_needless_exit(form: Form, block: Block) -> None:
 
 
 def _sink_result(form: Form, block: Block) -> None:
-    """Copy `return x` or `a.b = x` into each branch of the statement before it, where those end by assigning `x`."""
+    """Copy a statement that uses `x` into each branch of the statement before it, where those end by assigning `x`."""
     statements = block.statements
     for index in range(len(statements) - 1, 0, -1):
         before, node = statements[index - 1], statements[index]
-        is_store = isinstance(node, ast.Assign) and isinstance(before, ast.If) and not assigned(node)
-        value = node.value if isinstance(node, ast.Return) or (is_store and isinstance(node, ast.Assign)) else None
-        ends = _ends(form, before)
-        if isinstance(value, Var) and any((assigned(each[-1]) or [None])[0] is value.local for each in ends if each):
-            if isinstance(before, ast.If) or (value.is_bound and not value.local.is_captured):
-                for end in ends:
-                    end.append(clone(node))
-                form.note("control-flow", "a result that is returned or stored at once", statements.pop(index))
+        if isinstance(before, ast.If) and isinstance(node, ast.Return | ast.Assign | ast.Expr | ast.Raise):
+            used = [var for var in variables(node) if isinstance(var.ctx, ast.Load)] * (not holds(SCOPES, node))
+        else:
+            value = node.value if isinstance(node, ast.Return) else None
+            used = [value] if isinstance(value, Var) and value.is_bound and not value.local.is_captured else []
+        ends = _ends(form, before) if used else []
+        test = any if isinstance(getattr(node, "value", None), Var) else all
+        if ends and any(test(each and assigns(each[-1], var.local) for each in ends) for var in used):
+            for end in ends:
+                end.append(clone(node, _inner_variables(node)))
+            form.note("control-flow", "a result that is used at once", statements.pop(index))
+
+
+def _inner_variables(node: ast.AST) -> dict[Local, Local]:
+    """Return new variables for the comprehensions of a statement, as each copy of it has its own."""
+    targets = (each.target for each in walk(node) if isinstance(each, ast.comprehension))
+    return {var.local: replace(var.local) for var in variables(*targets) if isinstance(var.ctx, ast.Store)}
 
 
 def _ends(form: Form, node: ast.stmt) -> list[list[ast.stmt]]:
@@ -125,17 +139,36 @@ def _return_inside_try(form: Form, node: ast.stmt) -> None:
 
 
 def _orient(form: Form, node: ast.If) -> None:
-    """Make a test positive, and join an `if` with the only statement in it where both have no `else`."""
+    """Make a test positive, and join an `if` with the only statement of a branch where their other branches agree."""
     node.test, is_negated = _positive(form, node.test)
     if is_negated:
         node.body, node.orelse = node.orelse, node.body
-    outer, is_outer_negated = (node.body, False) if node.body else (node.orelse, True)
-    if bool(node.body) != bool(node.orelse) and len(outer) == 1 and isinstance(inner := outer[0], ast.If):
-        if bool(inner.body) != bool(inner.orelse):
-            parts = [*_conjuncts(node.test, is_outer_negated), *_conjuncts(inner.test, not inner.body)]
-            node.test = placed(ast.BoolOp(ast.And(), parts), node.test)
-            node.body, node.orelse = inner.body or inner.orelse, []
-            form.note("control-flow", "nested tests", inner)
+    for is_outer_negated, (branch, other) in enumerate(((node.body, node.orelse), (node.orelse, node.body))):
+        if len(branch) == 1 and isinstance(inner := branch[0], ast.If):
+            for is_inner_negated, (kept, twin) in enumerate(((inner.body, inner.orelse), (inner.orelse, inner.body))):
+                if kept and _are_twins(other, twin):
+                    parts = [
+                        *_conjuncts(node.test, bool(is_outer_negated)),
+                        *_conjuncts(inner.test, bool(is_inner_negated)),
+                    ]
+                    node.test, node.body, node.orelse = placed(ast.BoolOp(ast.And(), parts), node.test), kept, other
+                    for var in variables(*other):
+                        var.is_bound = var.is_settled = False
+                    form.note("control-flow", "nested tests", inner)
+                    return
+
+
+def _are_twins(one: list[ast.stmt], other: list[ast.stmt]) -> bool:
+    """Return whether two blocks are empty, or are the same few statements with the very same variables."""
+    if len(one) != len(other) or len(one) > _LONGEST_TWIN or not all(isinstance(each, _SIMPLE) for each in one):
+        return False
+    return list(map(_identity, flatten(one))) == list(map(_identity, flatten(other)))
+
+
+def _identity(token: Token) -> object:
+    if token.kind == "reference":
+        return token.about.binding, token.about.slot
+    return token.about if token.kind == "local" else token[:2]
 
 
 def _conjuncts(test: ast.expr, is_negated: bool) -> list[ast.expr]:

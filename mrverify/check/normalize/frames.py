@@ -14,6 +14,7 @@ _READS_LOCALS |= {"pandas.eval", "numexpr.evaluate"}
 _READS_LOCALS_IF_BARE = {"builtins.vars", "builtins.dir"}
 _READS_FRAMES = {"sys._getframe", "inspect.currentframe", "inspect.stack"}
 _READS_FRAMES |= {f"traceback.{verb}_stack" for verb in ("extract", "format", "print", "walk")}
+_ENDS_ITERATION = ("next", "anext", "__next__", "__anext__", "send", "StopIteration", "StopAsyncIteration")
 _FRAME_WORDS = re.compile(r"\b(?:_getframe|currentframe|inspect\.stack|(?:extract|format|walk)_stack)\b")
 
 
@@ -41,3 +42,8 @@ def _looks_at_frames(unit: Unit) -> bool:
 def counts_frames(node: ast.AST) -> bool:
     """Return whether code names a frame by how far up the stack it is, as a warning may."""
     return any(isinstance(each, ast.keyword) and each.arg in ("stacklevel", "stack_info") for each in ast.walk(node))
+
+
+def ends_iteration(node: ast.AST) -> bool:
+    """Return whether code may raise or catch a StopIteration, which a generator's frame turns into another error."""
+    return any(last_name(each) in _ENDS_ITERATION for each in ast.walk(node))

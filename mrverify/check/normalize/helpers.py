@@ -11,17 +11,16 @@ from mrverify.check.normalize.dataflow import Dataflow
 from mrverify.check.normalize.dispatch import Reached
 from mrverify.check.normalize.evaluation import holds, is_literal
 from mrverify.check.normalize.form import Block, Form, Site
-from mrverify.check.normalize.frames import counts_frames, frame_reader
+from mrverify.check.normalize.frames import counts_frames, ends_iteration, frame_reader
 from mrverify.check.normalize.resolve import TreeBuilder, as_function
 from mrverify.check.normalize.returns import returns_in
 from mrverify.check.normalize.variables import is_resource
 from mrverify.model.summary import Use
-from mrverify.model.syntax import Function, decorated_with, last_name, parameters
-from mrverify.model.tree import SCOPES, Ref, Var, assigned, builtin, origin, placed, variables, walk
+from mrverify.model.syntax import Function, decorated_with, parameters
+from mrverify.model.tree import SCOPES, Ref, Var, assigned, builtin, origin, placed, variables, walk, written
 
 _NEUTRAL_DECORATORS = {"builtins.staticmethod", "builtins.classmethod", "builtins.property", "typing.final"}
 _COMPILERS = ("jit", "njit", "script", "script_method", "vectorize", "guvectorize", "kernel")
-_ENDS_ITERATION = ("next", "anext", "__next__", "__anext__", "send", "StopIteration", "StopAsyncIteration")
 
 
 @dataclass
@@ -52,6 +51,8 @@ def call_of_unit(form: Form, node: ast.expr, call: ast.Call | None, found: Reach
     is_property = decorated_with(unit.node, "property")
     if is_property != (call is None) or (is_property and found.on_class):
         return None
+    if call and not (written(call) and isinstance(written(call.func), ast.Name | ast.Attribute)):
+        return None  # The call is in the form that a changed signature gave it, which its function does not take.
     site = Site(unit, unit.node, unit.name, use, origin(node), found.objection)
     function = as_function(TreeBuilder(form.usage.side, unit, via=site.via).build())
     receivers = _receivers(form, found)
@@ -115,10 +116,9 @@ def _objections(form: Form, call: Call, keywords: list[ast.keyword]) -> Iterator
         yield "it counts the frames above it"
     if decorated_with(form.unit.node, *_COMPILERS):
         yield f"{form.unit} is compiled, and it is not"
-    if getattr(function, "type_params", None) and variables(*function.body):
-        generics = {var.local for var in variables(*getattr(function, "type_params"))}  # noqa: B009
-        if any(var.local in generics for var in variables(*function.body)):
-            yield "it uses its own type parameters"
+    generics = {var.local for var in variables(*getattr(function, "type_params", ()))}
+    if generics and any(var.local in generics for var in variables(*function.body)):
+        yield "it uses its own type parameters"
     if any(keyword.arg is None for keyword in keywords):
         for name in map(name_of, (*function.args.args, *function.args.kwonlyargs)):
             if name != "self" and _may_be_a_key(form, call, name):
@@ -153,6 +153,5 @@ def objections_in_block(form: Form, call: Call, block: Block, is_last: bool) -> 
         if found and not is_last and found[0] not in returned and is_resource(form, found[1]):
             yield f"what `{found[0].name}` holds is released when it returns"
     if block.is_guarded and isinstance(call.node, ast.Await | ast.YieldFrom):
-        written = (*ast.walk(call.site.definition), *ast.walk(form.unit.node))
-        if any(last_name(each) in _ENDS_ITERATION for each in written):
+        if ends_iteration(call.site.definition) or ends_iteration(form.unit.node):
             yield "a StopIteration that leaves it becomes a RuntimeError before the caller can catch it"

@@ -5,10 +5,10 @@ from __future__ import annotations
 import ast
 from typing import cast
 
-from mrverify.check.normalize.evaluation import holds, is_literal, surely_evaluated
+from mrverify.check.normalize.evaluation import holds, surely_evaluated, way_to
 from mrverify.check.normalize.flatten import marks
-from mrverify.check.normalize.flow import of_this_loop
-from mrverify.check.normalize.form import LOOPS, Block, Form, blocks
+from mrverify.check.normalize.form import Block, Form, blocks
+from mrverify.check.normalize.frames import ends_iteration
 from mrverify.model.syntax import Function, parameters
 from mrverify.model.tree import (
     LOAD,
@@ -16,13 +16,13 @@ from mrverify.model.tree import (
     STORE,
     Local,
     Ref,
-    Var,
-    assigned,
     assignment,
     builtin,
+    children,
     clone,
     constant,
     declared,
+    occurrences,
     origin,
     placed,
     read,
@@ -51,7 +51,17 @@ def _lowered(form: Form, block: Block, statement: ast.stmt, wanted: tuple[type, 
         return _as_lambda(form, statement) if isinstance(statement, wanted) else []
     if found := _one_by_one(form, statement):
         return found
+    if ast.Return in wanted and isinstance(statement, ast.Return) and statement.value and _is_bool(statement.value):
+        return _as_two_returns(form, statement.value)
     for node in surely_evaluated(statement) if wanted else ():
+        if isinstance(node, ast.NamedExpr) and isinstance(node, wanted):
+            return _as_assignment(form, statement, node)
+        if (
+            isinstance(node, ast.Call)
+            and ast.GeneratorExp in wanted
+            and (found := _consumed(form, block, statement, node))
+        ):
+            return found
         if isinstance(node, ast.IfExp) and isinstance(node, wanted):
             return _as_if(form, statement, node)
         if isinstance(node, Comprehension) and isinstance(node, wanted) and _keeps_its_variables(block, node):
@@ -76,11 +86,86 @@ def _as_if(form: Form, statement: ast.stmt, node: ast.IfExp) -> list[ast.stmt]:
     return [*before, placed(ast.If(node.test, branches[:1], branches[1:]), node), *after]
 
 
-def _keeps_its_variables(block: Block, node: Comprehension) -> bool:
+def _calls(node: ast.AST, *builtins: str) -> bool:
+    func = node.func if isinstance(node, ast.Call) else None
+    return isinstance(func, Ref) and func.reference.binding.name in [f"builtins.{name}" for name in builtins]
+
+
+def _is_bool(node: ast.expr) -> bool:
+    """Return whether an expression gives `True` or `False` whatever its operands are. `a < b` need not."""
+    if isinstance(node, ast.Compare):
+        return all(isinstance(each, ast.Is | ast.IsNot | ast.In | ast.NotIn) for each in node.ops)
+    if isinstance(node, ast.BoolOp):
+        return all(map(_is_bool, node.values))
+    is_negation = isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.Not)
+    return is_negation or _calls(node, "bool", "isinstance", "issubclass", "hasattr", "callable")
+
+
+def _as_two_returns(form: Form, test: ast.expr) -> list[ast.stmt]:
+    if isinstance(test, ast.Call) and _calls(test, "bool") and len(test.args) == 1 and not holds(ast.Starred, test):
+        test = test if test.keywords else test.args[0]
+    form.note("control-flow", "a test that is returned", test)
+    yes, no = (placed(ast.Return(constant(each, test)), test) for each in (True, False))
+    return [placed(ast.If(test, [yes], [no]), test)]
+
+
+def _as_assignment(form: Form, statement: ast.stmt, node: ast.NamedExpr) -> list[ast.stmt]:
+    if not (hoisted := form.hoist(statement, node)):
+        return []
+    before, result = hoisted
+    form.note("control-flow", "an assignment expression", node)
+    return [*before, assignment(result, node.value, node), assignment(node.target, read(result, node), node), statement]
+
+
+def _consumed(form: Form, block: Block, statement: ast.stmt, call: ast.Call) -> list[ast.stmt]:
+    """Rewrite a call that uses up a generator expression at once, which then is only a loop."""
+    source = call.args[0] if len(call.args) == 1 and not call.keywords else None
+    if (
+        not isinstance(source, ast.GeneratorExp)
+        or holds(ast.Await, source)
+        or any(each.is_async for each in source.generators)
+    ):
+        return []
+    if ends_iteration(origin(source).node) or not _keeps_its_variables(block, source):
+        return []
+    is_joined = getattr(call.func, "attr", "") == "join" and isinstance(getattr(call.func, "value", None), ast.Constant)
+    if is_joined or _calls(call, "list", "tuple", "sorted"):
+        listed = placed(ast.ListComp(source.elt, source.generators), source)
+        way = way_to(statement, call if _calls(call, "list") else source)
+        assert way
+        way[0].put(listed)
+        return _as_loop(form, statement, listed) or [statement]
+    if not _calls(call, "any", "all") or len(source.generators) > 1:
+        return []
+    is_any, loop = _calls(call, "any"), source.generators[0]
+    found, missed = constant(is_any, source.elt), constant(not is_any, call)
+    test = source.elt if is_any else placed(ast.UnaryOp(ast.Not(), source.elt), source.elt)
+    if isinstance(statement, ast.Return) and statement.value is call:
+        statement.value, before = missed, list[ast.stmt]()
+        hit: list[ast.stmt] = [placed(ast.Return(found), found)]
+    elif hoisted := form.hoist(statement, call):
+        before = [*hoisted[0], assignment(hoisted[1], missed, call)]
+        hit = [assignment(hoisted[1], found, found), placed(ast.Break(), found)]
+    else:
+        return []
+    form.note("control-flow", "a comprehension", source)
+    return [*before, *_loops([loop], [placed(ast.If(test, hit, []), test)]), statement]
+
+
+def _loops(generators: list[ast.comprehension], body: list[ast.stmt]) -> list[ast.stmt]:
+    for each in reversed(generators):
+        for test in reversed(each.ifs):
+            body = [placed(ast.If(test, body, []), test)]
+        kind = ast.AsyncFor if each.is_async else ast.For
+        body = [placed(kind(each.target, each.iter, body, []), each.target)]
+    return body
+
+
+def _keeps_its_variables(block: Block, node: Comprehension | ast.GeneratorExp) -> bool:
     """Return whether no run of a comprehension could tell that its variables are those of the function."""
     unset = {var.local for each in node.generators for var in variables(each.target) if isinstance(var.ctx, ast.Store)}
     reads = [var for var in variables(node) if var.local in unset and isinstance(var.ctx, ast.Load)]
-    has_closure = holds((*SCOPES, ast.GeneratorExp), node)
+    has_closure = holds((*SCOPES, ast.GeneratorExp), *children(node))
     return all(var.is_bound for var in reads) and not (has_closure and block.in_loop)
 
 
@@ -89,6 +174,7 @@ def _as_loop(form: Form, statement: ast.stmt, node: Comprehension) -> list[ast.s
         return []
     before, result = hoisted
     empty: ast.expr
+    body: list[ast.stmt]
     if isinstance(node, ast.DictComp):
         # A comprehension works out the key first, and an assignment the value.
         key = Local("", is_passed=True)
@@ -99,15 +185,9 @@ def _as_loop(form: Form, statement: ast.stmt, node: Comprehension) -> list[ast.s
         method = placed(ast.Attribute(read(result, node.elt), name, LOAD), origin(node.elt)._replace(node=node))
         call = placed(ast.Call(method, [node.elt], []), node.elt)
         empty = ast.List([], LOAD) if isinstance(node, ast.ListComp) else ast.Call(builtin("set", node), [], [])
-        body = [placed(ast.Expr(call), call)]  # type: ignore[list-item]
-    nested: list[ast.stmt] = list(body)
-    for each in reversed(node.generators):
-        for test in reversed(each.ifs):
-            nested = [placed(ast.If(test, nested, []), test)]
-        kind = ast.AsyncFor if each.is_async else ast.For
-        nested = [placed(kind(each.target, each.iter, nested, []), each.target)]
+        body = [placed(ast.Expr(call), call)]
     form.note("control-flow", "a comprehension", node)
-    return [*before, assignment(result, placed(empty, node), node), *nested, statement]
+    return [*before, assignment(result, placed(empty, node), node), *_loops(node.generators, body), statement]
 
 
 def _one_by_one(form: Form, statement: ast.stmt) -> list[ast.stmt]:
@@ -149,81 +229,4 @@ def _is_nameless(form: Form, local: Local) -> bool:
             harmless.update(
                 [node.func, *node.args, *(each.value for each in node.keywords)] if is_known else [node.func]
             )
-    return all(var in harmless for var in _mentions(local, form.tree) if isinstance(var.ctx, ast.Load))
-
-
-def place_defaults(form: Form, function: Function) -> None:
-    """Assign a default where it is needed: in the branches that keep it, or before a loop rather than in its `else`."""
-    for block in blocks(form.usage, function):
-        statements = block.statements
-        for index in range(len(statements) - 1, -1, -1) if not block.is_guarded else ():
-            node, after, *_ = *statements[index : index + 2], None
-            if node and _is_default(node) and isinstance(after, ast.If):
-                if _sinks(node, after):
-                    _sink(statements.pop(index), after)
-                    form.note("control-flow", "a default that is set first", node)
-            elif isinstance(node, LOOPS) and len(node.orelse) == 1 and _is_fallback(node, node.orelse[0]):
-                statements.insert(index, node.orelse.pop())
-                form.note("control-flow", "a default that is set first", statements[index])
-
-
-def _is_default(node: ast.stmt) -> bool:
-    found = assigned(node)
-    return bool(found and is_literal(found[1]) and not found[0].is_captured and not found[0].is_volatile)
-
-
-def _local_of(default: ast.stmt) -> Local:
-    return variables(default)[0].local
-
-
-def _mentions(local: Local, *nodes: ast.AST) -> list[Var]:
-    return [var for var in variables(*nodes) if var.local is local]
-
-
-def _sinks(default: ast.stmt, node: ast.If) -> bool:
-    """Return whether an `if` assigns a variable on some of its paths, without ever reading it."""
-    local = _local_of(default)
-    uses = _mentions(local, node)
-    statements = [each for each in walk(node, skip=(ast.expr,)) if isinstance(each, ast.stmt)]
-    plain = [each for each in statements if (assigned(each) or [None])[0] is local]
-    return (
-        bool(uses)
-        and len(uses) == len(plain)
-        and not holds((ast.Break, ast.Continue), node)
-        and _may_keep(local, [node])
-    )
-
-
-def _may_keep(local: Local, block: list[ast.stmt]) -> bool:
-    for node in block:
-        if (assigned(node) or [None])[0] is local:
-            return False
-        if isinstance(node, ast.If) and not (_may_keep(local, node.body) or _may_keep(local, node.orelse)):
-            return False
-    return True
-
-
-def _sink(default: ast.stmt, node: ast.If) -> None:
-    local = _local_of(default)
-    for branch in (node.body, node.orelse):
-        at = next((index for index, each in enumerate(branch) if _mentions(local, each)), len(branch))
-        first = branch[at] if at < len(branch) else None
-        if isinstance(first, ast.If):
-            _sink(default, first)
-        elif first is None and branch and isinstance(branch[-1], ast.Return | ast.Raise):
-            continue
-        elif first is None or not assigned(first):
-            branch.insert(at, clone(default))
-
-
-def _is_fallback(loop: ast.For | ast.AsyncFor | ast.While, default: ast.stmt) -> bool:
-    """Return whether a loop mentions the variable of its `else` only to assign it right before each `break`."""
-    if not _is_default(default) or holds((ast.With, ast.AsyncWith), loop):
-        return False
-    if any(getattr(each, "finalbody", None) for each in walk(loop)):
-        return False
-    local, inside = _local_of(default), list(of_this_loop(loop.body))
-    lists = [loop.body, *(getattr(each, name, []) for each in inside for name in ("body", "orelse"))]
-    ends = [each for each in lists if len(each) > 1 and isinstance(each[-1], ast.Break)]
-    exits = sum((assigned(each[-2]) or [None])[0] is local for each in ends)
-    return exits == sum(isinstance(each, ast.Break) for each in inside) == len(_mentions(local, loop)) - 1
+    return all(var in harmless for var in occurrences(local, form.tree) if isinstance(var.ctx, ast.Load))

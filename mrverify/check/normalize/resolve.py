@@ -25,6 +25,7 @@ from mrverify.model.tree import (
     Variable,
     assignment,
     function_around,
+    origin,
     placed,
 )
 
@@ -119,12 +120,23 @@ class TreeBuilder:
                     yield from (self._import(alias) for alias in node.names if not self._is_absorbed(node, alias))
             elif isinstance(node, ast.AnnAssign) and self.scopes.places[node].scope.kind == "function":
                 yield from self._without_annotation(node)
+            elif isinstance(node, ast.With | ast.AsyncWith) and len(node.items) > 1:
+                yield self._nested(node)
             elif isinstance(node, ast.Delete):
                 yield from (
                     placed(ast.Delete([each]), each) for each in self._copy(node, node.lineno).__dict__["targets"]
                 )
             elif not (is_prose(node) or is_filler(node) or isinstance(node, ast.Global)):
                 yield self._node(node, node.lineno)
+
+    def _nested(self, node: ast.With | ast.AsyncWith) -> ast.AST:
+        """Python runs `with a, b:` as one `with` inside another."""
+        whole = self._copy(node, node.lineno)
+        assert isinstance(whole, ast.With | ast.AsyncWith)
+        body = whole.body
+        for item in reversed(whole.items):
+            body = [placed(type(whole)([item], body), origin(whole)._replace(line=origin(item.context_expr).line))]
+        return body[0]
 
     def _is_absorbed(self, statement: Statement, alias: ast.alias) -> bool:
         record, program = self.module.imports.get(alias), self.side.program

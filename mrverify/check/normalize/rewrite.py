@@ -8,13 +8,14 @@ from dataclasses import dataclass
 from mrverify.check.normalize.closures import Closures
 from mrverify.check.normalize.constants import inline_constants
 from mrverify.check.normalize.dataflow import Dataflow
+from mrverify.check.normalize.defaults import place_defaults
 from mrverify.check.normalize.dispatch import reached
 from mrverify.check.normalize.flow import normalize_flow
 from mrverify.check.normalize.folding import fold_branches, fold_expressions
 from mrverify.check.normalize.form import Form, blocks
 from mrverify.check.normalize.helpers import Call, call_of_unit, callee_of
 from mrverify.check.normalize.inline import inline_calls
-from mrverify.check.normalize.lowering import lower, place_defaults
+from mrverify.check.normalize.lowering import lower
 from mrverify.check.normalize.variables import substitute_variables
 from mrverify.model.syntax import Function, last_name
 from mrverify.model.tree import Local, assigned, functions, origin

@@ -128,7 +128,11 @@ class _Propagation:
         last = bisect_right(self.starts, reads[-1].number) - 1
         stop = reads[-1].number if reads[-1].repeater is repeater else self.seen.spans[self.statements[last]].stop
         for var in (node for node in walk(value, skip=(ast.Lambda,)) if isinstance(node, Var)):
-            if not var.is_bound or var.local.is_volatile or self.seen.is_written(var.local, span.stop, stop):
+            if (
+                not (var.is_bound or var is value)
+                or var.local.is_volatile
+                or self.seen.is_written(var.local, span.stop, stop)
+            ):
                 return []
         return self.statements[index + 1 : last + 1]
 
@@ -137,6 +141,10 @@ class _Propagation:
         path = _path(value)
         if local.is_captured or not (path or is_once) or not (region := self._region(index, value, reads)):
             return False
+        if isinstance(value, Var) and not value.is_bound:  # Its first read must fail where this one would have.
+            quiet = _Quiet({reads[0].var})
+            is_next = _is_anticipated(region[:1], {reads[0].var}) and quiet.reaches_all(region[:1])
+            return is_next and not any(computes(each) or isinstance(each, ast.Attribute) for each in quiet.passed)
         if isinstance(value, Var) or (is_once and self._is_new_object(value)):
             return True
         if any(map(acts, walk(value))) or isinstance(value, ast.Lambda):

@@ -27,7 +27,8 @@ from mrverify.model.tree import assigned, function_around, variables, walk
 Key = TypeVar("Key")
 MOST_NOVEL_WORDS = 4  # Past this, a pair was edited too much for its control flow to be worth lining up.
 _LONG_FORMS: tuple[type, ...] = (ast.ListComp, ast.SetComp, ast.DictComp, ast.IfExp, ast.FunctionDef)
-_OF_REWRITES = {"append", "add", "set", "partial", "type"}
+_LONG_FORMS += (ast.GeneratorExp, ast.NamedExpr, ast.Return)
+_OF_REWRITES = {"append", "add", "set", "partial", "type", "any", "all", "list", "bool"}
 
 
 def novel_words(names: Correspondence, old: Iterable[Token], new: Iterable[Token]) -> int:
@@ -90,7 +91,7 @@ class Attempt:
         )
         if is_waiting or novel_words(self.names, *first.tokens) <= MOST_NOVEL_WORDS:
             for stage in range(3):
-                unshared = _unshared(old, new, type)
+                unshared = _unshared(old, new, _kind)
                 lowered = tuple(
                     kind for kind in _LONG_FORMS if stage and (kind in unshared or (stage == 2 and is_waiting))
                 )
@@ -125,6 +126,12 @@ def _deleted(form: Form, other: Form) -> list[str]:
         [var.local.name for var in variables(each.tree) if isinstance(var.ctx, ast.Del)] for each in (form, other)
     )
     return [name for name in dict.fromkeys(ours) if name not in theirs]
+
+
+def _kind(node: ast.AST) -> type | None:
+    """Return the type of a node. Only a `return` of `True` or `False` counts as a `return`."""
+    is_other_return = isinstance(node, ast.Return) and not isinstance(getattr(node.value, "value", None), bool)
+    return None if is_other_return else type(node)
 
 
 def _variable(node: ast.AST) -> str:
