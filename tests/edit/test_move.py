@@ -274,6 +274,7 @@ IMPORTERS = {
 }
 
 REFUSED = [
+    Case("made at run time", {"a.py": "globals().update(N=1)\ndef f(): return N\n"}, moves(), "no statement binds 'N'"),
     Case("cycle", {"a.py": "N = 1\ndef f(): return N\ndef g(): f()\n"}, moves(), r"cycle.*a.py:2 .* 'N'.*\['N'\]"),
     Case(
         "cycle lists all that must go along",

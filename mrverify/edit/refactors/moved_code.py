@@ -34,6 +34,7 @@ class MovedCode:
         for name, uses in plan.needs[path].items():
             self._supply(name, uses)
         self._futures()
+        self._require_makers_with_readers()
         for name in (name for member in [*plan.parts[path], *self.copies] for name in member.names):
             self._require_free(name)
         for site in self._source.sites:
@@ -61,6 +62,20 @@ class MovedCode:
             return
         new = self._spelling.spell(self._path, stem_of(plan.moved.get(name, plan.path)))._replace(name=name)
         self._want(new, None, uses, guarded=all(use.typing for use in bindings))
+
+    def _require_makers_with_readers(self) -> None:
+        """A name that no statement binds must stay in one file with the code that may make it as the module runs."""
+        source, parts = self._source, self._plan.parts[self._path]
+        reads = [use for use in source.uses.values() if not use.binds and use.owner is source.module]
+        makers = [use for use in reads if (use.chain or use.name).rpartition(".")[2] in ("global_enum", "globals")]
+        goes = {any(member.holds(use.start) for member in parts) for use in makers}
+        for use in reads if len(goes) == 1 and not source.stars else ():
+            is_bound = use.name in source.module.bindings or use.name.startswith("__") or hasattr(builtins, use.name)
+            if not is_bound and not use.typing and any(member.holds(use.start) for member in parts) not in goes:
+                raise Refused(
+                    f"{source.at(use.start)}: no statement binds {use.name!r}, so {source.at(makers[0].start)} may "
+                    "make it; keep the two in one file"
+                )
 
     def _has(self, member: Member) -> bool:
         """Whether the target has the same statement already."""
