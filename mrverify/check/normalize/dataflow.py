@@ -169,7 +169,7 @@ def mark_inner_variables(root: ast.AST) -> None:
         if isinstance(node, ast.Lambda):
             _mark(variables(*parameters(node.args)), [node.body])
         elif isinstance(node, COMPREHENSIONS):
-            results = [node.key, node.value] if isinstance(node, ast.DictComp) else [node.elt]
+            results = [*filter(None, (node.key, node.value))] if isinstance(node, ast.DictComp) else [node.elt]
             for index, loop in enumerate(node.generators):
                 _mark(variables(loop.target), [*loop.ifs, *node.generators[index + 1 :], *results])
 

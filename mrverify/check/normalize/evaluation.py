@@ -66,6 +66,8 @@ def acts(node: ast.AST) -> bool:
     """Return whether a node itself may change anything but a variable. An operator is taken not to."""
     if isinstance(node, ast.Call):
         return not (isinstance(node.func, Ref) and node.func.reference.binding.name in _ONLY_LOOK)
+    if isinstance(node, Ref) and node.reference.via and node.reference.via.is_lazy:  # The first read loads a module.
+        return True
     if isinstance(node, ast.Compare):  # `in` may drain an iterator.
         return any(isinstance(each, ast.In | ast.NotIn) for each in node.ops)
     if isinstance(node, ast.Dict | ast.keyword):

@@ -9,7 +9,7 @@ from mrverify.model.syntax import BLOCKS, Definition, Function, parameters, run_
 from mrverify.model.tokens import Kind, Token
 from mrverify.model.tree import Opaque, Ref, Var, origin
 
-_IGNORED = {"ctx", "type_comment", "kind", "decorator_list", "str"}
+_IGNORED = {"ctx", "type_comment", "kind", "decorator_list"}
 _Item = ast.AST | Token
 
 

@@ -170,7 +170,8 @@ def _keeps_its_variables(block: Block, node: Comprehension | ast.GeneratorExp) -
 
 
 def _as_loop(form: Form, statement: ast.stmt, node: Comprehension) -> list[ast.stmt]:
-    if not (hoisted := form.hoist(statement, node)):
+    unpacks = node.value is None if isinstance(node, ast.DictComp) else isinstance(node.elt, ast.Starred)
+    if unpacks or not (hoisted := form.hoist(statement, node)):
         return []
     before, result = hoisted
     empty: ast.expr

@@ -11,6 +11,7 @@ from mrverify.check.normalize.managers import may_swallow
 from mrverify.check.normalize.mentions import Mentions, owner_of
 from mrverify.check.side import Side
 from mrverify.model.classes import Class
+from mrverify.model.lazy_imports import lazy_binders
 from mrverify.model.module import Module
 from mrverify.model.syntax import Definition, Function, decorated_with, is_dunder, is_prose, last_name
 from mrverify.model.tree import Ref, Var, origin, written
@@ -41,6 +42,9 @@ class Usage:
         reference, binding = node.reference, node.reference.binding
         if not isinstance(node.ctx, ast.Load) or reference.access or reference.typing_only:
             return False
+        path, name = reference.slot
+        if self.side.program.is_python(path) and lazy_binders(self.side.program.module(path), name):
+            return False  # The first read loads a module, and binds the name.
         if binding.kind == "external":
             if "." not in reference.spelling:
                 return True
