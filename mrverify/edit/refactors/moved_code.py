@@ -67,15 +67,17 @@ class MovedCode:
         """A name that no statement binds must stay in one file with the code that may make it as the module runs."""
         source, parts = self._source, self._plan.parts[self._path]
         reads = [use for use in source.uses.values() if not use.binds and use.owner is source.module]
-        makers = [use for use in reads if (use.chain or use.name).rpartition(".")[2] in ("global_enum", "globals")]
-        goes = {any(member.holds(use.start) for member in parts) for use in makers}
-        for use in reads if len(goes) == 1 and not source.stars else ():
+        eager = (use for use in reads if use.eager and not source.stars)
+        makers = [use for use in eager if (use.chain or use.name).rpartition(".")[2] in ("global_enum", "globals")]
+        by_side = {any(member.holds(use.start) for member in parts): use for use in makers}
+        for use in reads if makers else ():
             is_bound = use.name in source.module.bindings or use.name.startswith("__") or hasattr(builtins, use.name)
-            if not is_bound and not use.typing and any(member.holds(use.start) for member in parts) not in goes:
-                raise Refused(
-                    f"{source.at(use.start)}: no statement binds {use.name!r}, so {source.at(makers[0].start)} may "
-                    "make it; keep the two in one file"
-                )
+            if not is_bound and not use.typing:
+                if maker := by_side.get(not any(member.holds(use.start) for member in parts)):
+                    raise Refused(
+                        f"{source.at(use.start)}: no statement binds {use.name!r}, so {source.at(maker.start)} may "
+                        "make it; keep the two in one file"
+                    )
 
     def _has(self, member: Member) -> bool:
         """Whether the target has the same statement already."""
