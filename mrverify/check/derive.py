@@ -99,13 +99,12 @@ def _renames(change: Change) -> Iterator[Step]:
                 summary = f"the attribute {unit}.{one} was renamed to {other}"
                 yield steps.RenameAttribute(f"{partner}.{other}", summary, *places, True, holder, one, other)
     for pair, variables in change.names.variables.items():
-        for before, after in variables.items():
-            (scope, one), (new_scope, other) = before, after
-            if scope and one != other:
+        for (scope, one), (new_scope, other) in variables.items():
+            if scope and new_scope and one != other:
                 lines = line_of(scope.binders[one][0]), line_of(new_scope.binders[other][0])
                 places = (_line(pair.base.path, lines[0]),), (_line(pair.target.path, lines[1]),)
                 summary = f"{one} in {pair.base} was renamed to {other}"
-                yield steps.RenameVariable(other, summary, *places, True, pair, before, after)
+                yield steps.RenameVariable(other, summary, *places, True, pair, (scope, one), (new_scope, other))
 
 
 def _line(path: str, number: int) -> Lines:

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 from mrverify.model.bindings import Binding, Reference, member_of
 from mrverify.model.imports import Statement, is_wiring
@@ -17,7 +17,7 @@ from mrverify.model.references import Resolver
 from mrverify.model.reflection import accessed_by
 from mrverify.model.scopes import bound_name
 from mrverify.model.syntax import BLOCKS, Function, is_filler, is_prose, line_of, parameters
-from mrverify.model.tree import Origin
+from mrverify.model.tree import Local, Origin, Variable
 
 Kind = Literal[
     "row",  # starts a statement, decorator or clause; the text is its depth
@@ -34,8 +34,34 @@ class Token(NamedTuple):
     kind: Kind
     text: str
     line: int
-    about: Any = None
+    about: Reference | Variable | Local | ast.AST | None = None
     origin: Origin | None = None  # Only the tokens of a resolved tree have one.
+
+    @property
+    def reference(self) -> Reference:
+        assert isinstance(self.about, Reference)
+        return self.about
+
+    @property
+    def variable(self) -> Variable:
+        assert isinstance(self.about, tuple)
+        return self.about
+
+    @property
+    def local(self) -> Local:
+        """The variable of a token that comes from a resolved tree."""
+        assert isinstance(self.about, Local)
+        return self.about
+
+    @property
+    def node(self) -> ast.AST:
+        assert isinstance(self.about, ast.AST)
+        return self.about
+
+    @property
+    def attribute(self) -> ast.Attribute:
+        assert isinstance(self.about, ast.Attribute)
+        return self.about
 
 
 Item = ast.AST | Token | str  # a string is a syntax token on the line of the token before it

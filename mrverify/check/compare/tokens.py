@@ -58,8 +58,8 @@ def compare_rows(rows: list[Row], same: Callable[[Token, Token], bool]) -> Compa
                 continue
             if same(old, new):
                 comparison.links.append((old, new))
-            elif old.kind == new.kind == "reference" and _is_stray(old.about, new.about):
-                comparison.rebound_references.append((old.about, new.about))
+            elif old.kind == new.kind == "reference" and _is_stray(old.reference, new.reference):
+                comparison.rebound_references.append((old.reference, new.reference))
             else:
                 removed.append(old)
                 added.append(new)
@@ -83,7 +83,7 @@ def _show_guesses(pair: Pair, comparison: Comparison, size: int) -> None:
         (old, new)
         for old, new in comparison.links
         if old.text != new.text and old.line in header
-        if old.kind == "local" or (old.kind == "reference" and old.about.binding == definition(pair.base))
+        if old.kind == "local" or (old.kind == "reference" and old.reference.binding == definition(pair.base))
     ]
     shown, names = {token.line for token in removed}, {token.text for link in renames for token in link}
     is_touched = not shown.isdisjoint(header) or any(each.kind == "local" and each.text in names for each in edited)
@@ -109,7 +109,7 @@ def differing_lines(tokens: Iterable[Token], unit: Unit, other: Unit) -> set[int
     """Return the lines of some tokens. Of a string that spans lines, keep those that the other side lacks."""
     found: set[int] = set()
     for token in tokens:
-        span = lines_of(token.about) if token.kind == "string" else range(token.line, token.line + 1)
+        span = lines_of(token.node) if token.kind == "string" else range(token.line, token.line + 1)
         if len(span) > 1:
             ours, theirs = unit.module.source.lines, [other.module.source.lines[n - 1] for n in other.lines]
             exact, loose = set(theirs), {line.strip() for line in theirs}
@@ -124,16 +124,16 @@ def same_token(names: Correspondence, pair: Pair, old: Token, new: Token) -> boo
     if old.kind != new.kind:
         return False
     if old.kind == "reference":
-        return names.same(old.about.binding, new.about.binding)
+        return names.same(old.reference.binding, new.reference.binding)
     if old.kind == "local":
-        return bool(names.variables[pair].get(old.about) == new.about)
+        return bool(names.variables[pair].get(old.variable) == new.variable)
     if old.text == new.text:
         return True
     module = pair.base.module
     if old.kind == "attribute":
-        return _attribute_follows(names, module, old.about.value, old.text, new.text)
+        return _attribute_follows(names, module, old.attribute.value, old.text, new.text)
     if old.kind == "keyword":
-        return _keyword_follows(names, module, old.about, old.text, new.text)
+        return _keyword_follows(names, module, old.node, old.text, new.text)
     return old.kind == "string" and _string_follows(names, pair, old, new)
 
 
@@ -149,23 +149,23 @@ def _attribute_follows(names: Correspondence, module: Module, owner: ast.expr, o
 
 def _string_follows(names: Correspondence, pair: Pair, old: Token, new: Token) -> bool:
     module, scopes = pair.base.module, pair.base.module.scopes
-    if named := reflection.accessed_by(scopes, old.about):
+    if named := reflection.accessed_by(scopes, old.node):
         return _attribute_follows(names, module, named.owner, old.text, new.text)
-    if reflection.is_listed_in(scopes, old.about, "__all__"):
+    if reflection.is_listed_in(scopes, old.node, "__all__"):
         before = names.base.program.attribute(Binding("module", module.path), old.text).binding
         after = names.target.program.attribute(Binding("module", pair.target.path), new.text).binding
         return names.forward.get(before) == after and (before.name, after.name) == (old.text, new.text)
-    if reflection.is_listed_in(scopes, old.about, "__slots__"):
-        holder = scopes.places[old.about].scope.node
+    if reflection.is_listed_in(scopes, old.node, "__slots__"):
+        holder = scopes.places[old.node].scope.node
         return isinstance(holder, ast.ClassDef) and names.attribute(Class(module, holder), old.text) == new.text
-    is_name = reflection.is_patch_target(scopes, old.about) or reflection.is_imported(scopes, old.about)
-    outer = scopes.parent(old.about)
-    if old.about in (*getattr(outer, "keys", ()), getattr(outer, "slice", None)):
+    is_name = reflection.is_patch_target(scopes, old.node) or reflection.is_imported(scopes, old.node)
+    outer = scopes.parent(old.node)
+    if old.node in (*getattr(outer, "keys", ()), getattr(outer, "slice", None)):
         return False  # a key is data, whatever it looks like
     return text_follows(names, old.text, new.text, (pair.base.path, pair.target.path), is_name)
 
 
-def _keyword_follows(names: Correspondence, module: Module, keyword: ast.keyword, old: str, new: str) -> bool:
+def _keyword_follows(names: Correspondence, module: Module, keyword: ast.AST, old: str, new: str) -> bool:
     call = module.scopes.parent(keyword)
     if not isinstance(call, ast.Call):
         return False

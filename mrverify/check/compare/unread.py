@@ -97,10 +97,10 @@ class UnreadBodies:
             if old.text != new.text and old.kind != "local":
                 touched.update(_last_word(old), _last_word(new))
             if old.kind == new.kind == "reference":
-                (touched if new.about.is_write else slots).update(self._left_slots(old.about, new.about))
+                (touched if new.reference.is_write else slots).update(self._left_slots(old.reference, new.reference))
         for token in self._unlinked(aligned):  # A normal form may yet link these.
             if token.kind == "reference":
-                (touched if token.about.is_write else slots).update(name for _, name in token.about.slots)
+                (touched if token.reference.is_write else slots).update(name for _, name in token.reference.slots)
             elif token.kind == "string" and " " not in token.text and "." in token.text:
                 touched.update(_last_word(token))
         touched |= {"setattr"} if slots else set()
@@ -139,7 +139,7 @@ def _last_word(token: Token) -> list[str]:
 
 
 def _is_same(names: Correspondence, row: Row) -> bool:
-    references = ((old.about, new.about) for old, new in row.links if old.kind == new.kind == "reference")
+    references = ((old.reference, new.reference) for old, new in row.links if old.kind == new.kind == "reference")
     return not row.removed and not row.added and all(names.same(old.binding, new.binding) for old, new in references)
 
 

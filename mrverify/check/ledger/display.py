@@ -32,7 +32,7 @@ def renames_by_line(change: Change, pair: Pair) -> dict[int, dict[str, str]]:
     uses: defaultdict[int, Counter[tuple[str, str]]] = defaultdict(Counter)
     for old, new in comparison.links:
         if old.text != new.text and old.kind != "string" and differing.isdisjoint((old.text, new.text)):
-            is_spelled_so = old.kind != "reference" or new.about.spelling.rpartition(".")[2] == new.text
+            is_spelled_so = old.kind != "reference" or new.reference.spelling.rpartition(".")[2] == new.text
             if is_spelled_so and not {old.text, new.text} & {"self", "cls"}:
                 uses[old.line][old.text, new.text] += 1
     found = {}

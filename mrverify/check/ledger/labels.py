@@ -120,7 +120,9 @@ class Ledger:
         for unit in module.walk():
             for link in change.comparisons[change.pair_of[unit]].links if unit in change.pair_of else ():
                 old, new = link
-                if old.text != new.text or (old.kind == "reference" and old.about.spelling != new.about.spelling):
+                if old.text != new.text or (
+                    old.kind == "reference" and old.reference.spelling != new.reference.spelling
+                ):
                     if (line := link[side is change.target].line) in unit.lines:
                         earned[line] = "renamed" if old.text != new.text else "import"
         return earned

@@ -25,7 +25,7 @@ def align_pairs(base: Side, target: Side, pairs: Sequence[Pair], only: Sequence[
     for done, pair in enumerate(only or pairs):
         progress.advance("comparing definitions", done, len(only or pairs))
         old, new = base.skimmed(pair.base), target.skimmed(pair.target)
-        used = {token.about.binding: None for token in new if token.kind == "reference"} if by_function else {}
+        used = {token.reference.binding: None for token in new if token.kind == "reference"} if by_function else {}
         called = [conversion for binding in used for conversion in by_function.get(binding, ())]
         if pair.conversion or pair.rewrites or (called and pair.part != "header"):
             old_rewrites, new_rewrites = rewrite_calls(base, target, pair, called)
@@ -51,14 +51,14 @@ def _part(found: list[Token], pair: Pair) -> list[Token]:
 
 def _unfolded(new: list[Token], old: list[Token]) -> list[Token]:
     """Nothing says how much of `a.b.c` is the name where `a` is unbound, so cut it where the base does."""
-    if not any(token.kind == "reference" and token.about.binding.is_broken for token in new):
+    if not any(token.kind == "reference" and token.reference.binding.is_broken for token in new):
         return new
-    spellings = {token.about.spelling for token in old if token.kind == "reference"}
+    spellings = {token.reference.spelling for token in old if token.kind == "reference"}
     found: list[Token] = []
     for token in new:
         attributes: list[Token] = []
-        while token.kind == "reference" and token.about.binding.is_broken and not token.about.access:
-            use = token.about
+        while token.kind == "reference" and token.reference.binding.is_broken and not token.reference.access:
+            use = token.reference
             if use.spelling in spellings or not isinstance(use.node, ast.Attribute):
                 break
             attributes.insert(0, Token("attribute", use.node.attr, token.line, use.node))

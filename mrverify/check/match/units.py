@@ -189,8 +189,11 @@ class _Matcher:
             if len(olds) != len(news):
                 continue
             for old, new in zip(olds, news, strict=True):
-                if old.kind == new.kind == "reference" and old.about.binding != new.about.binding:
-                    found = self.base.program.units(old.about.binding), self.target.program.units(new.about.binding)
+                if old.kind == new.kind == "reference" and old.reference.binding != new.reference.binding:
+                    found = (
+                        self.base.program.units(old.reference.binding),
+                        self.target.program.units(new.reference.binding),
+                    )
                     if len(found[0]) == len(found[1]) == 1 and not _is_alias(found[1][0]):
                         self._add(found[0][0], found[1][0])
 

@@ -5,9 +5,10 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterable, Iterator
 
+from mrverify.model.bindings import Reference
 from mrverify.model.syntax import BLOCKS, Definition, Function, parameters, run_at_once
 from mrverify.model.tokens import Kind, Token
-from mrverify.model.tree import Opaque, Ref, Var, origin
+from mrverify.model.tree import Local, Opaque, Ref, Var, origin
 
 _IGNORED = {"ctx", "type_comment", "kind", "decorator_list"}
 _Item = ast.AST | Token
@@ -32,7 +33,7 @@ def _written(items: list[_Item]) -> list[Token]:
     return written
 
 
-def _token(kind: Kind, text: str, node: ast.AST, about: object = None) -> Token:
+def _token(kind: Kind, text: str, node: ast.AST, about: Reference | Local | ast.AST | None = None) -> Token:
     return Token(kind, text, origin(node).line, about, origin(node))
 
 

@@ -22,14 +22,14 @@ def frame_reader(side: Side, unit: Unit) -> str:
     """Return what in a unit may read its variables by name, or look at its frame."""
     for token in side.tokens(unit):
         if token.kind == "reference":
-            use, name = token.about, token.about.binding.name
+            use, name = token.reference, token.reference.binding.name
             is_bare = name in _READS_LOCALS_IF_BARE and not getattr(use.module.scopes.parent(use.node), "args", None)
             if is_bare or name in _READS_LOCALS or name in _READS_FRAMES:
                 return str(use.spelling)
             if any(each.kind == "function" and _looks_at_frames(each) for each in side.program.units(use.binding)):
                 return str(use.spelling)
         elif token.kind == "string" and "@" in token.text:  # pandas reads `@name` from its caller.
-            if last_name(getattr(unit.module.scopes.parent(token.about), "func", None)) in ("query", "eval"):
+            if last_name(getattr(unit.module.scopes.parent(token.node), "func", None)) in ("query", "eval"):
                 return repr(token.text)
     return ""
 

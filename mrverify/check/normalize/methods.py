@@ -143,11 +143,13 @@ def rewrite_calls(base: Side, target: Side, pair: Pair, conversions: Iterable[Co
     for conversion in conversions:
         function = definition(conversion.function)
         for token in target.tokens(pair.target):
-            if token.kind == "reference" and token.about.binding == function and conversion.attributes:
-                new |= _function_call(conversion, pair.target.module.scopes.parent(token.about.node), token.about.node)
+            if token.kind == "reference" and token.reference.binding == function and conversion.attributes:
+                new |= _function_call(
+                    conversion, pair.target.module.scopes.parent(token.reference.node), token.reference.node
+                )
         for token in base.tokens(pair.base):
             if token.kind == "attribute" and token.text == conversion.method.name:
-                old |= _method_use(base, pair.base, conversion, token.about)
+                old |= _method_use(base, pair.base, conversion, token.attribute)
     return old, new
 
 

@@ -164,7 +164,7 @@ class TreeBuilder:
 
     def _item(self, item: ast.AST | Token | str, here: Origin) -> ast.expr:
         if isinstance(item, Token) and item.kind in ("reference", "local"):
-            return placed(Ref(item.about) if item.kind == "reference" else Var(self._local(item.about)), here)
+            return placed(Ref(item.reference) if item.kind == "reference" else Var(self._local(item.variable)), here)
         if isinstance(item, Token | str):
             return placed(Opaque(item if isinstance(item, str) else f"{item.kind} {item.text}"), here)
         found = self._node(item, here.line)

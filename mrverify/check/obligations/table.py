@@ -15,6 +15,7 @@ from mrverify.check.obligations.identity import IDENTITY
 from mrverify.check.obligations.loads import LOADS
 from mrverify.check.obligations.members import MEMBERS
 from mrverify.check.obligations.names import NAMES
+from mrverify.check.obligations.needles import likely_needles
 from mrverify.check.obligations.order import ORDER
 from mrverify.check.obligations.rule import Obligation
 from mrverify.check.obligations.same_code import SAME_CODE
@@ -60,6 +61,7 @@ _GRAVEST_FIRST = ("breaks", "suspect", "note")
 
 def discharge(context: Context) -> tuple[list[Hazard], dict[steps.Step, Answer]]:
     """Return the hazards of a change, the gravest first and those with one cause together, and each step's answer."""
+    context.search.prepare(likely_needles(context))
     owing: defaultdict[Obligation, list[steps.Step]] = defaultdict(list)
     for step in context.steps:
         for obligation in OBLIGATIONS[type(step)]:

@@ -212,8 +212,10 @@ class Traces:
 
     def _serves_edits(self, side: Side, path: str, record: Import) -> bool:
         module = side.modules[path]
-        uses = module.scopes.names(record.name) if record.name and path in self.context.edited_lines[side] else []
-        return bool(uses) and all(use.lineno in self.context.edited_lines[side][path] for use in uses)
+        uses = (
+            module.scopes.names(record.name) if record.name and path in self.context.verified.edited_lines[side] else []
+        )
+        return bool(uses) and all(use.lineno in self.context.verified.edited_lines[side][path] for use in uses)
 
 
 def is_library_copy(side: Side, path: str) -> bool:

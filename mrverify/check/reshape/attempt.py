@@ -87,7 +87,7 @@ class Attempt:
             yield self._compare(old, new)
         names = {*plan.closures, *(unit.name for unit in (*old.wanted, *new.wanted))}
         is_waiting = any(
-            (each.about.name if each.kind == "local" else each.text) in names for each in chain(*first.tokens)
+            (each.local.name if each.kind == "local" else each.text) in names for each in chain(*first.tokens)
         )
         if is_waiting or novel_words(self.names, *first.tokens) <= MOST_NOVEL_WORDS:
             for stage in range(3):

@@ -82,7 +82,7 @@ class Proposer:
         by_name, program = self.by_name[side], self.usages[side].side.program
         for token in self.usages[side].side.skimmed(unit) if by_name else ():
             if token.kind == "reference" and token.text in by_name:
-                yield from (each for each in program.units(token.about.binding) if each in by_name[token.text])
+                yield from (each for each in program.units(token.reference.binding) if each in by_name[token.text])
             elif token.kind == "attribute":
                 yield from (each for each in by_name.get(token.text, ()) if each.parent)
 
@@ -91,9 +91,9 @@ class Proposer:
         for token in (each for each in usage.side.tokens(unit) if each.text in names):
             found: list[Unit | None] = []
             if token.kind == "reference":
-                found += usage.side.program.units(token.about.binding)
+                found += usage.side.program.units(token.reference.binding)
             elif token.kind == "attribute":
-                owner = token.about.value
+                owner = token.attribute.value
                 holder = usage.classes.self_of(unit.module, owner) or usage.classes.named(unit.module, owner)
                 found += [member(usage, holder, token.text)] if holder else []
             yield from (each for each in found if each and each is not unit and each.kind not in ("class", "statement"))

@@ -38,12 +38,12 @@ def _variables(outcome: Outcome) -> Iterator[tuple[Place, str, set[Place]]]:
     sites = outcome.sites[1]
     for old, new in outcome.unlike:
         if old.kind == "local" and new.kind in ("local", "reference"):
-            name = old.about.name
-            if name == (new.about.name if new.kind == "local" else new.about.spelling):
+            name = old.local.name
+            if name == (new.local.name if new.kind == "local" else new.reference.spelling):
                 inside, is_set = _site_of(new, sites), isinstance(getattr(source(new).node, "ctx", None), ast.Store)
                 if inside and (new.kind == "reference" or name in inside.unset):
                     yield _place(new), f"`{name}` is not passed to {inside.name}", set()
-                elif (is_set or not inside) and not (new.kind == "local" and new.about.copies):
+                elif (is_set or not inside) and not (new.kind == "local" and new.local.copies):
                     for site in (each for each in sites if _assigns(each, name)):
                         yield _place(new), f"`{name}` is read afterwards, and {site.name} does not return it", set()
 

@@ -47,6 +47,6 @@ def _written_links(outcome: Outcome) -> Iterator[Link]:
         if old.origin is None or (is_written(old) and is_written(new)):
             yield old, new
         elif old.kind == "local" and not source(old).via and not source(new).via:
-            if old.about.source and new.about.source:
-                one, other = (each._replace(text=each.about.name, about=each.about.source) for each in (old, new))
+            if old.local.source and new.local.source:
+                one, other = (each._replace(text=each.local.name, about=each.local.source) for each in (old, new))
                 yield one, other

@@ -14,7 +14,7 @@ from mrverify.check.normalize.flatten import flatten, flatten_header, marks
 from mrverify.check.normalize.form import Form, Note, Site
 from mrverify.check.pairs import Pair
 from mrverify.model.module import Unit
-from mrverify.model.syntax import Definition, Function, line_of, parameters
+from mrverify.model.syntax import Definition, Function, line_of, parameters, string
 from mrverify.model.tokens import Token
 from mrverify.model.tree import Local, Origin, declared, walk
 
@@ -67,11 +67,11 @@ def is_written(token: Token) -> bool:
         is_there = (
             isinstance(token.about, _NODE_TYPES[token.kind]) and token.about in source(token).unit.module.scopes.places
         )
-        return is_there and (token.kind != "string" or token.about.value == token.text)
+        return is_there and (token.kind != "string" or string(token.node) == token.text)
     is_named = token.kind == "reference" and isinstance(
-        token.about.node, ast.Name | ast.Attribute | ast.alias | Definition
+        token.reference.node, ast.Name | ast.Attribute | ast.alias | Definition
     )
-    return is_named and token.about.node in token.about.module.scopes.places
+    return is_named and token.reference.node in token.reference.module.scopes.places
 
 
 def compare_forms(names: Correspondence, pair: Pair, forms: tuple[Form, Form], header: Comparison) -> Outcome:
@@ -112,7 +112,7 @@ class _Judge:
         self.rigid = {var.local for found in signatures for var in found if var}
         inner = (node for form in forms for each in form.tree.body for node in walk(each) if isinstance(node, ast.arg))
         self.named = {var.local for var in map(declared, inner) if var}
-        votes = Counter((a.about, b.about) for row in rows for a, b in row.links if a.kind == b.kind == "local")
+        votes = Counter((a.local, b.local) for row in rows for a, b in row.links if a.kind == b.kind == "local")
         self.variables: dict[Local, Local] = {}
         taken: set[Local] = set()
         for one, other in sorted(votes, key=lambda each: (each[0].name != each[1].name, -votes[each])):
@@ -130,7 +130,7 @@ class _Judge:
 
     def same(self, old: Token, new: Token) -> bool:
         if old.kind == new.kind == "local":
-            is_same = self.variables.get(old.about) is new.about
+            is_same = self.variables.get(old.local) is new.local
         elif old.kind == "reference" or (is_written(old) and is_written(new)):
             is_same = same_token(self.names, Pair(source(old).unit, source(new).unit), old, new)
         else:
@@ -169,7 +169,7 @@ def _places(tokens: list[Token], other: Unit, context: dict[int, Origin]) -> Ite
             yield context[id(token)].unit.path, context[id(token)].line
     is_whole = any(token.kind == "row" for token in tokens)
     for token in (each for each in tokens if each.kind == "local" and not is_whole):
-        yield from ((each.unit.path, each.line) for each in token.about.copies)
+        yield from ((each.unit.path, each.line) for each in token.local.copies)
 
 
 def _objected(site: Site, side: int) -> Mismatch:

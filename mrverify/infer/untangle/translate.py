@@ -8,7 +8,6 @@ from collections.abc import Container, Iterator
 from typing import NamedTuple
 
 from mrverify.check.change import Change
-from mrverify.check.compare.correspondence import Variable
 from mrverify.check.normalize.methods import variable_for
 from mrverify.check.pairs import Conversion, Pair
 from mrverify.edit.syntax.offsets import split_lines
@@ -18,6 +17,7 @@ from mrverify.model.classes import Callee, Class
 from mrverify.model.module import Unit
 from mrverify.model.routines import POSITIONAL, positional_arguments, routine_called
 from mrverify.model.syntax import Definition, dotted, last_name, position
+from mrverify.model.tree import Variable
 
 
 class _Swap(NamedTuple):
@@ -38,7 +38,7 @@ def now(change: Change, binding: Binding) -> Binding:
 
 def references(change: Change, unit: Unit, *, in_target: bool = False) -> list[Reference]:
     side = change.target if in_target else change.base
-    return [token.about for token in side.tokens(unit) if token.kind == "reference"]
+    return [token.reference for token in side.tokens(unit) if token.kind == "reference"]
 
 
 def spelling(change: Change, reference: Reference, counterpart: Unit | None) -> str:
@@ -68,7 +68,7 @@ class Translator:
     def translate(self, unit: Unit, pair: Pair | None = None, trusted: Container[int] = ()) -> None:
         """A local takes its new name only if one of the `trusted` lines shows it. Elsewhere that is a guess."""
         links = self.change.comparisons[pair].links if pair else []
-        shown = {old.about for old, _ in links if old.kind == "local" and old.line in trusted}
+        shown = {old.variable for old, _ in links if old.kind == "local" and old.line in trusted}
         counterpart = pair.target if pair else None
         for reference in references(self.change, unit):
             if reference.node is unit.node and counterpart:
@@ -81,7 +81,7 @@ class Translator:
                 self._follow_pair(node, pair, shown)
         for old, new in links:
             if old.kind == "string":
-                self._add(old.about, old.text, new.text)
+                self._add(old.node, old.text, new.text)
 
     def lines(self, numbers: range) -> list[str]:
         found = {number: self._lines[number - 1] for number in numbers}

@@ -59,7 +59,7 @@ def _at(caller: Caller) -> At:
 
 
 def _is_edited(context: Context, caller: Caller) -> bool:
-    edited = context.edited_lines[context.target].get(caller.module.path, set())
+    edited = context.verified.edited_lines[context.target].get(caller.module.path, set())
     return not edited.isdisjoint(lines_of(caller.call or caller.node))
 
 

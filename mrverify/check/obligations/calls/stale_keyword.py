@@ -28,23 +28,20 @@ _ONLY_LOOK = {"isinstance", "issubclass", "raises", "map", "filter", "partial", 
 
 
 def find(context: Context) -> Iterator[Finding]:
-    for pair, variables in context.variables.items():
+    for pair, variables in context.verified.variables.items():
         for (scope, old), (new_scope, new) in variables.items():
-            if (
-                scope
-                and context.names.parameters.get(scope.node, {}).get(old) == new
-                and _by_keyword(new_scope.node, new)
-            ):
-                yield from _callers(context, pair, new_scope.node, old, new)
+            if scope and new_scope and context.names.parameters.get(scope.node, {}).get(old) == new:
+                if isinstance(new_scope.node, Function | ast.Lambda) and _by_keyword(new_scope.node, new):
+                    yield from _callers(context, pair, new_scope.node, old, new)
     for pair in context.change.pairs:
         if pair.part == "whole" and isinstance(pair.base.node, Function) and isinstance(pair.target.node, Function):
             for name in _lost_keywords(pair.base.node, pair.target.node):
                 yield from _hook_implementations(context, pair, name)
-                if not context.is_verified(pair):
+                if not context.verified.covers(pair):
                     yield from _still_passed(context, pair, name)
     for pair, old_token, new_token in context.change.links["keyword"]:
-        call = pair.base.module.scopes.parent(old_token.about)
-        if old_token.text != new_token.text and isinstance(call, ast.Call) and context.is_verified(pair):
+        call = pair.base.module.scopes.parent(old_token.node)
+        if old_token.text != new_token.text and isinstance(call, ast.Call) and context.verified.covers(pair):
             if rival := _rival(context, pair, call, old_token.text):
                 message = f"this keyword changed, but the call may reach {rival}, which still takes {old_token.text}"
                 yield Finding("suspect", At(pair.target.path, new_token.line), message, "rename its parameter too")
@@ -105,7 +102,7 @@ def _callers(context: Context, pair: Pair, function: Function | ast.Lambda, old:
     holder = (
         class_of(pair.target.parent) if pair.target.parent and pair.target.name in ("__init__", "__new__") else None
     )
-    spellings = {name, *(each.node.name for each in (context.relatives(holder) if holder else ()))}
+    spellings = {name, *(each.node.name for each in (context.members.relatives(holder) if holder else ()))}
     modules = (
         [
             *context.search.modules(old, Use.KEYWORD),
@@ -232,7 +229,9 @@ def _is_related(context: Context, callee: Callee, function: ast.AST) -> bool:
     holder = callee.module.scopes.parent(callee.node)
     if not isinstance(holder, ast.ClassDef) or callee.node.name == "__init__":
         return False
-    return any(function in each.node.body for each in context.relatives(Class(callee.module, holder), callee.node.name))
+    return any(
+        function in each.node.body for each in context.members.relatives(Class(callee.module, holder), callee.node.name)
+    )
 
 
 def _rival(context: Context, pair: Pair, call: ast.Call, old: str) -> str:

@@ -12,14 +12,15 @@ from collections.abc import Iterator
 from functools import cache
 from typing import NamedTuple
 
-from mrverify.check.obligations.context import Context, Link, once
+from mrverify.check.obligations.context import Context, once
 from mrverify.check.obligations.finding import At
+from mrverify.check.obligations.references import Link
 from mrverify.model import reflection
 from mrverify.model.bindings import Reference
 from mrverify.model.dotted import follow
 from mrverify.model.module import Module
 from mrverify.model.summary import Use
-from mrverify.model.syntax import last_name, string
+from mrverify.model.syntax import last_name, line_of, string
 
 Slot = tuple[str, str]
 
@@ -40,11 +41,13 @@ class Split(NamedTuple):
 @once
 def splits(context: Context) -> list[Split]:
     modules = _writers(context)
-    links = [*context.links, *(link for module in modules for link in context.compare(module))]
+    links = [*context.references.same, *(link for module in modules for link in context.references.compare(module))]
     writes = list(_writes(context, links, [*{*context.dependents, *modules}]))
     holders = {path for write in writes if write.old != write.new for path, _ in (write.old, write.new)}
     for path in sorted(holders & context.target.layout.files):
-        links += context.compare(context.target.program.module(path)) if context.change.is_untouched(path) else ()
+        links += (
+            context.references.compare(context.target.program.module(path)) if context.change.is_untouched(path) else ()
+        )
     by_slot: defaultdict[tuple[int, Slot], list[Link]] = defaultdict(list)
     for old, new in links if writes else ():
         if new.role == "code" and not new.is_write:
@@ -66,7 +69,7 @@ def splits(context: Context) -> list[Split]:
 def _writers(context: Context) -> list[Module]:
     """Untouched files that may assign to a slot which some reader has left or joined."""
     found: dict[Module, None] = {}
-    for holder, names in context.shifted_slots.items():
+    for holder, names in context.references.shifted_slots.items():
         found |= dict.fromkeys(context.search.importers(holder, names, Use.STRING_WORD | Use.ATTRIBUTE_STORE))
         found |= dict.fromkeys(context.search.importers(holder, ["setattr", "reload"], Use.NAME | Use.ATTRIBUTE))
         if holder in context.target.layout.files and context.target.program.module(holder).rebound:
@@ -80,11 +83,10 @@ def _writes(context: Context, links: list[Link], untouched: list[Module]) -> Ite
         if new.is_write and new.slot[0] and not is_definition:
             yield Write(At(new.path, new.line), old.slot, new.slot, new.access is not None)
         elif new.binding.kind == "module" and _may_assign_any_name(new):
-            for name in sorted(context.shifted_slots.get(old.binding.path, ())):
+            for name in sorted(context.references.shifted_slots.get(old.binding.path, ())):
                 yield Write(At(new.path, new.line), (old.binding.path, name), (new.binding.path, name), False)
     texts = [
-        (pair.base.module, old.about, pair.target.module, new.about)
-        for pair, old, new in context.change.links["string"]
+        (pair.base.module, old.node, pair.target.module, new.node) for pair, old, new in context.change.links["string"]
     ]
     texts += [(module, node, module, node) for module in untouched for node in module.scopes.nodes(ast.Constant)]
     for old_module, old_node, module, node in texts:
@@ -92,7 +94,7 @@ def _writes(context: Context, links: list[Link], untouched: list[Module]) -> Ite
             before = follow(context.base.program, string(old_node) or "", old_module.path)
             after = follow(context.target.program, text, module.path)
             if not after.rest and (before.binding.is_broken or not after.binding.is_broken):
-                yield Write(At(module.path, node.lineno), before.slot, after.slot, True)
+                yield Write(At(module.path, line_of(node)), before.slot, after.slot, True)
 
 
 def _may_assign_any_name(module: Reference) -> bool:

@@ -6,9 +6,10 @@ import ast
 import re
 from collections.abc import Iterator
 
-from mrverify.check.obligations.context import Context, Link
+from mrverify.check.obligations.context import Context
 from mrverify.check.obligations.finding import At, Finding
 from mrverify.check.obligations.identity.module_writes import splits
+from mrverify.check.obligations.references import Link
 from mrverify.check.steps import Forward
 from mrverify.model.bindings import Binding, Reference, definition
 from mrverify.model.stdlib import is_rebound
@@ -27,7 +28,7 @@ def find(context: Context) -> Iterator[Finding]:
             "suspect", reader, message, "keep the variable with the code that assigns it, and read it as module.name"
         )
     may_be_assigned = context.target.inertness.mutability.may_be_assigned
-    for _, old, new in context.changed_links:
+    for _, old, new in context.references.changed:
         is_respelled = ("." in old.spelling) != ("." in new.spelling)
         for name in filter(_is_replaced, sorted(_copied(old) ^ _copied(new))):
             message = f"{name} is often replaced, and only {name} itself follows that"
@@ -57,7 +58,7 @@ def find(context: Context) -> Iterator[Finding]:
 def _beside_a_delegate(context: Context) -> Iterator[Finding]:
     """A delegate and the function that it calls are two objects, which only a call cannot tell apart."""
     moved = {(definition(step.pair.base), definition(step.pair.target)) for step in context.steps_of(Forward)}
-    for _, old, new in context.changed_links if moved else ():
+    for _, old, new in context.references.changed if moved else ():
         is_called = getattr(new.module.scopes.parent(new.node), "func", None) is new.node
         if (old.binding, new.binding) in moved and isinstance(new.node, ast.expr) and not is_called:
             message = f"{new.spelling} is now another object than the delegate in {old.binding.path}"
@@ -82,10 +83,15 @@ def _is_rebound(context: Context, binding: Binding) -> bool:
 def _written(context: Context) -> Iterator[Link]:
     for pair, comparison in context.change.comparisons.items():
         for difference in comparison.differences if pair.changes_file else ():
-            olds = {token.text: token.about for token in difference.removed if token.kind == "reference"}
+            olds = {token.text: token.reference for token in difference.removed if token.kind == "reference"}
             for token in difference.added:
-                if token.kind == "reference" and token.text in olds and token.about.is_write and not token.about.eager:
-                    yield olds[token.text], token.about
+                if (
+                    token.kind == "reference"
+                    and token.text in olds
+                    and token.reference.is_write
+                    and not token.reference.eager
+                ):
+                    yield olds[token.text], token.reference
 
 
 def _copies(context: Context) -> Iterator[Finding]:

@@ -38,7 +38,7 @@ def find(context: Context) -> Iterator[Finding]:
             yield from _in_function(context, pair, {} if pair.part == "header" else before, after)
     yield from changed_laziness(context)
     seen = set()
-    for _, old, new in context.changed_links:
+    for _, old, new in context.references.changed:
         if old.via and new.via and old.via.timing != new.via.timing and new.via not in seen:
             seen.add(new.via)
             yield from _at_the_top(context, old.module, old.via, new.module, new.via)
@@ -114,7 +114,7 @@ def _is_passing_library(context: Context, pair: Pair, events: list[tuple[Side, E
         is_library = is_library_copy(side, event.path) or (event.library and event.route)
         if not is_library or traces(context).effect(side, event).acts:
             return False
-    uses = (token.about for token in context.target.tokens(pair.target) if token.kind == "reference")
+    uses = (token.reference for token in context.target.tokens(pair.target) if token.kind == "reference")
     return not any(map(context.target.inertness.sets_up, uses))
 
 

@@ -10,7 +10,7 @@ from mrverify.model.lazy_imports import is_listed_as_lazy
 
 
 def changed_laziness(context: Context) -> Iterator[Finding]:
-    for pair, old, new in context.changed_links:
+    for pair, old, new in context.references.changed:
         before, after = old.via, new.via
         if not before or not after:
             continue

@@ -15,7 +15,7 @@ from mrverify.model.stdlib import may_be_module
 
 def find(context: Context) -> Iterator[Finding]:
     seen = set()
-    for old, new in context.links:
+    for old, new in context.references.same:
         if "." not in new.spelling or not new.via or not isinstance(new.node, ast.expr):
             continue
         if missing := _library(context, old, new) if new.binding.kind == "external" else _own(context, old, new):

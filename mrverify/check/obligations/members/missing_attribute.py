@@ -22,7 +22,7 @@ def find(context: Context) -> Iterator[Finding]:
         old, new = pair.base.parent, pair.target.parent
         if context.names.same_holder(pair.base, pair.target) or pair.conversion or (new is None and pair.passed):
             continue
-        if (old is None or new is None) and not context.is_verified(pair):
+        if (old is None or new is None) and not context.verified.covers(pair):
             continue
         if pair in context.change.inheritance.moves or pair in context.change.signatures.converted:
             continue
@@ -38,7 +38,7 @@ def find(context: Context) -> Iterator[Finding]:
             for node in ast.walk(pair.target.node)
             if isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Load) and not is_dunder(node.attr)
             if classes.self_of(new.module, node.value) == holder and context.base.classes.has(class_of(old), node.attr)
-            if not any(node.attr in classes.own_attributes(each) for each in context.relatives(holder))
+            if not any(node.attr in classes.own_attributes(each) for each in context.members.relatives(holder))
         ]
         for node in {node.attr: node for node in reversed(lacking)}.values():
             if (new, node.attr) in seen:
@@ -48,7 +48,7 @@ def find(context: Context) -> Iterator[Finding]:
             message = f"{new} never sets {node.attr}, which the code that came from {old} reads"
             mend = f"set it in {new}.__init__, or pass it in"
             yield Finding("breaks" if is_certain else "suspect", At(new.path, node.lineno), message, mend)
-        if not lacking and (old, new) not in seen and context.is_verified(pair):
+        if not lacking and (old, new) not in seen and context.verified.covers(pair):
             seen.add((old, new))
             message = f"{pair.base.name or 'a statement'} moved from {old} to {new}, so other objects now have it"
             yield Finding("suspect", pair.target, message, "check overrides, `super()`, and the class's other users")

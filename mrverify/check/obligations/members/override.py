@@ -6,8 +6,9 @@ import ast
 import re
 from collections.abc import Iterator
 
-from mrverify.check.obligations.context import Context, LostMember
+from mrverify.check.obligations.context import Context
 from mrverify.check.obligations.finding import At, Finding
+from mrverify.check.obligations.lost_members import LostMember
 from mrverify.model import reflection
 from mrverify.model.classes import Callee, Class
 from mrverify.model.conventions import PROTOCOLS
@@ -21,24 +22,26 @@ from mrverify.model.syntax import (
 
 
 def find(context: Context) -> Iterator[Finding]:
-    renamed = {new.node for _, old, new in context.changed_links if old.binding.short_name != new.binding.short_name}
+    renamed = {
+        new.node for _, old, new in context.references.changed if old.binding.short_name != new.binding.short_name
+    }
     renamed |= {
-        new.about
+        new.node
         for kind in ("attribute", "string")
         for _, old, new in context.change.links[kind]
         if old.text != new.text
     }
     yield from _in_local_classes(context)
-    for lost, node in context.renamed_members():
+    for lost, node in context.members.renamed():
         here = At(lost.new_class.module.path, line_of(node))
-        family = context.relatives(lost.new_class, lost.name, lost.new_name)
+        family = context.members.relatives(lost.new_class, lost.name, lost.new_name)
         yield from _in_the_family(context, lost, family, renamed, here)
         yield from _already_asked_for(context, lost, family, renamed, here)
         yield from _in_libraries(context, lost, family, here)
 
 
 def _in_local_classes(context: Context) -> Iterator[Finding]:
-    for _, old, new in context.changed_links:
+    for _, old, new in context.references.changed:
         if old.binding != new.binding and new.binding.kind == "member":
             holder = new.module.scopes.places[new.node].scope.node
             if isinstance(holder, ast.ClassDef) and context.target.classes.foreign_bases(Class(new.module, holder)):
@@ -59,7 +62,7 @@ def _in_the_family(
         elif any(node not in renamed and node not in declared for node in own.get(lost.new_name, ())):
             message = f"{lost} {lost.fate}, which {other.node.name} of {other.module.path} already has"
             yield Finding("suspect", here, message, "choose another name")
-    for twin in (each for each in context.lost_members if each.new_class in family and each.new_name):
+    for twin in (each for each in context.members.lost if each.new_class in family and each.new_name):
         if (twin.name == lost.name) != (twin.new_name == lost.new_name):
             message = f"{lost} {lost.fate}, and {twin} {twin.fate}, which makes or loses an override"
             yield Finding("suspect", here, message, "rename the two alike, or keep them apart")

@@ -9,8 +9,9 @@ import re
 from collections.abc import Container, Iterator
 from functools import cache
 
-from mrverify.check.obligations.context import Context, LostMember
+from mrverify.check.obligations.context import Context
 from mrverify.check.obligations.finding import At, Finding
+from mrverify.check.obligations.lost_members import LostMember
 from mrverify.check.pairs import Pair
 from mrverify.model import reflection
 from mrverify.model.classes import Class
@@ -40,20 +41,23 @@ _MAKERS = (
 
 
 def find(context: Context) -> Iterator[Finding]:
-    for lost in context.lost_members:
+    for lost in context.members.lost:
         if not context.target.classes.has(lost.new_class, lost.name):
             yield from _missed(context, lost)
         elif lost.new_name:  # the old name is an alias, which an assignment cuts loose
             for module, node, owner, _ in attribute_uses(context, lost.name):
                 if _is_assignment(module, node):
-                    if context.target.classes.receiver(module, owner) in (None, *context.relatives(lost.new_class)):
+                    if context.target.classes.receiver(module, owner) in (
+                        None,
+                        *context.members.relatives(lost.new_class),
+                    ):
                         yield Finding(
                             "suspect",
                             At(module.path, line_of(node)),
                             f"{lost} {lost.fate}, and this sets only its alias",
                             f"use {lost.new_name}",
                         )
-    for lost in context.removed_members:
+    for lost in context.members.removed:
         yield from _missed(context, lost, is_edit=True)
     yield from _overreached(context)
 
@@ -99,7 +103,7 @@ def _missed(context: Context, lost: LostMember, is_edit: bool = False) -> Iterat
     uses = list(attribute_uses(context, lost.name))
     if lost.name.startswith("__") and not lost.name.endswith("__"):
         uses += attribute_uses(context, f"_{lost.new_class.node.name.lstrip('_')}{lost.name}")
-    family = context.relatives(lost.new_class, lost.name) if uses else []
+    family = context.members.relatives(lost.new_class, lost.name) if uses else []
     is_supplied = any(classes.has(each, name) for each in family for name in (lost.name, "__getattr__"))
     is_supplied = is_supplied or any(_is_assignment(module, node) for module, node, _, _ in uses)
     if is_edit and (
@@ -141,11 +145,11 @@ def _is_out_of_reach(context: Context, module: Module, use: ast.AST, family: lis
 def _overreached(context: Context) -> Iterator[Finding]:
     """A use on an unknown receiver changed with the member, though something else has the old name too."""
     changed = [
-        (pair, old.about.value, old.text, new.line)
+        (pair, old.attribute.value, old.text, new.line)
         for pair, old, new in context.change.links["attribute"]
-        if old.text != new.text and context.is_verified(pair)
+        if old.text != new.text and context.verified.covers(pair)
     ]
-    for pair, old, new in (link for link in context.changed_links if context.is_verified(link[0])):
+    for pair, old, new in (link for link in context.references.changed if context.verified.covers(link[0])):
         if old.node in context.change.signatures.rerouted:
             continue  # `changed-signature` looks for what else the call may have reached.
         if isinstance(old.node, ast.Attribute) and old.node not in context.base.resolver.references(old.module):
@@ -182,9 +186,9 @@ def _is_parameter(context: Context, pair: Pair, owner: ast.expr) -> bool:
 def _rival(context: Context, name: str, only_in: Container[str] | None = None) -> str:
     if only_in is None and (kind := next((kind for kind in _BUILTIN_TYPES if hasattr(kind, name)), None)):
         return f"the {name} of a {kind.__name__}"
-    if len({lost.new_name for lost in context.lost_members if lost.name == name}) > 1:
+    if len({lost.new_name for lost in context.members.lost if lost.name == name}) > 1:
         return "a class that changed it in another way"
-    losers = [lost.new_class for lost in context.lost_members if lost.name == name]
+    losers = [lost.new_class for lost in context.members.lost if lost.name == name]
     for module in context.search.modules(name):
         if only_in is not None and module.path not in only_in:
             continue

@@ -32,7 +32,7 @@ def find(context: Context) -> Iterator[Finding]:
     yield from _on_another_path(context)
     for module in context.target.modules.values():
         yield from _not_in_stdlib(context, module)
-    for old, new in context.rebound_references:
+    for old, new in context.references.rebound:
         if new.binding.kind == "missing" and not _import_is_broken(context, new):
             must_exist = new.access.must_exist if new.access else not new.is_write
             is_certain = must_exist and new.role != "deferred" and not is_caught(new.module, new.node)
@@ -40,7 +40,7 @@ def find(context: Context) -> Iterator[Finding]:
                 "breaks" if is_certain else "suspect",
                 new,
                 _lacks(context, new.binding),
-                context.mend_import(old.binding),
+                context.references.mend_import(old.binding),
             )
 
 
@@ -97,7 +97,7 @@ def _import(context: Context, module: Module, record: Import) -> Iterator[Findin
         r"_*version_*|\w+_pb2\w*", record.module.rpartition(".")[2]
     )  # generated
     was = next((each for each in before if not each.is_broken and each.kind != "external"), now)
-    mend = context.mend_import(was) if was != now else "correct the import"
+    mend = context.references.mend_import(was) if was != now else "correct the import"
     is_certain = is_certain and record.timing in ("top", "lazy") and not is_caught(module, record.statement)
     yield Finding("breaks" if is_certain else "suspect", At(module.path, record.line), message, mend)
 
@@ -107,7 +107,7 @@ def _left_to_run_time(context: Context, module: Module, record: Import, now: Bin
     was, holder = _outcome(context.base, module, record), context.target.program.module(now.path)
     if was.kind in ("definition", "module") and not holder.source.mentions(now.name, Use.STRING):
         message = f"{_lacks(context, now)}, unless it makes that name at run time"
-        yield Finding("suspect", At(module.path, record.line), message, context.mend_import(was))
+        yield Finding("suspect", At(module.path, record.line), message, context.references.mend_import(was))
 
 
 def _with_dots(context: Context, sources: list[Module], record: Import) -> tuple[Module, Import] | None:

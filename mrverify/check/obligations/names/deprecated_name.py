@@ -21,7 +21,7 @@ def find(context: Context) -> Iterator[Finding]:
                 strict = _where_warnings_are_errors(context)
                 message = f"{name} of {hook.path} now warns" + f", and {strict} makes warnings errors" * bool(strict)
                 was = context.base.program.attribute(Binding("module", hook.path), name).binding
-                yield Finding("suspect" if strict else "note", at, message, context.mend_import(was))
+                yield Finding("suspect" if strict else "note", at, message, context.references.mend_import(was))
 
 
 def _users(context: Context, home: Module, name: str) -> Iterator[At]:

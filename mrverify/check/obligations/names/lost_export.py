@@ -29,7 +29,9 @@ def find(context: Context) -> Iterator[Finding]:
                 context.base.program.attribute(Binding("module", old.path), name).binding if old else Binding("unbound")
             )
             if found.binding.is_broken and not found.via and not (old and name in _listed(old) and was.is_broken):
-                mend = "remove it from __all__" + ("" if was.is_broken else f", or {context.mend_import(was)}")
+                mend = "remove it from __all__" + (
+                    "" if was.is_broken else f", or {context.references.mend_import(was)}"
+                )
                 severity: Severity = "breaks" if module.exported and _is_star_imported(context, module) else "suspect"
                 yield Finding(
                     severity, At(module.path, line), f"__all__ lists {name}, which the module does not have", mend
@@ -73,7 +75,7 @@ def _dropped(context: Context, old: Module, new: Module) -> Iterator[Finding]:
                 passed[name] = was.binding
     if offered:
         message = f"{name_of(new.path)} no longer exports {', '.join(offered)}"
-        yield Finding("suspect", At(new.path, 1), message, context.mend_import(next(iter(offered.values()))))
+        yield Finding("suspect", At(new.path, 1), message, context.references.mend_import(next(iter(offered.values()))))
     if passed:
         message = f"{name_of(new.path)} no longer passes on {', '.join(passed)}"
         yield Finding("note", At(new.path, 1), message, "keep the import if code outside the repository relies on it")

@@ -12,7 +12,7 @@ from mrverify.model.failure import is_caught
 
 def find(context: Context) -> Iterator[Finding]:
     seen = set()
-    for old, new in [*context.rebound_references, *context.links]:
+    for old, new in [*context.references.rebound, *context.references.same]:
         if new.via and new.via.timing == "top" and new.via not in seen and _was_optional(context, old):
             if context.target.program.origin(new.module, new.via).kind == "external":
                 seen.add(new.via)

@@ -11,7 +11,7 @@ from mrverify.model.bindings import Binding, Reference
 
 def find(context: Context) -> Iterator[Finding]:
     seen = set()
-    for old, new in context.rebound_references:
+    for old, new in context.references.rebound:
         is_told = _is_lost_module(old, new) or _is_rewritten(context, old.binding, new.binding)
         if not new.binding.is_broken and not is_told and (new.path, new.binding) not in seen:
             seen.add((new.path, new.binding))
@@ -56,6 +56,6 @@ def _finding(context: Context, at: At | Reference, spelling: str, was: Binding, 
     mend = (
         f"remove what hides the builtin {was.short_name}"
         if was.name.startswith("builtins.")
-        else context.mend_import(was)
+        else context.references.mend_import(was)
     )
     return Finding("suspect", at, f"{spelling} was {was}, and is now {now}", mend)

@@ -17,7 +17,7 @@ from mrverify.model.syntax import is_main_guard
 
 def find(context: Context) -> Iterator[Finding]:
     yield from _siblings(context)
-    for _, old, new in context.changed_links:
+    for _, old, new in context.references.changed:
         if (
             old.via
             and new.via
@@ -58,7 +58,7 @@ def _script(context: Context, old: Module, new: Module) -> Iterator[Finding]:
 def _siblings(context: Context) -> Iterator[Finding]:
     """Python puts a script's own folder on the import path, and no other."""
     seen = set()
-    for pair, old, new in context.changed_links:
+    for pair, old, new in context.references.changed:
         if not old.via or not new.via or old.via.level or new.via.level or dirname(old.path) == dirname(new.path):
             continue
         top = new.via.module.partition(".")[0]

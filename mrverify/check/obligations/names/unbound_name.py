@@ -21,16 +21,16 @@ from mrverify.results import Severity
 
 def find(context: Context) -> Iterator[Finding]:
     reported = set()
-    for old, new in context.rebound_references:
+    for old, new in context.references.rebound:
         if new.binding.kind == "unbound":
             reported.add(new)
-            yield _unbound(context, new, context.mend_import(old.binding))
-    for old, new in context.links:
+            yield _unbound(context, new, context.references.mend_import(old.binding))
+    for old, new in context.references.same:
         if new.typing_only and new.role != "deferred" and not (old.typing_only and old.role != "deferred"):
             if not _is_guarded(new):
                 message = f"{new.spelling} is there only for type checkers, but this use of it runs"
                 yield Finding("breaks", new, message, "import it outside TYPE_CHECKING, or quote the annotation")
-    linked = {new for _, new in context.links}
+    linked = {new for _, new in context.references.same}
     for module in context.target.modules.values():
         sources = [context.base.modules[path] for path in context.file_moves.sources[module.path]]
         for new in context.target.references(module):
@@ -39,7 +39,7 @@ def find(context: Context) -> Iterator[Finding]:
             elif new.binding.kind == "unbound" and new not in reported:
                 olds = [old for source in sources for old in _spelled(context, source, new.spelling.partition(".")[0])]
                 if olds and not any(old.binding.kind == "unbound" for old in olds):
-                    yield _unbound(context, new, context.mend_import(olds[0].binding))
+                    yield _unbound(context, new, context.references.mend_import(olds[0].binding))
                 elif not olds and (function := _former_owner(sources, new.spelling.partition(".")[0])):
                     yield _unbound(context, new, f"it was a local variable of {function}, so pass it in or return it")
                 elif not olds and new.role != "deferred" and not new.spelling.startswith("reveal_"):

@@ -42,7 +42,7 @@ def find(context: Context) -> Iterator[Finding]:
                 yield from _rebinding(context, module, name, binders)
     for module in context.target.modules.values():
         yield from _called_too_early(context, module)
-    for pair, old, new in context.changed_links:
+    for pair, old, new in context.references.changed:
         if new.role == "deferred" and new.eager and isinstance(pair.target.node, Function):
             if _is_bound_later(pair.target, new) and not _is_bound_later(pair.base, old):
                 if reader := traits(context.target.classes, new.module, pair.target.node).get("signature"):
@@ -139,7 +139,7 @@ def _needs_later(side: Side, module: Module, unit: Unit) -> dict[str, Unit]:
     at_once = set(run_at_once(unit.node))
     for each in reached:
         for token in (token for inner in each.walk() for token in side.tokens(inner) if token.kind == "reference"):
-            use = token.about
+            use = token.reference
             if (
                 use.role != "code"
                 or use.is_write

@@ -91,7 +91,7 @@ def _changed_names(context: Context, path: str) -> set[str]:
     if names is None:
         return {basename(stem(path))}
     functions = (unit for unit in context.base.modules[path].units if context.names.parameters.get(unit.node))
-    return names | context.shifted_slots.get(path, set()) | {unit.name for unit in functions}
+    return names | context.references.shifted_slots.get(path, set()) | {unit.name for unit in functions}
 
 
 def _new_imports(context: Context, path: str) -> Iterator[tuple[Import, str]]:

@@ -68,8 +68,11 @@ def _library_names(context: Context, module: Module) -> set[str]:
 
 def _other_uses(context: Context) -> Iterator[tuple[str | Needle, str]]:
     """Yield the changed names that need no import of a changed module, each after what a file that uses it holds."""
-    yield from ((lost.name, lost.name) for lost in context.lost_members)
+    yield from ((lost.name, lost.name) for lost in context.members.lost)
     for function, renames in context.names.parameters.items():
         yield from ((context.callable_name(function), old) for old in renames)
-    for holder, names in context.shifted_slots.items():  # A patch of one of these no longer has the same effect.
+    for (
+        holder,
+        names,
+    ) in context.references.shifted_slots.items():  # A patch of one of these no longer has the same effect.
         yield from ((context.holder_needle(holder), name) for name in names)

@@ -37,7 +37,7 @@ def find(context: Context) -> Iterator[Finding]:
         old_class = signature.old.holder and context.change.inheritance.counterpart(signature.old.holder)
         for reader, passed in zip((signature.new.holder, old_class), signature.attributes, strict=True):
             yield from _assigned_elsewhere(context, pair, reader, passed.values()) if reader else ()
-    for pair in context.renamed:
+    for pair in context.verified.renames:
         prefix = f"_{pair.base.name.lstrip('_')}__"
         private = (
             {name for name in context.base.classes.own_attributes(class_of(pair.base)) if is_mangled(name)}
@@ -85,7 +85,7 @@ def _overrides(context: Context, pair: Pair, holder: Class) -> Iterator[Finding]
         for module in context.search.modules(holder.node.name, Use.STRING_WORD, ["patch", "setattr"]):
             message = f"this file patches {holder.node.name}, through which {pair.target} is no longer called"
             yield Finding("suspect", At(module.path, 1), message, f"patch {pair.target}")
-    for other in context.relatives(holder, name):
+    for other in context.members.relatives(holder, name):
         if other != holder and (nodes := classes.own_attributes(other).get(name)):
             message = f"a call of the function {pair.target} ignores {other.node.name}.{name}, unlike the method"
             yield Finding("suspect", At(other.module.path, line_of(nodes[0])), message, "keep it a method")
@@ -111,7 +111,7 @@ def _overrides(context: Context, pair: Pair, holder: Class) -> Iterator[Finding]
 
 def _assigned_elsewhere(context: Context, pair: Pair, holder: Class, attributes: Collection[str]) -> Iterator[Finding]:
     classes = context.target.classes
-    for other in context.relatives(holder) if attributes else ():
+    for other in context.members.relatives(holder) if attributes else ():
         if any(_sets_any_attribute(node) for node in ast.walk(other.node)):
             message = f"{other.node.name} sets attributes by computed names, perhaps during a call of {pair.target}"
             yield Finding("suspect", pair.target, message, "pass the object instead")
@@ -123,7 +123,7 @@ def _assigned_elsewhere(context: Context, pair: Pair, holder: Class, attributes:
     # Calls that now skip a delegate also skip what replaces it.
     skipped = [pair.base.name] * (bool(pair.passed) and _is_bypassed(context, pair))
     for name in [*attributes, *skipped]:
-        family = context.relatives(holder, name)
+        family = context.members.relatives(holder, name)
         for module in context.search.modules(name, Use.ATTRIBUTE | Use.STRING | Use.DEFINITION):
             stores: list[tuple[ast.AST, ast.expr]] = [
                 (n, n.value) for n in module.scopes.attributes(name) if not isinstance(n.ctx, ast.Load)
@@ -159,7 +159,7 @@ def _assigned_elsewhere(context: Context, pair: Pair, holder: Class, attributes:
 
 def _is_bypassed(context: Context, pair: Pair) -> bool:
     """Whether a call of the method became a call of the function."""
-    calls = (old for _, old, _ in context.changed_links if isinstance(old.node, ast.Attribute))
+    calls = (old for _, old, _ in context.references.changed if isinstance(old.node, ast.Attribute))
     return any(call.binding == definition(pair.base) for call in calls)
 
 

@@ -27,7 +27,7 @@ _FILTER = re.compile(r"""(?:filterwarnings\([^()]*\bmodule\s*=\s*r?["']\^?|Warni
 
 
 def find(context: Context) -> Iterator[Finding]:
-    for pair, old, new in context.changed_links:
+    for pair, old, new in context.references.changed:
         if pair.changes_file and _names_a_logger(new):
             message = f"this logger is named after its file, which was {pair.base.path}"
             yield Finding("note", new, message, "update any logging configuration that names it")
@@ -35,7 +35,7 @@ def find(context: Context) -> Iterator[Finding]:
             yield Finding(
                 "suspect", new, f"{reason}, and moved from {pair.base.path}", "make it give what it gave before"
             )
-    for old, new in context.links:
+    for old, new in context.references.same:
         outer = (
             new.module.scopes.parent(new.node) if new.binding.kind == "module" and old.binding != new.binding else None
         )
@@ -93,7 +93,7 @@ def _reads_its_place(context: Context, pair: Pair, old: Reference, new: Referenc
             return ""
         is_same = context.base.program.names(pair.base.module) == context.target.program.names(new.module)
         return "" if is_whole and is_same else f"this uses the names of its module through {new.spelling}()"
-    if context.reads_frame(new, "f_globals") and not (is_whole and _keeps_name(context, old.path, new.path)):
+    if context.references.reads_frame(new, "f_globals") and not (is_whole and _keeps_name(context, old.path, new.path)):
         return f"{new.spelling} may look into its caller's module"
     if new.binding.kind != "here" or name in ("__class__", "__qualname__", "__builtins__"):
         return ""

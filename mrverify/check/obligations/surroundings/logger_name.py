@@ -18,7 +18,7 @@ _CONFIGURES = {"setLevel", "addHandler", "addFilter", "propagate", "disabled", "
 
 def find(context: Context) -> Iterator[Finding]:
     seen = set()
-    for _, old, new in context.changed_links:
+    for _, old, new in context.references.changed:
         loggers = [unit for unit in context.target.program.units(new.binding)[:1] if is_logger(unit)]
         paths = old.binding.path, new.binding.path
         if not loggers or paths in seen:

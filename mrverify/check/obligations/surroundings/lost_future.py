@@ -29,7 +29,7 @@ def find(context: Context) -> Iterator[Finding]:
             message = f"the annotation {old_local.text} names a local, which can be found only while it is not text"
             yield Finding("suspect", At(pair.target.path, new_local.line), message, "check what reads it")
     seen = set()
-    for pair, old, new in context.changed_links:
+    for pair, old, new in context.references.changed:
         roles = _role(old), _role(new)
         if (pair.target.top, roles) in seen:
             continue

@@ -23,7 +23,7 @@ from mrverify.model.syntax import (
 
 def find(context: Context) -> Iterator[Finding]:
     changes = context.changed_definitions
-    for old, new in context.links:
+    for old, new in context.references.same:
         if old.binding.kind == "module" and (name := changes.get(old.binding.path, "")) and _is_handed_on(new):
             message = f"the module {new.spelling} is used as a whole, and {name} is not in it as it was"
             yield Finding("suspect", new, message, "check what is looked up in it")
@@ -44,7 +44,7 @@ def find(context: Context) -> Iterator[Finding]:
 def _filtered_by_module(context: Context) -> Iterator[Finding]:
     """A re-export keeps a name in its module, but not for code that lists only what the module itself defines."""
     left = {pair.base.path: pair.base for pair in context.change.relocated if pair.base.kind in ("class", "function")}
-    for old, new in context.links:
+    for old, new in context.references.same:
         if old.binding.kind == "module" and (unit := left.get(old.binding.path)) and _is_handed_on(new):
             if new.module.scopes.attributes("__module__"):
                 message = f"the module {new.spelling} is used as a whole, and {unit.name} has another __module__"
@@ -155,7 +155,7 @@ def _subclasses(context: Context) -> Iterator[Finding]:
     classes = context.target.classes
     moved = [
         pair
-        for pair in (*context.moved, *context.renamed)
+        for pair in (*context.moved, *context.verified.renames)
         if pair.target.kind == "class" and getattr(pair.target.node, "bases", None)
     ]
     for module in context.search.modules("__subclasses__", Use.ATTRIBUTE) if moved else ():

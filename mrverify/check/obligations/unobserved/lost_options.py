@@ -21,7 +21,7 @@ _HOLDS_OPTIONS = re.compile(r"\w*(args|opts|options?|namespace)|ns")
 
 def stale_reads(context: Context) -> Iterator[Finding]:
     """Yield the reads of such an attribute. One with a default does not fail, and so is easily left behind."""
-    if not any(lines for files in context.edited_lines.values() for lines in files.values()):
+    if not any(lines for files in context.verified.edited_lines.values() for lines in files.values()):
         return
     olds, news = context.base.modules.values(), context.target.modules.values()
     lost, deleted = _options(olds) - _options(news), _deleted(news) - _deleted(olds)
@@ -43,7 +43,7 @@ def stale_reads(context: Context) -> Iterator[Finding]:
 
 def _never_assigned(context: Context, known: set[str]) -> Iterator[Finding]:
     """Yield the reads with a default of an attribute whose last assignment the change took away."""
-    members = {each.name for each in (*context.lost_members, *context.removed_members)}
+    members = {each.name for each in (*context.members.lost, *context.members.removed)}
     names = _assigned(context, context.base) - _assigned(context, context.target) - known - members
     context.search.prepare(names)
     for name in sorted(names):
@@ -59,7 +59,7 @@ def _never_assigned(context: Context, known: set[str]) -> Iterator[Finding]:
 
 def _assigned(context: Context, side: Side) -> set[str]:
     """Return the attributes that the edited lines of one side seem to assign."""
-    edited = context.edited_lines[side].items()
+    edited = context.verified.edited_lines[side].items()
     lines = (line for path, numbers in edited for n in numbers for line in side.modules[path].source.lines[n - 1 : n])
     return {name for line in lines for name in _STORE.findall(line)}
 

@@ -45,13 +45,13 @@ class Stale(NamedTuple):
 @once
 def stale_mentions(context: Context) -> list[Stale]:
     folders = {folder for path in context.gone_paths for folder in folders_of(path)}
-    names = {lost.name for lost in context.lost_members} | {pair.base.name for pair in context.renamed}
-    holders = [*context.affected, *filter(context.base.layout.files.__contains__, context.shifted_slots)]
+    names = {lost.name for lost in context.members.lost} | {pair.base.name for pair in context.verified.renames}
+    holders = [*context.affected, *filter(context.base.layout.files.__contains__, context.references.shifted_slots)]
     needles = {*map(context.holder_needle, holders), *map(context.path_needle, context.gone_paths)}
     # A text can be stale only if it holds one of these.
     clues = names | {*map(path_word, context.gone_paths), *map(basename, folders)}
     clues |= {name for path, lost in context.affected.items() for name in lost or [module_word(path)]}
-    clues |= {name for holder in holders for name in context.shifted_slots.get(holder, ())}
+    clues |= {name for holder in holders for name in context.references.shifted_slots.get(holder, ())}
     judge = _Judge(context, {Needle(word).run for word in clues})
     paths = context.search.files(*names, *needles, *map(glob_needle, folders))
     return [stale for path in paths for stale in judge.file(path)]
@@ -61,9 +61,9 @@ class _Judge:
     def __init__(self, context: Context, clues: set[bytes]) -> None:
         self.context, self.clues, self.paths = context, clues, Paths(context)
         self.base, self.target = context.base, context.target
-        self.members = {lost.name: lost for lost in context.lost_members}
+        self.members = {lost.name: lost for lost in context.members.lost}
         self.lost_names = {name for names in context.affected.values() for name in names or ()}
-        self.renamed = {pair.base.name: pair for pair in context.renamed if _is_distinctive(pair.base.name)}
+        self.renamed = {pair.base.name: pair for pair in context.verified.renames if _is_distinctive(pair.base.name)}
         self.gone_names = set(map(basename, context.gone_paths))
 
     def file(self, path: str) -> Iterator[Stale]:
@@ -145,7 +145,11 @@ class _Judge:
                 return self._went(was) or ("may be no longer there" if now.kind == "opaque" else "is no longer there")
             is_edit = was.kind == "opaque" or (was.kind == "definition" and not self._is_defined(was))
             return self._went(was) or ("" if is_edit else f"was {was}, and is now {now}")
-        if is_patch and not before.rest and before.slot[1] in self.context.shifted_slots.get(before.slot[0], ()):
+        if (
+            is_patch
+            and not before.rest
+            and before.slot[1] in self.context.references.shifted_slots.get(before.slot[0], ())
+        ):
             return "is assigned here, and code that read it from there no longer does, or now does"
         lost = self.members.get(before.rest[0]) if before.rest else None
         for holder in (class_of(unit) for unit in self.target.program.units(now) if unit.kind == "class"):

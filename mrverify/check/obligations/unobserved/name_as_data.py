@@ -7,8 +7,9 @@ import re
 from collections.abc import Iterator
 
 from mrverify.check.normalize.methods import class_of
-from mrverify.check.obligations.context import Context, LostMember, once
+from mrverify.check.obligations.context import Context, once
 from mrverify.check.obligations.finding import At, Finding
+from mrverify.check.obligations.lost_members import LostMember
 from mrverify.check.obligations.unobserved.templates import respelled_templates
 from mrverify.check.pairs import Pair
 from mrverify.model import reflection
@@ -37,7 +38,7 @@ _LISTS_ATTRIBUTES = ("vars", "dir", "getmembers")
 
 def find(context: Context) -> Iterator[Finding]:
     yield from respelled_templates(context)
-    for lost, node in context.renamed_members():
+    for lost, node in context.members.renamed():
         if reason := _field(context, lost) or _listed(context, lost, node) or _spelled(context, lost):
             at = At(lost.new_class.module.path, line_of(node))
             yield Finding(
@@ -46,7 +47,7 @@ def find(context: Context) -> Iterator[Finding]:
                 f"{lost} {lost.fate}, and {reason}",
                 "check stored data, keys and output for the old name",
             )
-    for pair in context.renamed:
+    for pair in context.verified.renames:
         if reason := _definition(context, pair):
             yield Finding(
                 "suspect",
@@ -54,9 +55,9 @@ def find(context: Context) -> Iterator[Finding]:
                 f"{pair.base} is now {pair.target.name}, and {reason}",
                 "check what relies on the old name",
             )
-    for pair, variables in context.variables.items():
+    for pair, variables in context.verified.variables.items():
         for (scope, old), (new_scope, new) in variables.items():
-            if scope and old != new and (reason := _variable(context, pair, new_scope, new)):
+            if scope and new_scope and old != new and (reason := _variable(context, pair, new_scope, new)):
                 at = At(pair.target.path, line_of(new_scope.binders[new][0]))
                 yield Finding("suspect", at, f"{old} is now {new}, and {reason}", "check what relies on the old name")
 
@@ -68,7 +69,7 @@ def _field(context: Context, lost: LostMember) -> str:
         return ""
     if holder.node.name in ("Meta", "Config"):
         return "such a class holds options that are read by name"
-    for each in context.relatives(holder):
+    for each in context.members.relatives(holder):
         bases = [base for base in classes.foreign_bases(each) if not base.name.startswith(("builtins.", "unittest."))]
         if bases or each.node.keywords or decorated_with(each.node, *_RECORDS):
             return "a field's or a member's name is read as data"
@@ -79,7 +80,7 @@ def _field(context: Context, lost: LostMember) -> str:
 
 def _listed(context: Context, lost: LostMember, node: ast.AST) -> str:
     """Code that goes through an object's attributes, or takes one by a computed name."""
-    family = context.relatives(lost.new_class)
+    family = context.members.relatives(lost.new_class)
     is_stored = not isinstance(node, Function) or decorated_with(node, "cached_property")
     for module in dict.fromkeys(
         [
@@ -171,7 +172,7 @@ def _name_compared(context: Context, name: str) -> str:
 
 
 def _is_used(context: Context, unit: Unit) -> bool:
-    if any(not use.is_write for use in context.uses.get(definition(unit), ())):
+    if any(not use.is_write for use in context.references.uses.get(definition(unit), ())):
         return True
     for module in context.modules_containing(unit.name):
         if module.scopes.attributes(unit.name):
@@ -192,7 +193,7 @@ def _name_read(context: Context, unit: Unit) -> str:
             owner = without_class(node.value)
             if last_name(owner) == unit.name or classes.receiver(module, owner) in family:
                 return f"{module.path}:{node.lineno} reads its __name__"
-    for use in context.uses.get(definition(unit), ()):
+    for use in context.references.uses.get(definition(unit), ()):
         if use.role == "code" and (reader := _receives(context, use)):
             return f"{reader} may read its __name__"
     return ""
@@ -234,7 +235,11 @@ def _is_a_class(node: ast.expr) -> bool:
 
 @once
 def _readers_of_locals(context: Context) -> dict[Pair, str]:
-    return {pair: new.spelling for pair, _, new in context.changed_links if context.reads_frame(new, "f_locals")}
+    return {
+        pair: new.spelling
+        for pair, _, new in context.references.changed
+        if context.references.reads_frame(new, "f_locals")
+    }
 
 
 def _variable(context: Context, pair: Pair, scope: Scope, name: str) -> str:

@@ -10,8 +10,9 @@ from posixpath import basename
 from mrverify.check.compare.copies import is_copyable
 from mrverify.check.match.files import stem
 from mrverify.check.normalize.methods import class_of
-from mrverify.check.obligations.context import Context, LostMember
+from mrverify.check.obligations.context import Context
 from mrverify.check.obligations.finding import At, Finding
+from mrverify.check.obligations.lost_members import LostMember
 from mrverify.check.pairs import Pair
 from mrverify.model.bindings import Binding, definition
 from mrverify.model.conventions import DISPATCHED, HOOKS, name_pieces
@@ -26,7 +27,7 @@ _FILES = re.compile(r"(?:conftest|__main__|setup|noxfile|sitecustomize|manage|ws
 
 
 def find(context: Context) -> Iterator[Finding]:
-    for pair in context.renamed:
+    for pair in context.verified.renames:
         old, new = pair.base.name, pair.target.name
         if convention := _convention(context, pair, old, new):
             yield Finding(
@@ -35,7 +36,7 @@ def find(context: Context) -> Iterator[Finding]:
                 f"{pair.base} is now {new}, and {convention}",
                 "check that it is still found as before",
             )
-    for lost in context.lost_members:
+    for lost in context.members.lost:
         if lost.new_name and is_mangled(lost.name) != is_mangled(lost.new_name) and _used_outside(context, lost):
             message = f"{lost} {lost.fate}, and a name that begins with __ is private to the class that spells it"
             yield Finding(
@@ -88,7 +89,7 @@ def _convention(context: Context, pair: Pair, old: str, new: str) -> str:
     ordinary = ("config", "meta") * (not pair.base.parent) + ("setup", "teardown") * ("test" not in pair.base.path)
     if any(HOOKS.fullmatch(name) and name.lower() not in ordinary for name in (old, new)):
         return "Python or a framework looks for such names"
-    holders = context.relatives(class_of(pair.target.parent)) if pair.target.parent else []
+    holders = context.members.relatives(class_of(pair.target.parent)) if pair.target.parent else []
     is_framework = any(context.target.classes.foreign_bases(each) for each in holders)
     if is_framework and (DISPATCHED.fullmatch(old) or DISPATCHED.fullmatch(new)):
         return "its base class may find such methods by name"

@@ -48,7 +48,7 @@ def _unpacked(data: bytes, packing: str | None) -> bytes:
 
 def _gone(context: Context) -> Iterator[tuple[str, ...]]:
     """Yield each dotted path that is gone, in the parts in which a pickle holds it."""
-    for lost in context.lost_members:
+    for lost in context.members.lost:
         yield context.base.layout.name(lost.old_class.module.path), lost.old_class.node.name, lost.name
     for path, module in context.base.modules.items():
         name = context.base.layout.name(path)
