@@ -167,7 +167,7 @@ def _are_twins(one: list[ast.stmt], other: list[ast.stmt]) -> bool:
 
 def _identity(token: Token) -> object:
     if token.kind == "reference":
-        return token.about.binding, token.about.slot
+        return token.reference.binding, token.reference.slot
     return token.about if token.kind == "local" else token[:2]
 
 
