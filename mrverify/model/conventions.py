@@ -39,7 +39,7 @@ def name_pieces(module: Module) -> Iterator[tuple[str, int]]:
 def _is_piece(module: Module, node: ast.Constant) -> bool:
     parent = module.scopes.parent(node)
     is_tested = last_name(getattr(parent, "func", parent)) in ("startswith", "endswith", "format")
-    return is_tested or isinstance(parent, ast.JoinedStr | ast.BinOp)
+    return is_tested or isinstance(parent, ast.JoinedStr) or isinstance(getattr(parent, "op", None), ast.Add | ast.Mod)
 
 
 def looks_up_any_member(module: Module, holder: ast.ClassDef) -> bool:

@@ -12,6 +12,17 @@ from mrverify.model.syntax import decorated_with, string
 
 _MODULE_WIDE = re.compile(r"pytestmark|pytest_\w+|(?:setup|teardown)_(?:module|function)|(?:setUp|tearDown)Module")
 
+# Common plugins ask for fixtures of these names, or offer ones that a project may override.
+_OF_PLUGINS = re.compile(
+    r"app|client|admin_(user|client)|db|settings|cache|loop|\w*event_loop\w*|anyio_backend|base_url|page|context|driver"
+    r"|monkeypatch|request|recwarn|mocker|cap(sys|fd|log)\w*|tmp(dir|_path)\w*|\w+_(options|config|args|factory|setup)"
+    r"|(django|celery|docker|vcr|browser|aiohttp|httpx|httpserver|faker|alembic|selenium|live_server|qapp)\w*"
+)
+
+
+def is_known_to_plugins(name: str) -> bool:
+    return bool(_OF_PLUGINS.fullmatch(name))
+
 
 def is_fixture(unit: Unit) -> bool:
     return decorated_with(unit.node, "fixture", "yield_fixture")

@@ -112,3 +112,9 @@ def test_a_directive_needs_the_module_and_not_the_function_of_its_name(compare):
 def test_a_moved_shell_script(compare, text, new, severity):
     result = compare({"build.sh": text}, {"build.sh": None, new: text})
     assert [(each.rule, each.severity) for each in result.hazards] == [("location", severity)]
+
+
+@pytest.mark.parametrize(("folder", "severity"), [("docs", "note"), ("game", "suspect")])
+def test_a_moved_picture(compare, folder, severity):
+    result = compare({f"{folder}/a.png": b"\x89PNG\0"}, {f"{folder}/a.png": None, f"{folder}/img/a.png": b"\x89PNG\0"})
+    assert [each.severity for each in result.hazards] == [severity]

@@ -108,8 +108,7 @@ def _reaches_as_before(context: Context, pair: Pair) -> bool:
     stayed = context.target.program.module(namesake) if namesake in context.target.layout.files and namesake else None
     is_missed = stayed is not None and (is_automatic(old) or stayed.source.mentions(old.name))
     if basename(new.path) == "conftest.py":
-        is_above = old.path.startswith(dirname(new.path) + "/") or not dirname(new.path)
-        return is_above and not is_automatic(old) and scope_of(old) == "function"
+        return False  # There it may hide another fixture from other tests, which `_serves_alike` looks into.
     is_imposed = is_automatic(old) and context.file_moves.sources[new.path] != {old.path}
     return not is_missed and not is_imposed and (context.base.collection.is_test_file(old.path) or namesake is None)
 
@@ -117,11 +116,7 @@ def _reaches_as_before(context: Context, pair: Pair) -> bool:
 def _serves_alike(context: Context, before: Fixtures, after: Fixtures, pair: Pair) -> bool:
     """Return whether all test code that asks for a fixture by name gets the counterpart of what it got."""
     old, new = pair.base, pair.target
-    if (
-        is_automatic(old)
-        or scope_of(old) not in ("function", "session")
-        or old.name not in after.offered_by(new.module)
-    ):
+    if is_automatic(old) or scope_of(old) in ("package", None) or old.name not in after.offered_by(new.module):
         return False
     if not all(
         context.base.collection.is_test_file(path) or basename(path) == "conftest.py" for path in (old.path, new.path)
@@ -133,8 +128,8 @@ def _serves_alike(context: Context, before: Fixtures, after: Fixtures, pair: Pai
             is_untouched = context.change.is_untouched(module.path)
             now = after.available_in(module).get(new.name)
             for path in [module.path] if is_untouched else context.file_moves.sources.get(module.path, ()):
-                was = before.available_in(context.base.program.module(path)).get(old.name)
-                if (was is old) != (now is new):
+                was = before.available_in(source := context.base.program.module(path)).get(old.name)
+                if (was is old) != (now is new) and (was or source.source.mentions(old.name)):
                     return False
                 is_used |= was is old and context.base.collection.is_test_file(path)
     return is_used  # One that no test names may be there to override a plugin's.

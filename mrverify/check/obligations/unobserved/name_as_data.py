@@ -10,6 +10,7 @@ from mrverify.check.normalize.methods import class_of
 from mrverify.check.obligations.context import Context, once
 from mrverify.check.obligations.finding import At, Finding
 from mrverify.check.obligations.lost_members import LostMember
+from mrverify.check.obligations.unobserved.fixture_renames import whole_renames
 from mrverify.check.obligations.unobserved.templates import respelled_templates
 from mrverify.check.pairs import Pair
 from mrverify.model import reflection
@@ -57,7 +58,7 @@ def find(context: Context) -> Iterator[Finding]:
             )
     for pair, variables in context.verified.variables.items():
         for (scope, old), (new_scope, new) in variables.items():
-            if scope and new_scope and old != new and (reason := _variable(context, pair, new_scope, new)):
+            if scope and new_scope and old != new and (reason := _variable(context, pair, new_scope, old, new)):
                 at = At(pair.target.path, line_of(new_scope.binders[new][0]))
                 yield Finding("suspect", at, f"{old} is now {new}, and {reason}", "check what relies on the old name")
 
@@ -146,7 +147,7 @@ def _is_handed(context: Context, module: Module, owner: ast.expr, family: list[C
 def _definition(context: Context, pair: Pair) -> str:
     new = pair.target
     if decorated_with(new.node, "fixture"):
-        return "pytest finds a fixture by its name"
+        return "" if (pair.base.name, new.name) in whole_renames(context) else "pytest finds a fixture by its name"
     if reader := traits(context.target.classes, new.module, new.node).get("name"):
         return f"{reader} may read its name"
     if new.kind == "variable" or (new.kind == "method" and not new.name.startswith("test")):
@@ -242,7 +243,7 @@ def _readers_of_locals(context: Context) -> dict[Pair, str]:
     }
 
 
-def _variable(context: Context, pair: Pair, scope: Scope, name: str) -> str:
+def _variable(context: Context, pair: Pair, scope: Scope, old: str, name: str) -> str:
     module, binder = pair.target.module, scope.binders[name][0]
     if reader := _readers_of_locals(context).get(pair):
         return f"{reader} may read its caller's locals"
@@ -253,6 +254,7 @@ def _variable(context: Context, pair: Pair, scope: Scope, name: str) -> str:
         )
         return f"{reader or 'the code around it'} may read its name" if reader or is_read else ""
     if getattr(scope.node, "name", "").startswith(("test", "pytest_")) or decorated_with(scope.node, "fixture"):
-        return "pytest fills parameters by name"
+        is_hook = getattr(scope.node, "name", "").startswith("pytest_")
+        return "" if (old, name) in whole_renames(context) and not is_hook else "pytest fills parameters by name"
     reader = traits(context.target.classes, module, scope.node).get("signature")
     return f"{reader} may read the signature" if reader else ""
