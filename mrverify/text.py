@@ -22,3 +22,8 @@ def is_binary(data: bytes) -> bool:
     from identify import identify  # It is slow to import, and most runs never ask.
 
     return not identify.is_text(io.BytesIO(data))
+
+
+def is_binary_to_git(data: bytes) -> bool:
+    """Return whether `git grep -I` skips a file. A search of our own must skip the same ones, and no more."""
+    return data.find(b"\0", 0, 8000) >= 0

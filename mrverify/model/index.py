@@ -10,7 +10,7 @@ from posixpath import basename, dirname
 from mrverify.model.module import Module
 from mrverify.model.program import Program
 from mrverify.model.summary import Use
-from mrverify.text import decode
+from mrverify.text import decode, is_binary_to_git
 from mrverify.vcs.snapshot import Needle, changed_paths
 
 
@@ -96,7 +96,7 @@ class Index:
         snapshot.preload(paths)
         for path in paths:
             data = snapshot.read(path)
-            if data.find(b"\0", 0, 8000) >= 0:
+            if is_binary_to_git(data):
                 continue
             for run in (*snapshot.words_among(path, runs), *anywhere):
                 for needle in wanted[run]:

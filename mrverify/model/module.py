@@ -150,6 +150,10 @@ class Module:
             unit.members = [self._unit(inner, unit, guarded) for inner in body]
         return unit
 
+    @property
+    def has_main_guard(self) -> bool:
+        return any(is_main_guard(unit.node) for unit in self.units)
+
     def walk(self) -> Iterator[Unit]:
         for unit in self.units:
             yield from unit.walk()

@@ -136,3 +136,11 @@ def test_the_new_name_of_an_edited_function_is_left_to_read(compare):
         {"test_a.py": text.format("test_sum", 2)}, {"test_a.py": text.format("check_sum", "max(a, b, c, 4)")}
     )
     assert [each.target.start for each in result.residue] == [1, 5]
+
+
+@pytest.mark.parametrize(("statement", "verdict"), [("acme.start()", "mechanical"), ("os.chdir('/')", "review")])
+def test_a_test_may_join_a_file_that_acts_at_import(compare, statement, verdict):
+    host = f"import os, acme\n{statement}\ndef test_host():\n    assert acme and os\n"
+    stays, goes = "def test_one():\n    assert 1\n", "def test_two():\n    assert 2 + 2 == 4\n"
+    result = compare({"test_a.py": stays + goes, "test_b.py": host}, {"test_a.py": stays, "test_b.py": host + goes})
+    assert result.verdict == verdict

@@ -5,7 +5,6 @@ from __future__ import annotations
 import ast
 from collections.abc import Hashable, Iterator, Sequence
 from functools import cache, cached_property
-from posixpath import basename
 from typing import NamedTuple
 
 from mrverify.check.compare.copies import is_copyable
@@ -29,6 +28,7 @@ class Entry(NamedTuple):
     new: str
     before: Trace
     after: Trace
+    is_among_tests: bool = False  # This is set where both are test files.
 
     def sides(self, context: Context) -> tuple[tuple[Side, Trace], ...]:
         return (context.base, self.before), (context.target, self.after)
@@ -60,7 +60,9 @@ class Traces:
             for new in upset
             for path in self.target.index.files(self.target.index.module_needle(new))
             if self.target.program.is_python(path) and path in self.base.layout.files
-            if new in self.target.loading.direct(path) and (path, path) not in pairs and not _is_test(path)
+            if new in self.target.loading.direct(path)
+            and (path, path) not in pairs
+            and not self.target.collection.is_test_file(path)
         }
         return found + [self.entry(path, path) for path in importers]
 
@@ -77,13 +79,16 @@ class Traces:
             heirs += [
                 new
                 for new, lines in self.file_moves.successors[path].items()
-                if lines and (new not in imported or _is_test(new) or _is_script(self.target.modules[new]))
+                if lines and (new not in imported or self._is_run(new))
             ]
             yield from ((path, new) for new in dict.fromkeys(heirs) if new and self.target.program.is_python(new))
         for path in self.target.modules:
             if path.endswith("__init__.py") and not self.file_moves.origin(path):
                 above = self.base.program.packages_above(path)
                 yield "".join(above[-1:]), path
+
+    def _is_run(self, path: str) -> bool:
+        return self.target.collection.is_test_file(path) or self.target.modules[path].has_main_guard
 
     def _differ(self, old: str, new: str) -> bool:
         """Return whether two modules differ in what they themselves run or load."""
@@ -121,7 +126,8 @@ class Traces:
 
     def entry(self, old: str, new: str, then: tuple[Sequence[Import], Sequence[Import]] = ((), ())) -> Entry:
         before = self.trace(self.base, old, then[0]) if old else {}
-        return Entry(old, new, before, self.trace(self.target, new, then[1]))
+        is_among_tests = self.base.collection.is_test_file(old) and self.target.collection.is_test_file(new)
+        return Entry(old, new, before, self.trace(self.target, new, then[1]), is_among_tests)
 
     def trace(self, side: Side, entry: str, then: Sequence[Import]) -> Trace:
         def in_detail(path: str) -> bool:
@@ -246,8 +252,8 @@ def why_not_inert(effect: Effect, path: str, entry: Entry) -> str:
     """
     site = effect.escape(path)
     owner = next((owner for owner in effect.writes if owner != path), "")
-    is_among_tests = _is_test(entry.old) and _is_test(entry.new) and SET_UP not in effect.writes
-    if site is None or (is_among_tests and (not owner or _is_test(path)) and _only_builds(effect, path)):
+    is_collected = entry.is_among_tests and SET_UP not in effect.writes and (not owner or path in entry[:2])
+    if site is None or (is_collected and _only_builds(effect, path)):
         return ""
     return f"{site}, which changes the state of {owner}" if owner else f"{site}, which is not known to be inert"
 
@@ -264,15 +270,7 @@ def _imports_late(module: Module) -> bool:
     return any(where(unit) < last and not is_copyable(unit) for unit in module.units)
 
 
-def _is_test(path: str) -> bool:
-    return basename(path).startswith("test_") or path.endswith("_test.py")
-
-
-def _is_script(module: Module) -> bool:
-    return any(is_main_guard(unit.node) for unit in module.units)
-
-
 def _loaded_first(side: Side, path: str) -> list[str]:
     """Return the files that pytest loads before it imports a test file."""
-    candidates = ("conftest.py", *(f"{folder}/conftest.py" for folder in folders_of(path))) if _is_test(path) else ()
-    return [each for each in candidates if side.program.is_python(each)]
+    candidates = ("conftest.py", *(f"{folder}/conftest.py" for folder in folders_of(path)))
+    return list(filter(side.program.is_python, candidates)) if side.collection.is_test_file(path) else []

@@ -9,6 +9,7 @@ from mrverify.check.obligations.finding import At, Finding
 from mrverify.check.obligations.loads.idle_imports import idle_libraries
 from mrverify.check.obligations.traces import Entry, traces, why_not_inert
 from mrverify.check.side import Side
+from mrverify.model.effect import SET_UP
 from mrverify.model.imports import Import
 from mrverify.model.loading import Event
 from mrverify.model.module import Unit
@@ -32,7 +33,11 @@ def one_sided(context: Context, side: Side, entry: Entry) -> Iterator[tuple[Hash
     """Yield what only this side runs and is not shown to be inert, each with the statement that may matter."""
     lined_up = traces(context)
     ours, theirs = (entry.before, entry.after) if side is context.base else (entry.after, entry.before)
+    # pytest imported a test file, with all that it runs, before these tests joined it.
+    has_joined = entry.is_among_tests and context.file_moves.origin(entry.new) not in ("", entry.old)
     for key, event in ours.items():
+        if has_joined and side is context.target and SET_UP not in lined_up.effect(side, event).writes:
+            continue
         if key not in theirs and not isinstance(key, Import) and not lined_up.is_edit(side, event):
             if not (isinstance(event.step, Unit) and is_main_guard(event.step.node)):
                 effects = [(lined_up.effect(side, event), event.path)]

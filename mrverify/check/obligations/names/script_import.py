@@ -12,7 +12,6 @@ from mrverify.check.obligations.finding import At, Finding
 from mrverify.check.side import Side
 from mrverify.model.bindings import Reference
 from mrverify.model.module import Module
-from mrverify.model.syntax import is_main_guard
 
 
 def find(context: Context) -> Iterator[Finding]:
@@ -39,7 +38,7 @@ def _has_usual_name(side: Side, reference: Reference) -> bool | None:
 
 
 def _is_script(module: Module) -> bool:
-    return any(is_main_guard(unit.node) for unit in module.units) and not module.path.endswith("__main__.py")
+    return module.has_main_guard and not module.path.endswith("__main__.py")
 
 
 def _script(context: Context, old: Module, new: Module) -> Iterator[Finding]:
