@@ -6,12 +6,13 @@ import argparse
 import tempfile
 from pathlib import Path
 
+import growth
 import peers
 import rebase
 import scale
 
 TRANSFORMS = Path(__file__).resolve().parent.parent / "transforms"
-PARTS = ("verifier", "rope", "tree", "change", "start-up", "rebase")
+PARTS = ("verifier", "rope", "tree", "change", "growth", "start-up", "rebase")
 
 
 def main() -> int:
@@ -32,6 +33,7 @@ def main() -> int:
             peers.beside_rope(args.miles, scratch),
             scale.small_move(args.wheel, scratch),
             scale.package_rename(args.wheel, scratch),
+            growth.tenfold(scratch),
             scale.start_up(scratch),
             rebase.over_the_split(args.miles, scratch),
         )

@@ -73,6 +73,12 @@ def new_repository(path: Path) -> Path:
     return path
 
 
+def write(repo: Path, files: dict[str, bytes]) -> None:
+    for name, data in files.items():
+        (repo / name).parent.mkdir(parents=True, exist_ok=True)
+        (repo / name).write_bytes(data)
+
+
 def commit(repo: Path) -> None:
     git(repo, "add", "-Af")
     git(repo, "commit", "-qm", "benchmark")

@@ -8,7 +8,7 @@ import zipfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from measure import MRVERIFY, Row, commit, cost, git, new_repository
+from measure import MRVERIFY, Row, commit, cost, git, new_repository, write
 
 from mrverify.edit import Project
 
@@ -18,12 +18,6 @@ NAME = "compute_pass_rate"
 def python_files(wheel: Path) -> dict[str, bytes]:
     with zipfile.ZipFile(wheel) as archive:
         return {name: archive.read(name) for name in archive.namelist() if name.endswith(".py")}
-
-
-def write(repo: Path, files: dict[str, bytes]) -> None:
-    for name, data in files.items():
-        (repo / name).parent.mkdir(parents=True, exist_ok=True)
-        (repo / name).write_bytes(data)
 
 
 def small_move(wheel: Path, scratch: Path) -> Iterator[Row]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import gc
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from itertools import count
 
 from mrverify.check import account
 from mrverify.check.change import Change
@@ -15,6 +16,8 @@ from mrverify.check.waivers import require_known, waive
 from mrverify.results import CheckResult
 from mrverify.settings import Settings, load_settings
 from mrverify.vcs import Repository
+
+_checks = count()
 
 
 def check(
@@ -57,7 +60,8 @@ def check(
 def _collector_paused() -> Iterator[None]:
     """Syntax trees stay alive to the end, so looking for garbage among them would double the time for nothing."""
     was_enabled = gc.isenabled()
-    gc.collect()  # the trees of an earlier check, which nothing else would free
+    if next(_checks):
+        gc.collect()  # the trees of an earlier check, which nothing else would free
     gc.disable()
     try:
         yield

@@ -59,7 +59,8 @@ class Side:
 
     def nodes(self, module: Module, kind: type[Node]) -> list[Node]:
         """Return the nodes of a kind in a changed module, less those in the bodies that are left unread."""
-        return module.scopes.nodes_outside(kind, {body_of(unit.node) for unit in module.walk() if unit in self.unread})
+        unread = {body_of(unit.node) for unit in module.walk() if unit in self.unread}
+        return module.scopes.nodes_in(kind, (body for body in module.source.bodies if body not in unread))
 
     def references(self, module: Module) -> list[Reference]:
         """Return the references of a changed module, less those in the bodies that are left unread."""

@@ -31,6 +31,7 @@ COMMANDS = {
     "demo": "See it work on a small throwaway repository.",
 }
 
+_OBJECTS_BETWEEN_COLLECTIONS = 200_000  # Python's own 700 would search for garbage all through the imports.
 _EPILOG = """\b
 Examples:
   mrverify demo
@@ -76,6 +77,7 @@ def main(argv: Sequence[str] | None = None) -> int:
             return int(_group.invoke(context))
 
     command = next((arg for arg in args if arg in COMMANDS), "")
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     atexit.register(gc.freeze)  # or Python would search every syntax tree for garbage as it exits
     return exit_code(dispatch, command, as_json="--json" in args)
 

@@ -29,6 +29,7 @@ def command(base: str, dry_run: bool, full: bool) -> int:
     from mrverify.merge.fix import fix
     from mrverify.report.terminal.console import new_console
     from mrverify.report.terminal.fix import show_fixed
+    from mrverify.report.terminal.progress import progress
     from mrverify.signals import uninterrupted
     from mrverify.vcs import Repository
     from mrverify.vcs.saving import replace_files
@@ -43,7 +44,8 @@ def command(base: str, dry_run: bool, full: bool) -> int:
         if tree == repo.git.text("rev-parse", f"{start}^{{tree}}"):
             advice = "to mend the last commit, run `mrverify fix HEAD~1`" if base == "HEAD" else "give an earlier BASE"
             raise MrverifyError(f"nothing has changed since {base}; {advice}")
-        fixed = fix(scratch, start, tree)
+        with progress("Mending"):
+            fixed = fix(scratch, start, tree)
         if not dry_run:
             with uninterrupted():
                 replace_files(scratch.git, fixed.before, fixed.after)

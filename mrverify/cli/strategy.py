@@ -55,6 +55,7 @@ def _run(before: list[str], heads: list[str]) -> int:
 def _merge(repo: Repository, pick: PendingPick, bases: list[str], ours: str, theirs: str) -> int:
     from mrverify.merge.strategy import merge
     from mrverify.report.terminal.merge import merge_lines
+    from mrverify.report.terminal.progress import progress
     from mrverify.signals import uninterrupted
     from mrverify.vcs.merging import check_out, require_clean_index
 
@@ -62,7 +63,8 @@ def _merge(repo: Repository, pick: PendingPick, bases: list[str], ours: str, the
     name = os.environ.get(f"GITHEAD_{theirs}") or repo.git.text(
         "log", "-1", "--no-show-signature", "--format=%h (%s)", theirs
     )
-    merged = merge(repo, bases, ours, theirs, {"base": "base", "ours": "HEAD", "theirs": name})
+    with progress("Merging"):
+        merged = merge(repo, bases, ours, theirs, {"base": "base", "ours": "HEAD", "theirs": name})
     with uninterrupted():
         check_out(repo.git, ours, merged.outcome)
         pick.finish()

@@ -14,7 +14,7 @@ from functools import cache, cached_property
 from typing import NamedTuple
 
 from mrverify.model.syntax import BLOCKS, Function, parse, string
-from mrverify.vcs.snapshot import words_in
+from mrverify.vcs.snapshot import only_words
 
 STRING = (
     r"'''[^'\\]*(?:(?:\\[\s\S]|'(?!''))[^'\\]*)*'''"
@@ -33,7 +33,7 @@ _STARTS_WITH_FUNCTION = re.compile(_DEF.encode())
 _LONE_BACKSLASH = re.compile(rb"\n[ \t]*\\\r?\n")
 # A string may hold a word that its text does not, through an escape or by running on into the next string.
 _HIDES_WORDS = re.compile(rb"""\\[\r\nxuUN0-7]|["'](?<=\w.)(?:\s|#.*\n)*[rRuUfF]{0,2}["']+\w""")
-_ESCAPE = re.compile(rb"\\.")
+_AFTER_ESCAPE = re.compile(rb"\\\w(\w+)")
 _NAME = re.compile(r"[^\0-/:-@[-^`{-\x7f]+")
 _WORD = re.compile(r"\w+")
 _BLANK_LINES_PER_BYTE = 20  # Past this, moving a body's nodes down is quicker than parsing blank lines above it.
@@ -41,11 +41,11 @@ _BLANK_LINES_PER_BYTE = 20  # Past this, moving a body's nodes down is quicker t
 
 def words_of(text: bytes) -> set[str]:
     """Return the words of some code, with names as Python normalises them."""
-    if b"\\" in text:
-        text += b" " + _ESCAPE.sub(b" ", text)
-    found = set(b" ".join(words_in(text)).decode().split())
+    escaped = b" ".join(_AFTER_ESCAPE.findall(text)) if b"\\" in text else b""
+    found = set(only_words(b"%b %b" % (text, escaped)).decode().split())
     if not text.isascii():
-        decoded = text.decode(errors="replace")
+        decoded = b"\n".join(line for line in text.split(b"\n") if not line.isascii()).decode(errors="replace")
+        decoded += " " + re.sub(r"\\.", " ", decoded)
         found.update(_NAME.findall(unicodedata.normalize("NFKC", decoded)), _WORD.findall(decoded))
     return found
 

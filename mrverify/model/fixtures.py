@@ -4,11 +4,15 @@ from __future__ import annotations
 
 import ast
 import re
+from collections.abc import Set
 
+from mrverify.model.bodies import Body
 from mrverify.model.classes import Class
 from mrverify.model.collection import Collection
 from mrverify.model.module import Module, Unit
 from mrverify.model.syntax import decorated_with, string
+from mrverify.model.use import Use, may_use
+from mrverify.model.words import walk_into
 
 _MODULE_WIDE = re.compile(r"pytestmark|pytest_\w+|(?:setup|teardown)_(?:module|function)|(?:setUp|tearDown)Module")
 
@@ -65,12 +69,12 @@ class Fixtures:
         providers = [*map(self.program.module, self.collection.conftests(module.path)), module]
         return {name: unit for provider in providers for name, unit in self.offered_by(provider).items()}
 
-    def wanted_by(self, test: Unit) -> set[str]:
+    def wanted_by(self, test: Unit, among: Set[str]) -> set[str]:
         """Return the names that a test, or a class of tests with its ancestors, may ask for."""
-        wanted = self.requests(test)
+        wanted = self.requests(test, among)
         if isinstance(test.node, ast.ClassDef):
             for module, node in self.collection.classes.lineage(Class(test.module, test.node))[1:]:
-                wanted |= self.requests(module.by_node[node]) if node in module.by_node else set()
+                wanted |= self.requests(module.by_node[node], among) if node in module.by_node else set()
         return wanted
 
     def applied_in(self, module: Module, wanted: set[str]) -> dict[str, Unit]:
@@ -82,6 +86,15 @@ class Fixtures:
         return {name: available[name] for name in reached}
 
     @staticmethod
-    def requests(unit: Unit) -> set[str]:
-        """Return the names of the fixtures that some code may ask for: its parameters, and its strings."""
-        return {node.arg if isinstance(node, ast.arg) else string(node) or "" for node in ast.walk(unit.node)}
+    def requests(unit: Unit, among: Set[str] | None = None) -> set[str]:
+        """Return the names of the fixtures that some code may ask for: its parameters, and its strings.
+
+        Where only the names `among` some matter, a body that cannot ask for one of them is not read.
+        """
+
+        def may_ask(body: Body) -> bool:
+            if among is None or body.hides_words:
+                return True
+            return any(may_use(body.text, word, Use.PARAMETER | Use.STRING) for word in body.words() & among)
+
+        return {node.arg if isinstance(node, ast.arg) else string(node) or "" for node in walk_into(unit.node, may_ask)}

@@ -36,6 +36,7 @@ class Hierarchy:
         self._mros: dict[Class, list[Class | Binding]] = {}
         self._merged: dict[object, list[object]] = {}  # This holds the classes with several bases.
         self._refused: set[Class] = set()
+        self._providers: dict[tuple[Class, str, int], Class | Binding | None] = {}
         self._own: dict[Class, dict[str, list[ast.AST]]] = {}
 
     def defined(self, module: Module, node: ast.AST | None) -> list[tuple[Module, ast.AST]]:
@@ -157,6 +158,11 @@ class Hierarchy:
 
     def provider(self, holder: Class, name: str, skip: int = 0) -> Class | Binding | None:
         """Return the first class whose body binds a name, or an earlier one from outside that may have it."""
+        if (holder, name, skip) not in self._providers:
+            self._providers[holder, name, skip] = self._find_provider(holder, name, skip)
+        return self._providers[holder, name, skip]
+
+    def _find_provider(self, holder: Class, name: str, skip: int) -> Class | Binding | None:
         for each in self.mro(holder)[skip:]:
             if isinstance(each, Binding):
                 if may_provide(each, name):

@@ -69,14 +69,16 @@ def is_wiring(scopes: Scopes, statement: Statement) -> bool:
             break
         if isinstance(outer, ast.With | ast.AsyncWith) or hasattr(outer, "handlers"):
             return False
+    names = [node for node in ast.walk(scope.node) if type(node) is ast.Name]
     for alias in statement.names:
         variable = owner, name = scopes.variable(alias, bound_name(alias) or "*")
         binders = owner.binders.get(name, [])
         if owner is not scope or not all(isinstance(binder, ast.alias) for binder in binders):
             return False
         reaches = [_reach(scopes, binder) for binder in binders]
-        names = (node for node in ast.walk(scope.node) if isinstance(node, ast.Name))
-        uses = [position(node) for node in names if scopes.variable(node, node.id) == variable]
+        uses = [
+            position(node) for node in names if name.endswith(node.id) and scopes.variable(node, node.id) == variable
+        ]
         if not uses or not all(any(start < use and use[0] <= end for start, end in reaches) for use in uses):
             return False
     return True

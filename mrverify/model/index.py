@@ -9,7 +9,7 @@ from posixpath import basename, dirname
 
 from mrverify.model.module import Module
 from mrverify.model.program import Program
-from mrverify.model.summary import Use
+from mrverify.model.use import Use, may_use
 from mrverify.text import decode, is_binary_to_git
 from mrverify.vcs.snapshot import Needle, changed_paths
 
@@ -40,7 +40,7 @@ class Index:
         """
         word = _as_needle(needle).word
         for path in filter(self.program.holds_python, self.files(needle)):
-            if not also or any(Needle(each).run in self.program.snapshot.read(path) for each in also):
+            if (not also or self._may_mention(path, also, Use.ANY)) and self._may_mention(path, [word], use):
                 source = (module := self.program.module(path)).source
                 if source.is_blank or (source.mentions(word, use) and (not also or any(map(source.mentions, also)))):
                     yield module
@@ -48,16 +48,23 @@ class Index:
     def importers(self, path: str, also: Collection[str] = (), use: Use = Use.ANY) -> Iterator[Module]:
         """Yield the modules that may name the module at a path, and mention one of `also` in one of these ways."""
         for each in filter(self.program.holds_python, self.files(self.module_needle(path))):
-            if not also or any(Needle(word).run in self.program.snapshot.read(each) for word in also):
+            if not also or self._may_mention(each, also, use):
                 source = (module := self.program.module(each)).source
                 if source.is_blank or not also or any(source.mentions(word, use) for word in also):
                     yield module
 
-    def not_understood(self, needle: str | Needle, word: str) -> list[Module]:
+    def _may_mention(self, path: str, words: Iterable[str], use: Use) -> bool:
+        """Return whether a file is worth parsing to find one of these words."""
+        if self.program.has_read(path) and not (source := self.program.module(path).source).is_blank:
+            return any(source.holds(Needle(word).run.decode()) for word in words)
+        data, is_plain = self.program.snapshot.read(path), path.endswith(".py")
+        return any(Needle(word).run in data and (not is_plain or may_use(data, word, use)) for word in words)
+
+    def not_understood(self, needle: str | Needle, word: str, use: Use = Use.ANY) -> list[Module]:
         """Return the modules that a needle finds, and that hold a word in code that does not parse."""
-        paths = (path for path in self.files(needle) if Needle(word).run in self.program.snapshot.read(path))
+        paths = (path for path in self.files(needle) if self._may_mention(path, [word], use))
         modules = map(self.program.module, filter(self.program.holds_python, paths))
-        return [module for module in modules if module.source.fails_near(word)]
+        return [module for module in modules if module.source.fails_near(word, use=use)]
 
     def text(self, path: str) -> str:
         if path not in self._texts:

@@ -170,14 +170,18 @@ class Inertness:
             elif (found := self.classes.method(holder, node.attr)) and _is_property(found.node):
                 hooks = [node.attr]
             else:
-                hooks = ["__getattr__"] * (not self.classes.has(holder, node.attr)) if is_load else ["__setattr__"]
+                is_served = (
+                    is_load and self.classes.method(holder, "__getattr__") and not self.classes.has(holder, node.attr)
+                )
+                hooks = ["__getattr__"] if is_served else [] if is_load else ["__setattr__"]
             for hook in filter(None, (self.classes.method(holder, name) for name in hooks)):
                 self._run(effect, site, hook, holder, None, node.value)
 
     def _class_variable(self, effect: Effect, holder: Class, name: str) -> None:
         """Add that `self.name` reads a variable of a class, where it may."""
         for each in self.classes.lineage(holder):
-            for binder in self.classes.own_attributes(each).get(name, ()):
+            scope = each.module.scopes.inner[each.node]
+            for binder in scope.binders.get(scope.mangle(name), ()):
                 if isinstance(binder, ast.Name) and (value := assigned_value(each.module, binder)):
                     effect.copies.add((each.module.path, f"{each.node.name}.{name}"))
                     if not self.mutability.is_constant(each.module, value):

@@ -115,35 +115,43 @@ class Loading:
         first = [path for entry in entries for path in (*self.program.packages_above(entry), entry)]
         later = self._steps(self.program.module(entries[-1]), then) if then else []
         started: set[str] = set()
-        stack: list[Iterator[Event | tuple[str, Route | None]]] = [
-            self._run(entries[-1], later, None, True),
-            iter([(path, None) for path in first]),
+        stack: list[Iterator[Event]] = [
+            self._run(Event(entries[-1], "start", None), later, True, started, ends=False),
+            (Event(path, "start", None) for path in first if path not in started),
         ]
         while stack:
-            item = next(stack[-1], None)
-            if item is None:
+            for event in stack[-1]:
+                if event.step != "start":
+                    yield event
+                elif is_entered(path := event.path):
+                    started.add(path)
+                    yield event
+                    is_detailed = in_detail(path)
+                    stack.append(self._run(event, self._plan(path, is_detailed), is_detailed, started))
+                    break
+            else:
                 stack.pop()
-            elif isinstance(item, Event):
-                yield item
-            elif (path := item[0]) not in started and is_entered(path):
-                started.add(path)
-                yield Event(path, "start", item[1])
-                stack.append(iter([Event(path, "end", item[1])]))
-                is_detailed = in_detail(path)
-                stack.append(self._run(path, self._plan(path, is_detailed), item[1], is_detailed))
 
-    def _run(self, path: str, plan: _Plan, route: Route | None, in_detail: bool) -> Iterator[Event | tuple[str, Route]]:
+    def _run(self, start: Event, plan: _Plan, in_detail: bool, started: set[str], ends: bool = True) -> Iterator[Event]:
+        """Yield a module's own events, and the start of each module that it is the first to import."""
+        path, _, route, _ = start
         for step, loaded, library in plan:
-            if loaded and isinstance(step, Import):
-                onward = Route(path, step, route)
-                yield from ((each, onward) for each in loaded)
+            for each in loaded:
+                if each not in started and isinstance(step, Import):
+                    yield Event(each, "start", Route(path, step, route))
             if in_detail or library:
                 yield Event(path, step, route, library)
+        if ends:
+            yield Event(path, "end", route)
 
     def _plan(self, path: str, in_detail: bool) -> _Plan:
         if (path, in_detail) not in self._plans:
             module = self.program.module(path) if in_detail else self.program.outline(path)
             plan = self._steps(module, [step for step in module.steps if in_detail or isinstance(step, Import)])
+            seen = set[str]()  # An import does nothing about a file that an earlier one has loaded.
+            for index, (step, loaded, library) in enumerate(plan):
+                plan[index] = step, [each for each in loaded if each not in seen], library
+                seen.update(loaded)
             self._plans[path, in_detail] = plan if in_detail else [each for each in plan if each[1] or each[2]]
         return self._plans[path, in_detail]
 

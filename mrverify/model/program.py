@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 import re
 from collections.abc import Callable, Iterable
-from functools import partial
+from functools import lru_cache, partial
 from posixpath import dirname, join
 
 from mrverify.model.bindings import Binding, Found, one_of
@@ -22,6 +22,7 @@ from mrverify.vcs import Snapshot
 
 _GUARD_NAME = re.compile("TYPE_CHECK|MYPY|TYPING")
 _MAKES_NAMES = re.compile(rb"\b(globals|locals|vars)\(\)|\bexec\(|sys\.modules\[|\b_convert_\(|\bglobal_enum\b")
+_SOURCES_KEPT = 400
 END = (2**31, 0)
 
 Modules = dict[tuple[str, str], Module]
@@ -60,9 +61,12 @@ class Program:
         """A symlink reads as a module with an error, about which nothing is known."""
         entry = self.snapshot.entries[path]
         if (path, entry.oid) not in self._shared:
-            source = Source(python_in(path, self.snapshot.read(path)) if entry.is_file else b"?")
+            source = source_of(path, self.snapshot.read(path)) if entry.is_file else Source(b"?")
             self._shared[path, entry.oid] = self._new_module(path, source)
         return self._shared[path, entry.oid]
+
+    def has_read(self, path: str) -> bool:
+        return (path, self.snapshot.entries[path].oid) in self._shared
 
     def outline(self, path: str, cut: Callable[[bytes], bytes] = head) -> Module:
         """Enough of a module to know what it imports, which is quicker to parse than all of it."""
@@ -321,6 +325,12 @@ class Program:
     def star_names(self, module: Module) -> set[str]:
         """What `from module import *` may give."""
         return {name for name in module.exported or self.names(module) if self._star_gives(module, name)}
+
+
+@lru_cache(maxsize=_SOURCES_KEPT)
+def source_of(path: str, data: bytes) -> Source:
+    """Parse a file once for all the commits that one process checks."""
+    return Source(python_in(path, data))
 
 
 def _may_make_names(data: bytes) -> bool:

@@ -26,6 +26,8 @@ def read_changed(base: Program, base_paths: Sequence[str], target: Program, targ
         if source.data in failures and not source.is_blank:
             source.compile_failure = failures[source.data]
         if source.compile_failure is None:
-            valid.update(body.text for body in source.bodies)
+            for body in source.bodies:
+                body.is_known_valid = True
+                valid.add(body.text)
     for body in (body for path in olds for body in base.module(path).source.bodies):
         body.is_known_valid = body.is_known_valid or body.text in valid

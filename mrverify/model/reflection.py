@@ -8,8 +8,10 @@ from typing import NamedTuple
 from mrverify.model.scopes import Scopes
 from mrverify.model.syntax import dotted, last_name, string
 
+PATCHERS = ("patch", "setattr", "delattr")
 _READERS = {"getattr", "hasattr"}
-_WRITERS = {"setattr", "delattr", "__setattr__", "spy"}
+WRITERS = {"setattr", "delattr", "__setattr__", "spy"}
+ACCESSORS = (*sorted(_READERS | WRITERS), "patch")  # No access can be written without one of these words.
 _IMPORTERS = {"import_module", "__import__", "resolve_name", "run_module", "importorskip", "find_spec"}
 
 
@@ -26,7 +28,7 @@ def access(call: ast.AST | None) -> Access | None:
     if not isinstance(call, ast.Call) or len(call.args) < 2 or string(call.args[0]) is not None:
         return None
     name = last_name(call.func)
-    writes = name in _WRITERS or dotted(call.func).endswith("patch.object")
+    writes = name in WRITERS or dotted(call.func).endswith("patch.object")
     if not writes and name not in _READERS:
         return None
     if isinstance(call.func, ast.Name) or name == "__setattr__":
@@ -52,7 +54,7 @@ def is_patch_target(scopes: Scopes, text: ast.AST) -> bool:
     """`patch("a.b")` or `monkeypatch.setattr("a.b", ...)`."""
     call = _first_argument_of(scopes, text)
     is_dotted = all(part.isidentifier() for part in (string(text) or "").split("."))
-    return call is not None and is_dotted and last_name(call.func) in ("patch", "setattr", "delattr")
+    return call is not None and is_dotted and last_name(call.func) in PATCHERS
 
 
 def is_imported(scopes: Scopes, text: ast.AST) -> bool:

@@ -44,8 +44,9 @@ class Scope:
         self.class_name: str = node.name if isinstance(node, ast.ClassDef) else parent.class_name if parent else ""
 
     def mangle(self, name: str) -> str:
-        owner = self.class_name.lstrip("_")
-        return f"_{owner}{name}" if owner and is_mangled(name) else name
+        if name[:2] != "__" or not is_mangled(name):
+            return name
+        return f"_{owner}{name}" if (owner := self.class_name.lstrip("_")) else name
 
     def owner(self, name: str) -> Scope:
         """The scope whose variable an already mangled name is. That is the module for builtins too."""

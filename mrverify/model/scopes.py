@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 import re
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Container, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from typing import TypeVar, cast
 
@@ -101,16 +101,15 @@ class Scopes:
     def nodes(self, kind: type[Node], *words: str) -> list[Node]:
         """Return the nodes of a kind. With words, skip the functions whose bodies hold none, which saves most work."""
         if words:
-            return self._gather(self._index.holding(*words), lambda part: part.nodes.get(kind, []))
+            return self.nodes_in(kind, self._index.holding(*words))
         if kind not in self._all:
             bodies = [body for body in self._bodies if kind not in _KEYWORDS or body.has_keyword(_KEYWORDS[kind])]
-            self._all[kind] = self._gather(bodies, lambda part: part.nodes.get(kind, []))
+            self._all[kind] = list(self.nodes_in(kind, bodies))
         return cast("list[Node]", self._all[kind])
 
-    def nodes_outside(self, kind: type[Node], bodies: Container[Body | None]) -> list[Node]:
-        """Return the nodes of a kind, less those in these bodies."""
-        others = (each for each in self._bodies if each not in bodies)
-        return self._gather(others, lambda part: part.nodes.get(kind, []))
+    def nodes_in(self, kind: type[Node], bodies: Iterable[Body]) -> list[Node]:
+        """Return the nodes of a kind that stand in these bodies, which come in order, or in none."""
+        return self._gather(bodies, lambda part: part.nodes.get(kind, []))
 
     def nodes_within(self, kind: type[Node], lines: range) -> list[Node]:
         """Return the nodes of a kind that start on some lines, reading only the functions there."""

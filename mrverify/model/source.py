@@ -12,13 +12,15 @@ from itertools import accumulate
 
 from mrverify.model.bodies import STRING, Body, parse_skeleton
 from mrverify.model.compiling import Failure, compile_failure
-from mrverify.model.summary import Summary, Use
+from mrverify.model.summary import Summary
 from mrverify.model.syntax import parse
+from mrverify.model.use import Use, may_use
 from mrverify.model.words import BodyIndex
 from mrverify.pythons import newer_python_hint
 from mrverify.text import python_encoding
 
 MAX_BYTES = 8 * 2**20
+_LONGEST_MODULE_NAME = 2000
 
 _STRING_OR_COMMENT = re.compile(rf"(#.*)|{STRING}")
 _DEFINITION = re.compile(rb"^(?:def |class |async def |@)", re.MULTILINE)
@@ -38,7 +40,19 @@ _IMPORT = re.compile(
 
 def import_statements(data: bytes) -> bytes:
     """Every import, wherever it stands, and what looks like one. Where that does not parse, use the whole source."""
-    return b"\n".join(_IMPORT.findall(data))
+    found, at, word = [], 0, -1
+    while (
+        word := data.find(b"import", max(at, word + 1))
+    ) >= 0:  # The pattern is slow, so it reads only the lines around the word.
+        line = data.rfind(b"\n", 0, word) + 1
+        is_continued = data[max(line - 200, 0) : line].rstrip().endswith(b"\\")
+        start = data.rfind(b"\n", 0, data.rfind(b"\\", 0, line)) + 1 if is_continued else line
+        near = _IMPORT.search(data, max(at, start, word - _LONGEST_MODULE_NAME), word + len(b"import") + 1)
+        match = _IMPORT.match(data, near.start()) if near else None
+        if match:
+            found.append(match[1])
+            at = match.end()
+    return b"\n".join(found)
 
 
 def string_literals(text: str) -> list[str]:
@@ -88,9 +102,11 @@ class Source:
             is_valid = self.compile_failure is None
         return self._error if is_valid else _parse_whole(self.data)[1]
 
-    def fails_near(self, *words: str) -> bool:
+    def fails_near(self, *words: str, use: Use = Use.ANY) -> bool:
         """Return whether code that may hold one of these words does not parse. This is cheaper than `error`."""
-        return self.is_blank or any(body.parsed is None for body in self.index.holding(*words))
+        bodies = (body for body in self.index.holding(*words) if not body.is_known_valid)
+        near = (each for each in bodies if each.hides_words or any(may_use(each.text, word, use) for word in words))
+        return self.is_blank or any(body.parsed is None for body in near)
 
     @cached_property
     def compile_failure(self) -> Failure | None:

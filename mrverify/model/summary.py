@@ -6,46 +6,37 @@ import ast
 import re
 from collections import defaultdict
 from collections.abc import Iterable
-from enum import IntFlag, auto
+from functools import cached_property
 from typing import Any
 
 from mrverify.model.bodies import Body, body_of
 from mrverify.model.syntax import TYPE_CALLS, TYPE_GENERICS, child_fields, last_name
+from mrverify.model.use import Use, may_use
 from mrverify.model.words import BodyIndex
 
+__all__ = ["Summary", "Use"]
+
 _WORD = re.compile(r"\w+")
-
-
-class Use(IntFlag):
-    """The ways in which code can mention a word. Comments are none of them."""
-
-    NAME = auto()  # a variable that is read, assigned or declared, in a quoted annotation too
-    ATTRIBUTE = auto()  # `x.word` in any context, and `case C(word=...)`
-    ATTRIBUTE_STORE = auto()  # `x.word = ...` and `del x.word`
-    KEYWORD = auto()  # `f(word=...)`; the word `**` stands for `f(**options)`
-    PARAMETER = auto()
-    DEFINITION = auto()  # `def word` and `class word`
-    BASE = auto()  # a name or an attribute anywhere in the bases of a class
-    IMPORT = auto()  # any part of an import statement, in a function too; the word `*` stands for a star
-    STRING = auto()  # a string that is exactly the word
-    STRING_WORD = auto()  # a word of any string, docstrings included
-
-    CODE = NAME | ATTRIBUTE | KEYWORD | PARAMETER | DEFINITION | IMPORT
-    ANY = CODE | STRING_WORD
 
 
 class Summary:
     """How a module mentions each word. Only the bodies whose text holds a word are read to answer for it."""
 
     def __init__(self, tree: ast.Module, index: BodyIndex) -> None:
-        self._outer, self._index = _Mentions(tree.body), index
+        self._tree, self._index = tree, index
         self._inner: dict[Body, _Mentions] = {}
+
+    @cached_property
+    def _outer(self) -> _Mentions:
+        return _Mentions(self._tree.body)
 
     def mentions(self, word: str, use: Use = Use.ANY) -> bool:
         if self._outer.has(word, use):
             return True
         for body in self._index.holding(word):
             if body not in self._inner:
+                if not body.hides_words and not may_use(body.text, word, use):
+                    continue
                 self._inner[body] = _Mentions(body.statements)
             if body.parsed is None or self._inner[body].has(word, use):
                 return True

@@ -7,7 +7,8 @@ the quotes of annotations, and statements that do no more than give names their 
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cache, lru_cache
 from typing import Literal, NamedTuple
 
 from mrverify.model.bindings import Binding, Reference, member_of
@@ -69,6 +70,9 @@ Replacements = Mapping[ast.AST, Sequence[Item]]
 
 _new = tuple.__new__  # three times as fast as a NamedTuple's own constructor
 _IGNORED = {"ctx", "type_comment", "kind", "decorator_list", "str"}  # `str` is the source text in a t-string.
+# The commonest nodes that have no block, and whose tokens are simply those of their fields.
+_PLAIN = {ast.Call, ast.Subscript, ast.Compare, ast.BinOp, ast.BoolOp, ast.UnaryOp, ast.Tuple, ast.List, ast.Dict}
+_PLAIN |= {ast.JoinedStr, ast.FormattedValue, ast.Assign, ast.AnnAssign, ast.Expr, ast.Return, ast.Assert, ast.Raise}
 _CLAUSES = {"orelse": "else", "finalbody": "finally"}
 
 
@@ -95,17 +99,18 @@ class _Writer:
 
     def write(self) -> list[Token]:
         written: list[Token] = []
-        line = self.unit.line
+        line, replacements = self.unit.line, self.replacements
         stack: list[Item] = list(self._rows())[::-1]
         while stack:
             item = stack.pop()
             if type(item) is str:
-                written.append(_new(Token, ("syntax", item, line, None, None)))
+                written.append(_syntax(item, line))
             elif type(item) is Token:
                 written.append(item)
-                line = item.line
+                line = item[2]
             elif isinstance(item, ast.AST):
-                stack += reversed(self.replacements[item] if item in self.replacements else self._expand(item))
+                expand = self._fields if type(item) in _PLAIN else self._expand
+                stack += reversed(replacements[item] if item in replacements else expand(item))
         return written
 
     def _rows(self) -> Iterator[Item]:
@@ -120,15 +125,17 @@ class _Writer:
                     if self.replacements.get(decorator) != ():
                         yield from (Token("row", str(depth), decorator.lineno), "@", decorator)
                 line = line_of(node.pattern if isinstance(node, ast.match_case) else node)
-                yield from (Token("row", str(depth), line), node)
+                yield from (_new(Token, ("row", str(depth), line, None, None)), node)
                 if node is self.unit.node and self.unit.guarded:
                     yield "only for type checkers"
-                if node is not self.unit.node or self.has_body:
+                if type(node) not in _PLAIN and (node is not self.unit.node or self.has_body):
                     stack.extend(reversed(list(self._blocks(node, depth))))
 
     def _is_left_out(self, node: ast.AST) -> bool:
         if self.replacements.get(node) == ():
             return True
+        if type(node) in _PLAIN and type(node) is not ast.Expr:
+            return False
         if isinstance(node, Statement):
             return self.module.imports.get(node.names[0]) in self.module.top_imports or is_wiring(self.scopes, node)
         return is_prose(node) or is_filler(node) or isinstance(node, ast.Global)
@@ -153,7 +160,7 @@ class _Writer:
         if isinstance(node, ast.Name):
             return [self._name(node, node.id)]
         if isinstance(node, ast.Attribute):
-            return [".", node.value, Token("attribute", node.attr, node.end_lineno or node.lineno, node)]
+            return [".", node.value, _new(Token, ("attribute", node.attr, node.end_lineno or node.lineno, node, None))]
         if isinstance(node, ast.Constant):
             return self._constant(node)
         if isinstance(node, ast.keyword) and node.arg:
@@ -167,14 +174,11 @@ class _Writer:
         return self._fields(node)
 
     def _fields(self, node: ast.AST) -> list[Item]:
-        kind, line = type(node).__name__, line_of(node)
-        items: list[Item] = [Token("syntax", kind, line) if line else kind]
-        is_header = not isinstance(node, ast.expr)
-        for field in node._fields:
-            if field in _IGNORED or (is_header and field in BLOCKS):
-                continue
+        (kind, fields), line = _written_fields(type(node)), getattr(node, "lineno", 0)
+        items: list[Item] = [_syntax(kind, line) if line else kind]
+        for field in fields:
             value = getattr(node, field, None)
-            if isinstance(node, ast.MatchClass) and field == "kwd_attrs":  # Each is an attribute of the class.
+            if field == "kwd_attrs" and isinstance(node, ast.MatchClass):  # Each is an attribute of the class.
                 items += [
                     Token("attribute", name, line, ast.Attribute(node.cls, name, ast.Load())) for name in value or ()
                 ]
@@ -191,7 +195,7 @@ class _Writer:
         return items
 
     def _constant(self, node: ast.Constant) -> list[Item]:
-        if node in self.scopes.quoted:
+        if isinstance(node.value, str) and node in self.scopes.quoted:
             # `"A" | None` raises where `A | None` does not, so these quotes are more than layout.
             parent = self.scopes.parent(node)
             is_operand = isinstance(parent, ast.BinOp) or (isinstance(parent, ast.AnnAssign) and parent.value is node)
@@ -240,7 +244,7 @@ class _Writer:
         """A local variable, or a name that a statement binds."""
         variable = owner, true_name = self.scopes.variable(node, name)
         if owner.kind not in ("module", "class"):
-            return Token("local", name, line_of(node), variable)
+            return _new(Token, ("local", name, line_of(node), variable, None))
         if owner.kind == "module":
             binding = Binding("definition", self.module.path, true_name)
         else:
@@ -248,5 +252,19 @@ class _Writer:
         return reference_token(Reference(self.module, node, name, binding))
 
 
+@lru_cache(maxsize=2**16)
+def _syntax(text: str, line: int) -> Token:
+    """Most tokens are of this kind, and sharing the equal ones saves both time and memory."""
+    return _new(Token, ("syntax", text, line, None, None))
+
+
+def _fields_to_write(kind: type) -> tuple[str, tuple[str, ...]]:
+    left_out = _IGNORED if issubclass(kind, ast.expr) else {*_IGNORED, *BLOCKS}
+    return kind.__name__, tuple(field for field in getattr(kind, "_fields", ()) if field not in left_out)
+
+
+_written_fields: Callable[[type], tuple[str, tuple[str, ...]]] = cache(_fields_to_write)
+
+
 def reference_token(reference: Reference) -> Token:
-    return Token("reference", reference.binding.short_name, reference.line, reference)
+    return _new(Token, ("reference", reference.binding.short_name, reference.line, reference, None))

@@ -5,12 +5,13 @@ from __future__ import annotations
 import ast
 from bisect import bisect_right
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 
 from mrverify.model.bodies import Body, body_of
 
-_SCANS_BEFORE_INDEXING = 40  # A table of all words costs about as much as this many scans, and takes memory.
+_MOST_WORDS_TO_SCAN = 30  # For more, it is quicker to list the words of each body.
+_SCANS_BEFORE_INDEXING = 200  # A table of all words costs about as much as this many scans, and takes memory.
 
 
 class BodyIndex:
@@ -23,11 +24,13 @@ class BodyIndex:
         """Return, in order, the bodies that may have one of these words as a name or in a string."""
         if not self.bodies:
             return []
+        if len(words) > _MOST_WORDS_TO_SCAN and all(map(_is_word, wanted := set(words))):
+            return [body for body in self.bodies if not wanted.isdisjoint(body.words())]
         found = {body for word in words for body in self._holding(word)}
         return sorted(found, key=lambda body: body.start)
 
     def _holding(self, word: str) -> Sequence[Body]:
-        if not word.replace("_", "a").isalnum():
+        if not _is_word(word):
             return [body for body in self.bodies if word.encode(errors="replace") in body.text or body.hides_words]
         self._scans += 1
         if self._scans > _SCANS_BEFORE_INDEXING:
@@ -54,6 +57,10 @@ class BodyIndex:
         return _by_word(self.bodies)
 
 
+def _is_word(text: str) -> bool:
+    return text.replace("_", "a").isalnum()
+
+
 def _is_letter(character: bytes) -> bool:
     return character.isalnum() or character == b"_"
 
@@ -68,10 +75,15 @@ def _by_word(bodies: Sequence[Body]) -> dict[str, list[Body]]:
 
 def walk_near(node: ast.AST, *words: str) -> Iterator[ast.AST]:
     """Yield what `ast.walk` does, less the bodies of the functions that hold none of these words."""
+    return walk_into(node, lambda body: bool(words) and not body.words().isdisjoint(words))
+
+
+def walk_into(node: ast.AST, is_wanted: Callable[[Body], bool]) -> Iterator[ast.AST]:
+    """Yield what `ast.walk` does, less the bodies that are not wanted."""
     queue = deque([node])
     while queue:
         yield (node := queue.popleft())
-        if (body := body_of(node)) is None or (words and not body.words().isdisjoint(words)):
+        if (body := body_of(node)) is None or is_wanted(body):
             queue.extend(ast.iter_child_nodes(node))
         else:
             values = (getattr(node, name, None) for name in node._fields if name != "body")

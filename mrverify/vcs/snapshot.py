@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Iterable, Set
+from collections.abc import Collection, Iterable, Iterator, Set
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import islice
 from sys import intern
 from typing import NamedTuple
 
@@ -14,10 +15,16 @@ from mrverify.vcs.command import Git, GitError
 
 _MOST_WORDS_FOR_GREP = 100  # past this an alternation is slower than reading every file once
 _MOST_WORDS_FOR_FIND = 30  # Past this, splitting a vocabulary is quicker than searching it for each word.
+_READS_BEFORE_GUESSING, _FILES_PER_READ = 6, 40  # Starting git costs as much as reading that many more files.
 _FILES_PER_SEARCH = 300  # Reading this many files costs about as much as one more `git grep`.
 _FEWEST_FILES_FOR_A_DIFF = 2000  # A smaller tree is listed as quickly as it is compared with another.
 _new = tuple.__new__  # This is three times as fast as a NamedTuple's own constructor.
 _ONLY_WORDS = bytes(byte if re.match(rb"\w", bytes([byte])) else 32 for byte in range(256))
+
+
+def only_words(data: bytes) -> bytes:
+    """Return some text with a space in the place of each byte that is no ASCII letter, digit or underscore."""
+    return data.translate(_ONLY_WORDS)
 
 
 def words_in(data: bytes) -> list[bytes]:
@@ -66,7 +73,7 @@ class Snapshot:
     def __init__(self, git: Git, id: str, store: Store) -> None:
         self.git, self.id = git, id
         self._store, self._blobs = store, store.blobs
-        self._searches = 0
+        self._searches = self._reads = 0
 
     @cached_property
     def entries(self) -> dict[str, Entry]:
@@ -105,9 +112,28 @@ class Snapshot:
 
     def preload(self, paths: Iterable[str]) -> None:
         """Read many files with one call to git. Paths that the tree lacks are passed over."""
-        entries = (self.entries.get(path) for path in paths)
+        entries = map(self.entries.get, paths := list(paths))
         wanted = {entry.oid for entry in entries if entry and entry.mode != "160000" and entry.oid not in self._blobs}
+        self._reads += bool(wanted)
+        if 0 < len(wanted) < _FILES_PER_READ and self._reads > _READS_BEFORE_GUESSING:
+            wanted.update(islice(self._python_near(paths), _FILES_PER_READ))
         self._blobs.update(self._cat(wanted))
+
+    def _python_near(self, paths: Iterable[str]) -> Iterator[str]:
+        """Yield the ids of the unread Python files in the folders of these paths, which may be asked for next."""
+        for folder in {path.rpartition("/")[0] for path in paths}:
+            unread = self._python_by_folder.get(folder, [])
+            while unread:
+                if (oid := unread.pop()) not in self._blobs:
+                    yield oid
+
+    @cached_property
+    def _python_by_folder(self) -> dict[str, list[str]]:
+        found: dict[str, list[str]] = {}
+        for path, entry in self.entries.items():
+            if path.endswith(".py") and entry.is_file:
+                found.setdefault(path.rpartition("/")[0], []).append(entry.oid)
+        return found
 
     def _cat(self, oids: Collection[str]) -> dict[str, bytes]:
         if not oids:

@@ -81,9 +81,10 @@ def test_a_word_is_found_however_it_is_spelled(spelling):
     assert not source.bodies[1].is_parsed
 
 
-def test_a_body_that_does_not_parse_may_mention_its_words_in_any_way():
+def test_a_body_that_does_not_parse_may_mention_its_words_as_its_text_allows():
     source = Source(b"def f():\n    print needle\ndef g():\n    return 1\n")
-    assert source.mentions("needle", Use.KEYWORD)
+    assert source.mentions("needle", Use.NAME)
+    assert not source.mentions("needle", Use.KEYWORD)
     assert not source.mentions("other")
     assert "does not parse" in source.error
     assert "line 2" in source.error

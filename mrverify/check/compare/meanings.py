@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from posixpath import dirname
@@ -11,6 +12,7 @@ from mrverify.check.compare.copies import is_logger
 from mrverify.check.match.files import stem
 from mrverify.check.side import Side
 from mrverify.model.bindings import Binding, Found
+from mrverify.model.bodies import Body
 from mrverify.model.imports import Import
 from mrverify.model.module import Module
 from mrverify.model.syntax import is_dunder
@@ -51,7 +53,11 @@ class Meanings:
                 names.modules[name] = before.binding, after.binding
         return names
 
-    def is_path_kept(self, owner: Bindings, attributes: Sequence[str]) -> bool:
+    def keeps_uses(self, body: Body, word: str, module: Bindings) -> bool:
+        """Return whether a body uses the module of this name only for attributes that are as they were."""
+        return all(self._is_path_kept(module, path) for path in _paths_from(word, body))
+
+    def _is_path_kept(self, owner: Bindings, attributes: Sequence[str]) -> bool:
         """Return whether `module.a.b` leads, through names that are as they were, to something that is no module."""
         for name in attributes:
             if (owner, name) not in self._attributes:
@@ -99,6 +105,19 @@ class Meanings:
         if one.level or (one.module == other.module and old.path == new.path):
             return True
         return _is_plain(self.base, old, one) and _is_plain(self.target, new, other)
+
+
+def _paths_from(word: str, body: Body) -> set[tuple[str, ...]]:
+    """Return the attributes that follow each use of a word. Where anything stands between them, the path ends."""
+    text, found = body.text.decode(), set()
+    for match in re.finditer(rf"{re.escape(word)}((?:\.\w+)*)(\w?)", text) if not body.hides_words else ():
+        if not match[2] and not _is_letter(text[match.start() - 1]):
+            found.add(tuple(match[1].split(".")[1:]))
+    return found or {()}
+
+
+def _is_letter(character: str) -> bool:
+    return character.isascii() and (character.isalnum() or character == "_")
 
 
 def _spellings(name: str) -> list[str]:

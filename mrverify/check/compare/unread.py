@@ -70,11 +70,8 @@ class UnreadBodies:
         words = body.words()
         if not words.isdisjoint(touched) or not words.isdisjoint(names.shifted) or _depends_on_its_place(body, words):
             return False
-        return all(
-            self._meanings.is_path_kept(names.modules[word], path)
-            for word in words.intersection(names.modules)
-            for path in _paths_from(word, body)
-        )
+        roots = words.intersection(names.modules)
+        return all(self._meanings.keeps_uses(body, word, names.modules[word]) for word in roots)
 
     def confirm(self, pairs: Iterable[Pair]) -> None:
         """Read after all the bodies that the matcher paired in another way than with their twins, or not at all."""
@@ -103,7 +100,6 @@ class UnreadBodies:
                 (touched if token.reference.is_write else slots).update(name for _, name in token.reference.slots)
             elif token.kind == "string" and " " not in token.text and "." in token.text:
                 touched.update(_last_word(token))
-        touched |= {"setattr"} if slots else set()
         slots |= self._shifted
         reopened = [
             pair
@@ -177,15 +173,6 @@ def _calls(unit: Unit) -> Iterator[str]:
             yield f"_{unit.parent.name.lstrip('_')}{name}"
     if unit.parent and (unit.kind == "variable" or is_dunder(unit.name)):
         yield unit.parent.name
-
-
-def _paths_from(word: str, body: Body) -> set[tuple[str, ...]]:
-    """Return the attributes that follow each use of a word. Where anything stands between them, the path ends."""
-    text, found = body.text.decode(), set()
-    for match in re.finditer(rf"{re.escape(word)}((?:\.\w+)*)(\w?)", text) if not body.hides_words else ():
-        if not match[2] and not _WORD.match(text[match.start() - 1]):
-            found.add(tuple(match[1].split(".")[1:]))
-    return found or {()}
 
 
 def _holds(unit: Unit, words: set[str], attributes: set[str]) -> bool:

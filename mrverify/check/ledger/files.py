@@ -147,7 +147,8 @@ def _line_by_line(hunk: Hunk) -> list[Hunk]:
 
 def _doctest_lines(text: str) -> set[int]:
     found: set[int] = set()
+    first, counted = 1, 0
     for match in DOCTEST.finditer(text):
-        first = text.count("\n", 0, match.start()) + 1
+        first, counted = first + text.count("\n", counted, match.start()), match.start()
         found.update(range(first, first + match[0].count("\n") + 1))
     return found

@@ -21,6 +21,8 @@ class Mentions:
     def __init__(self, side: Side) -> None:
         self.index = side.index
         self.members = cache(self._members)
+        self.stores = cache(lambda name: list(self._stores(name)))
+        self.strings = cache(lambda name: list(self._strings(name)))
 
     def _modules(self, name: str, pattern: str) -> Iterator[Module]:
         """Yield the modules whose text matches a pattern, in which `NAME` stands for a name. That spares parsing."""
@@ -29,9 +31,9 @@ class Mentions:
             if not name.isascii() or search(self.index.text(path)):
                 yield program.module(path)
 
-    def stores(self, name: str) -> Iterator[Mention]:
+    def _stores(self, name: str) -> Iterator[Mention]:
         """Yield the places that assign or delete an attribute of this name, on any object."""
-        for module in self._modules(name, r"""\.\s*NAME\b(?![(.\[])|["']NAME["']"""):
+        for module in self.index.modules(name, Use.ATTRIBUTE_STORE | Use.STRING):
             yield from ((module, node) for node in module.scopes.attributes(name) if not isinstance(node.ctx, ast.Load))
             for node in module.scopes.strings(name):
                 if node.value == name and (found := reflection.accessed_by(module.scopes, node)) and found.writes:
@@ -46,10 +48,10 @@ class Mentions:
             for binder in module.scopes.inner[node].binders.get(name, ())
         ]
 
-    def strings(self, name: str) -> Iterator[Mention]:
+    def _strings(self, name: str) -> Iterator[Mention]:
         """Yield the strings that are this name, or a dotted path that ends in it."""
         pattern = re.compile(rf"(?:[\w.]*[.:])?{re.escape(name)}")
-        for module in self._modules(name, r"""NAME["']"""):
+        for module in self.index.modules(name, Use.STRING_WORD):
             for node in module.scopes.strings(name):
                 if pattern.fullmatch(string(node) or "") and not is_prose(module.scopes.parent(node) or node):
                     yield module, node

@@ -6,7 +6,7 @@ import ast
 from collections.abc import Callable
 from functools import cached_property
 from posixpath import basename
-from typing import Any, TypeVar
+from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from mrverify.check.change import Change
 from mrverify.check.compare.copies import is_copyable
@@ -22,7 +22,9 @@ from mrverify.model.module import Module, Unit
 from mrverify.vcs.snapshot import Needle, words_in
 
 Result = TypeVar("Result")
+Arguments = ParamSpec("Arguments")
 Kind = TypeVar("Kind", bound=Step)
+_SCANS_BEFORE_INDEXING = 10
 COMPUTED_IMPORTS = ("import_module", "__import__", "iter_modules", "walk_packages")
 
 
@@ -35,7 +37,8 @@ class Context:
         self.affected = affected_modules(change)
         self.verified = Verified(change)
         self.members = Members(change, self.verified)
-        self.references = References(change, lambda: self.dependents)
+        self.references = References(change, self.affected, lambda: self.dependents)
+        self._containing: dict[bytes, list[Module]] = {}
         self.memo: dict[object, Any] = {}
 
     @cached_property
@@ -80,11 +83,17 @@ class Context:
 
     def modules_containing(self, word: str) -> list[Module]:
         """Those of `modules` that hold a word."""
-        return self._by_word.get(Needle(word).run, [])
+        run = Needle(word).run
+        if not run:
+            return self.modules
+        if run not in self._containing and len(self._containing) < _SCANS_BEFORE_INDEXING:
+            holding = (each for each in self.modules if run in each.source.data)
+            self._containing[run] = [each for each in holding if run in words_in(each.source.data)]
+        return self._containing[run] if run in self._containing else self._by_word.get(run, [])
 
     @cached_property
     def _by_word(self) -> dict[bytes, list[Module]]:
-        found: dict[bytes, list[Module]] = {b"": self.modules}  # for a word with no ASCII in it
+        found: dict[bytes, list[Module]] = {}
         for module in self.modules:
             for word in set(words_in(module.source.data)):
                 found.setdefault(word, []).append(module)
@@ -113,13 +122,15 @@ def path_word(path: str) -> str:
     return basename(path.removesuffix("/__init__.py")).strip(".").partition(".")[0]
 
 
-def once(analysis: Callable[[Context], Result]) -> Callable[[Context], Result]:
-    """For an analysis that several rules share."""
+def once(
+    analysis: Callable[Concatenate[Context, Arguments], Result],
+) -> Callable[Concatenate[Context, Arguments], Result]:
+    """Remember the result of an analysis that several rules share, or that one needs for many steps."""
 
-    def shared(context: Context) -> Result:
-        if analysis not in context.memo:
-            context.memo[analysis] = analysis(context)
-        result: Result = context.memo[analysis]
+    def shared(context: Context, /, *arguments: Arguments.args, **keywords: Arguments.kwargs) -> Result:
+        if (key := (analysis, *arguments, *keywords.items())) not in context.memo:
+            context.memo[key] = analysis(context, *arguments, **keywords)
+        result: Result = context.memo[key]
         return result
 
     return shared

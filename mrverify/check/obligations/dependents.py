@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import partial
 from posixpath import dirname
 
+from mrverify import progress
 from mrverify.check.change import Change
 from mrverify.check.compare.file_moves import folders_of
 from mrverify.check.match.files import stem
@@ -13,10 +15,12 @@ from mrverify.model.bindings import Binding
 from mrverify.model.imports import Import
 from mrverify.model.module import Module
 from mrverify.model.source import import_statements
+from mrverify.model.use import Use, may_use
 from mrverify.vcs.snapshot import Needle
 
 # For a module, the names that no longer give the same thing through it. None stands for the module itself.
 Affected = dict[str, set[str] | None]
+_STAR = re.compile(rb"import\s*\*")
 _USES_ALL = re.compile(rb"import\s*\*|attr\(|vars\(|dir\(|getmembers|__dict__|reload\(|__file__|import .* as ")
 
 
@@ -58,37 +62,96 @@ def affected_modules(change: Change) -> Affected:
 
 
 def find_dependents(change: Change, affected: Affected) -> dict[Module, list[Import]]:
-    """Untouched modules, each with its imports that lead to an affected module or to one that passes its names on."""
+    """Return the untouched modules that may use what changed, each with the imports through which it would."""
     found: dict[Module, list[Import]] = {}
-    seen = set(affected)
-    while affected:
-        change.search.prepare(change.search.module_needle(path) for path in affected)
-        onward: Affected = {}
-        stems = {stem(path) for path in affected}
-        above = {folder for path in affected for folder in folders_of(stem(path))}
-        candidates = {each: names for path, names in affected.items() for each in _importers(change, path, names)}
-        for path, names in sorted(candidates.items()):
-            module = change.target.program.outline(path, import_statements)
-            may_lead = (_leads_to(change, module, record, stems, above) for record in module.imports.values())
-            if module.source.is_blank or any(may_lead):
-                found.setdefault(module := change.target.program.module(path), [])
-            for record in module.imports.values():
-                if _leads_to(change, module, record, stems, above):
-                    found.setdefault(module, []).append(record)
-                    is_passed_on = not record.name or (
-                        record.alias.asname and change.base.program.imported(module, record).binding.kind == "module"
-                    )
-                    if is_passed_on and record.timing != "lazy" and path not in seen:
-                        seen.add(path)
-                        onward[path] = names if len(affected) == 1 else None
-        affected = onward
+    names = None if None in affected.values() else {name for each in affected.values() for name in each or ()}
+    seen, aliases = set(affected), dict[str, set[str]]()
+    while affected or aliases:
+        change.search.prepare(change.search.module_needle(path) for path in (*affected, *aliases))
+        starred: Affected = {}
+        renamed: dict[str, set[str]] = {}
+        for module, record, passed in (*_of_modules(change, affected), *_of_aliases(change, aliases, names)):
+            records = found.setdefault(module, [])
+            records += [record] if record and record not in records else []
+            if record is None or record.timing == "lazy" or module.path in seen:
+                continue
+            if not record.name and not passed:
+                starred[module.path] = names
+            elif not record.name:
+                renamed.setdefault(module.path, set()).update(passed)
+            elif record.alias.asname and change.base.program.imported(module, record).binding.kind == "module":
+                renamed.setdefault(module.path, set()).add(record.name)
+        affected, aliases = starred, renamed
+        seen.update(affected, aliases)
     for path in _in_new_packages(change):  # they can no longer import one another by bare name
         module = change.target.program.module(path)
         found[module] = list(module.imports.values())
     return found
 
 
-def _leads_to(change: Change, module: Module, record: Import, stems: set[str], above: set[str]) -> bool:
+def _of_modules(change: Change, affected: Affected) -> Iterator[tuple[Module, Import | None, set[str]]]:
+    """Yield the imports of these modules. A file that spells none of their names matters only if it takes them all."""
+    stems, above = _stems(affected)
+    candidates: dict[str, bool] = {}
+    for path, names in affected.items():
+        for each, spells_a_name in _importers(change, path, names):
+            candidates[each] = candidates.get(each, False) or spells_a_name
+    for done, (path, spells_a_name) in enumerate(sorted(candidates.items())):
+        progress.advance("reading importers", done, len(candidates))
+        is_wanted = partial(_leads_to if spells_a_name else _takes_a_module, change, stems, above)
+        yield from ((module, record, set()) for module, record in _imports(change, path, is_wanted))
+
+
+def _of_aliases(
+    change: Change, aliases: Mapping[str, set[str]], names: set[str] | None
+) -> Iterator[tuple[Module, Import | None, set[str]]]:
+    """Yield the imports that may reach an affected module under the name that another module has given it."""
+    for holder, words in aliases.items():
+        runs = {Needle(word).run for word in words}
+        is_wanted = partial(_takes_an_alias, change, holder, words)
+        for path, _ in sorted(_importers(change, holder, names)):
+            snapshot = change.target.snapshot
+            if b"" in runs or snapshot.words_among(path, runs) or _STAR.search(snapshot.read(path)):
+                yield from ((module, record, words) for module, record in _imports(change, path, is_wanted))
+
+
+def _imports(
+    change: Change, path: str, is_wanted: Callable[[Module, Import], bool]
+) -> Iterator[tuple[Module, Import | None]]:
+    """Yield a module with None and then with each wanted import, if it has one or does not parse."""
+    outline = change.target.program.outline(path, import_statements)
+    if outline.source.is_blank or any(is_wanted(outline, record) for record in outline.imports.values()):
+        module = change.target.program.module(path)
+        yield module, None
+        yield from ((module, record) for record in module.imports.values() if is_wanted(module, record))
+
+
+def _stems(paths: Iterable[str]) -> tuple[set[str], set[str]]:
+    """Return the stems of some modules, and those of the packages above them."""
+    stems = set(map(stem, paths))
+    return stems, {folder for each in stems for folder in folders_of(each)}
+
+
+def _takes_a_module(change: Change, stems: set[str], above: set[str], module: Module, record: Import) -> bool:
+    """Return whether an import gives all the names of one of these modules, or the module, or a package above it."""
+    if not _leads_to(change, stems, above, module, record):
+        return False
+    if record.attribute in ("", "*"):
+        return True
+    found = (side.program.imported(module, record).binding for side in (change.base, change.target))
+    paths = (stem(each.path) for one in found for each in (one, *one.parts) if each.kind == "module")
+    return any(path in stems or path in above for path in paths)
+
+
+def _takes_an_alias(change: Change, holder: str, aliases: set[str], module: Module, record: Import) -> bool:
+    if not _leads_to(change, *_stems([holder]), module, record):
+        return False
+    data = change.target.snapshot.read(module.path)
+    is_taken = record.attribute == "*" or record.attribute in aliases
+    return is_taken or any(may_use(data, word, Use.ATTRIBUTE | Use.STRING) for word in aliases)
+
+
+def _leads_to(change: Change, stems: set[str], above: set[str], module: Module, record: Import) -> bool:
     for side in (change.base, change.target):
         origin = side.program.origin(module, record)
         reached = [stem(origin.path), f"{stem(origin.path)}/{record.attribute}"] if origin.path else []
@@ -99,18 +162,20 @@ def _leads_to(change: Change, module: Module, record: Import, stems: set[str], a
     return False
 
 
-def _importers(change: Change, path: str, names: set[str] | None) -> Iterator[str]:
-    """Yield the files that were not compared, and that may import a module and use one of these names."""
+def _importers(change: Change, path: str, names: set[str] | None) -> Iterator[tuple[str, bool]]:
+    """Yield the files that were not compared and may use a module's names, each with whether it spells one."""
     candidates = change.search.files(change.search.module_needle(path))
     is_still_there = dirname(path) in change.target.layout.folders
     inside = _inside(change, dirname(path), deep=True) if path.endswith("__init__.py") and is_still_there else []
     # `from . import name` does not spell the package.
-    relative = {each for each in inside if re.search(r"from\s+\.+\s*import", change.search.text(each))}
+    relative = {each for each in inside if re.search(rb"from\s+\.+\s*import", change.target.snapshot.read(each))}
+    runs = {Needle(name).run for name in names or ()}
     for candidate in {*candidates, *relative}:
         if candidate not in change.target.modules and change.target.program.holds_python(candidate):
-            data = change.target.snapshot.read(candidate)
-            if names is None or _USES_ALL.search(data) or any(Needle(name).run in data for name in names):
-                yield candidate
+            snapshot = change.target.snapshot
+            holds_a_name = names is None or b"" in runs or bool(snapshot.words_among(candidate, runs))
+            if holds_a_name or _USES_ALL.search(snapshot.read(candidate)):
+                yield candidate, holds_a_name
 
 
 def _inside(change: Change, folder: str, deep: bool) -> list[str]:

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Callable, Collection, Iterator
-from functools import cached_property
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import cache, cached_property
 
 from mrverify.check.change import Change
+from mrverify.check.compare.meanings import Meanings
 from mrverify.check.pairs import Pair
 from mrverify.model.bindings import Binding, Reference
+from mrverify.model.bodies import Body
 from mrverify.model.imports import Import
 from mrverify.model.module import Module
 from mrverify.model.syntax import last_name
@@ -17,9 +19,16 @@ Link = tuple[Reference, Reference]
 
 
 class References:
-    def __init__(self, change: Change, dependents: Callable[[], dict[Module, list[Import]]]) -> None:
+    def __init__(
+        self,
+        change: Change,
+        affected: Mapping[str, set[str] | None],
+        dependents: Callable[[], dict[Module, list[Import]]],
+    ) -> None:
         self.change, self.names, self.file_moves, self._dependents = change, change.names, change.file_moves, dependents
         self.base, self.target = change.base, change.target
+        self._affected, self._meanings = affected, Meanings(self.base, self.target, {})
+        self._namesake = cache(self._find_namesake)
         self._frames: dict[tuple[Binding, str], bool] = {}
 
     @cached_property
@@ -35,21 +44,45 @@ class References:
     def changed(self) -> list[tuple[Pair, Reference, Reference]]:
         return [(pair, old.reference, new.reference) for pair, old, new in self.change.links["reference"]]
 
-    def compare(self, module: Module, names: Collection[str] | None = None) -> Iterator[Link]:
-        """The references of an untouched file that start with these names, as each side resolves them."""
+    def compare(self, module: Module, nodes: Iterable[ast.Name] | None = None) -> Iterator[Link]:
+        """Yield the references of an untouched file, or only those at some nodes, as each side resolves them."""
         olds, news = self.base.resolver, self.target.resolver
-        for name in module.scopes.nodes(ast.Name, *names or ()):
-            if names is None or name.id in names:
-                if (new := news.reference(module, name)) and (old := olds.reference(module, name)):
-                    yield old, new
+        for name in module.scopes.nodes(ast.Name) if nodes is None else nodes:
+            if (new := news.reference(module, name)) and (old := olds.reference(module, name)):
+                yield old, new
 
     @cached_property
     def _in_dependents(self) -> list[Link]:
         links: list[Link] = []
         for module, records in self._dependents().items():
-            names = {record.name for record in records}
-            links += self.compare(module, None if "" in names else names)
+            has_star = any(not record.name for record in records)
+            links += self.compare(module, None if has_star else self._at_stake(module, records))
         return links
+
+    def _at_stake(self, module: Module, records: list[Import]) -> list[ast.Name]:
+        """Return the uses of some imports in an untouched file, less the functions where a module is used as it was."""
+        names, kept = {record.name for record in records}, {}
+        for name in names - {record.name for record in records if record.timing == "lazy"}:
+            before, after = (side.program.lookup(module, name) for side in (self.base, self.target))
+            if before and before == after and before.binding.kind == "module":
+                kept[name] = before.binding, before.binding
+
+        def is_kept(body: Body) -> bool:
+            words = body.words()
+            return words.isdisjoint(self._touched) and all(
+                name in kept and self._meanings.keeps_uses(body, name, kept[name]) for name in words & names
+            )
+
+        bodies = [body for body in module.source.index.holding(*names) if not is_kept(body)]
+        return [each for each in module.scopes.nodes_in(ast.Name, bodies) if each.id in names] if names else []
+
+    @cached_property
+    def _touched(self) -> set[str]:
+        """The names that give something else, are read from another namespace, or are patched under another path."""
+        listed = (*self._affected.values(), *self.shifted_slots.values())
+        strings = ((old.text, new.text) for _, old, new in self.change.links["string"] if old.text != new.text)
+        patched = {text.rpartition(".")[2] for pair in strings for text in pair}
+        return patched.union(*filter(None, listed))
 
     @cached_property
     def same(self) -> list[Link]:
@@ -71,11 +104,20 @@ class References:
         for _, old, new in self.changed:
             if old.slots != new.slots and not old.eager and old.role == "code":
                 is_renamed = old.slot[0] == new.slot[0] and old.path == new.path and not self.names.stand_ins
-                for holder, name in () if is_renamed else old.slots ^ new.slots:
+                for holder, name in () if is_renamed or self._follow_their_files(old, new) else old.slots ^ new.slots:
                     is_ours = holder in self.base.layout.files and self.file_moves.namesake(holder)
                     if is_ours or (holder and not holder.endswith(".py")):
                         found.setdefault(holder, set()).add(name)
         return found
+
+    def _follow_their_files(self, old: Reference, new: Reference) -> bool:
+        """Return whether a reference reads the same namespaces, in files that moved and kept their dotted names."""
+        return {(self._namesake(holder), name) for holder, name in old.slots} == new.slots
+
+    def _find_namesake(self, holder: str) -> str:
+        path = self.file_moves.moved.get(holder)
+        is_same = path and self.file_moves.namesake(holder) == path and self.file_moves.went_whole(holder, path)
+        return path if path and is_same else holder
 
     def reads_frame(self, use: Reference, attribute: str) -> bool:
         """Whether a target reference leads to code that takes this attribute from a frame, such as its caller's."""

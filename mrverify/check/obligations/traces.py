@@ -212,9 +212,12 @@ class Traces:
         path, step, route, _ = event
         if isinstance(step, Unit) and path in side.modules and step not in self.context.change.pair_of:
             return True
-        imports = [(each.path, each.record) for each in route.walk()] if route else []
-        imports += [(path, step)] if isinstance(step, Import) else []
-        return any(self.serves_edits(side, *each) for each in imports if each[0] in side.modules)
+        if not self.context.verified.edited_lines[side]:
+            return False
+        if isinstance(step, Import) and path in side.modules and self.serves_edits(side, path, step):
+            return True
+        imports = route.walk() if route else ()
+        return any(each.path in side.modules and self.serves_edits(side, each.path, each.record) for each in imports)
 
     def _serves_edits(self, side: Side, path: str, record: Import) -> bool:
         module = side.modules[path]

@@ -7,6 +7,7 @@ same namespace. A move changes that without changing what any name is bound to a
 from __future__ import annotations
 
 import ast
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import cache
@@ -17,12 +18,18 @@ from mrverify.check.obligations.finding import At
 from mrverify.check.obligations.references import Link
 from mrverify.model import reflection
 from mrverify.model.bindings import Reference
+from mrverify.model.bodies import Body
 from mrverify.model.dotted import follow
 from mrverify.model.module import Module
-from mrverify.model.summary import Use
 from mrverify.model.syntax import last_name, line_of, string
+from mrverify.model.use import Use, may_use
 
 Slot = tuple[str, str]
+_ASSIGN_BY_NAME = (*sorted(reflection.WRITERS), "object", "reload")
+# This finds every call of one of those, but for the usual ones that spell their attribute.
+_ASSIGNS_ANY_NAME = re.compile(
+    rf"""(?:{"|".join(_ASSIGN_BY_NAME)})\b(?!\(\s*(?:[\w.]+,\s*)?["'][\w.]+["']\s*[,)])""".encode()
+)
 
 
 class Write(NamedTuple):
@@ -41,7 +48,8 @@ class Split(NamedTuple):
 @once
 def splits(context: Context) -> list[Split]:
     modules = _writers(context)
-    links = [*context.references.same, *(link for module in modules for link in context.references.compare(module))]
+    words = {name for names in context.references.shifted_slots.values() for name in names}
+    links = [*context.references.same, *(link for module in modules for link in _assigning(context, module, words))]
     writes = list(_writes(context, links, [*{*context.dependents, *modules}]))
     holders = {path for write in writes if write.old != write.new for path, _ in (write.old, write.new)}
     for path in sorted(holders & context.target.layout.files):
@@ -66,6 +74,21 @@ def splits(context: Context) -> list[Split]:
     return [Split(write, link[1], write.old in link[0].slots) for write, link in readers if link]
 
 
+def _assigning(context: Context, module: Module, words: set[str]) -> Iterator[Link]:
+    """Yield the links of a module, less those of functions that can neither set nor read one of these attributes."""
+
+    def may_assign(body: Body) -> bool:
+        held = body.words()
+        if body.hides_words or body.has_keyword("global"):
+            return True
+        if not held.isdisjoint(_ASSIGN_BY_NAME) and _ASSIGNS_ANY_NAME.search(body.text):
+            return True
+        return any(may_use(body.text, word, Use.ATTRIBUTE | Use.STRING_WORD) for word in held & words)
+
+    bodies = filter(may_assign, module.source.index.holding(*words, *_ASSIGN_BY_NAME, "global"))
+    return context.references.compare(module, module.scopes.nodes_in(ast.Name, bodies))
+
+
 def _writers(context: Context) -> list[Module]:
     """Untouched files that may assign to a slot which some reader has left or joined."""
     found: dict[Module, None] = {}
@@ -88,7 +111,11 @@ def _writes(context: Context, links: list[Link], untouched: list[Module]) -> Ite
     texts = [
         (pair.base.module, old.node, pair.target.module, new.node) for pair, old, new in context.change.links["string"]
     ]
-    texts += [(module, node, module, node) for module in untouched for node in module.scopes.nodes(ast.Constant)]
+    texts += [
+        (module, node, module, node)
+        for module in untouched
+        for node in module.scopes.nodes(ast.Constant, *reflection.PATCHERS)
+    ]
     for old_module, old_node, module, node in texts:
         if "." in (text := string(node) or "") and reflection.is_patch_target(module.scopes, node):
             before = follow(context.base.program, string(old_node) or "", old_module.path)

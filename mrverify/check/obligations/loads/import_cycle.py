@@ -13,7 +13,11 @@ from mrverify.check.side import Side
 from mrverify.model.bindings import Reference
 from mrverify.model.imports import Import
 from mrverify.model.module import Module, Unit, where
+from mrverify.model.program import END
 from mrverify.model.syntax import Function, is_main_guard, last_name, parameters, run_at_once
+from mrverify.results import Severity
+
+MOST_ENTRIES = 500  # Each entry into a cycle takes a trace of all its modules.
 
 
 class _Failure(NamedTuple):
@@ -26,27 +30,37 @@ class _Failure(NamedTuple):
 def find(context: Context) -> Iterator[Finding]:
     for module in context.target.modules.values():
         yield from _called_at_once(context, module)
-    before, after = _Importer(context.base), _Importer(context.target)
+    before, after = _Importer(context.base, is_target=False), _Importer(context.target, is_target=True)
     changed = [
         path for path, module in context.target.modules.items() if _may_close_a_cycle(context, module, before, after)
     ]
-    for cycle in context.target.loading.cycles(changed) if changed else ():
+    for cycle in map(frozenset, context.target.loading.cycles(changed) if changed else ()):
         touched = [path for path in changed if path in cycle]
-        entries = [*touched, *sorted(cycle - set(touched))] if touched else []
-        failures = {entry: after.first_failure(entry, cycle) for entry in entries}
-        for entry, failure in failures.items():
-            if failure and not _failed_before(context, before, entry, cycle):
-                name = context.target.layout.name
-                message = (
-                    f"importing {name(entry)} asks {name(failure.source)} for {failure.name} before it has defined it"
-                )
-                mend = "move the shared code to a third module, or import it inside the function that uses it"
-                # No module of a package can be imported without its `__init__`.
-                is_unavoidable = all(failures.values()) or any(map(failures.get, filter(_is_package, cycle)))
-                yield Finding(
-                    "breaks" if failure.is_certain and is_unavoidable else "suspect", failure.at, message, mend
-                )
-                break
+        if touched and after.may_fail(cycle):
+            yield from _failure_in(context, before, after, cycle, [*touched, *sorted(cycle - set(touched))])
+
+
+def _failure_in(
+    context: Context, before: _Importer, after: _Importer, cycle: frozenset[str], entries: list[str]
+) -> Iterator[Finding]:
+    name, mend = context.target.layout.name, "move the shared code to a third module"
+    if len({after.first_in(entry, cycle) for entry in entries}) > MOST_ENTRIES:
+        message = f"{len(cycle):,} modules import one another here, which is too many to follow from each"
+        yield Finding("suspect", At(entries[0], 1), message, "import each of them in a new interpreter")
+        return
+    in_base = {path: path if path in context.base.layout.files else context.file_moves.origin(path) for path in cycle}
+    former = frozenset(in_base.values())
+    for entry in entries:
+        failure = after.first_failure(entry, cycle)
+        if failure and not (in_base[entry] and before.first_failure(in_base[entry], former)):
+            message = f"importing {name(entry)} asks {name(failure.source)} for {failure.name} before it has defined it"
+            # No module of a package can be imported without its `__init__`.
+            is_unavoidable = all(after.first_failure(each, cycle) for each in entries) or any(
+                after.first_failure(each, cycle) for each in filter(_is_package, cycle)
+            )
+            severity: Severity = "breaks" if failure.is_certain and is_unavoidable else "suspect"
+            yield Finding(severity, failure.at, message, f"{mend}, or import it inside the function that uses it")
+            return
 
 
 def _is_package(path: str) -> bool:
@@ -76,18 +90,12 @@ def _may_close_a_cycle(context: Context, module: Module, before: _Importer, afte
     return after.demands(module) != [new if context.file_moves.went_whole(step, new) else step for step, new in moved]
 
 
-def _failed_before(context: Context, before: _Importer, entry: str, cycle: set[str]) -> bool:
-    def in_base(path: str) -> str:
-        return path if path in context.base.layout.files else context.file_moves.origin(path)
-
-    return bool(in_base(entry) and before.first_failure(in_base(entry), set(map(in_base, cycle))))
-
-
 class _Importer:
     """This follows the load trace on names alone, among the modules of one cycle."""
 
-    def __init__(self, side: Side) -> None:
-        self.side, self.program = side, side.program
+    def __init__(self, side: Side, is_target: bool) -> None:
+        self.side, self.program, self.is_target = side, side.program, is_target
+        self._failure_from = cache(self._find_failure)
         self._foreign_uses = cache(self._find_foreign_uses)
 
     def demands(self, module: Module) -> list[str]:
@@ -119,7 +127,32 @@ class _Importer:
             if use.role != "deferred" and not use.is_write and use.slot[0] != unit.path and use.slot[0].endswith(".py")
         ]
 
-    def first_failure(self, entry: str, cycle: set[str]) -> _Failure | None:
+    def may_fail(self, cycle: frozenset[str]) -> bool:
+        """Return whether a module takes a name that another has yet to define when it first imports from the cycle."""
+        waits: dict[str, tuple[int, int]] = {}
+        for module in map(self.program.module, cycle):
+            records = (step for step in module.steps if isinstance(step, Import))
+            loading = (each for each in records if not cycle.isdisjoint(self._loads(module, each)))
+            waits[module.path] = min(map(where, loading), default=END)
+        return any(
+            source in cycle and source != path and (is_attribute or self._missing(source, name, waits[source]))
+            for path in sorted(cycle)
+            for step in self.program.module(path).steps
+            for _, source, name, is_attribute in self._taken(path, step)
+        )
+
+    def _loads(self, module: Module, record: Import) -> list[str]:
+        return [path for each in self.side.loading.lazy.forced_by(module, record) for path in self.program.loads(*each)]
+
+    def first_in(self, entry: str, cycle: frozenset[str]) -> str:
+        """Return the first module of a cycle that importing the entry starts. That one loads all the others."""
+        return next((path for path in self.program.packages_above(entry) if path in cycle), entry)
+
+    def first_failure(self, entry: str, cycle: frozenset[str]) -> _Failure | None:
+        """Follow an import of the entry. In the base, these modules may not be a cycle yet."""
+        return self._failure_from(self.first_in(entry, cycle) if self.is_target else entry, cycle)
+
+    def _find_failure(self, entry: str, cycle: frozenset[str]) -> _Failure | None:
         running: dict[str, tuple[int, int]] = {}  # This says how far each unfinished module has come.
         for path, step, route, _ in self.side.loading.trace([entry], bool, is_entered=cycle.__contains__):
             if step == "start":

@@ -5,11 +5,12 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterator
 
-from mrverify.check.obligations.context import Context
+from mrverify.check.obligations.context import Context, once
 from mrverify.check.obligations.finding import Finding
 from mrverify.check.side import Side
 from mrverify.model.bindings import Reference
 from mrverify.model.imports import Import
+from mrverify.model.module import Module
 from mrverify.model.stdlib import may_be_module
 
 
@@ -62,10 +63,12 @@ def _own(context: Context, old: Reference, new: Reference) -> str:
     return context.target.layout.name(path) if was_loaded else ""
 
 
+@once
+def _imported_files(context: Context, side: Side, module: Module) -> dict[str, None]:
+    return dict.fromkeys(each for record in module.imports.values() for each in side.program.loads(module, record))
+
+
 def _loads(context: Context, side: Side, reference: Reference, path: str) -> bool:
     loading, module = side.loading, reference.module
-    if (key := (_loads, side, module)) not in context.memo:
-        loaded = (each for record in module.imports.values() for each in side.program.loads(module, record))
-        context.memo[key] = dict.fromkeys(loaded)
-    direct = context.memo[key]
+    direct = _imported_files(context, side, module)
     return path in direct or any(loading.loads(each, path) for each in [module.path, *direct])

@@ -6,7 +6,7 @@ import ast
 import re
 from collections.abc import Iterator
 
-from mrverify.check.obligations.context import Context
+from mrverify.check.obligations.context import Context, once
 from mrverify.check.obligations.finding import At, Finding
 from mrverify.check.obligations.lost_members import LostMember
 from mrverify.model import reflection
@@ -62,10 +62,21 @@ def _in_the_family(
         elif any(node not in renamed and node not in declared for node in own.get(lost.new_name, ())):
             message = f"{lost} {lost.fate}, which {other.node.name} of {other.module.path} already has"
             yield Finding("suspect", here, message, "choose another name")
-    for twin in (each for each in context.members.lost if each.new_class in family and each.new_name):
+    namesakes = dict.fromkeys(each for name in (lost.name, lost.new_name) for each in _lost_by_name(context)[name])
+    for twin in (each for each in namesakes if each.new_class in family):
         if (twin.name == lost.name) != (twin.new_name == lost.new_name):
             message = f"{lost} {lost.fate}, and {twin} {twin.fate}, which makes or loses an override"
             yield Finding("suspect", here, message, "rename the two alike, or keep them apart")
+
+
+@once
+def _lost_by_name(context: Context) -> dict[str, list[LostMember]]:
+    """Return the renamed members, each under its old name and under its new one."""
+    found: dict[str, list[LostMember]] = {}
+    for lost in (each for each in context.members.lost if each.new_name):
+        for name in (lost.name, lost.new_name):
+            found.setdefault(name, []).append(lost)
+    return found
 
 
 def _in_libraries(context: Context, lost: LostMember, family: list[Class], here: At) -> Iterator[Finding]:
@@ -77,12 +88,13 @@ def _in_libraries(context: Context, lost: LostMember, family: list[Class], here:
         yield Finding("suspect", here, message, "check its documentation for both")
     heirs = [each for each in family if lost.new_class in context.target.classes.lineage(each)]
     is_protocol = bool(PROTOCOLS & {lost.name, lost.new_name})
-    if not lost.name.startswith("_") and (at := _handed_on(context, heirs, is_protocol)):
+    if not lost.name.startswith("_") and (at := _handed_on(context, tuple(heirs), is_protocol)):
         message = f"{lost} {lost.fate}, and what receives this object may call either name"
         yield Finding("suspect", at, message, "keep the old name too")
 
 
-def _handed_on(context: Context, holders: list[Class], is_protocol: bool) -> At | None:
+@once
+def _handed_on(context: Context, holders: tuple[Class, ...], is_protocol: bool) -> At | None:
     """Where a library gets an instance. The builtins, and code that is not known, call only the usual names."""
     for module in dict.fromkeys(module for each in holders for module in context.search.modules(each.node.name)):
         for assignment in module.scopes.nodes(ast.Assign):

@@ -12,6 +12,7 @@ from mrverify.model.bodies import words_of
 from mrverify.model.module import Module
 from mrverify.model.scripts import why_unread
 from mrverify.model.source import Source, import_statements
+from mrverify.model.use import Use
 from mrverify.vcs.snapshot import Needle
 
 
@@ -24,8 +25,8 @@ def find(context: Context) -> Iterator[Finding]:
         words &= names | gone
         if module.source.fails_near(*words) and (words or re.search(r"import\s*\*", module.source.text)):
             found[module] = words & names or words
-    for needle, word in _other_uses(context):
-        for module in context.search.not_understood(needle, word):
+    for needle, word, use in _other_uses(context):
+        for module in context.search.not_understood(needle, word, use):
             found.setdefault(module, set()).add(word)
     for module, words in found.items():
         text = context.search.text(module.path)
@@ -66,13 +67,11 @@ def _library_names(context: Context, module: Module) -> set[str]:
     return {name for name, is_library in origins.items() if is_library} - attributes
 
 
-def _other_uses(context: Context) -> Iterator[tuple[str | Needle, str]]:
+def _other_uses(context: Context) -> Iterator[tuple[str | Needle, str, Use]]:
     """Yield the changed names that need no import of a changed module, each after what a file that uses it holds."""
-    yield from ((lost.name, lost.name) for lost in context.members.lost)
+    yield from ((lost.name, lost.name, Use.ANY) for lost in context.members.lost)
     for function, renames in context.names.parameters.items():
-        yield from ((context.callable_name(function), old) for old in renames)
-    for (
-        holder,
-        names,
-    ) in context.references.shifted_slots.items():  # A patch of one of these no longer has the same effect.
-        yield from ((context.holder_needle(holder), name) for name in names)
+        yield from ((context.callable_name(function), old, Use.ANY) for old in renames)
+    for holder, names in context.references.shifted_slots.items():  # A patch of one no longer has the same effect.
+        needle = context.holder_needle(holder)
+        yield from ((needle, name, Use.ATTRIBUTE | Use.KEYWORD | Use.STRING_WORD) for name in names)

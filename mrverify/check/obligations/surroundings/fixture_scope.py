@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 from posixpath import basename, dirname
 
-from mrverify.check.obligations.context import Context
+from mrverify.check.obligations.context import Context, once
 from mrverify.check.obligations.finding import At, Finding
 from mrverify.check.pairs import Pair
 from mrverify.check.side import Side
@@ -137,9 +137,10 @@ def _serves_alike(context: Context, before: Fixtures, after: Fixtures, pair: Pai
 
 def _differences(context: Context, before: Fixtures, after: Fixtures, pair: Pair) -> Iterator[str]:
     old, new = pair.base, pair.target
-    if _skips(old.module) != _skips(new.module):
+    if _skips(context, old.module) != _skips(context, new.module):
         yield f"tests moved from {old.path} to {new.path}, and the two are skipped as a whole for different reasons"
-    wanted = before.wanted_by(old) & after.wanted_by(new)  # A request that was edited is in the residue.
+    offered = before.available_in(old.module).keys() | after.available_in(new.module).keys()
+    wanted = before.wanted_by(old, offered) & after.wanted_by(new, offered)  # An edited request is in the residue.
     olds, news = before.applied_in(old.module, wanted), after.applied_in(new.module, wanted)
     is_whole = context.file_moves.went_whole(old.path, new.path) and basename(old.path) == basename(new.path)
     for name in (
@@ -195,7 +196,8 @@ def _tells_apart(hook: Unit, old_path: str, new_path: str) -> str:
     return next((word for word in words if (word in f"/{old_path}") != (word in f"/{new_path}")), "")
 
 
-def _skips(module: Module) -> set[str]:
+@once
+def _skips(context: Context, module: Module) -> set[str]:
     nodes = (node for unit in module.units if unit.kind in ("statement", "variable") for node in run_at_once(unit.node))
     calls = (node for node in nodes if isinstance(node, ast.Call))
     return {ast.unparse(call) for call in calls if dotted(call.func) in ("pytest.importorskip", "pytest.skip")}

@@ -17,7 +17,9 @@ from mrverify.check.obligations.unobserved.quoted_imports import QuotedImports
 from mrverify.check.obligations.unobserved.texts import Text, plain_lines, rough_strings, strings
 from mrverify.check.pairs import Pair
 from mrverify.model.bindings import Binding
+from mrverify.model.bodies import words_of
 from mrverify.model.dotted import follow
+from mrverify.model.source import string_literals
 from mrverify.model.syntax import is_dunder
 from mrverify.vcs.snapshot import Needle, words_in
 
@@ -29,6 +31,7 @@ _IN_MODULE = re.compile(
 )
 # This finds the fields of a template or a format string, and not those of a workflow, a shell or a Helm chart.
 _FIELD = re.compile(r"(?<![${])(?:\{[{%](?!-?\s*\.)[^{}]*\}|\{[\w.\[\]]+[}!:])")
+_MOST_CLUES_TO_SCAN = 30  # For more, it is quicker to list the words of a file.
 _NODE_ID = re.compile(r"([\w./-]+\.py)::(\w+)")
 _PATCHES = re.compile(r"""(?:patch|setattr)\(\s*\\?["']$""")
 _ACCESS = re.compile(r"""(setattr|patch\.object|getattr|hasattr|delattr)\(\s*([\w.]+)\s*,\s*\\?["'](\w+)""")
@@ -60,7 +63,7 @@ def stale_mentions(context: Context) -> list[Stale]:
 class _Judge:
     def __init__(self, context: Context, clues: set[bytes]) -> None:
         self.context, self.clues, self.paths = context, clues, Paths(context)
-        self.base, self.target = context.base, context.target
+        self.base, self.target, self.words = context.base, context.target, {each.decode() for each in clues}
         self.members = {lost.name: lost for lost in context.members.lost}
         self.lost_names = {name for names in context.affected.values() for name in names or ()}
         self.renamed = {pair.base.name: pair for pair in context.verified.renames if _is_distinctive(pair.base.name)}
@@ -68,12 +71,21 @@ class _Judge:
 
     def file(self, path: str) -> Iterator[Stale]:
         text, program = self.context.search.text(path), self.target.program
+        if not (clues := self._clues_in(text)):
+            return
         if program.is_python(path) and "patch.multiple" not in text:
+            if not self._has_clue(" ".join(string_literals(text)).replace("\\n", " ")):
+                return
             rough = list(rough_strings(path, text))
             if self.gone_names.isdisjoint(basename(each.text) for each in rough) and not any(self._stale(rough)):
                 return
         is_understood = program.holds_python(path) and not program.module(path).source.is_blank
-        yield from self._stale(strings(program.module(path)) if is_understood else plain_lines(path, text))
+        yield from self._stale(strings(program.module(path), clues) if is_understood else plain_lines(path, text))
+
+    def _clues_in(self, text: str) -> set[str]:
+        if len(self.words) > _MOST_CLUES_TO_SCAN:
+            return self.words & words_of(text.encode(errors="replace"))
+        return {word for word in self.words if word and word in text}
 
     def _has_clue(self, text: str) -> bool:
         return not self.clues.isdisjoint(words_in(text.encode(errors="replace")))

@@ -90,7 +90,7 @@ def _listed(context: Context, lost: LostMember, node: ast.AST) -> str:
         ]
     ):
         owners = [each.value for each in module.scopes.attributes("__dict__") if is_stored]
-        for call in module.scopes.nodes(ast.Call):
+        for call in _reflective_calls(context, module):
             if last_name(call.func) in _LISTS_ATTRIBUTES and call.args:
                 owners.append(call.args[0])
             elif (found := reflection.access(call)) and string(found.name) is None:
@@ -111,9 +111,15 @@ def _listed(context: Context, lost: LostMember, node: ast.AST) -> str:
     return ""
 
 
+@once
+def _reflective_calls(context: Context, module: Module) -> list[ast.Call]:
+    calls = module.scopes.nodes(ast.Call, *_LISTS_ATTRIBUTES, *reflection.ACCESSORS)
+    return [call for call in calls if last_name(call.func) in _LISTS_ATTRIBUTES or reflection.access(call)]
+
+
 def _spelled(context: Context, lost: LostMember) -> str:
     """The old name as a string, or an instance as an argument, where something takes attributes by name."""
-    name, classes = re.escape(lost.name), context.target.classes
+    name = re.escape(lost.name)
     for module in context.search.modules(
         lost.name, Use.STRING_WORD, [*_BY_NAME, "attrgetter", "methodcaller", "__match_args__"]
     ):
@@ -124,12 +130,16 @@ def _spelled(context: Context, lost: LostMember) -> str:
                 module.scopes, node
             ):
                 return f"{module.path}:{node.lineno} spells the old name, near code that takes attributes by name"
-    for module in context.search.modules(lost.new_class.node.name):
+    return "" if lost.name.startswith("__") else _handed_to_a_reader(context, lost.new_class)
+
+
+@once
+def _handed_to_a_reader(context: Context, holder: Class) -> str:
+    classes = context.target.classes
+    for module in context.search.modules(holder.node.name):
         for call in module.scopes.nodes(ast.Call):
             handed = [*call.args, *(keyword.value for keyword in call.keywords)]
-            if not lost.name.startswith("__") and any(
-                classes.receiver(module, each) == lost.new_class for each in handed
-            ):
+            if any(classes.receiver(module, each) == holder for each in handed):
                 callee = classes.callee(module, call.func)
                 inside = ast.walk(callee.node) if isinstance(callee, Callee) else [*handed, call.func]
                 if any(last_name(each) in ("__dict__", "vars", "parse_args", "parse_known_args") for each in inside):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import takewhile
 from typing import Literal, NamedTuple
 
@@ -72,9 +72,10 @@ def rough_strings(path: str, text: str) -> Iterator[Text]:
             yield Text(At(path, 1), line[: _LONGEST * 10], is_name=True)
 
 
-def strings(module: Module) -> Iterator[Text]:
+def strings(module: Module, words: Iterable[str]) -> Iterator[Text]:
+    """Yield the lines of a module's strings, less those in the functions that hold none of these words."""
     scopes = module.scopes
-    for node in scopes.nodes(ast.Constant):
+    for node in scopes.nodes(ast.Constant, *words):
         text, parent = string(node), scopes.parent(node)
         if not text or node in scopes.quoted or reflection.accessed_by(scopes, node):
             continue
