@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+from typing import Any
 
 from mrverify.model.hierarchy import Class, Hierarchy
 from mrverify.model.module import Module
@@ -10,24 +11,7 @@ from mrverify.model.stdlib import ABSENT, UNKNOWN, resolve
 from mrverify.model.syntax import last_name, string
 
 _TYPING = ("typing.", "typing_extensions.")
-# These take the same arguments on every Python that has them, with the least and the most that they take.
-_ONE: tuple[str, ...] = (
-    "Optional",
-    "List",
-    "Set",
-    "FrozenSet",
-    "Type",
-    "Iterable",
-    "Iterator",
-    "Sequence",
-    "MutableSequence",
-    "Deque",
-)
-_ONE += ("Collection", "Container", "Awaitable", "AsyncIterator", "AsyncIterable", "ClassVar", "Final", "AbstractSet")
-_ONE += ("ContextManager", "AsyncContextManager", "IO", "Pattern", "Match", "TypeGuard", "TypeIs", "Counter", "Unpack")
-_TWO = ("Dict", "Mapping", "MutableMapping", "DefaultDict", "OrderedDict", "Callable", "AsyncGenerator")
-_COUNTS = {**dict.fromkeys(_ONE, 1), **dict.fromkeys(_TWO, 2), "Generator": 3, "Coroutine": 3}
-_ANY_COUNT = ("Union", "Tuple", "Literal", "Concatenate")
+_SUBSCRIPTED_SINCE_39 = ("builtins.", "collections.", "re.", "queue.", "asyncio.", "os.", "subprocess.", "contextlib.")
 _SINCE = {
     8: "Literal Final Protocol TypedDict final",
     9: "Annotated",
@@ -135,13 +119,22 @@ def _takes(classes: Hierarchy, module: Module, generic: ast.expr, arguments: lis
     binding = classes.resolver.binding(module, generic)
     if binding is None or binding.kind != "external":
         return False
-    if binding.short_name == "Callable" and not isinstance(arguments[0], ast.List | ast.Constant):
+    is_old = binding.name.startswith(_SUBSCRIPTED_SINCE_39) and classes.program.oldest_python(module.path) >= 9
+    if binding.short_name == "Annotated" or not (is_old or binding.name.startswith(_TYPING)):
         return False
-    if binding.name.startswith(_TYPING):
-        return binding.short_name in _ANY_COUNT or _COUNTS.get(binding.short_name) == len(arguments)
-    is_generic = binding.name == "builtins.type" or hasattr(resolve(binding.name), "__class_getitem__")
-    is_old = binding.name.startswith(("builtins.", "collections.", "re.", "queue.", "asyncio.", "os.", "subprocess."))
-    return is_generic and is_old and classes.program.oldest_python(module.path) >= 9
+    stand_ins = tuple([int] if isinstance(each, ast.List) else ... if _is_ellipsis(each) else int for each in arguments)
+    found: Any = resolve(binding.name.replace("typing_extensions.", "typing."))
+    if not (isinstance(found, type) or binding.name.startswith(_TYPING)):
+        return False
+    try:
+        found[stand_ins if len(stand_ins) > 1 else stand_ins[0]]
+    except TypeError:
+        return False
+    return True
+
+
+def _is_ellipsis(node: ast.expr) -> bool:
+    return isinstance(node, ast.Constant) and node.value is Ellipsis
 
 
 def _count_of_parameters(holder: Class) -> int:

@@ -103,6 +103,60 @@ def make(chance):
     return render(classes, shown), render(refactor(classes, chance), shown)
 
 
+STATEMENTS = (
+    "self.{a} = {n}",
+    "self.{a} = []",
+    "self.{a} = size",
+    "self.{a} = note({n})",
+    "self.{a} = getattr(self, '{b}', None)",
+    "note(hasattr(self, '{b}'))",
+    "size = size + {n}",
+    "if size > 3:\n            return",
+    "super().__init__(size)",
+)
+SPLIT = """\
+LOG = []
+def note(value):
+    LOG.append(value)
+    return len(LOG)
+class Root:
+    def __init__(self, size):
+        note(size)
+class Other(Root):
+    def __init__(self, size):
+        note('other')
+{base}class Cache({parent}):
+    def __init__(self, size):
+{own}class Both(Cache, Other):
+    kind = 1
+def main():
+    made = [Cache(1), Cache(5), {both}]
+    return [[getattr(each, name, 0) for name in 'xyz'] for each in made], LOG
+"""
+
+
+def make_split(chance):
+    """Move some statements of a constructor to that of a new base class, which is called at some point."""
+    lines = [
+        f"        {chance.choice(STATEMENTS[:3] * 2 + STATEMENTS)}\n".format(
+            a=chance.choice("xyz"), b=chance.choice("xyz"), n=n
+        )
+        for n in range(4)
+    ]
+    taken = sorted(chance.sample(range(4), chance.randint(1, 2)))
+    kept = [line for at, line in enumerate(lines) if at not in taken]
+    kept.insert(chance.choice([0, taken[0]]), "        super().__init__(size)\n")
+    base = "class Store(Root):\n    def __init__(self, size):\n" + "".join(lines[at] for at in taken)
+    both = chance.choice(["", "Both(1)"])
+    before = SPLIT.format(base="", parent="Root", own="".join(lines), both=both)
+    return {"app.py": before}, {"app.py": SPLIT.format(base=base, parent="Store", own="".join(kept), both=both)}
+
+
+def test_a_split_constructor_that_acts_in_another_order_never_passes(history):
+    counts = judge(history, make_split, seeds=40)
+    assert min(counts["changed"], counts["passed"]) >= 5
+
+
 def test_a_move_that_changes_a_lookup_never_passes(history):
     counts = judge(history, make, seeds=60)
     assert min(counts["changed"], counts["passed"]) >= 10

@@ -45,6 +45,14 @@ class Inheritance:
             pair.rewrites |= dict.fromkeys(self._changed_bases(pair), ())
         # These are the headers of new and removed classes, and what such classes only declare.
         self.accounted = dict.fromkeys(unit for unit in self._scaffolding() if unit not in paired)
+        self.helpers |= dict.fromkeys(unit for unit in self._overrides_of_new_stubs() if unit not in paired)
+
+    def _overrides_of_new_stubs(self) -> Iterator[Unit]:
+        for stub in (each for each in self.accounted if each.parent and is_stub(each.node)):
+            if stub.parent and self.target.modules.get(stub.path) is stub.module:
+                for heir in self.target.subclasses.family(class_of(stub.parent))[1:]:
+                    unit = heir.module.by_node.get(heir.node) if heir.module.path in self.target.modules else None
+                    yield from (each for each in (unit.members if unit else ()) if each.name == stub.name)
 
     def counterpart(self, holder: Class) -> Class | None:
         """Return the target's class for one of the base."""

@@ -31,9 +31,8 @@ def retyped(
             continue
         olds = {token.line for each in comparison.differences for token in each.removed}
         news = {token.line for each in comparison.differences for token in each.added}
-        # An alias that is kept has users that did not change, and something may read their annotations.
-        is_alias = pair.base.kind == "variable" and not (pair.base.guarded and pair.target.guarded)
-        if not is_alias and typing.is_for_checkers(OLD, pair.base) and typing.is_for_checkers(NEW, pair.target):
+        is_in_place = (pair.base.names, pair.base.guarded) == (pair.target.names, pair.target.guarded)
+        if is_in_place and typing.is_for_checkers(OLD, pair.base) and typing.is_for_checkers(NEW, pair.target):
             found.pairs.append(pair)
         elif rewrites := typing.rewrites(pair, (olds, news)):
             found.rewrites[pair] = rewrites

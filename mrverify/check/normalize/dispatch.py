@@ -11,10 +11,11 @@ from mrverify.check.normalize.methods import class_of
 from mrverify.check.normalize.usage import Usage
 from mrverify.model import reflection
 from mrverify.model.hierarchy import Class
+from mrverify.model.member_table import is_stub
 from mrverify.model.module import Module, Unit
 from mrverify.model.summary import Use
 from mrverify.model.syntax import Function, decorated_with, is_dunder, is_mangled, last_name, parameters, string
-from mrverify.model.tree import Ref, origin, written
+from mrverify.model.tree import Opaque, Ref, origin, written
 
 _TAKE_THE_CLASS = ("__new__", "__init_subclass__", "__class_getitem__")
 
@@ -26,6 +27,7 @@ class Reached(NamedTuple):
     objection: str = ""
     receiver: ast.expr | None = None
     on_class: bool = False
+    through: Opaque | None = None  # This is the bare `super()` that gave it.
 
 
 def reached(usage: Usage, node: ast.AST, wanted: Collection[Unit]) -> Reached | None:
@@ -47,7 +49,24 @@ def reached(usage: Usage, node: ast.AST, wanted: Collection[Unit]) -> Reached | 
                 return Reached(
                     unit, doubt or _doubt_about_privacy(node, unit), node.value, _is_class(usage, module, owner)
                 )
+            if (
+                (this := usage.classes.self_of(module, owner))
+                and (unit := _only_override(usage, this, spelled.attr)) in wanted
+                and unit
+            ):
+                doubt = _doubt_about_replacement(usage, this, unit) or _doubt_about_receiver(usage, module, owner, unit)
+                return Reached(
+                    unit, doubt or _doubt_about_privacy(node, unit), node.value, _is_class(usage, module, owner)
+                )
     return None
+
+
+def _only_override(usage: Usage, holder: Class, name: str) -> Unit | None:
+    """Return the method that fills in a stub, if every class that is used for itself has that same one."""
+    declared = member(usage, holder, name)
+    family = usage.subclasses.family(holder) if declared and is_stub(declared.node) else []
+    found = {member(usage, each, name) for each in family if usage.subclasses.is_used_directly(each)}
+    return found.pop() if len(found) == 1 else None
 
 
 def _through_super(usage: Usage, node: ast.Attribute, call: ast.Call, wanted: Collection[Unit]) -> Reached | None:
@@ -68,7 +87,10 @@ def _through_super(usage: Usage, node: ast.Attribute, call: ast.Call, wanted: Co
     others = (each for each in usage.subclasses.family(holder) if member(usage, each, node.attr, holder) is not unit)
     doubt = next((f"super() gives another {unit.name} to a {each.node.name}" for each in others), "")
     return Reached(
-        unit, doubt or _doubt_about_replacement(usage, holder, unit) or _doubt_about_privacy(node, unit), parts[1]
+        unit,
+        doubt or _doubt_about_replacement(usage, holder, unit, is_super=True) or _doubt_about_privacy(node, unit),
+        parts[1],
+        through=node.value if isinstance(node.value, Opaque) else None,
     )
 
 
@@ -117,13 +139,14 @@ def _doubt_about_member(usage: Usage, holder: Class, unit: Unit) -> str:
     return _doubt_about_replacement(usage, holder, unit)
 
 
-def _doubt_about_replacement(usage: Usage, holder: Class, unit: Unit) -> str:
+def _doubt_about_replacement(usage: Usage, holder: Class, unit: Unit, is_super: bool = False) -> str:
     classes, name = usage.classes, unit.name
     related = {ancestor for each in usage.subclasses.family(holder) for ancestor in classes.lineage(each)}
     if any("__getattribute__" in classes.own_attributes(each) for each in related):
         return "its class has a __getattribute__"
     if wrapper := next((each for each in related if _may_wrap_members(each)), None):
         return f"the metaclass, the decorator or the __init_subclass__ of {wrapper.node.name} may replace it"
+    related -= set(usage.subclasses.family(holder) if is_super else ())  # The lookup starts behind these.
     for module, store in usage.mentions.stores(name):
         owner = classes.receiver(module, owner_of(module, store))
         if owner in related or not (isinstance(owner, Class) or is_dunder(name)):

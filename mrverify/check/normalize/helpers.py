@@ -17,7 +17,7 @@ from mrverify.check.normalize.returns import returns_in
 from mrverify.check.normalize.variables import is_resource
 from mrverify.model.summary import Use
 from mrverify.model.syntax import Function, decorated_with, parameters
-from mrverify.model.tree import SCOPES, Ref, Var, assigned, builtin, origin, placed, variables, walk, written
+from mrverify.model.tree import SCOPES, Opaque, Ref, Var, assigned, builtin, origin, placed, variables, walk, written
 
 _NEUTRAL_DECORATORS = {"builtins.staticmethod", "builtins.classmethod", "builtins.property", "typing.final"}
 _COMPILERS = ("jit", "njit", "script", "script_method", "vectorize", "guvectorize", "kernel")
@@ -58,6 +58,9 @@ def call_of_unit(form: Form, node: ast.expr, call: ast.Call | None, found: Reach
     receivers = _receivers(form, found)
     if function is None or receivers is None:
         return None
+    for inner in walk(function) if found.through else ():
+        if isinstance(inner, Opaque) and found.through and unit.parent and inner.text == f"super in {unit.parent.name}":
+            inner.text = found.through.text  # The rule `changed-lookup` shows that it gives what the other side's does.
     decorators = (each.reference.binding.name if isinstance(each, Ref) else "" for each in function.decorator_list)
     if not _NEUTRAL_DECORATORS.issuperset(decorators):
         site.object_that("it is decorated")

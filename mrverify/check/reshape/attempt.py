@@ -12,6 +12,7 @@ from typing import TypeVar
 from mrverify.check.compare.correspondence import Correspondence
 from mrverify.check.compare.tokens import Comparison
 from mrverify.check.normalize.closures import closure_variable
+from mrverify.check.normalize.constructors import hoist_stores, inherited_stores
 from mrverify.check.normalize.form import Form
 from mrverify.check.normalize.resolve import TreeBuilder
 from mrverify.check.normalize.rewrite import Plan, rewrite
@@ -84,6 +85,11 @@ class Attempt:
         yield (first := self._compare(old, new))
         if advance(with_variables()):
             advance(with_variables())
+            yield self._compare(old, new)
+        stores = inherited_stores(old) | inherited_stores(new)
+        if stores and hoist_stores(old, stores) | hoist_stores(new, stores):
+            for form in (old, new):
+                rewrite(form, plan)
             yield self._compare(old, new)
         names = {*plan.closures, *(unit.name for unit in (*old.wanted, *new.wanted))}
         is_waiting = any(

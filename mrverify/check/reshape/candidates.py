@@ -9,9 +9,11 @@ from typing import NamedTuple
 
 from mrverify.check.compare.tokens import Comparison
 from mrverify.check.normalize.dispatch import member
+from mrverify.check.normalize.methods import class_of
 from mrverify.check.normalize.usage import Usage
 from mrverify.check.pairs import Pair
 from mrverify.model.module import Unit
+from mrverify.model.syntax import last_name
 from mrverify.model.tokens import Token
 
 _CONSTANT_TYPES = ("int ", "float ", "bytes ", "complex ")
@@ -96,6 +98,8 @@ class Proposer:
                 owner = token.attribute.value
                 holder = usage.classes.self_of(unit.module, owner) or usage.classes.named(unit.module, owner)
                 found += [member(usage, holder, token.text)] if holder else []
+                if unit.parent and last_name(getattr(owner, "func", None)) == "super":
+                    found.append(member(usage, class_of(unit.parent), token.text, after=class_of(unit.parent)))
             yield from (each for each in found if each and each is not unit and each.kind not in ("class", "statement"))
 
     def _words(self, side: int, unit: Unit) -> set[str]:

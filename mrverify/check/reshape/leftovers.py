@@ -24,7 +24,7 @@ _LISTS_MEMBERS = re.compile(r"\b(?:dir|vars|getmembers)\(\s*(?:self|cls|type\(se
 def why_it_matters(usage: Usage, unit: Unit, is_new: bool, inlined: Collection[ast.AST], is_inherited: bool) -> str:
     """Return how anything but the `inlined` uses may notice that a definition came or went.
 
-    For a method that `is_inherited` through `super()`, the rule `changed-lookup` says what its classes make of it.
+    For a method that `is_inherited` or fills in a new stub, the rule `changed-lookup` says what its classes make of it.
     """
     reasons = [_at_import(usage, unit)]
     if not is_inherited:

@@ -13,6 +13,7 @@ from mrverify.check.normalize.signatures.signature import NEW, OLD
 from mrverify.check.normalize.typing.readers import Readers
 from mrverify.check.pairs import Pair
 from mrverify.check.side import Side
+from mrverify.model.bindings import definition
 from mrverify.model.member_table import is_declaration, is_type_checking_block
 from mrverify.model.module import Module, Unit
 from mrverify.model.summary import Use
@@ -20,12 +21,14 @@ from mrverify.model.syntax import Function, decorated_with, is_constant, last_na
 from mrverify.model.type_expressions import is_harmless, is_type, typing_name
 
 _MARKS = ("final", "override")  # These decorators only set an attribute for type checkers.
+_DEEPEST_ALIAS = 5
 _TYPE_VARIABLES = ("TypeVar", "ParamSpec", "TypeVarTuple")
 
 
 class Typing:
     def __init__(self, base: Side, target: Side) -> None:
         self.sides, self.readers = (base, target), (Readers(base), Readers(target))
+        self._read: dict[tuple[int, ast.stmt], bool] = {}
 
     def is_for_checkers(self, which: int, unit: Unit) -> bool:
         """Return whether a whole unit may come, go or change, and the program does the same."""
@@ -83,45 +86,57 @@ class Typing:
             and not any(self.sides[which].index.modules("get_overloads", Use.CODE))
         )
 
-    def _only_annotates(self, which: int, unit: Unit) -> bool:
-        """Return whether a variable is used, and only in annotations, casts and the values of others like it."""
-        side, name = self.sides[which], unit.name
-        if len(unit.names) > 1 or len(unit.module.binders[name]) > 1 or name in (unit.module.exported or ()):
+    def _only_annotates(self, which: int, unit: Unit, depth: int = 0) -> bool:
+        """Return whether a variable is used, and only in casts, in annotations that nothing reads, and in its like."""
+        side, names = self.sides[which], [unit.name]
+        if len(unit.names) > 1 or len(unit.module.binders[unit.name]) > 1 or depth > _DEEPEST_ALIAS:
             return False
-        modules = side.index.importers(unit.path, [name], Use.CODE)
-        uses = [
-            (module, node)
-            for module in dict.fromkeys([unit.module, *modules])
-            for node in (*module.scopes.names(name), *module.scopes.attributes(name))
-            if module.unit_at(node) is not unit
-        ]
-        return bool(uses) and all(self._is_in_type(which, *use) for use in uses)
+        uses: list[tuple[Module, ast.AST]] = []
+        for name in names:
+            for module in side.index.modules(name, Use.NAME | Use.ATTRIBUTE | Use.IMPORT):
+                names += {each.name for each in module.imports.values() if each.attribute == name}.difference(names)
+                for node in (*module.scopes.names(name), *module.scopes.attributes(name)):
+                    binding = side.resolver.binding(module, node)
+                    if binding and definition(unit) in (binding, *binding.parts) and module.unit_at(node) is not unit:
+                        uses.append((module, node))
+        return bool(uses) and all(self._is_in_type(which, module, node, depth) for module, node in uses)
 
-    def _is_in_type(self, which: int, module: Module, node: ast.AST) -> bool:
-        unit = module.unit_at(node)
-        if module.scopes.places[node].role != "code" or (unit and unit.guarded):
+    def _is_in_type(self, which: int, module: Module, node: ast.AST, depth: int) -> bool:
+        unit, chain = module.unit_at(node), [node, *module.scopes.ancestors(node)]
+        if unit is None or unit.guarded:
             return True
-        chain = [node, *module.scopes.ancestors(node)]
         if any(self._is_cast(which, module, each) and getattr(each, "args", [None])[0] in chain for each in chain):
             return True
-        return (
-            unit is not None
-            and unit.kind == "variable"
-            and isinstance(getattr(unit.node, "value", None), ast.Subscript)
-        )
+        statement = next(each for each in chain if isinstance(each, ast.stmt))
+        if isinstance(statement, ast.Assign | ast.AnnAssign) and statement.value in chain:
+            is_alias = (
+                statement is unit.node
+                and not unit.parent
+                and is_type(self.sides[which].classes, module, statement.value)
+            )
+            return is_alias and self._only_annotates(which, unit, depth + 1)
+        is_local = isinstance(statement, ast.AnnAssign) and module.scopes.places[statement].scope.kind == "function"
+        return module.scopes.places[node].role != "code" and (is_local or not self._is_read(which, module, statement))
 
     def _may_drop(self, which: int, module: Module, node: ast.expr | None) -> bool:
-        """The base's annotations evaluated without an error, so of those it is enough that they do nothing."""
-        if which == OLD and node:
-            is_skipped = module.scopes.places[node].role == "deferred"
-            return is_skipped or not any(isinstance(each, ast.Call | ast.NamedExpr) for each in ast.walk(node))
-        return is_harmless(self.sides[which].classes, module, node)
+        """The base's annotations are taken to evaluate, unless a name in one is not there. They must do nothing."""
+        side = self.sides[which]
+        if which == NEW or node is None or module.scopes.places[node].role == "deferred":
+            return which == OLD or is_harmless(side.classes, module, node)
+        uses = filter(None, (side.resolver.reference(module, n) for n in ast.walk(node) if isinstance(n, ast.Name)))
+        if any(use.typing_only or use.binding.is_broken for use in uses):
+            return False
+        return not any(isinstance(each, ast.Call | ast.NamedExpr) for each in ast.walk(node))
 
     def _is_read(self, which: int, module: Module, node: ast.stmt) -> bool:
         readers = self.readers[which]
-        if isinstance(node, Function):
-            return readers.may_read_function(module, node)
-        return readers.may_read_variable(module, node)
+        if (key := (which, node)) not in self._read:
+            self._read[key] = (
+                readers.may_read_function(module, node)
+                if isinstance(node, Function)
+                else readers.may_read_variable(module, node)
+            )
+        return self._read[key]
 
     def _is_cast(self, which: int, module: Module, node: ast.AST) -> bool:
         if not isinstance(node, ast.Call) or len(node.args) != 2 or node.keywords or last_name(node.func) != "cast":
@@ -142,6 +157,12 @@ class Typing:
                 if self._may_drop(which, units[which].module, call.args[0]) and not self.readers[which].are_enforced:
                     found[call] = [call.args[1]]
         olds, news = ([node for node in _nodes(each) if isinstance(node, Function)] for each in units)
+        if len(olds) != len(news):
+            shared = {each.name for each in olds} & {each.name for each in news}
+            olds, news = (
+                [n for n in nodes if n.name in shared or n is unit.node]
+                for nodes, unit in zip((olds, news), units, strict=True)
+            )
         for both in zip(olds, news, strict=True) if len(olds) == len(news) else ():
             if any(set(_header(node)) & set(numbers) for node, numbers in zip(both, lines, strict=True)):
                 found |= dict.fromkeys(self._of_functions(pair, both), ())

@@ -143,7 +143,9 @@ class Readers:
             return not is_inert(binding.name) or binding.name.startswith(
                 ("inspect.", "functools.single", "dataclasses.")
             )
-        is_ours = isinstance(self.classes.callee(use.module, call.func), Callee | Class)
+        is_ours = isinstance(call.func, ast.Name) or isinstance(
+            self.classes.callee(use.module, call.func), Callee | Class
+        )
         return not is_ours and last_name(call.func) not in ("append", "add", "sort", "submit", "setdefault", "get")
 
 

@@ -10,6 +10,7 @@ from mrverify.check.normalize.methods import class_of
 from mrverify.check.obligations.context import Context
 from mrverify.check.obligations.finding import At, Finding
 from mrverify.check.obligations.members.member_uses import class_writes, gain_observers, loss_observers
+from mrverify.check.reshape.outcome import source
 from mrverify.check.side import Side
 from mrverify.model.hierarchy import Class
 from mrverify.model.member_table import Provider, super_calls
@@ -28,6 +29,12 @@ class _Lookups:
         self.touched = [*(unit for pair in self.moved for unit in pair), *inheritance.accounted, *inheritance.helpers]
         outcomes = context.change.outcomes.values()
         self.inlined = {site.use.node for each in outcomes for sites in each.sites for site in sites}
+        links = (link for each in outcomes for link in each.matched if link[0][:2] == ("reference", "super"))
+        origins = ((source(old), source(new)) for old, new in links)
+        # These `super()` calls went into a method of another class, or came out of one.
+        self.relocated = {
+            old.node: (old.unit, new.unit) for old, new in origins if (old.via or new.via) and old.unit.parent
+        }
         # Each of these is by a member's name, and holds classes of the target.
         self.gainers: defaultdict[str, list[Class]] = defaultdict(list)
         self.losers: defaultdict[str, list[Class]] = defaultdict(list)
@@ -44,6 +51,7 @@ class _Lookups:
             for name, new_name in names.items():
                 yield from self._member(old, new, name, new_name)
             yield from self._super_calls(old, new, names)
+        yield from self._relocated_calls()
         self.context.search.prepare([*self.gainers, *self.losers, *self.exposed])
         for name, classes in self.gainers.items():
             yield from gain_observers(self.context, name, classes)
@@ -102,7 +110,7 @@ class _Lookups:
                 options = [*homes, self.inheritance.counterpart(start) if start else None]
                 new_start = next((each for each in options if each in lineage), None)
                 outer = holder.module.scopes.parent(call)
-                if outer in self.inlined:
+                if outer in self.inlined or call.func in self.relocated:
                     continue
                 asked = {outer.attr: names.get(outer.attr, outer.attr)} if isinstance(outer, ast.Attribute) else names
                 for name, new_name in asked.items() if homes or start is None or new_start else ():
@@ -116,6 +124,21 @@ class _Lookups:
                             place = f"{holder.node.name}.{getattr(member, 'name', '')}"
                             message = f"for a {new.node.name}, super().{new_name} in {place} {outcome}"
                             yield Finding("suspect", _header(new), message, "name the class that it is to call")
+
+    def _relocated_calls(self) -> Iterator[Finding]:
+        for node, (was_in, is_in) in self.relocated.items():
+            assert was_in.parent
+            use = list(was_in.module.scopes.ancestors(node))[1]
+            start, new_start = class_of(was_in.parent), class_of(is_in.parent) if is_in.parent else None
+            for old in self.base.subclasses.family(start):
+                if (new := self.inheritance.counterpart(old)) and new_start in self.target.classes.lineage(new):
+                    name = use.attr if isinstance(use, ast.Attribute) else ""
+                    before = self.base.members.providers(old, name, start)
+                    after = self.target.members.providers(new, name, new_start)
+                    if not (name and self._agree(before, after, name, name)):
+                        message = f"for a {new.node.name}, super().{name} in {is_in} {_outcome(before, after)}"
+                        yield Finding("suspect", is_in, message, "keep that call in the class that had it")
+                        break
 
     def _agree(self, before: Sequence[Provider], after: Sequence[Provider], name: str, new_name: str) -> bool:
         return len(before) == len(after) and all(

@@ -62,7 +62,7 @@ def _observers(context: Context, name: str, classes: Sequence[Class]) -> Iterato
     for at, reason in _asked_by_name(context, name):
         yield classes[0], at, reason
     for holder in classes:
-        yield from ((holder, at, "this looks up members by computed names") for at in _computed(context, holder))
+        yield from ((holder, at, "this looks up members by computed names") for at in _computed(context, holder, name))
 
 
 def _asked_implicitly(context: Context, holder: Class, name: str) -> str:
@@ -149,7 +149,7 @@ def _survives_a_miss(module: Module, use: ast.AST, owner: ast.expr, context: Con
     return False
 
 
-def _computed(context: Context, holder: Class) -> Iterator[At]:
+def _computed(context: Context, holder: Class, name: str) -> Iterator[At]:
     """Yield where a class, an ancestor or a file that names the class lists members or looks them up by a variable."""
     target = context.target
     lineage = target.classes.lineage(holder)
@@ -162,7 +162,8 @@ def _computed(context: Context, holder: Class) -> Iterator[At]:
                 owner = call.args[0]
                 this = target.classes.self_of(module, owner) or target.callees.instance_of(module, owner, None)
                 binding = target.resolver.binding(module, owner)
-                if this in lineage if this else not (binding and binding.kind in ("module", "external")):
+                is_object = not (binding and binding.kind in ("module", "external"))
+                if this in lineage if this else is_object and not (is_computed and name.startswith("_")):
                     yield At(module.path, call.lineno)
 
 

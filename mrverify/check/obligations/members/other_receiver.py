@@ -54,6 +54,8 @@ def _doubt(context: Context, site: Site, signature: Signature, holder: Class) ->
     has_stayed = signature.old.holder and context.change.inheritance.counterpart(signature.old.holder) == holder
     if owner is None or (has_stayed and old_owner and ast.dump(owner) == ast.dump(old_owner)):
         return ""
+    if is_mangled(signature.new.node.name) and module.scopes.places[owner].scope.class_name != holder.node.name:
+        return f"that name is private to {holder.node.name}"
     receiver = classes.receiver(module, owner)
     if not isinstance(receiver, Class) or holder not in classes.lineage(receiver):
         return f"nothing shows that the object is a {holder.node.name}"
