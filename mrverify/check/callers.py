@@ -144,9 +144,8 @@ def _only_compares(module: Module, node: ast.expr) -> bool:
     return is_inspected or isinstance(outer, ast.Compare | ast.MatchClass | ast.FormattedValue)
 
 
-def named_by_strings(side: Side, routine: Routine) -> Iterator[Caller]:
-    """Yield the strings by which a routine may be looked up or patched."""
-    name = routine.holder.node.name if routine.holder and routine.node.name == "__init__" else routine.node.name
+def strings_naming(side: Side, name: str) -> Iterator[Caller]:
+    """Yield the strings by which something of this name may be looked up or patched."""
     for module in side.index.modules(name, Use.STRING_WORD):
         for node in module.scopes.strings(name):
             text, outer = string(node) or "", module.scopes.parent(node)

@@ -205,6 +205,9 @@ class Signatures:
         if owner is None or last_name(getattr(owner, "func", None)) == "super":
             return False
         is_passed = bool(routine.receiver) and not is_class_receiver(side.classes, module, owner)
+        uses = (side.resolver.reference(module, each) for each in ast.walk(owner) if isinstance(each, ast.Name))
+        if not is_passed and any(each and (each.typing_only or each.binding.is_broken) for each in uses):
+            return False
         return is_passed or (bool(dotted(owner)) and not acts(side, module, owner))
 
     def _is_called(self, signature: Signature) -> bool:

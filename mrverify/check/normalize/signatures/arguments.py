@@ -9,12 +9,21 @@ from itertools import groupby
 from operator import attrgetter
 from typing import NamedTuple
 
-from mrverify.check.normalize.signatures.signature import Signature, has_default, same_constant
+from mrverify.check.normalize.signatures.signature import NEW, Signature, has_default, same_constant
 from mrverify.check.side import Side
 from mrverify.model.module import Module
 from mrverify.model.routines import SPREADS, Argument, bind, is_certain, positional_arguments
 from mrverify.model.summary import Use
-from mrverify.model.syntax import Definition, Function, decorated_with, dotted, last_name, position, run_at_once
+from mrverify.model.syntax import (
+    Definition,
+    Function,
+    decorated_with,
+    dotted,
+    is_constant,
+    last_name,
+    position,
+    run_at_once,
+)
 
 _ACTS = (ast.Await, ast.Yield, ast.YieldFrom, ast.NamedExpr, ast.Starred, ast.comprehension)
 _ONLY_LOOK = {f"builtins.{name}" for name in ("len", "isinstance", "type", "str", "int", "float", "bool", "repr")}
@@ -49,7 +58,10 @@ def passed_to(side: Side, module: Module, call: ast.Call, signature: Signature, 
             if not same_constant(value, signature.constants[which][name]):
                 return None
         elif name not in labels:
-            found += [Passed("unread", value)] * (not _may_be_dropped(side, module, value))
+            is_receiver = value is getattr(call.func, "value", None)
+            found += [Passed("unread", value)] * (
+                not _may_be_dropped(side, module, value, which == NEW and not is_receiver)
+            )
         elif name not in signature.shared(which) or listed[name].kind in SPREADS or "**" in bound:
             found += [Passed(labels[name], each) for each in values]
         elif not same_constant(value, signature.default(name, which)):
@@ -118,11 +130,15 @@ def _is_fixed(side: Side, module: Module, passed: Passed, assigned: set[str]) ->
             or is_builtin
             or (is_definition and units[0].name not in units[0].module.rebound)
         )
-    return same_constant(node, node) or (isinstance(node, ast.List | ast.Dict) and not any(ast.iter_child_nodes(node)))
+    return is_constant(node) or (isinstance(node, ast.List | ast.Dict) and not any(ast.iter_child_nodes(node)))
 
 
-def _may_be_dropped(side: Side, module: Module, node: Argument) -> bool:
-    return same_constant(node, node) or (bool(dotted(node)) and not acts(side, module, node))
+def _may_be_dropped(side: Side, module: Module, node: Argument, is_new: bool) -> bool:
+    """Return whether an argument does nothing. One that is new must also be sure to have a value."""
+    if is_new and not is_constant(node):
+        binders = side.classes.defined(module, node) if isinstance(node, ast.Name) else []
+        return len(binders) == 1 and isinstance(binders[0][1], ast.arg)
+    return is_constant(node) or (bool(dotted(node)) and not acts(side, module, node))
 
 
 def acts(side: Side, module: Module, root: ast.AST) -> bool:

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import ast
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
-from mrverify.check.callers import Caller, callers, members_named, named_by_strings, reach
+from mrverify.check.callers import Caller, callers, members_named, reach, strings_naming
 from mrverify.check.normalize.signatures import Site
 from mrverify.check.normalize.signatures.arguments import Passed, passed_to
 from mrverify.check.normalize.signatures.signature import NEW, OLD, Signature
@@ -28,7 +28,10 @@ from mrverify.model.routines import (
 )
 from mrverify.model.stdlib import is_builtin_member, may_use
 from mrverify.model.summary import Use
-from mrverify.model.syntax import decorated_with, last_name, lines_of
+from mrverify.model.syntax import decorated_with, is_prose, last_name, lines_of, string
+
+_NEVER_CALL: tuple[str, ...] = (".md", ".rst", ".txt", ".pyi", ".po", ".css", ".svg", ".lock", ".patch")
+_NEVER_CALL += (".js", ".jsx", ".ts", ".tsx", ".c", ".cc", ".cpp", ".h", ".cu", ".cuh", ".rs", ".go", ".java")
 
 
 def find(context: Context) -> Iterator[Finding]:
@@ -52,6 +55,8 @@ def find(context: Context) -> Iterator[Finding]:
             yield Finding("suspect", at, message, "check that it takes the new calls")
     for site in signatures.sites:
         yield from _other_receivers(context, site)
+    for name in dict.fromkeys(last_name(site.calls[NEW].func) for site in signatures.sites if not site.signature):
+        yield from _patches(name, strings_naming(context.target, name))
 
 
 def _at(caller: Caller) -> At:
@@ -116,27 +121,50 @@ def _unseen_callers(context: Context, routine: Routine) -> str:
         if name == "__init__" and not has_plain_constructor(target.classes, each):
             return f"more than __init__ sees how {each.node.name} is called"
     word = routine.holder.node.name if routine.holder and name == "__init__" else name
-    for path in context.search.files(word):
-        if not target.program.holds_python(path) and re.search(rf"\w[.:]{word}\b(?!\()", context.search.text(path)):
-            if not path.endswith((".md", ".rst", ".txt", ".pyi")) and not routine.holder:
-                return f"{path} names it"
-    return ""
+    return next(
+        (f"{path} may call it" for path in context.search.files(word) if _calls_in_text(context, path, word)), ""
+    )
+
+
+def _calls_in_text(context: Context, path: str, word: str) -> bool:
+    """Return whether a doctest, a string, a template or a setting may call a function by its name."""
+    text = context.search.text(path)
+    if re.search(rf"(?m)^\s*(?:>>>|\.\.\.) .*\b{word}\(", text):
+        return True
+    if context.target.program.holds_python(path):
+        scopes = context.target.program.module(path).scopes
+        strings = (each for each in scopes.strings(word) if not is_prose(scopes.parent(each) or each))
+        runs_text = re.search(r"""\b(?:eval|exec|timeit|makepyfile|Template)\(|["']-c["']""", text)
+        return bool(runs_text) and any(re.search(rf"\b{word}\(", string(each) or "") for each in strings)
+    return not path.endswith(_NEVER_CALL) and bool(re.search(rf"\b{word}\(|\w[.:]{word}\b", text))
 
 
 def _strings(context: Context, signature: Signature, is_respelled: bool) -> Iterator[Finding]:
-    for use in named_by_strings(context.target, signature.new):
-        scopes = use.module.scopes
-        access = reflection.accessed_by(scopes, use.node)
-        is_patch = (access and access.writes) or reflection.is_patch_target(scopes, use.node)
-        if is_patch or reflection.ends_patch_target(scopes, use.node):
-            if is_respelled:
-                message = f"calls of {signature.new} pass their arguments in another way, and this replaces it"
-                yield Finding(
-                    "suspect", _at(use), message, "check what the replacement takes and what is asserted of it"
-                )
-        elif not signature.is_compatible and signature.is_changed and not _is_key(use):
-            message = f"{signature.new} takes its arguments in another way, and this may look it up by name"
+    routine = signature.new
+    is_constructor = routine.holder and routine.node.name == "__init__"
+    uses = list(
+        strings_naming(
+            context.target, routine.holder.node.name if routine.holder and is_constructor else routine.node.name
+        )
+    )
+    yield from _patches(str(routine), uses) if is_respelled else ()
+    for use in uses if signature.is_changed and not signature.is_compatible else ():
+        if not _is_patch(use) and not _is_key(use):
+            message = f"{routine} takes its arguments in another way, and this may look it up by name"
             yield Finding("suspect", _at(use), message, "check how it is called")
+
+
+def _patches(name: str, uses: Iterable[Caller]) -> Iterator[Finding]:
+    for use in filter(_is_patch, uses):
+        message = f"calls of {name} pass their arguments in another way, and this replaces it"
+        yield Finding("suspect", _at(use), message, "check what the replacement takes and what is asserted of it")
+
+
+def _is_patch(use: Caller) -> bool:
+    scopes = use.module.scopes
+    access = reflection.accessed_by(scopes, use.node)
+    is_target = reflection.is_patch_target(scopes, use.node) or reflection.ends_patch_target(scopes, use.node)
+    return is_target or bool(access and access.writes)
 
 
 def _replacements(context: Context, name: str) -> Iterator[At]:

@@ -6,12 +6,15 @@ import ast
 from collections.abc import Iterator
 
 from mrverify.check.callers import members_named
+from mrverify.check.normalize.evaluation import surely_evaluated
 from mrverify.check.normalize.signatures import Site
 from mrverify.check.normalize.signatures.signature import NEW, Signature
 from mrverify.check.obligations.context import Context
 from mrverify.check.obligations.finding import At, Finding
 from mrverify.check.obligations.members.member_uses import gain_observers
+from mrverify.model.callees import assigned_value
 from mrverify.model.hierarchy import Class
+from mrverify.model.module import Module
 from mrverify.model.receivers import is_exact_receiver
 from mrverify.model.syntax import is_mangled, last_name, line_of
 
@@ -64,7 +67,32 @@ def _doubt(context: Context, site: Site, signature: Signature, holder: Class) ->
     read = _attributes_read(context, signature)
     if read is None:
         return "the object may be None, or anything else that the function took"
+    if _may_be_none(context, module, owner) and not _is_surely_read(context, signature):
+        return "the object may be None, which the function did not always look into"
     return "" if is_exact_receiver(classes, module, owner) and read else _stand_in(context, holder, read)
+
+
+def _may_be_none(context: Context, module: Module, owner: ast.expr) -> bool:
+    """Return whether anything but an assignment of a new object gives a variable or an attribute its value."""
+    classes = context.target.classes
+    binders = classes.defined(module, owner)
+    if isinstance(owner, ast.Attribute) and (holder := classes.self_of(module, owner.value)):
+        owners = classes.lineage(holder)
+        binders = [(each.module, one) for each in owners for one in classes.own_attributes(each).get(owner.attr, ())]
+    values = ((home, assigned_value(home, binder)) for home, binder in binders)
+    return not binders or not all(isinstance(v, ast.Call) and classes.named(home, v.func) for home, v in values)
+
+
+def _is_surely_read(context: Context, signature: Signature) -> bool:
+    """Return whether a method reads an attribute of `self` before it can return, so that None failed in it too."""
+    routine = signature.new
+    for statement in routine.node.body:
+        owners = (node.value for node in surely_evaluated(statement) if isinstance(node, ast.Attribute))
+        if any(context.target.classes.self_of(routine.module, each) for each in owners):
+            return not any(isinstance(node, ast.Yield | ast.YieldFrom) for node in ast.walk(routine.node))
+        if any(isinstance(node, ast.Return | ast.Raise) for node in ast.walk(statement)):
+            break
+    return False
 
 
 def _attributes_read(context: Context, signature: Signature) -> list[str] | None:
