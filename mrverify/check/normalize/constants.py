@@ -56,6 +56,9 @@ def _objection(form: Form, found: Reached, value: ast.expr, slot: Slot, parents:
             return f"{unit.parent} may make a field or a member of it"
     elif form.usage.side.program.makes_names(unit.module):
         return f"{unit.path} may assign it by a computed name"
+    is_single = isinstance(value, Ref) or isinstance(getattr(value, "value", ""), bool | None)
+    if not is_single and any(isinstance(each, ast.Is | ast.IsNot) for each in getattr(slot.parent, "ops", ())):
+        return "it is compared by identity, and an equal value may be another object"
     if _is_constant(form, value):
         return ""
     if not _is_table(form, value):
