@@ -9,7 +9,7 @@ from mrverify.check.normalize.evaluation import is_literal
 from mrverify.check.normalize.form import Form, Site
 from mrverify.check.normalize.resolve import TreeBuilder
 from mrverify.model.hierarchy import Class
-from mrverify.model.syntax import last_name
+from mrverify.model.syntax import last_name, string
 from mrverify.model.tree import Opaque, Ref, Slot, children, origin, walk, walk_slots
 
 # Equal arguments give these equal values that cannot change, and making one does nothing else.
@@ -67,6 +67,19 @@ def _objection(form: Form, found: Reached, value: ast.expr, slot: Slot, parents:
     return "" if is_read else "its value can be changed, and every use shares it"
 
 
+def _is_operand(form: Form, node: ast.AST) -> bool:
+    """Return whether something can be computed from a constant with the same result at any time.
+
+    A library's variable may be a list that changes, and arithmetic on decimals follows the current context.
+    """
+    for each in walk(node):
+        if isinstance(each, Ref) and each.reference.binding.kind == "external":
+            binding = each.reference.binding
+            if binding.name == "decimal.Decimal" or not (binding.name in _MAKERS or binding.short_name.isupper()):
+                return False
+    return _is_constant(form, node) or _is_table(form, node)
+
+
 def _is_constant(form: Form, node: ast.AST) -> bool:
     """Return whether an expression gives an equal, immutable value whenever it is evaluated."""
     if isinstance(node, Ref):
@@ -77,9 +90,13 @@ def _is_constant(form: Form, node: ast.AST) -> bool:
     if isinstance(node, ast.Call):
         is_maker = isinstance(node.func, Ref) and node.func.reference.binding.name in _MAKERS
         arguments = (*node.args, *(each.value for each in node.keywords))
-        return is_maker and all(_is_constant(form, each) or _is_table(form, each) for each in arguments)
-    if isinstance(node, ast.Tuple | ast.BinOp | ast.UnaryOp | ast.JoinedStr | ast.FormattedValue):
-        return all(_is_constant(form, each) for each in children(node))
+        return is_maker and all(
+            _is_operand(form, each) and "nan" not in (string(each) or "").lower() for each in arguments
+        )
+    if isinstance(node, ast.Tuple):
+        return all(_is_constant(form, each) for each in node.elts)
+    if isinstance(node, ast.BinOp | ast.UnaryOp | ast.JoinedStr | ast.FormattedValue):
+        return all(_is_constant(form, each) and _is_operand(form, each) for each in children(node))
     return is_literal(node) and not isinstance(node, Opaque)
 
 

@@ -202,7 +202,7 @@ def _note_inversion(form: Form, test: ast.expr) -> None:
 def _opposite(form: Form, test: ast.Compare) -> type[ast.cmpop] | None:
     """Return the operator that says the opposite. For `<` there is one only among integers, because of NaN and sets."""
     kind, sides = type(test.ops[0]), (test.left, test.comparators[0])
-    if kind is ast.NotEq and form.usage.mentions.members("__ne__") and not all(map(_is_integer, sides)):
+    if kind is ast.NotEq and not all(map(_is_integer, sides)) and form.usage.has_own_inequality:
         return None
     return _OPPOSITES.get(kind) or (_OPPOSITE_ORDERS.get(kind) if all(map(_is_integer, sides)) else None)
 

@@ -7,7 +7,7 @@ import re
 
 from mrverify.check.side import Side
 from mrverify.model.module import Unit
-from mrverify.model.syntax import last_name
+from mrverify.model.syntax import dotted, last_name
 
 _READS_LOCALS = {"builtins.locals", "builtins.eval", "builtins.exec", "builtins.breakpoint"}
 _READS_LOCALS |= {"pandas.eval", "numexpr.evaluate"}
@@ -15,7 +15,9 @@ _READS_LOCALS_IF_BARE = {"builtins.vars", "builtins.dir"}
 _READS_FRAMES = {"sys._getframe", "inspect.currentframe", "inspect.stack"}
 _READS_FRAMES |= {f"traceback.{verb}_stack" for verb in ("extract", "format", "print", "walk")}
 _ENDS_ITERATION = ("next", "anext", "__next__", "__anext__", "send", "StopIteration", "StopAsyncIteration")
-_FRAME_WORDS = re.compile(r"\b(?:_getframe|currentframe|inspect\.stack|(?:extract|format|walk)_stack)\b")
+_FRAME_WORDS = re.compile(
+    r"\b(?:_getframe|currentframe|inspect\.stack|(?:extract|format|walk)_stack|stacklevel ?= ?(?![12]\b)\w+)\b"
+)
 
 
 def frame_reader(side: Side, unit: Unit) -> str:
@@ -41,7 +43,15 @@ def _looks_at_frames(unit: Unit) -> bool:
 
 def counts_frames(node: ast.AST) -> bool:
     """Return whether code names a frame by how far up the stack it is, as a warning may."""
-    return any(isinstance(each, ast.keyword) and each.arg in ("stacklevel", "stack_info") for each in ast.walk(node))
+    is_named = any(
+        isinstance(each, ast.keyword) and each.arg in ("stacklevel", "stack_info") for each in ast.walk(node)
+    )
+    return is_named or any(each.args[2:] or any(not one.arg for one in each.keywords) for each in warns(node))
+
+
+def warns(node: ast.AST) -> list[ast.Call]:
+    calls = (each for each in ast.walk(node) if isinstance(each, ast.Call))
+    return [each for each in calls if dotted(each.func) in ("warn", "warnings.warn")]
 
 
 def ends_iteration(node: ast.AST) -> bool:

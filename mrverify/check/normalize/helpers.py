@@ -11,13 +11,26 @@ from mrverify.check.normalize.dataflow import Dataflow
 from mrverify.check.normalize.dispatch import Reached
 from mrverify.check.normalize.evaluation import holds, is_literal
 from mrverify.check.normalize.form import Block, Form, Site
-from mrverify.check.normalize.frames import counts_frames, ends_iteration, frame_reader
+from mrverify.check.normalize.frames import counts_frames, ends_iteration, frame_reader, warns
+from mrverify.check.normalize.lifetimes import is_resource
 from mrverify.check.normalize.resolve import TreeBuilder, as_function
 from mrverify.check.normalize.returns import returns_in
-from mrverify.check.normalize.variables import is_resource
 from mrverify.model.summary import Use
 from mrverify.model.syntax import Function, decorated_with, parameters
-from mrverify.model.tree import SCOPES, Opaque, Ref, Var, assigned, builtin, origin, placed, variables, walk, written
+from mrverify.model.tree import (
+    SCOPES,
+    Opaque,
+    Ref,
+    Var,
+    assigned,
+    builtin,
+    origin,
+    placed,
+    read,
+    variables,
+    walk,
+    written,
+)
 
 _NEUTRAL_DECORATORS = {"builtins.staticmethod", "builtins.classmethod", "builtins.property", "typing.final"}
 _COMPILERS = ("jit", "njit", "script", "script_method", "vectorize", "guvectorize", "kernel")
@@ -72,6 +85,25 @@ def call_of_unit(form: Form, node: ast.expr, call: ast.Call | None, found: Reach
     return prepared(form, node, function, site, [*receivers, *arguments], keywords)
 
 
+def construction(form: Form, node: ast.AST) -> Call | None:
+    """Prepare the making of an object of a class that is new or gone. That is only shown, and never passes."""
+    if not isinstance(node, ast.Call) or not isinstance(node.func, Ref):
+        return None
+    members = (each for holder in form.usage.side.program.units(node.func.reference.binding) for each in holder.members)
+    unit = next((each for each in members if each.name == "__init__" and each in form.wanted), None)
+    if not unit or unit not in form.unpaired or form.is_inside(origin(node), unit.node):
+        return None
+    site = Site(
+        unit, unit.node, unit.qualname, origin(node.func), origin(node), "it keeps its values in an object of its own"
+    )
+    function = as_function(TreeBuilder(form.usage.side, unit, via=site.via).build())
+    this = variables(*parameters(function.args))[:1] if function else []
+    if not function or not this or returns_in(function.body):
+        return None
+    function.body.append(placed(ast.Return(read(this[0].local, node)), node))
+    return prepared(form, node, function, site, [placed(Opaque("a new object"), node), *node.args], node.keywords)
+
+
 def _is_named(node: ast.AST, name: str) -> bool:
     return isinstance(node, Ref) and node.reference.binding.name == name
 
@@ -117,6 +149,8 @@ def _objections(form: Form, call: Call, keywords: list[ast.keyword]) -> Iterator
             yield f"the default of {name_of(parameter)} is made once, where it is defined"
     if counts_frames(call.site.definition):
         yield "it counts the frames above it"
+    if call.site.unit.module is not form.unit.module and warns(call.site.definition):
+        yield "its warning would come from another module, and filters may name the old one"
     if decorated_with(form.unit.node, *_COMPILERS):
         yield f"{form.unit} is compiled, and it is not"
     generics = {var.local for var in variables(*getattr(function, "type_params", ()))}
@@ -148,7 +182,9 @@ def objections_in_block(form: Form, call: Call, block: Block, is_last: bool) -> 
         for local in (each for each in flow.own if each.is_captured):
             yield f"a closure holds `{local.name}`, of which each call has its own and a loop only one"
     passed = {var.local for var in variables(*parameters(function.args))}
-    returned = {var.local for each in returns_in(function.body) for var in variables(each)}
+    stored = (each.value for each in walk(*function.body) if isinstance(each, ast.Assign) and not assigned(each))
+    results = (part for each in returns_in(function.body) for part in getattr(each.value, "elts", [each.value]))
+    returned = {each.local for each in (*stored, *results) if isinstance(each, Var)}
     for node in walk(*function.body, skip=SCOPES):
         if isinstance(node, Var) and isinstance(node.ctx, ast.Del) and node.local in passed:
             yield f"`del {node.local.name}` in it leaves the caller's variable alive"

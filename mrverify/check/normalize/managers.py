@@ -26,7 +26,8 @@ def may_swallow(classes: Classes, module: Module, manager: ast.expr) -> bool:
     if isinstance(callee, Callee):
         is_generator = decorated_with(callee.node, "contextmanager", "asynccontextmanager")
         return not is_generator or any(_may_stop(classes, callee.module, node) for node in ast.walk(callee.node))
-    name = last_name(maker or manager)
+    binding = classes.resolver.binding(module, maker)
+    name = binding.short_name if binding else last_name(maker or manager)
     return bool(_SWALLOWS.search(name)) or not (_NEVER_SWALLOWS.search(name) or (maker and callee == "other"))
 
 

@@ -18,16 +18,20 @@ Mention = tuple[Module, ast.AST]
 
 
 class Mentions:
-    def __init__(self, side: Side) -> None:
-        self.index = side.index
+    def __init__(self, side: Side, only: Module | None = None) -> None:
+        self.side, self.index, self._only = side, side.index, only
         self.members = cache(self._members)
         self.stores = cache(lambda name: list(self._stores(name)))
         self.strings = cache(lambda name: list(self._strings(name)))
 
+    def within(self, module: Module | None) -> Mentions:
+        """Return the mentions in one module, or all of them for None."""
+        return Mentions(self.side, module) if module else self
+
     def _modules(self, name: str, pattern: str) -> Iterator[Module]:
         """Yield the modules whose text matches a pattern, in which `NAME` stands for a name. That spares parsing."""
         program, search = self.index.program, re.compile(pattern.replace("NAME", re.escape(name))).search
-        for path in filter(program.is_python, self.index.files(name)):
+        for path in [self._only.path] if self._only else filter(program.is_python, self.index.files(name)):
             if not name.isascii() or search(self.index.text(path)):
                 yield program.module(path)
 
@@ -55,6 +59,11 @@ class Mentions:
             for node in module.scopes.strings(name):
                 if pattern.fullmatch(string(node) or "") and not is_prose(module.scopes.parent(node) or node):
                     yield module, node
+
+    def calls_by_hand(self, method: str) -> Iterator[tuple[Module, ast.Attribute]]:
+        """Yield the uses of a special method that do not go through `super()`."""
+        for module in self._modules(method, r"(?<!\))\.NAME\(|type\(\w+\)\.NAME\("):
+            yield from ((module, node) for node in module.scopes.attributes(method))
 
     def uses(self, name: str) -> Iterator[tuple[Module, ast.Name | ast.Attribute]]:
         """Yield every use of a name, as an attribute too, and under any name as which it is imported."""

@@ -13,7 +13,7 @@ from mrverify.check.normalize.dispatch import reached
 from mrverify.check.normalize.flow import normalize_flow
 from mrverify.check.normalize.folding import fold_branches, fold_expressions
 from mrverify.check.normalize.form import Form, blocks
-from mrverify.check.normalize.helpers import Call, call_of_unit, callee_of
+from mrverify.check.normalize.helpers import Call, call_of_unit, callee_of, construction
 from mrverify.check.normalize.inline import inline_calls
 from mrverify.check.normalize.lowering import lower
 from mrverify.check.normalize.variables import substitute_variables
@@ -79,7 +79,7 @@ def _inline_in(form: Form, function: Function, plan: Plan) -> None:
         found = reached(form.usage, func, form.wanted) if func else None
         if found and isinstance(node, ast.expr) and not form.is_inside(origin(node), found.unit.node):
             return call_of_unit(form, node, call, found)
-        return closures.find(node)
+        return closures.find(node) or (construction(form, node) if form.wanted else None)
 
     if form.wanted or closures.definitions:
         inline_calls(form, function, find, plan.any_body)

@@ -4,15 +4,18 @@ from __future__ import annotations
 
 import ast
 import re
-from functools import cache, partial
+from functools import cache, cached_property, partial
+from itertools import chain
 
 from mrverify.check.normalize.evaluation import is_literal
 from mrverify.check.normalize.managers import may_swallow
 from mrverify.check.normalize.mentions import Mentions, owner_of
 from mrverify.check.side import Side
-from mrverify.model.classes import Class
+from mrverify.model.classes import Class, Receiver
 from mrverify.model.lazy_imports import lazy_binders
 from mrverify.model.module import Module
+from mrverify.model.reflection import is_patch_target
+from mrverify.model.stdlib import may_use
 from mrverify.model.syntax import Definition, Function, decorated_with, is_dunder, is_prose, last_name
 from mrverify.model.tree import Ref, Var, origin, written
 
@@ -26,6 +29,7 @@ class Usage:
     def __init__(self, side: Side) -> None:
         self.side, self.classes, self.mentions = side, side.classes, Mentions(side)
         self.subclasses = side.subclasses
+        self._is_replaced = cache(self._find_replacement)
         self._swallows = cache(partial(may_swallow, side.classes))
         self._is_reassigned, self.is_set_by_operator = cache(self._find_reassignment), cache(self._is_set_by_operator)
 
@@ -47,24 +51,42 @@ class Usage:
             return False  # The first read loads a module, and binds the name.
         if binding.kind == "external":
             if "." not in reference.spelling:
-                return True
-            is_variable = binding.short_name.islower() and not _is_called(node)
-            return not (
-                is_variable or binding.name.startswith("sys.std") or self._is_assigned(binding.short_name, node)
-            )
-        if binding.kind != "definition":
+                return not self._is_replaced(reference.spelling, origin(node).unit.module, is_shared=False)
+            if (binding.short_name.islower() and not _is_called(node)) or binding.name.startswith("sys.std"):
+                return False
+        elif binding.kind != "definition":
             return binding.kind in ("module", "here")
-        units = self.side.program.units(binding)
-        if len(units) != 1 or units[0].kind == "statement" or binding.name in units[0].module.rebound:
-            return False
-        if isinstance(units[0].node, Definition):
-            return not any(self.classes.resolver.binding(m, owner_of(m, n)) for m, n in self._stores(node))
-        return not self.side.program.makes_names(units[0].module) and not self._is_assigned(binding.short_name, node)
+        else:
+            units = self.side.program.units(binding)
+            if len(units) != 1 or units[0].kind == "statement" or binding.name in units[0].module.rebound:
+                return False
+            if not isinstance(units[0].node, Definition) and self.side.program.makes_names(units[0].module):
+                return False
+        return not self._is_replaced(binding.short_name, origin(node).unit.module, is_shared=True)
 
-    def _stores(self, user: Ref) -> list[tuple[Module, ast.AST]]:
-        """Return the assignments to an attribute of this name in the user's own module, where `def` may be undone."""
-        module, name = origin(user).unit.module, user.reference.binding.short_name
-        return [(module, node) for node in module.scopes.attributes(name) if not isinstance(node.ctx, ast.Load)]
+    def _find_replacement(self, name: str, user: Module, is_shared: bool) -> bool:
+        """Return whether code may assign or patch a module's name. Tests count only for the code in their own file."""
+        mentions = self.mentions.within(None if is_shared else user)
+        stores = (each for each in mentions.stores(name) if not self.classes.self_of(each[0], owner_of(*each)))
+        patches = (each for each in mentions.strings(name) if is_patch_target(each[0].scopes, each[1]))
+        return any(module is user or not _TEST_FILE.search(module.path) for module, _ in chain(stores, patches))
+
+    @cached_property
+    def has_own_inequality(self) -> bool:
+        """Whether `!=` may be more than the opposite of `==`. A builtin base class keeps its own `__ne__`."""
+        equal = (holder for holder, _ in self.mentions.members("__eq__"))
+        return bool(self.mentions.members("__ne__")) or any(map(self.classes.foreign_bases, equal))
+
+    @cached_property
+    def _made_again(self) -> list[Receiver]:
+        """The objects on which something other than a constructor calls a constructor."""
+        calls = (each for name in _CONSTRUCTORS[:2] for each in self.mentions.calls_by_hand(name))
+        later = (
+            (m, node) for m, node in calls if getattr(m.scopes.places[node].scope.node, "name", "") not in _CONSTRUCTORS
+        )
+        return [
+            self.classes.receiver(module, node.value) for module, node in later if not _TEST_FILE.search(module.path)
+        ]
 
     def _is_assigned(self, name: str, user: ast.AST) -> bool:
         """Return whether an attribute of this name is assigned on anything but a new object.
@@ -84,12 +106,25 @@ class Usage:
                 is_new = self.classes.self_of(module, owner_of(module, node))
                 if not is_new or getattr(function, "name", "") not in _CONSTRUCTORS:
                     return True
+                if any(
+                    not isinstance(each, Class) or is_new in self.classes.lineage(each) for each in self._made_again
+                ):
+                    return True
         return False
 
     def _is_set_by_operator(self, name: str) -> bool:
-        """Return whether a special method, which an operator or a subscript may run, assigns this attribute."""
-        holders = (getattr(m.scopes.places[node].scope.node, "name", "") for m, node in self.mentions.stores(name))
-        return any(is_dunder(each) and each not in _CONSTRUCTORS for each in holders)
+        """Return whether a special method, which an operator or a subscript may run, may assign this attribute."""
+        for module, store in self.mentions.stores(name):
+            holder = module.scopes.places[store].scope.node
+            if getattr(holder, "name", "") not in _CONSTRUCTORS:
+                methods = (
+                    unit.node for unit in module.walk() if is_dunder(unit.name) and unit.name not in _CONSTRUCTORS
+                )
+                if any(
+                    each is holder or any(isinstance(node, ast.Call) for node in ast.walk(each)) for each in methods
+                ):
+                    return True
+        return False
 
     def is_plain(self, node: ast.Attribute) -> bool:
         """Return whether reading an attribute runs none of the repository's code, but for a trivial property."""
@@ -126,6 +161,14 @@ class Usage:
         owner = self._receiver(node)
         if not _is_called(node) and not (owner and self.classes.has(owner, node.attr)):
             return False  # A library may change the attributes of its own objects.
+        if (
+            not _is_called(node)
+            and owner
+            and any(may_use(each.name, node.attr) for each in self.classes.foreign_bases(owner))
+        ):
+            return False
+        if not owner and any(last_name(each) == "AttributeError" for each in ast.walk(origin(node).unit.node)):
+            return False  # The code expects that a lookup may fail.
         if owner and any(_SETS_ANYTHING.search(each.module.source.text) for each in self.classes.lineage(owner)):
             return False
         return self.is_plain(node) and not any(self._is_assigned(name, node) for name in self.names_behind(node))

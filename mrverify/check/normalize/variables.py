@@ -8,9 +8,8 @@ from collections.abc import Callable, Iterable
 
 from mrverify.check.normalize.evaluation import acts, computes, holds, is_literal, operands, surely_evaluated, way_to
 from mrverify.check.normalize.form import Block, Form
+from mrverify.check.normalize.lifetimes import is_resource
 from mrverify.check.normalize.occurrences import Occurrences, Read
-from mrverify.model.hierarchy import Class
-from mrverify.model.syntax import last_name
 from mrverify.model.tree import (
     Local,
     Opaque,
@@ -23,14 +22,10 @@ from mrverify.model.tree import (
     placed,
     variables,
     walk,
-    written,
 )
 
 Wanted = Callable[[Local], bool]
 _EXITS = (ast.Return, ast.Raise, ast.Break, ast.Continue, ast.Assert)
-# What these return stops working, or goes away, once no variable holds it.
-_RESOURCES = {"TemporaryDirectory", "NamedTemporaryFile", "TemporaryFile", "SpooledTemporaryFile", "create_task"}
-_RESOURCES |= {"ensure_future", "open", "socket", "mmap", "SharedMemory"}
 _MOST_SKIPPED = 12
 
 
@@ -44,14 +39,6 @@ def substitute_variables(form: Form, root: ast.AST, found: Iterable[Block], want
         return
     for block in reversed(listed):
         _into_next_statements(form, seen, block, wanted)
-
-
-def is_resource(form: Form, value: ast.expr) -> bool:
-    """Return whether an object may do something as the last variable that holds it dies."""
-    if not isinstance(call := written(value), ast.Call):
-        return False
-    made = form.usage.classes.receiver(origin(value).unit.module, call)
-    return form.usage.classes.has(made, "__del__") if isinstance(made, Class) else last_name(call.func) in _RESOURCES
 
 
 def _record(form: Form, local: Local, statement: ast.stmt) -> None:

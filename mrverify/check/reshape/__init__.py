@@ -118,6 +118,8 @@ class Reshaper:
         inlined = {site.use.node for each in group.outcomes for site in each.sites[is_new] if site.unit is unit}
         inlined -= {source(token).node for token in tokens if token.kind in ("reference", "attribute")}
         what = f"{'new' if is_new else 'removed'} {unit.kind} {unit}"
+        if unit.name == "__init__" and unit.parent in self.unpaired[is_new] and unit not in self.inherited:
+            return  # Its class is left to read, and so is each call of that.
         if reason := why_it_matters(self.usages[is_new], unit, is_new, inlined, unit in self.inherited):
             lines = {(unit.path, unit.line)}
             yield Mismatch(set() if is_new else lines, lines if is_new else set(), f"{what}: {reason}")

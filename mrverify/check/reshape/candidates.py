@@ -40,6 +40,8 @@ class Proposer:
         for found, units in zip(self.by_name, unpaired, strict=True):
             for unit in (each for each in units if each.kind in ("function", "method", "variable")):
                 found.setdefault(unit.name, []).append(unit)
+                if unit.parent and unit.name == "__init__" and unit.parent in units:
+                    found.setdefault(unit.parent.name, []).append(unit)
 
     def propose(self, pair: Pair, comparison: Comparison) -> Candidates:
         units = pair.base, pair.target
@@ -84,7 +86,8 @@ class Proposer:
         by_name, program = self.by_name[side], self.usages[side].side.program
         for token in self.usages[side].side.skimmed(unit) if by_name else ():
             if token.kind == "reference" and token.text in by_name:
-                yield from (each for each in program.units(token.reference.binding) if each in by_name[token.text])
+                named = program.units(token.reference.binding)
+                yield from (each for each in by_name[token.text] if each in named or each.parent in named)
             elif token.kind == "attribute":
                 yield from (each for each in by_name.get(token.text, ()) if each.parent)
 
