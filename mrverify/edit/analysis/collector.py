@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from posixpath import dirname
+from posixpath import dirname, join
 
 import libcst as cst
 
@@ -27,10 +27,16 @@ class Collector:
         found = (config_in(folder, read) for folder in folders_above(path))
         self._config = config = next(filter(None, found), PytestConfig("pytest.ini", {}))
         self.root, self.search_path = dirname(config.path), config.python_path
+        self._workspace = workspace
         self.uses_importlib = config.import_mode == "importlib"
 
     def collects_file(self, path: str) -> bool:
         return self._config.is_test_file(path)
+
+    def imports_by_bare_name(self, path: str) -> bool:
+        """Return whether pytest puts a test file's own folder on `sys.path`, as it does outside packages."""
+        is_packaged = self._workspace.exists(join(dirname(path), "__init__.py"))
+        return self.collects_file(path) and not self.uses_importlib and not is_packaged
 
     def is_test(self, resolver: ValueResolver, scope: LexicalScope) -> bool:
         """Return whether a test module that binds this function or class gets tests from it."""

@@ -122,8 +122,6 @@ class Dependencies:
                     self.ties.append(Tie((user, used), "the class body reads one to define the other"))
             elif use.name in (("super", "__class__") if scope.kind == "class" else _OF_THE_MODULE):
                 user.stays = user.stays or f"it reads {use.name}"
-            elif scope.kind == "class" and use.owner is source.module and use.name == scope.name and not use.typing:
-                user.stays = user.stays or f"it reads {scope.name}"
         for name, bindings in scope.bindings.items():
             is_rebound = any(use.scope is not scope for use in bindings)
             uses = [use for use in source.named(name) if use.owner is scope] if is_rebound else bindings

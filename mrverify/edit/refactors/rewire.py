@@ -6,6 +6,7 @@ from posixpath import basename
 
 import libcst as cst
 
+from mrverify.edit.analysis.collector import Collector
 from mrverify.edit.analysis.mentions import mentions
 from mrverify.edit.analysis.move_plan import MovePlan
 from mrverify.edit.analysis.resolver import ModuleValue, Symbol, ValueResolver, module_of
@@ -159,6 +160,8 @@ class Rewiring:
                     home = self._home(step.name, place, patches=mention.patches and step is steps[-1])
                     model = ImportedName(0, ".".join(each.name for each in steps[:index]))
                     new = spell_like(self._resolver.layout, mention.path, stem_of(home), model, self._stem)
+                    if "." not in model.module and Collector(self._workspace, home).imports_by_bare_name(home):
+                        new = ImportedName(0, basename(stem_of(home)))
                     self._changes.edits[mention.path].append(Edit(steps[0].start, steps[index - 1].end, new.module))
 
     def _find_pinned(self, leaf: str) -> None:

@@ -27,9 +27,10 @@ def show(console: Console, proposal: Proposal, script: Path | None, full: bool =
     listing(console, "Definitions, with their sizes", list(_rows(proposal, most)), limit)
     together = [f"{_names(group, most)}: {'; '.join(reasons)}" for group, reasons in proposal.together]
     listing(console, "Must stay together", together, limit)
-    held = [f"{each.label}: {each.stays}" for each in proposal.staying if each.stays]
-    if others := [each for each in proposal.staying if not each.stays]:
-        held.append(f"{_names(others, most)}: each needs, or serves only, what stays")
+    by_reason: dict[str, list[Definition]] = {}
+    for each in sorted(proposal.staying, key=lambda each: not each.stays):
+        by_reason.setdefault(each.stays or "it needs, or serves only, what stays", []).append(each)
+    held = [f"{_names(group, most)}: {reason}" for reason, group in by_reason.items()]
     listing(console, f"Must stay in {proposal.within or 'the module'}", held, limit)
     listing(console, "Proposed split", list(_parts(proposal, most)), None)
     listing(console, "The split would warn", proposal.warnings, limit)
