@@ -17,8 +17,10 @@ _LAUNCHER = """
 import resource, subprocess, sys, time
 start = time.perf_counter()
 status = subprocess.call(sys.argv[1:], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-print(status, time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(status, time.perf_counter() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss)
 """
+BY_PROCESSOR_TIME = os.environ.get("CLOCK") == "processor"  # Other work on the machine disturbs that much less.
 
 
 class Cost(NamedTuple):
@@ -47,10 +49,12 @@ def cost(
         before()
         launched = [sys.executable, "-S", "-c", _LAUNCHER, *map(str, command)]
         done = subprocess.run(launched, cwd=cwd, env={**os.environ, **PLAIN_GIT, **(env or {})}, capture_output=True)
-        status, seconds, peak = map(float, done.stdout.split())
+        status, wall, processor, peak = map(float, done.stdout.split())
         if status != expect:
             raise SystemExit(f"{' '.join(map(str, command))} in {cwd} exited {status:g}, not {expect}")
-        costs.append(Cost(seconds, peak / (2**20 if sys.platform == "darwin" else 2**10)))
+        costs.append(
+            Cost(processor if BY_PROCESSOR_TIME else wall, peak / (2**20 if sys.platform == "darwin" else 2**10))
+        )
     return min(costs)
 
 

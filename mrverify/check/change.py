@@ -151,8 +151,9 @@ class Change:
         """Unpaired units of either side, each with an equal one of the other side."""
         found: dict[Unit, Unit] = {}
         by_text: list[defaultdict[tuple[str, ...], list[Unit]]] = [defaultdict(list), defaultdict(list)]
+        wanted = {unit.names for side in (self.base, self.target) for unit in side.units() if unit not in self.pair_of}
         for index, side in enumerate((self.base, self.target)):
-            for unit in filter(may_be_copy, side.units()):
+            for unit in (each for each in side.units() if each.names in wanted and may_be_copy(each)):
                 by_text[index][tuple(token.text for token in side.tokens(unit))].append(unit)
         for text, olds in by_text[0].items():
             news = by_text[1].get(text, [])

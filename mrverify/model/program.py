@@ -22,7 +22,7 @@ from mrverify.vcs import Snapshot
 
 _GUARD_NAME = re.compile("TYPE_CHECK|MYPY|TYPING")
 _MAKES_NAMES = re.compile(rb"\b(globals|locals|vars)\(\)|\bexec\(|sys\.modules\[|\b_convert_\(|\bglobal_enum\b")
-_SOURCES_KEPT = 400
+_SOURCES_KEPT = 200
 END = (2**31, 0)
 
 Modules = dict[tuple[str, str], Module]

@@ -34,9 +34,10 @@ class Summary:
         if self._outer.has(word, use):
             return True
         for body in self._index.holding(word):
+            is_known = body in self._inner and body.parsed is not None
+            if not is_known and not body.hides_words and not may_use(body.text, word, use):
+                continue
             if body not in self._inner:
-                if not body.hides_words and not may_use(body.text, word, use):
-                    continue
                 self._inner[body] = _Mentions(body.statements)
             if body.parsed is None or self._inner[body].has(word, use):
                 return True

@@ -102,7 +102,7 @@ class Meanings:
             return one is other
         if _manner(one) != _manner(other):
             return False
-        if one.level or (one.module == other.module and old.path == new.path):
+        if one.level or (one.module == other.module and dirname(old.path) == dirname(new.path)):
             return True
         return _is_plain(self.base, old, one) and _is_plain(self.target, new, other)
 

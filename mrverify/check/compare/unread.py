@@ -98,7 +98,7 @@ class UnreadBodies:
         for token in self._unlinked(aligned):  # A normal form may yet link these.
             if token.kind == "reference":
                 (touched if token.reference.is_write else slots).update(name for _, name in token.reference.slots)
-            elif token.kind == "string" and " " not in token.text and "." in token.text:
+            elif token.kind == "string" and "." in token.text:
                 touched.update(_last_word(token))
         slots |= self._shifted
         reopened = [
@@ -131,7 +131,8 @@ class UnreadBodies:
 
 
 def _last_word(token: Token) -> list[str]:
-    return _WORD.findall(token.text)[-1:]
+    """Return the name that a token ends with. A path or a sentence names no code."""
+    return [] if "/" in token.text or " " in token.text else _WORD.findall(token.text)[-1:]
 
 
 def _is_same(names: Correspondence, row: Row) -> bool:

@@ -159,7 +159,10 @@ class Traces:
         was = side.program.imported(side.modules[path], record).binding
         names = {record.attribute, self.context.names.forward.get(was, was).short_name}
         heirs = (self.target.modules[new] for new in self.file_moves.successors[path])
-        return [each for module in heirs for each in module.eager_imports if each.attribute in names]
+        found = [each for module in heirs for each in module.eager_imports if each.attribute in names]
+        if len(found) > 1 and len(self.file_moves.successors[path]) == 1:  # Such as the stars of several modules.
+            return [each for each in found if str(each) == str(record)] or found
+        return found
 
     def effect(self, side: Side, event: Event) -> Effect:
         path, step, _, library = event

@@ -1,0 +1,64 @@
+"""Each quick way to an answer gives what the slow way gives."""
+
+import ast
+
+import pytest
+
+from mrverify.model import compiling
+from mrverify.model.source import Source, import_statements
+from mrverify.model.summary import Summary
+from mrverify.model.use import Use, may_use
+from mrverify.model.words import BodyIndex
+from mrverify.vcs import Repository
+from tests.model.test_bodies import plain_tree
+from tests.model.test_scopes import CHOSEN, STDLIB
+
+USES = {
+    Use.ATTRIBUTE: ["x.word", "(x.  # why\n word)", "match x:\n    case C(word = 1): pass"],
+    Use.ATTRIBUTE_STORE: ["x.word = 1", "del x . word", "for x.word in y: pass", "(x.word, y) = z"],
+    Use.KEYWORD: ["f(word=1)", "f(word  # why\n = 1)"],
+    Use.PARAMETER: ["lambda word: 1", "def f(*, word): pass"],
+    Use.DEFINITION: ["class word: pass", "async def \\\n word(): pass"],
+    Use.STRING: ["f('word')", 'f("""word""")'],
+    Use.STRING_WORD: ["f('a.word')  # it's", 'f("""\n# word\n""")'],
+}
+
+
+@pytest.mark.parametrize(("use", "code"), [(use, code) for use, codes in USES.items() for code in codes])
+def test_the_text_rules_out_no_real_use(use, code):
+    assert Summary(ast.parse(code), BodyIndex([])).mentions("word", use)
+    assert may_use(code.encode(), "word", use)
+
+
+@pytest.mark.parametrize("use", USES)
+def test_the_text_rules_out_other_uses(use):
+    assert not may_use(b"word(1)  # the word\n", "word", use)
+
+
+@pytest.mark.parametrize("path", CHOSEN[::3], ids=lambda path: str(path.relative_to(STDLIB)))
+def test_the_outline_has_every_import(path):
+    def imports(tree):
+        return {ast.dump(node) for node in ast.walk(tree) if isinstance(node, ast.Import | ast.ImportFrom)}
+
+    source, outline = Source(path.read_bytes()), Source(import_statements(path.read_bytes()))
+    assert source.error or outline.is_blank or imports(outline.tree) >= imports(plain_tree(source.data))
+
+
+def test_other_processes_compile_as_this_one_does(monkeypatch):
+    monkeypatch.setattr(compiling, "_BYTES_PER_WORKER", 1)
+    monkeypatch.setattr("os.sched_getaffinity", lambda _: {0, 1}, raising=False)
+    blobs = [b"x = 1\n", b"\nreturn 1\n", b"x = (\n"]
+    found = compiling.start_compiling(blobs)()
+    assert found == {blob: compiling.compile_failure(blob) for blob in blobs}
+    assert found[blobs[1]][0] == 2
+
+
+def test_a_tree_that_is_read_as_a_difference_is_the_listed_one(history, monkeypatch):
+    base = history.commit({"a/b.py": "1", "a.py": "2", "c": "3", "d.py": "4"})
+    target = history.commit({"a/b.py": None, "c": None, "c/e.py": "5", "d.py": "6", "a-b.py": "7"})
+    listed = Repository.discover(history.root).snapshot(target).entries
+    monkeypatch.setattr("mrverify.vcs.snapshot._FEWEST_FILES_FOR_A_DIFF", 0)
+    repo = Repository.discover(history.root)
+    assert repo.snapshot(base).entries
+    monkeypatch.delattr("mrverify.vcs.snapshot.Snapshot._listed")
+    assert list(repo.snapshot(target).entries.items()) == list(listed.items())
