@@ -14,7 +14,10 @@ def decode(data: bytes, errors: str = "replace") -> str:
 
 def python_encoding(data: bytes) -> str:
     """Return the encoding in which Python reads this source. Raise SyntaxError if Python cannot read it."""
-    return tokenize.detect_encoding(io.BytesIO(data).readline)[0]
+    try:
+        return tokenize.detect_encoding(io.BytesIO(data).readline)[0]
+    except LookupError as error:  # Newer Pythons try the codec, which may not be one for text.
+        raise SyntaxError(str(error)) from None
 
 
 def is_binary(data: bytes) -> bool:
