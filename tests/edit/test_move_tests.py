@@ -7,6 +7,8 @@ import sys
 
 import pytest
 
+from mrverify.edit import Refused
+
 TESTS = """
 import pytest
 
@@ -58,8 +60,8 @@ def test_mail(user, mail, request):
 IMPORTLIB = '[tool.pytest.ini_options]\naddopts = "--import-mode=importlib"\n'
 
 
-def passed(tree):
-    command = [sys.executable, "-B", "-m", "pytest", "-q", "-p", "no:cacheprovider"]
+def passed(tree, *paths):
+    command = [sys.executable, "-IB", "-m", "pytest", "-q", "-p", "no:cacheprovider", *paths]
     env = os.environ | {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
     done = subprocess.run(command, cwd=tree.root, env=env, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout
@@ -81,10 +83,26 @@ def test_moved_tests_keep_what_they_had(tree, extra, helpers):
     assert b"def ready" in files["tests/a_support.py"]
 
 
-def test_a_fixture_that_leaves_conftest_is_still_offered(tree):
+HELPED = "def make():\n    return 1\n\n\ndef test_a():\n    assert make()\n\n\ndef test_b():\n    assert make()\n"
+
+
+def test_a_test_in_another_folder_runs_by_itself(tree):
+    project = tree.write({"tests/unit/test_a.py": HELPED, "tests/slow/test_z.py": ""})
+    project.move("tests/unit/test_a.py", "test_b", "tests/slow/test_b.py")
+    assert passed(tree, "tests/slow") == passed(tree, "tests/unit") == 1
+
+
+def test_helpers_that_no_test_could_import_are_refused(tree):
+    with pytest.raises(Refused, match="pythonpath"):
+        tree.write({"test_a.py": HELPED, "pyproject.toml": IMPORTLIB}).move("test_a.py", "test_b", "test_b.py")
+
+
+@pytest.mark.parametrize(("to", "settings"), [("stores", ""), ("fixtures/stores", ""), ("stores", IMPORTLIB)])
+def test_a_fixture_that_leaves_conftest_is_still_offered(tree, to, settings):
     fixture = "import pytest\n\n\n@pytest.fixture\ndef db():\n    return 1\n"
     project = tree.write({"tests/conftest.py": fixture, "tests/test_a.py": "def test_a(db):\n    pass\n"})
-    project.move("tests/conftest.py", "db", "tests/stores.py")
+    project.write("pyproject.toml", settings)
+    project.move("tests/conftest.py", "db", f"tests/{to}.py")
     assert passed(tree) == 1
 
 

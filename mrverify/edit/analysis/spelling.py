@@ -13,7 +13,8 @@ from mrverify.edit.syntax.scopes import ImportedName
 from mrverify.edit.syntax.source import SourceFile
 from mrverify.model.layout import Layout
 
-Form = Literal["usual", "relative", "rooted"]  # as the file does, or with dots, or from the project's root
+# As the file does, with dots, from the project's root, or from the folder of the importer or of the module.
+Form = Literal["usual", "relative", "rooted", "bare"]
 
 
 def stem_of(path: str) -> str:
@@ -107,6 +108,10 @@ class ImportSpelling:
         return ImportSpelling(layout, self._source, self._form)
 
     def spell(self, importer: str, stem: str) -> ImportedName:
+        if self._form == "bare" and is_within(importer, dirname(stem)):
+            return ImportedName(0, basename(stem))
+        if self._form == "bare" and dirname(importer) and is_within(stem, dirname(importer)):
+            return ImportedName(0, stem[len(dirname(importer)) + 1 :].replace("/", "."))
         if self._form == "relative" and (shared := commonpath([dirname(importer), dirname(stem)])):
             return _dotted(dirname(importer), shared, stem)
         return spell(self._layout, importer, stem, relative=self.relative, tops=self._tops)

@@ -14,7 +14,7 @@ from mrverify.edit.analysis.import_order import warn_of_changed_imports
 from mrverify.edit.analysis.leftovers import warn_of_stranded_helpers
 from mrverify.edit.analysis.move_plan import MovePlan, Selectors, expanded
 from mrverify.edit.analysis.resolver import ValueResolver
-from mrverify.edit.analysis.spelling import ImportSpelling, is_within, stem_of
+from mrverify.edit.analysis.spelling import ImportSpelling, is_within, stem_of, top_package
 from mrverify.edit.errors import Refused, warn
 from mrverify.edit.refactors.companions import Companions
 from mrverify.edit.refactors.keep_fixtures import FixtureKeeper, fixtures_by_test, still_offered
@@ -59,10 +59,10 @@ def move(workspace: Workspace, path: str, wanted: Mapping[str, Selectors], optio
     if is_test_module := config.collects_file(origin):
         _widen_conftest_fixtures(workspace, MovePlan(workspace.source(path), wanted), config)
     plan = MovePlan(workspace.source(path), wanted, checked=not (is_test_module or options.helpers))
+    tests = TestSplit(workspace, plan, config, origin) if is_test_module else None
     if is_test_module or options.helpers:
         companions = Companions(workspace, plan, options.never_carried)
-        if is_test_module:
-            tests = TestSplit(workspace, plan, config, origin)
+        if tests:
             tests.carry(companions, helpers=options.helpers)
             twice = [each for each in tests.tests if all(map(config.collects_file, (path, plan.place(each.start))))]
             names = {name for member in twice for name in member.names}
@@ -74,9 +74,14 @@ def move(workspace: Workspace, path: str, wanted: Mapping[str, Selectors], optio
         wanted = companions.widened(wanted)
         plan = MovePlan(plan.source, wanted)
     keeper = FixtureKeeper(workspace, plan, config, origin) if is_test_module else None
+    if offered := still_offered(workspace, plan, config):
+        options = replace(options, also_reexported=offered)
+        if basename(path) == "conftest.py" and dirname(path) and not top_package(workspace.layout, dirname(path)):
+            options = replace(options, form="relative" if config.uses_importlib else "bare")
     spelling = ImportSpelling(workspace.layout, plan.source, options.form)
-    transfer(workspace, path, wanted, replace(options, also_reexported=still_offered(workspace, plan, config)))
-    if keeper:
+    transfer(workspace, path, wanted, options)
+    if tests and keeper:
+        tests.finish()
         keeper.finish(spelling.within(workspace.layout))
     refuse_new_cycles(workspace, [path, *wanted], plan, at_once=options.helpers)
     follow_package_lists(workspace, [(origin, target) for target in wanted])

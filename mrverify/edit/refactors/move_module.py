@@ -24,11 +24,11 @@ from mrverify.model.layout import Layout
 
 def add_packages(workspace: Workspace, path: str, *, like: str) -> None:
     """Give each new folder above a path an `__init__.py`, where it is in a package or the code came from one."""
-    for init in _missing_packages(workspace, path, like):
+    for init in missing_packages(workspace, path, like):
         workspace.stage(init, "")
 
 
-def _missing_packages(workspace: Workspace, path: str, like: str) -> list[str]:
+def missing_packages(workspace: Workspace, path: str, like: str) -> list[str]:
     layout, folder, found = workspace.layout, dirname(path), []
     while folder and folder not in layout.folders:
         found.append(f"{folder}/__init__.py")
@@ -41,7 +41,7 @@ def _missing_packages(workspace: Workspace, path: str, like: str) -> list[str]:
 
 def move_module(workspace: Workspace, old: str, new: str) -> None:
     moves = _moves(workspace, old, new)
-    inits = _missing_packages(workspace, new if old in moves else f"{new}/__init__.py", like=old)
+    inits = missing_packages(workspace, new if old in moves else f"{new}/__init__.py", like=old)
     paths = [*(moves.get(path, path) for path in workspace.paths), *inits]
     after = Layout(paths, workspace.style.source_roots)
     _Relocation(workspace, after, old, new, moves).run()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from functools import cached_property
 from posixpath import basename, commonpath, dirname, join
 
 from mrverify.edit.analysis.collector import Collector
@@ -10,7 +11,9 @@ from mrverify.edit.analysis.fixtures import Fixture, Fixtures, as_fixture
 from mrverify.edit.analysis.move_plan import MovePlan
 from mrverify.edit.analysis.resolver import ValueResolver
 from mrverify.edit.analysis.spelling import Form, is_within, stem_of, top_package
+from mrverify.edit.errors import Refused
 from mrverify.edit.refactors.companions import Companions
+from mrverify.edit.refactors.move_module import missing_packages
 from mrverify.edit.syntax.members import Member
 from mrverify.edit.syntax.offsets import any_word
 from mrverify.edit.syntax.scopes import LexicalScope
@@ -47,13 +50,37 @@ class TestSplit:
     def _fixture(self, member: Member) -> Fixture | None:
         return next(filter(None, (as_fixture(scope, scope.name) for scope in self._definitions(member))), None)
 
-    @property
+    @cached_property
     def form(self) -> Form:
         """How the test files can import their neighbours. In importlib mode their folder is not on `sys.path`."""
         config, layout = self._config, self._resolver.layout
-        if not config.uses_importlib or top_package(layout, self.folder) or self.folder in config.search_path:
+        if not config.uses_importlib:
+            apart = [each for each in self._plan.parts if not missing_packages(self._workspace, each, self._plan.path)]
+            folders = ("", dirname(self._plan.path))
+            is_reached = all(any(self._is_on_path(folder, each) for folder in folders) for each in apart)
+            return "usual" if is_reached or top_package(layout, folders[1]) else "bare"
+        if top_package(layout, self.folder) or self.folder in config.search_path:
             return "usual"
         return "rooted" if "" in config.search_path or not self.folder else "relative"
+
+    def _is_on_path(self, folder: str, path: str) -> bool:
+        """Return whether pytest has put a folder on `sys.path` when it imports a file."""
+        layout, loaded = self._resolver.layout, self._fixtures.providers(path)
+        roots = [dirname(top_package(layout, dirname(each)) or each) for each in loaded]
+        return folder in (*roots, *self._config.search_path)
+
+    def finish(self) -> None:
+        """See that the tests can import the support module, if they have got one."""
+        workspace, paths = self._workspace, (self._plan.path, *self._plan.parts)
+        if self._support not in workspace.changed:
+            return
+        if self.form == "rooted" and "" not in self._config.search_path:
+            raise Refused(
+                f"with --import-mode=importlib, no test could import the helpers that {' and '.join(paths)} share; "
+                'first add `pythonpath = ["."]` to the settings of pytest'
+            )
+        if self.form == "bare" and not all(self._is_on_path(self.folder, each) for each in paths):
+            workspace.stage(join(self.folder, "conftest.py"), "")  # For this, pytest puts the folder on `sys.path`.
 
     def copies(self) -> dict[str, list[Member]]:
         """Return, for each file that gets tests, the marks and skips that apply to the whole module."""
