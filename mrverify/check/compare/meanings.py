@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from posixpath import dirname
 from typing import NamedTuple
 
@@ -23,6 +23,7 @@ Bindings = tuple[Binding, Binding]  # what a name stands for in the base and in 
 class Names(NamedTuple):
     shifted: set[str]  # These mean something else, or get their meaning in another way.
     modules: dict[str, Bindings]  # These stand for modules of the repository, whose attributes may have shifted.
+    loaded: set[str]  # The target's module imports these files itself, whatever happens.
 
 
 class Meanings:
@@ -31,7 +32,7 @@ class Meanings:
     def __init__(self, base: Side, target: Side, files: Mapping[str, str]) -> None:
         self.base, self.target, self.files = base, target, files
         self.assumed: defaultdict[Bindings, set[str]] = defaultdict(set)
-        self._attributes: dict[tuple[Bindings, str], Bindings | None] = {}
+        self._attributes: dict[tuple[Bindings, str], tuple[Bindings, bool] | None] = {}
 
     def of(self, old: Module, new: Module) -> Names | None:
         """Compare the global names of two modules. Return None where any name at all may have shifted."""
@@ -39,7 +40,9 @@ class Meanings:
             return None
         if _stars(self.base, old) != _stars(self.target, new):
             return None
-        names = Names(_library_words(self.base, old) ^ _library_words(self.target, new), {})
+        records = (each for each in new.top_imports if each.timing == "top" and not each.is_lazy)
+        loaded = {path for each in records for path in self.target.program.loads(new, each)}
+        names = Names(_library_words(self.base, old) ^ _library_words(self.target, new), {}, loaded)
         for name in self.base.program.names(old) | self.target.program.names(new):
             before, after = self.base.program.lookup(old, name), self.target.program.lookup(new, name)
             if (
@@ -53,27 +56,30 @@ class Meanings:
                 names.modules[name] = before.binding, after.binding
         return names
 
-    def keeps_uses(self, body: Body, word: str, module: Bindings) -> bool:
+    def keeps_uses(self, body: Body, word: str, module: Bindings, loaded: Container[str] = ()) -> bool:
         """Return whether a body uses the module of this name only for attributes that are as they were."""
-        return all(self._is_path_kept(module, path) for path in _paths_from(word, body))
+        return all(self._is_path_kept(module, path, loaded) for path in _paths_from(word, body))
 
-    def _is_path_kept(self, owner: Bindings, attributes: Sequence[str]) -> bool:
+    def _is_path_kept(self, owner: Bindings, attributes: Sequence[str], loaded: Container[str]) -> bool:
         """Return whether `module.a.b` leads, through names that are as they were, to something that is no module."""
         for name in attributes:
             if (owner, name) not in self._attributes:
                 self._attributes[owner, name] = self._attribute(owner, name)
             if (found := self._attributes[owner, name]) is None:
                 return False
-            if (owner := found)[0].kind != "module":
+            owner, needs_import = found
+            if owner[0].kind != "module":
                 return True
+            if needs_import and owner[1].path not in loaded:
+                return False
         return False
 
-    def _attribute(self, owner: Bindings, name: str) -> Bindings | None:
+    def _attribute(self, owner: Bindings, name: str) -> tuple[Bindings, bool] | None:
+        """Return an attribute that is as it was, with whether it is there only once something has imported it."""
         before, after = self.base.program.attribute(owner[0], name), self.target.program.attribute(owner[1], name)
-        needs_loading = before.binding.kind == "module" and not (before.via and after.via)
-        if needs_loading or is_dunder(name) or not self._is_kept(name, before, after):
+        if is_dunder(name) or not self._is_kept(name, before, after):
             return None
-        return before.binding, after.binding
+        return (before.binding, after.binding), not (before.via and after.via)
 
     def _is_kept(self, name: str, before: Found, after: Found) -> bool:
         old, new = before.binding, after.binding

@@ -71,7 +71,7 @@ class UnreadBodies:
         if not words.isdisjoint(touched) or not words.isdisjoint(names.shifted) or _depends_on_its_place(body, words):
             return False
         roots = words.intersection(names.modules)
-        return all(self._meanings.keeps_uses(body, word, names.modules[word]) for word in roots)
+        return all(self._meanings.keeps_uses(body, word, names.modules[word], names.loaded) for word in roots)
 
     def confirm(self, pairs: Iterable[Pair]) -> None:
         """Read after all the bodies that the matcher paired in another way than with their twins, or not at all."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from mrverify.check.obligations.context import Context
+from mrverify.check.obligations.context import Context, once
 from mrverify.check.obligations.finding import At, Finding
 from mrverify.check.side import Side
 from mrverify.check.steps import Reimport
@@ -18,12 +18,14 @@ def idle_libraries(context: Context) -> Iterator[Finding]:
     reimports = context.steps_of(Reimport)
     split = {pair.base.module for pair in context.moved if pair.changes_file}
     for old in split.union(step.old for step in reimports if step.old):
-        for record in _idle(context.base, old):
-            yield from _dropped(context, old, record)
+        for record in _libraries(context.base, old):
+            if (findings := list(_dropped(context, old, record))) and _is_idle(old, record):
+                yield from findings
     for new in (step.new for step in reimports if step.new):
         sources = context.file_moves.sources[new.path] or context.base.program.packages_above(new.path)[-1:]
-        for record in _idle(context.target, new):
-            if not any(_imports(context.base, source, record.module) for source in sources):
+        for record in _libraries(context.target, new):
+            is_new = not any(record.module in _imported(context, context.base, source) for source in sources)
+            if is_new and _is_idle(new, record):
                 message = f"`{record}` is new and unused, so it may be there for what it does"
                 yield Finding("suspect", At(new.path, record.line), message, "remove it")
 
@@ -36,26 +38,28 @@ def _dropped(context: Context, old: Module, record: Import) -> Iterator[Finding]
         yield Finding("suspect", At(old.path, record.line), f"`{record}` is gone, and {why}", "import it elsewhere")
     for new in successors:
         if not record.attribute or new == context.file_moves.heirs.get(old.path):
-            if not any(
-                _imports(context.target, each, record.module) for each in (new, *context.target.loading.direct(new))
-            ):
+            near = (new, *context.target.loading.direct(new))
+            if not any(record.module in _imported(context, context.target, each) for each in near):
                 message = f"`{record}` of {old.path} is not repeated here, and {why}"
                 yield Finding("suspect", At(new, 1), message, "import it here too")
 
 
-def _imports(side: Side, path: str, name: str) -> bool:
+@once
+def _imported(context: Context, side: Side, path: str) -> set[str]:
+    """Return the dotted names that a module imports, with every start of each."""
     module = side.program.outline(path)
     records = (record for record in module.eager_imports if record.timing != "typing")
-    return any(f"{side.program.origin(module, each).name}.{each.attribute}.".startswith(f"{name}.") for each in records)
+    names = (f"{side.program.origin(module, each).name}.{each.attribute}".split(".") for each in records)
+    return {".".join(parts[: end + 1]) for parts in names for end in range(len(parts))}
 
 
-def _idle(side: Side, module: Module) -> Iterator[Import]:
-    for record in module.top_imports:
-        if record.timing == "top" and record.name and side.loading.library(module, record):
-            if not record.attribute and not record.alias.asname and "." in record.module:
-                uses = module.scopes.attributes(record.module.rpartition(".")[2])
-                is_used = any(dotted(node) == record.module for node in uses)
-            else:
-                is_used = record.name in (module.exported or ()) or module.source.mentions(record.name, Use.NAME)
-            if not is_used:
-                yield record
+def _libraries(side: Side, module: Module) -> Iterator[Import]:
+    named = (record for record in module.top_imports if record.timing == "top" and record.name)
+    return (record for record in named if side.loading.library(module, record))
+
+
+def _is_idle(module: Module, record: Import) -> bool:
+    if not record.attribute and not record.alias.asname and "." in record.module:
+        uses = module.scopes.attributes(record.module.rpartition(".")[2])
+        return not any(dotted(node) == record.module for node in uses)
+    return record.name not in (module.exported or ()) and not module.source.mentions(record.name, Use.NAME)

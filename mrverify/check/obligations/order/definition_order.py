@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import itertools
 import re
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 
 from mrverify.check.normalize.methods import class_of
@@ -166,11 +167,19 @@ def _passes_functions(unit: Unit) -> bool:
     return any(isinstance(node, ast.Call) and (node.args or node.keywords) for node in run_at_once(unit.node))
 
 
+def _import_positions(module: Module) -> set[tuple[str, int]]:
+    """Return each name that a module imports, with the number of statements before that import."""
+    return {(each.name, bisect_left(module.units, where(each), key=where)) for each in module.eager_imports}
+
+
 def _called_too_early(context: Context, module: Module) -> Iterator[Finding]:
     old = context.base.modules.get(context.file_moves.origin(module.path))
     if old and [each.names for each in old.units] == [each.names for each in module.units]:
         last_import = max(map(where, module.top_imports), default=(0, 0))
         if not module.units or last_import < where(module.units[0]):
+            return
+        is_as_written = [each.text for each in old.units] == [each.text for each in module.units]
+        if is_as_written and _import_positions(old) == _import_positions(module):
             return
     for unit in module.units:
         pair = context.change.pair_of.get(unit)

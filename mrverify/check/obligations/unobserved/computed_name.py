@@ -108,7 +108,8 @@ def _finds(context: Context, module: Module, call: ast.Call, paths: list[str]) -
     if not call.args:
         return ""
     if string(call.args[0]) is None:  # a table may hold the names
-        texts = (text for node in module.scopes.nodes(ast.Constant) if (text := string(node)) and "." in text)
+        words = [basename(stem(path)) for path in paths]
+        texts = (text for node in module.scopes.nodes(ast.Constant, *words) if (text := string(node)) and "." in text)
         if listed := {context.base.layout.find(text, module.path) for text in texts}.intersection(paths):
             return min(filter(None, listed))
     first = call.args[0]

@@ -80,7 +80,9 @@ class _Judge:
             if self.gone_names.isdisjoint(basename(each.text) for each in rough) and not any(self._stale(rough)):
                 return
         is_understood = program.holds_python(path) and not program.module(path).source.is_blank
-        yield from self._stale(strings(program.module(path), clues) if is_understood else plain_lines(path, text))
+        yield from self._stale(
+            strings(program.module(path), clues) if is_understood else plain_lines(path, text, clues)
+        )
 
     def _clues_in(self, text: str) -> set[str]:
         if len(self.words) > _MOST_CLUES_TO_SCAN:

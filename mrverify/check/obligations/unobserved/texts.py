@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from itertools import takewhile
 from typing import Literal, NamedTuple
 
@@ -31,6 +31,7 @@ _JOINS = re.compile(r"(.*\.)?(path\.join|joinpath|Path)|(osp\.|p)?join")
 _OPENS = ("open", "walk", "listdir", "scandir", "chdir", "copytree", "rmtree", "isdir", "exists", "abspath")
 _SCRATCH = re.compile(r"te?mp|cache|home", re.IGNORECASE)
 _ITEM = re.compile(r"""\s+(-\s+)?["']?[\w./-]+["']?,?\s*""")
+_MOST_WORDS = 50  # A pattern for more is slower than judging every line.
 _LONGEST = 4000  # a notebook's or minified line is taken in overlapping pieces
 
 
@@ -49,13 +50,19 @@ class Text(NamedTuple):
     heading: str = ""  # This is the key or the command of the list in which the text is an item.
 
 
-def plain_lines(path: str, text: str) -> Iterator[Text]:
+def plain_lines(path: str, text: str, words: Collection[str]) -> Iterator[Text]:
+    """Yield the lines that may hold one of these words, and those that say what a later line means."""
+    is_wanted = re.compile("|".join([*words, "import", "module::"]) if len(words) < _MOST_WORDS else "").search
     is_prose_file, is_packaging = bool(_PROSE_FILES.fullmatch(path)), path.endswith(("pyproject.toml", "setup.cfg"))
     kind: Kind = "foreign" if _FOREIGN.fullmatch(path) else "tool" if _TOOLS.fullmatch(path) else "settings"
-    heading = ""
+    heading, is_in_import = "", False
     for number, line in enumerate(text.replace("\\.", ".").split("\n"), 1):  # A path may stand in a regular expression.
         is_item = bool(_ITEM.fullmatch(line))
         heading = heading if is_item else line.strip() if line.rstrip().endswith(("[", ":", "=")) else ""
+        if not is_in_import and not is_wanted(line):
+            continue
+        opens_an_import = "import" in line and line.rfind("(") > line.rfind(")")
+        is_in_import = opens_an_import or (is_in_import and ")" not in line.partition("#")[0])
         is_comment = line.lstrip().startswith(("#", "//")) and not line.startswith("#!")
         is_prose_line = is_comment or (is_prose_file and not line.lstrip().startswith(">>>"))
         is_entry = is_packaging and not is_comment and bool(_ENTRY_POINT.fullmatch(line))
