@@ -118,3 +118,15 @@ def test_a_moved_shell_script(compare, text, new, severity):
 def test_a_moved_picture(compare, folder, severity):
     result = compare({f"{folder}/a.png": b"\x89PNG\0"}, {f"{folder}/a.png": None, f"{folder}/img/a.png": b"\x89PNG\0"})
     assert [each.severity for each in result.hazards] == [severity]
+
+
+def test_the_renamed_members_of_one_enum_are_one_cause(compare):
+    code = "import enum\nclass Way(enum.Enum):\n    Up = 1\n    Down = 2\n"
+    result = compare({"way.py": code}, {"way.py": code.replace("Up", "UP").replace("Down", "DOWN")})
+    found = [each for each in result.hazards if each.rule == "name-as-data" and each.message.startswith("2 members")]
+    assert [each.line for each in found] == [3, 4]
+
+
+def test_a_parameter_may_be_renamed_with_its_parametrize_mark(compare):
+    code = "import pytest\n@pytest.mark.parametrize('size', [1])\ndef test_it(size):\n    assert size\n"
+    assert not compare({"test_it.py": code}, {"test_it.py": code.replace("size", "width")}).hazards

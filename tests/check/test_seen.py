@@ -143,3 +143,10 @@ def test_a_part_of_a_namespace_may_come_from_a_dependency(compare):
     assert alarms(compare({}, {"acme/newer.py": user.replace("core", "kore")})) == [
         ("dangling-import", "acme/newer.py")
     ]
+
+
+def test_a_notebook_that_follows_a_renamed_package_raises_no_alarm(compare):
+    text = notebook("from kit.words import pad\n", "pad('a')\n")
+    renamed = {path.replace("kit", "tools"): code for path, code in BASE.items()}
+    moved = {"a.ipynb": None, "b.ipynb": text.replace("kit", "tools")}
+    assert not alarms(compare(BASE | {"a.ipynb": text}, dict.fromkeys(BASE) | renamed | moved))

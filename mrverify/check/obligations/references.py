@@ -94,7 +94,13 @@ class References:
     def rebound(self) -> list[Link]:
         """References that are spelled as before, worked, and now reach something else."""
         found = [stray for comparison in self.change.comparisons.values() for stray in comparison.rebound_references]
-        found += [(old, new) for old, new in self._in_dependents if not self.names.same(old.binding, new.binding)]
+        # An edited script may name a package that the base did not have, and that then seems to be a library.
+        links = (
+            (old, new)
+            for old, new in self._in_dependents
+            if old.binding.kind != "external" or new.binding.is_broken or self.change.is_untouched(old.path)
+        )
+        found += [(old, new) for old, new in links if not self.names.same(old.binding, new.binding)]
         return [(old, new) for old, new in found if not old.binding.is_broken]
 
     @cached_property

@@ -59,7 +59,10 @@ def _in_target(context: Context, unit: Unit) -> Unit | None:
 
 
 def _was_there(context: Context, unit: Unit) -> bool:
-    return context.change.is_untouched(unit.path) or unit in context.change.pair_of
+    """Return whether the base had a unit of the target. One with another name and other code is only a guess."""
+    if pair := context.change.pair_of.get(unit):
+        return not pair.changes_name or context.verified.covers(pair)
+    return context.change.is_untouched(unit.path)
 
 
 def _is_imported(item: Item) -> bool:

@@ -72,7 +72,9 @@ def _count(side: Side, path: str, text: str) -> int:
 
 
 def _is_run_by_name(context: Context, old: str, new: str) -> bool:
-    """Return whether a file is a script that does not ask where it is, or a workflow that stayed in its folder."""
+    """Return whether a file is a script that does not ask where it is, or a workflow or notebook in its folder."""
+    if old.endswith(".ipynb") and new.endswith(".ipynb"):  # It runs in its own folder.
+        return dirname(old) == dirname(new)
     if dirname(old) == dirname(new) == ".github/workflows":
         return new.endswith((".yml", ".yaml"))
     suffixes = {splitext(old)[1], splitext(new)[1]}

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import re
+from collections import Counter
 from collections.abc import Iterator
 
 from mrverify.check.normalize.methods import class_of
@@ -39,13 +40,16 @@ _LISTS_ATTRIBUTES = ("vars", "dir", "getmembers")
 
 def find(context: Context) -> Iterator[Finding]:
     yield from respelled_templates(context)
+    fields = Counter(lost.new_class for lost, _ in context.members.renamed() if _field(context, lost))
     for lost, node in context.members.renamed():
         if reason := _field(context, lost) or _listed(context, lost, node) or _spelled(context, lost):
-            at = At(lost.new_class.module.path, line_of(node))
+            at, count = At(lost.new_class.module.path, line_of(node)), fields[lost.new_class]
+            is_shared = count > 1 and _field(context, lost)
+            what = f"{count} members of {lost.new_class.node.name} were renamed" if is_shared else f"{lost} {lost.fate}"
             yield Finding(
                 "suspect",
                 at,
-                f"{lost} {lost.fate}, and {reason}",
+                f"{what}, and {reason}",
                 "check stored data, keys and output for the old name",
             )
     for pair in context.verified.renames:
@@ -253,6 +257,16 @@ def _readers_of_locals(context: Context) -> dict[Pair, str]:
     }
 
 
+def _parametrized(function: ast.AST) -> set[str]:
+    """Return the parameters that a test's own marks fill with values, and not from fixtures."""
+    calls = (each for each in getattr(function, "decorator_list", ()) if isinstance(each, ast.Call))
+    marks = [each for each in calls if last_name(each.func) == "parametrize" and len(each.args) == 2]
+    direct = (each for each in marks if all(keyword.arg == "ids" for keyword in each.keywords))
+    return {
+        word for each in direct for node in ast.walk(each.args[0]) for word in re.findall(r"\w+", string(node) or "")
+    }
+
+
 def _variable(context: Context, pair: Pair, scope: Scope, old: str, name: str) -> str:
     module, binder = pair.target.module, scope.binders[name][0]
     if reader := _readers_of_locals(context).get(pair):
@@ -264,6 +278,8 @@ def _variable(context: Context, pair: Pair, scope: Scope, old: str, name: str) -
         )
         return f"{reader or 'the code around it'} may read its name" if reader or is_read else ""
     if getattr(scope.node, "name", "").startswith(("test", "pytest_")) or decorated_with(scope.node, "fixture"):
+        if name in _parametrized(scope.node) and old in _parametrized(pair.base.node):
+            return ""
         is_hook = getattr(scope.node, "name", "").startswith("pytest_")
         return "" if (old, name) in whole_renames(context) and not is_hook else "pytest fills parameters by name"
     reader = traits(context.target.classes, module, scope.node).get("signature")

@@ -58,9 +58,18 @@ def find(context: Context) -> Iterator[Finding]:
                 )
     for old_path, new_path in context.file_moves.moved.items():
         is_still_run = new_path == f"{stem(old_path)}/__main__.py" and not _file_kind(old_path)  # by `python -m`
-        if old_path in context.base.modules and _file_kind(old_path) != _file_kind(new_path) and not is_still_run:
+        if old_path not in context.base.modules or _file_kind(old_path) == _file_kind(new_path) or is_still_run:
+            continue
+        if not _loses_its_tests(context, old_path, new_path):
             message = f"{old_path} is now {new_path}, and tools find such files by name"
             yield Finding("suspect", At(new_path, 1), message, "check that it is still found as before")
+
+
+def _loses_its_tests(context: Context, old_path: str, new_path: str) -> bool:
+    """Return whether pytest no longer looks into a file whose tests are still there. `collected-tests` says so."""
+    tests = (item.test for item in context.base.collection.items(old_path))
+    is_plain = not _file_kind(new_path) and not context.target.collection.is_test_file(new_path)
+    return is_plain and any(getattr(context.names.partner.get(test), "name", "").startswith("test") for test in tests)
 
 
 def _is_still_there(context: Context, pair: Pair) -> bool:
@@ -101,8 +110,13 @@ def _convention(context: Context, pair: Pair, old: str, new: str) -> str:
 
 
 def _may_be_collected(context: Context, pair: Pair) -> bool:
-    """Return whether a runner would take a definition for a test, if only its name had the right prefix."""
+    """Return whether a runner would take a definition for a test, if only its name had the right prefix.
+
+    What pytest collects under its new name is left to `collected-tests`, which knows whether it did before.
+    """
     unit, classes = pair.target, context.target.classes
+    if any(unit in (item.test, item.holder) for item in context.target.collection.items(unit.path)):
+        return False
     if unit.kind == "class":
         lineage = classes.lineage(class_of(unit))
         names = [name for each in lineage for name in classes.own_attributes(each)]
