@@ -103,6 +103,19 @@ CASES = [
         refused=r"ambiguous.*m.py:5 \(cls\)",
     ),
     Behaviour("a fixture", "def test_a(db):\n    pass\n", change(name="test_a"), refused="the fixture 'db'"),
+    Behaviour(
+        "a decorator that passes everything on",
+        "def d(g):\n    def w(*a, **k):\n        return g(*a, **k)\n    return w\n"
+        "@d\ndef f(a, b):\n    return a - b\nprint(f(1, 5))\n",
+        change("b", "a"),
+        "f(5, 1)",
+    ),
+    Behaviour(
+        "a decorator that looks at an argument",
+        "def d(g):\n    def w(*a, **k):\n        return a[0] and g(*a, **k)\n    return w\n@d\ndef f(a, b): ...\n",
+        change("b", "a"),
+        refused="@d may pass",
+    ),
     Behaviour("a decorator", "@inject\ndef f(a, b):\n    pass\n", change("b", "a"), refused="@inject may pass"),
     Behaviour(
         "self",

@@ -149,6 +149,13 @@ CASES = [
         extract("show ="),
         refused="closure would no longer share 'n'",
     ),
+    Behaviour(
+        "a getter keeps its setter beside it",
+        "class A:\n    @property\n    def f(self):\n        n = id(self) > 0\n        return n\n"
+        "    @f.setter\n    def f(self, n):\n        pass\nprint(A().f)\n",
+        extract("n = id", within="A.f"),
+        "        pass\n\n    def part(self):",
+    ),
     Behaviour("continue", "def f():\n    for n in x:\n        continue\n", extract("continue"), refused="whole loop"),
     Behaviour(
         "a return on some paths",

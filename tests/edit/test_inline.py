@@ -122,6 +122,8 @@ CASES = [
         inline("Log.f"),
         "    logs[0].append(1)\n",
     ),
+    Behaviour("at the top level", "def f(a):\n    print(a)\n    print(-a)\nf(1)\n", inline(), "print(1)\nprint(-1)\n"),
+    Behaviour("a variable would be global", "def f():\n    n = g()\nf()\n", inline(), refused="only an expression"),
     Behaviour("a list", "K = []\nK.append(1)\n", inline("K"), refused="one object"),
     Behaviour("a variable", "K = 1\nK += 1\n", inline("K"), refused="bound once"),
     Behaviour("a default list", "def f(a=[]):\n    return a\nf()\n", inline(), refused="made once"),

@@ -78,7 +78,8 @@ def _headers(
     for each in (each for holder in holders for each in holder.definitions(name)):
         source, old = resolver.source(each), signature_of(_node(each).params)
         place = source.at(source.span(each.node)[0])
-        if (special := sorted(set(each.decorators) - _TRANSPARENT)) and not doubts.is_ruled:
+        special = [last_name(d.decorator) for d in _node(each).decorators if not _is_transparent(resolver, source, d)]
+        if special and not doubts.is_ruled:
             raise Refused(f'{place}: @{special[0]} may pass arguments of its own; if it does not, pass unsure="change"')
         if each is function or not _takes_anything(each):
             if lacking := [parameter for parameter in model if parameter not in [p.name for p in old]]:
@@ -88,6 +89,23 @@ def _headers(
 
 def _node(function: LexicalScope) -> cst.FunctionDef:
     return cst.ensure_type(function.node, cst.FunctionDef)
+
+
+def _is_transparent(resolver: ValueResolver, source: SourceFile, decorator: cst.Decorator) -> bool:
+    """Return whether a decorator is known, or is written, to hand a call's arguments on as they are."""
+    value = resolver.evaluate(source, decorator.decorator)
+    if not isinstance(value, Defined) or value.scope.kind != "function":
+        return last_name(decorator.decorator) in _TRANSPARENT
+    home, scope = resolver.source(value.scope), value.scope
+    wrappers = [each for name in scope.bindings for each in scope.definitions(name) if each.kind == "function"]
+    passed = signature_of(_node(wrappers[0]).params) if len(wrappers) == 1 else []
+    if [each.kind for each in passed] != ["star", "double star"]:
+        return False
+    wrapped, spread = by_position(signature_of(_node(scope).params))[:1], f"(*{passed[0].name}, **{passed[1].name})"
+    uses = [use for use in home.uses_in(home.span(wrappers[0].node)) if use.role != "parameter"]
+    calls = [use for use in uses if use.name in wrapped and home.text.startswith(spread, use.end)]
+    others = [use for use in uses if use.name in (*wrapped, passed[0].name, passed[1].name)]
+    return bool(calls) and len(others) == 3 * len(calls)
 
 
 def _takes_anything(function: LexicalScope) -> bool:

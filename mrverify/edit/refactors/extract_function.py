@@ -31,6 +31,9 @@ def extract_function(
     function = source.scope_named(within)
     if function.kind != "function":
         raise Refused(f"{within!r} is no function of {path}; give `within` as 'function' or 'Class.method'")
+    for namesake in function.holder.definitions(function.name):  # A property's getter and setter have one name.
+        if all(end.strip() in source.code(namesake.node) for end in ends):
+            function = namesake
     block = Extraction(resolver, function, _statements(source, function, *ends))
     helper = _Helper(resolver, block, name, is_leaving=to not in (None, path))
     workspace.apply(source, helper.edits())

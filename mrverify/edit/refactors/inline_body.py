@@ -32,6 +32,7 @@ class Body:
         only = sole_statement(lines[0]) or lines[0] if len(lines) == 1 else None
         self.expression = only.value if isinstance(only, cst.Return) else None
         self.first = sole_statement(self._lines[0]) or self._lines[0] if self._lines else None
+        self.has_return = any(map(_has_return, lines))
         self._edits: list[Edit] = []
         self._prefix = ""
 

@@ -175,8 +175,12 @@ class InlinedCall:
         """The statement above which the body can run, since the call is the first thing that it does."""
         source = self._source
         statement = next(each for each in source.ancestors(self._slot) if isinstance(each, cst.BaseStatement))
-        is_nested = not isinstance(source.parents[statement], cst.IndentedBlock)
-        if not isinstance(self._caller.node, cst.FunctionDef) or is_nested:
+        is_nested = not isinstance(source.parents[statement], cst.IndentedBlock | cst.Module)
+        needs_no_variable = not self._body.has_return and all(
+            name in self._codes and self._is_direct(name) for name in self._function.bindings
+        )
+        is_at_top = self._caller is source.module and needs_no_variable
+        if is_nested or not (isinstance(self._caller.node, cst.FunctionDef) or is_at_top):
             raise self._refusal(f"only an expression fits here, and {self._function.name} needs statements of its own")
         root = sole_statement(statement) or statement
         is_shared = isinstance(root, cst.SimpleStatementLine)
