@@ -96,6 +96,7 @@ class _Mentions:
         found = set(_WORD.findall(" ".join(strings)))
         words[Use.STRING] |= strings & found
         words[Use.STRING_WORD] |= found
+        words[Use.STRING_END] |= {each.rpartition(".")[2] for each in strings} & found
         return found
 
     def _add_own_words(self, node: ast.AST) -> None:

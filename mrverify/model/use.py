@@ -26,6 +26,7 @@ class Use(IntFlag):
     IMPORT = auto()  # any part of an import statement, in a function too; the word `*` stands for a star
     STRING = auto()  # a string that is exactly the word
     STRING_WORD = auto()  # a word of any string, docstrings included
+    STRING_END = auto()  # a string that is the word, or ends with a dot and the word
 
     CODE = NAME | ATTRIBUTE | KEYWORD | PARAMETER | DEFINITION | IMPORT
     ANY = CODE | STRING_WORD
@@ -40,6 +41,7 @@ _CONTEXTS = {
     Use.DEFINITION: (r"def[\s\\]+@\b", r"class[\s\\]+@\b"),
     Use.BASE: (r"class\b",),
     Use.IMPORT: (r"import\b",),
+    Use.STRING_END: (r"""@\\?["']""",),
     Use.STRING: (r"""@["'](?<=["']@.)""",),
 }
 

@@ -96,6 +96,16 @@ def test_only_the_bodies_that_use_a_changed_import_are_parsed(history):
         assert [unit.name for unit in side.units() if body_of(unit.node).is_parsed] == ["use"]
 
 
+def test_a_body_is_read_if_it_calls_a_changed_definition_by_an_alias(history):
+    user = "from sums import take as minus\ndef use():\n    return minus(2, 1)\n"
+    change = change_of(
+        history,
+        {"sums.py": "def take(a, b):\n    return a - b\n", "a.py": user + OTHER},
+        {"sums.py": "def take(b, a):\n    return a - b\n", "a.py": user + "\n" + OTHER},
+    )
+    assert [unit.name for unit in change.target.unread] == ["other"]
+
+
 def test_a_file_moves_without_a_parse_of_its_bodies(history):
     text = f"import helpers\n{OTHER}class A:\n    def f(self):\n        return helpers.add(other(), 'moved whole')\n"
     change = change_of(

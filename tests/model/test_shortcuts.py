@@ -20,6 +20,7 @@ USES = {
     Use.PARAMETER: ["lambda word: 1", "def f(*, word): pass"],
     Use.DEFINITION: ["class word: pass", "async def \\\n word(): pass"],
     Use.STRING: ["f('word')", 'f("""word""")'],
+    Use.STRING_END: ["f('a.word')", "f('a.' 'word')"],
     Use.STRING_WORD: ["f('a.word')  # it's", 'f("""\n# word\n""")'],
 }
 

@@ -29,8 +29,9 @@ class Names(NamedTuple):
 class Meanings:
     """It takes each base file to be the target file that `files` gives, and lists in `assumed` what rests on that."""
 
-    def __init__(self, base: Side, target: Side, files: Mapping[str, str]) -> None:
-        self.base, self.target, self.files = base, target, files
+    def __init__(self, base: Side, target: Side, files: Mapping[str, str], touched: Container[str] = ()) -> None:
+        """No name is kept that leads to a definition among the `touched`, whatever alias it goes by."""
+        self.base, self.target, self.files, self._touched = base, target, files, touched
         self.assumed: defaultdict[Bindings, set[str]] = defaultdict(set)
         self._attributes: dict[tuple[Bindings, str], tuple[Bindings, bool] | None] = {}
 
@@ -84,6 +85,8 @@ class Meanings:
     def _is_kept(self, name: str, before: Found, after: Found) -> bool:
         old, new = before.binding, after.binding
         if before.typing_only != after.typing_only or (old != new and self._moved(old) != new):
+            return False
+        if any(each.kind == "definition" and each.short_name in self._touched for each in (old, *old.parts)):
             return False
         if old.path in self.base.modules or old.parts or old != new:
             self.assumed[old, new].add(name)

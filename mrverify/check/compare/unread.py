@@ -33,14 +33,13 @@ class UnreadBodies:
     def __init__(self, base: Side, target: Side, files: Mapping[str, str]) -> None:
         """Fill `unread` of both sides. `files` is the matcher's guess, which `reopen` puts to the test."""
         self.base, self.target, self.files = base, target, files
-        self._meanings = Meanings(base, target, files)
         self._twins: dict[Unit, Unit] = {}
         modules = [(base.modules[old], target.modules[new]) for old, new in files.items()]
         alike = {unit: twin for old, new in modules for unit, twin in _with_equal_headers(old, new)}
         kept = {*alike, *alike.values()}
         others = (unit for side in (base, target) for unit in side.units() if unit not in kept)
         touched = {word for unit in others for word in _calls(unit)}
-        self._shifted = self._module_words()
+        self._meanings, self._shifted = Meanings(base, target, files, touched), self._module_words()
         for done, (old, new) in enumerate(modules):
             progress.advance("comparing files", done, len(modules))
             if names := self._meanings.of(old, new):

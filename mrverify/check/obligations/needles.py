@@ -36,6 +36,5 @@ def likely_needles(context: Context) -> Iterator[str | Needle]:
     yield from DOC_READERS if any(changes_docstring(pair) for pair in change.pairs) else ()
     yield from (*context.changed_definitions.values(), "getmembers") if context.changed_definitions else ()
     yield from COMPUTED_IMPORTS if context.gone_paths else ()
-    yield from (
-        "__subclasses__" for pair in (*context.moved, *change.renamed) if getattr(pair.target.node, "bases", None)
-    )
+    yield from ["iter_modules"] if context.target.modules.keys() - context.base.modules.keys() else ()
+    yield from ["__subclasses__"] if context.moved or change.renamed else ()

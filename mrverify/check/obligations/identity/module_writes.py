@@ -83,7 +83,7 @@ def _assigning(context: Context, module: Module, words: set[str]) -> Iterator[Li
             return True
         if not held.isdisjoint(_ASSIGN_BY_NAME) and _ASSIGNS_ANY_NAME.search(body.text):
             return True
-        return any(may_use(body.text, word, Use.ATTRIBUTE | Use.STRING_WORD) for word in held & words)
+        return any(may_use(body.text, word, Use.ATTRIBUTE | Use.STRING_END) for word in held & words)
 
     bodies = filter(may_assign, module.source.index.holding(*words, *_ASSIGN_BY_NAME, "global"))
     return context.references.compare(module, module.scopes.nodes_in(ast.Name, bodies))
@@ -93,7 +93,7 @@ def _writers(context: Context) -> list[Module]:
     """Untouched files that may assign to a slot which some reader has left or joined."""
     found: dict[Module, None] = {}
     for holder, names in context.references.shifted_slots.items():
-        found |= dict.fromkeys(context.search.importers(holder, names, Use.STRING_WORD | Use.ATTRIBUTE_STORE))
+        found |= dict.fromkeys(context.search.importers(holder, names, Use.STRING_END | Use.ATTRIBUTE_STORE))
         found |= dict.fromkeys(context.search.importers(holder, ["setattr", "reload"], Use.NAME | Use.ATTRIBUTE))
         if holder in context.target.layout.files and context.target.program.module(holder).rebound:
             found[context.target.program.module(holder)] = None

@@ -74,4 +74,4 @@ def _other_uses(context: Context) -> Iterator[tuple[str | Needle, str, Use]]:
         yield from ((context.callable_name(function), old, Use.ANY) for old in renames)
     for holder, names in context.references.shifted_slots.items():  # A patch of one no longer has the same effect.
         needle = context.holder_needle(holder)
-        yield from ((needle, name, Use.ATTRIBUTE | Use.KEYWORD | Use.STRING_WORD) for name in names)
+        yield from ((needle, name, Use.ATTRIBUTE_STORE | Use.STRING_END) for name in names)
