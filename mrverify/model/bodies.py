@@ -128,6 +128,13 @@ class _DeferredBody:
         return statements
 
 
+def _reduce_with_body(node: Function) -> object:
+    """Read the body before a copy is made, since from Python 3.13 the copy would start with an empty one."""
+    hasattr(node, "body")
+    return ast.AST.__reduce__(node)
+
+
+ast.FunctionDef.__reduce__ = ast.AsyncFunctionDef.__reduce__ = _reduce_with_body  # type: ignore[assignment, method-assign]
 ast.FunctionDef.body = ast.AsyncFunctionDef.body = _DeferredBody()  # type: ignore[assignment]
 
 

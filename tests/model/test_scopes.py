@@ -54,7 +54,8 @@ def ours(module):
     for node, written in uses:
         place = scopes.places[node]
         is_quoted = any(outer in scopes.quoted for outer in scopes.ancestors(node))
-        if place.scope in found and not is_quoted and not (place.role == "deferred" and module.futures):
+        is_deferred = place.role == "deferred" and (module.futures or module.defers_annotations)
+        if place.scope in found and not is_quoted and not is_deferred:
             owner, name = scopes.variable(node, written)
             found[place.scope][name] = "local" if owner is place.scope else "free" if owner.parent else "global"
     return found
@@ -74,7 +75,7 @@ def kind_of(symbol, table):
 
 
 def disagreements(data):
-    module = Module("m.py", Source(data), lambda test: False)
+    module = Module("m.py", Source(data), lambda test: False, defers_annotations=sys.version_info >= (3, 14))
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         tables = list(theirs(symtable.symtable(data, "m.py", "exec")))
