@@ -12,7 +12,7 @@ from mrverify.edit.analysis.resolver import Defined, ValueResolver
 from mrverify.edit.errors import Refused
 from mrverify.edit.syntax.scopes import LexicalScope
 from mrverify.edit.syntax.source import SourceFile
-from mrverify.edit.syntax.walker import children
+from mrverify.edit.syntax.traversal import children
 
 Kind = Literal["positional", "either", "star", "keyword", "double star"]
 _COMPOSITE = (cst.Tuple, cst.Element, cst.UnaryOperation, cst.BinaryOperation, cst.ConcatenatedString)

@@ -10,7 +10,7 @@ from mrverify.edit.syntax.nodes import dotted_name, last_name
 from mrverify.edit.syntax.offsets import Span, word_set
 from mrverify.edit.syntax.scopes import LexicalScope, Use
 from mrverify.edit.syntax.source import SourceFile
-from mrverify.edit.syntax.walker import descendants
+from mrverify.edit.syntax.traversal import descendants
 
 # These are done with a generator or a key function when they return.
 _CONSUMERS = word_set(

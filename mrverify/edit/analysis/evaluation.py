@@ -8,7 +8,7 @@ import libcst as cst
 
 from mrverify.edit.analysis.arguments import is_steady
 from mrverify.edit.syntax.source import SourceFile
-from mrverify.edit.syntax.walker import children
+from mrverify.edit.syntax.traversal import children
 
 _WRAPPERS = (
     *(cst.Arg, cst.Element, cst.DictElement, cst.SubscriptElement, cst.Index, cst.Slice, cst.FormattedStringText),

@@ -13,7 +13,7 @@ from mrverify.edit.analysis.resolver import Defined, ValueResolver, module_of
 from mrverify.edit.syntax.nodes import dotted_name, last_name
 from mrverify.edit.syntax.offsets import word_set
 from mrverify.edit.syntax.scopes import LexicalScope
-from mrverify.edit.syntax.walker import descendants, parameters
+from mrverify.edit.syntax.traversal import descendants, parameters
 
 # pytest calls these functions of a test module for each of its tests, as it does an autouse fixture.
 _MODULE_HOOKS = word_set(

@@ -13,7 +13,7 @@ import libcst as cst
 from mrverify.edit.analysis.resolver import Defined, ValueResolver
 from mrverify.edit.syntax.nodes import last_name
 from mrverify.edit.syntax.scopes import LexicalScope
-from mrverify.edit.syntax.walker import children
+from mrverify.edit.syntax.traversal import children
 
 Action = Literal["read", "write", "delete", "pass"]
 _SWALLOWS = re.compile(r"suppress|[rR]aises|ignore|ExitStack|move_on|subTest|CancelScope")

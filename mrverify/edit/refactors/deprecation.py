@@ -11,7 +11,7 @@ from mrverify.edit.errors import Refused
 from mrverify.edit.syntax.members import members, paste
 from mrverify.edit.syntax.nodes import is_docstring
 from mrverify.edit.syntax.offsets import Edit, with_newline
-from mrverify.edit.syntax.walker import parameters
+from mrverify.edit.syntax.traversal import parameters
 from mrverify.edit.workspace import Workspace
 
 _BRANCH = """\

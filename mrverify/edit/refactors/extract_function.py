@@ -20,7 +20,7 @@ from mrverify.edit.syntax.nodes import is_docstring
 from mrverify.edit.syntax.offsets import Edit, line_at, margin, with_newline
 from mrverify.edit.syntax.scopes import LexicalScope
 from mrverify.edit.syntax.source import SourceFile, is_receiver
-from mrverify.edit.syntax.walker import descendants
+from mrverify.edit.syntax.traversal import descendants
 from mrverify.edit.workspace import Workspace
 
 

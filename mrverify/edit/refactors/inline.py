@@ -26,7 +26,7 @@ from mrverify.edit.syntax.offsets import Edit, Span
 from mrverify.edit.syntax.precedence import fitted
 from mrverify.edit.syntax.scopes import LexicalScope
 from mrverify.edit.syntax.source import SourceFile
-from mrverify.edit.syntax.walker import children
+from mrverify.edit.syntax.traversal import children
 from mrverify.edit.workspace import Workspace
 
 _IMMUTABLE = (cst.Tuple, cst.Element, cst.UnaryOperation, cst.BinaryOperation)

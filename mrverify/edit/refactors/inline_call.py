@@ -24,7 +24,7 @@ from mrverify.edit.syntax.offsets import Edit, Span, line_at, margin, with_newli
 from mrverify.edit.syntax.precedence import as_value, fitted
 from mrverify.edit.syntax.scopes import LexicalScope
 from mrverify.edit.syntax.source import is_receiver
-from mrverify.edit.syntax.walker import parameters
+from mrverify.edit.syntax.traversal import parameters
 
 
 class InlinedCall:

@@ -13,7 +13,8 @@ from mrverify.edit.syntax.depth import room_to_recurse
 from mrverify.edit.syntax.nodes import Unparsable, dotted_name, parse
 from mrverify.edit.syntax.offsets import Edit, Span, line_number, newline_of, splice
 from mrverify.edit.syntax.scopes import AttributeUse, ImportSite, LexicalScope, Use
-from mrverify.edit.syntax.walker import Walker, children, descendants, parameters
+from mrverify.edit.syntax.traversal import children, descendants, parameters
+from mrverify.edit.syntax.walker import Walker
 
 
 class NotPython(Refused):

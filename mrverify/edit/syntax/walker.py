@@ -2,11 +2,8 @@
 
 from __future__ import annotations
 
-import dataclasses
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from functools import cache
-from types import UnionType
 from typing import Any
 
 import libcst as cst
@@ -22,37 +19,13 @@ from mrverify.edit.syntax.nodes import (
 )
 from mrverify.edit.syntax.offsets import Span
 from mrverify.edit.syntax.scopes import AttributeUse, ImportedName, ImportSite, LexicalScope, Role, Use
+from mrverify.edit.syntax.traversal import child_fields, parameters
 
-_PUNCTUATION = ("whitespace", "lines", "par", "bracket", "brace", "comma", "header", "footer", "semicolon", "operator")
 _PATCHERS = ("setattr", "delattr", "object", "patch", "spy")
 _GENERICS = (
     "Optional Union List Dict Set Tuple Type Callable Iterable Iterator Sequence Mapping list dict set tuple type"
 )
 _Expression = cst.BaseExpression | None
-
-
-@cache
-def _fields(kind: type[cst.CSTNode]) -> list[str]:
-    names = [field.name for field in dataclasses.fields(kind)]
-    return [name for name in names if not name.endswith(_PUNCTUATION) and not name.startswith(("whitespace", "_"))]
-
-
-def children(node: cst.CSTNode) -> Iterator[cst.CSTNode]:
-    """Yield the nodes directly below a node, without its whitespace and punctuation."""
-    for name in _fields(type(node)):
-        value = getattr(node, name)
-        yield from (
-            each for each in (value if isinstance(value, list | tuple) else [value]) if isinstance(each, cst.CSTNode)
-        )
-
-
-def descendants(node: cst.CSTNode, *, skip: type | UnionType | tuple[()] = ()) -> Iterator[cst.CSTNode]:
-    """Yield a node and all below it. A node of a kind in `skip` is yielded, and not entered."""
-    stack = [node]
-    while stack:
-        yield (each := stack.pop())
-        if not isinstance(each, skip):
-            stack += reversed(list(children(each)))
 
 
 class Walker:
@@ -105,7 +78,7 @@ class Walker:
             self._children(node)
 
     def _children(self, node: cst.CSTNode) -> None:
-        for name in _fields(type(node)):
+        for name in child_fields(type(node)):
             self._visit(getattr(node, name))
 
     def _use(self, node: cst.CSTNode, name: str, role: Role, span: Span | None = None, **facts: Any) -> Use:
@@ -402,9 +375,3 @@ class Walker:
 
 
 _METHODS = {name[3:]: method for name, method in vars(Walker).items() if name.startswith("on_")}
-
-
-def parameters(node: cst.FunctionDef | cst.Lambda) -> list[cst.Param]:
-    found = node.params
-    every = [*found.posonly_params, *found.params, found.star_arg, *found.kwonly_params, found.star_kwarg]
-    return [parameter for parameter in every if isinstance(parameter, cst.Param)]
