@@ -52,7 +52,7 @@ def trace(function):
                 log("unset")
     return LOG
 """
-IMPORTS = "import world\nfrom world import LATER, Box, Loud, Quiet, log, pause, risky, tick\n"
+IMPORTS = "import contextlib, world\nfrom world import LATER, Box, Loud, Quiet, log, pause, risky, tick\n"
 VARIABLES = "abcde"
 LEAVES = ["{v}"] * 8 + ["{n}", "{n}", "box.count", "box.size", "box.noisy", "tick(box)", "world.LEVEL", "box.table[0]"]
 EXPRESSIONS = [

@@ -115,6 +115,19 @@ def extract_statements(module, chance):
     block[at:end] = [*before, *code(f"{', '.join(results)} = {call}" if results else text)]
 
 
+def extract_manager(module, chance):
+    """Turn the statements around some others into a context manager."""
+    block, at, node = pick(module, chance, ast.Try | ast.With)
+    start, end = max(0, at - chance.randint(0, 1)), at + chance.randint(1, 2)
+    split = chance.randrange(len(node.body))
+    kept, body = node.body[split:], block[start:end]
+    result = "".join(names(block[start:at], chance, ast.Store)[:1])
+    node.body[split:] = code(f"yield {result}")
+    given = ", ".join(names(body, chance, ast.Load))
+    module.body += code(f"@contextlib.contextmanager\ndef helper({given}):\n    BODY", BODY=body)
+    block[start:end] = code(f"with helper({given}){' as ' * bool(result)}{result}:\n    BODY", BODY=kept)
+
+
 def extract_expression(module, chance):
     block, at, statement = pick(module, chance)
     value = chance.choice(values([statement]))
@@ -264,5 +277,5 @@ def slip(module, chance):
 REFACTORS = [
     *(extract_statements, extract_expression, extract_variable, extract_constant, invert, guard, move_the_rest),
     *(join_tests, single_exit, spell_out_choice, spell_out_loop, spell_out_lambda, rename_from_here),
-    *(spell_out_assignment, spell_out_result, join_guards, copy_into_branches),
+    *(extract_manager, spell_out_assignment, spell_out_result, join_guards, copy_into_branches),
 ]

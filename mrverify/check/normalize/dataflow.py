@@ -59,6 +59,7 @@ class Dataflow:
             var.is_bound = var.is_settled = not var.local.is_volatile
         first_of: dict[int, int] = {}
         late = {var for point in self.graph.points for var in point.captures}
+        assigned_later = self._after_captures(numbers)
         last_write = self._last_writes(numbers)
         for point, var in uses:
             found = reaching[point] & masks[var.local]
@@ -66,15 +67,31 @@ class Dataflow:
             self.unset += [var] * bool(found & unbound)
             var.is_settled &= var.is_bound and point not in last_write(var.local)
             var.is_bound &= var.is_settled or var not in late
+            if var in late:  # A closure also sees every assignment that may follow.
+                found |= assigned_later[var.local]
             if found not in first_of:
                 first_of[found] = webs.join(*_bits(found)) if found else -1
             index = first_of[found] if found else on_entry[var.local]
             webs.join(number_of.setdefault(var, index), index)
         split: dict[int, Local] = {}
         for var, index in number_of.items():
-            if not var.local.is_captured and not var.local.is_volatile:
-                var.local = split.get(root := webs.find(index)) or split.setdefault(root, replace(var.local))
+            if not var.local.is_volatile:
+                if (root := webs.find(index)) not in split:
+                    split[root] = replace(var.local, is_captured=False)
+                var.local = split[root]
+                var.local.is_captured |= var in late
         self.own = dict.fromkeys(var.local for var in number_of)
+
+    def _after_captures(self, numbers: dict[Point, int]) -> defaultdict[Local, int]:
+        """Return, for each variable, the assignments that may run after a closure has captured it."""
+        captures, found = defaultdict[Local, list[Point]](list), defaultdict[Local, int](int)
+        for point in self.graph.points:
+            for var in (each for each in point.captures if each.local in self.own):
+                captures[var.local].append(point)
+        for local, points in captures.items():
+            for point in _closure(points, lambda each: each.successors) & numbers.keys():
+                found[local] |= (point.write is not None and point.write.local is local) << numbers[point]
+        return found
 
     def _reaching(self, numbers: dict[Point, int], masks: dict[Local, int], on_entry: int) -> dict[Point, int]:
         reaching = dict.fromkeys(self.graph.points, 0)

@@ -8,7 +8,29 @@ from mrverify.check.normalize.evaluation import holds, is_literal
 from mrverify.check.normalize.flow import of_this_loop
 from mrverify.check.normalize.form import LOOPS, Form, blocks
 from mrverify.model.syntax import Function
-from mrverify.model.tree import Local, assigned, assigns, clone, occurrences, walk
+from mrverify.model.tree import Local, assigned, assigns, children, clone, occurrences, variables, walk
+
+
+def delay_initialisers(form: Form, function: Function) -> None:
+    """Move each `count = 0` or `found = []` down to the first statement of its block that mentions the variable."""
+    for block in (each for each in blocks(form.usage, function) if not each.is_guarded):
+        waiting: dict[Local, ast.stmt] = {}
+        done: list[ast.stmt] = []
+        for statement in block.statements:
+            mentioned = [var.local for var in variables(statement)]
+            if holds((ast.Break, ast.Continue), statement) or statement is block.statements[-1]:
+                mentioned += waiting
+            done += [waiting.pop(local) for local in mentioned if local in waiting]
+            local, value = assigned(statement) or (None, None)
+            is_empty = isinstance(value, ast.List | ast.Dict) and not children(value)
+            if local and not (local.is_captured or local.is_volatile) and (is_empty or is_literal(value)):
+                waiting[local] = statement
+            else:
+                done.append(statement)
+        done += waiting.values()
+        if moved := [one for one, other in zip(block.statements, done, strict=True) if one is not other]:
+            block.statements[:] = done
+            form.note("control-flow", "a variable that is set later", moved[0])
 
 
 def place_defaults(form: Form, function: Function) -> None:

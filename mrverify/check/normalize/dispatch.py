@@ -14,7 +14,7 @@ from mrverify.model.hierarchy import Class
 from mrverify.model.member_table import is_stub
 from mrverify.model.module import Module, Unit
 from mrverify.model.summary import Use
-from mrverify.model.syntax import Function, decorated_with, is_dunder, is_mangled, last_name, parameters, string
+from mrverify.model.syntax import Function, decorated_with, dotted, is_dunder, is_mangled, last_name, parameters, string
 from mrverify.model.tree import Opaque, Ref, origin, written
 
 _TAKE_THE_CLASS = ("__new__", "__init_subclass__", "__class_getitem__")
@@ -159,7 +159,8 @@ def _doubt_about_replacement(usage: Usage, holder: Class, unit: Unit, is_super: 
 def _may_wrap_members(holder: Class) -> bool:
     node = holder.node
     plain = ("dataclass", "final", "define", "frozen", "s", "total_ordering", "runtime_checkable", "remote")
-    if any(last_name(getattr(each, "func", each)) not in plain for each in node.decorator_list):
+    applied = (getattr(each, "func", each) for each in node.decorator_list)
+    if any(last_name(each) not in plain and "pytest.mark." not in dotted(each) for each in applied):
         return True
     if any(each.arg == "metaclass" and last_name(each.value) != "ABCMeta" for each in node.keywords):
         return True

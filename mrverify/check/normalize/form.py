@@ -35,6 +35,7 @@ class Site:
     use: Origin  # This is the name, and `call` is all that was replaced.
     call: Origin
     objection: str = ""
+    is_entered: bool = False  # It is a context manager, which a `with` statement enters.
     unset: Collection[str] = ()  # It may read these variables before it assigns them.
 
     @property

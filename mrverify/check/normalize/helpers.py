@@ -33,6 +33,7 @@ from mrverify.model.tree import (
 )
 
 _NEUTRAL_DECORATORS = {"builtins.staticmethod", "builtins.classmethod", "builtins.property", "typing.final"}
+_MANAGERS = {"contextlib.contextmanager", "contextlib.asynccontextmanager"}
 _COMPILERS = ("jit", "njit", "script", "script_method", "vectorize", "guvectorize", "kernel")
 
 
@@ -75,7 +76,12 @@ def call_of_unit(form: Form, node: ast.expr, call: ast.Call | None, found: Reach
         if isinstance(inner, Opaque) and found.through and unit.parent and inner.text == f"super in {unit.parent.name}":
             inner.text = found.through.text  # The rule `changed-lookup` shows that it gives what the other side's does.
     decorators = (each.reference.binding.name if isinstance(each, Ref) else "" for each in function.decorator_list)
-    if not _NEUTRAL_DECORATORS.issuperset(decorators):
+    unusual = set(decorators) - _NEUTRAL_DECORATORS
+    is_entered = (
+        isinstance(origin(node).unit.module.scopes.parent(origin(node).node), ast.withitem) if written(node) else False
+    )
+    site.is_entered = is_entered and len(unusual) == 1 and unusual <= _MANAGERS
+    if unusual and not site.is_entered:
         site.object_that("it is decorated")
     if reader := frame_reader(form.usage.side, unit):
         site.object_that(f"{reader} may look at the function that it runs in")
@@ -133,7 +139,10 @@ def prepared(
         return None
     call = Call(node, function, bound, site)
     is_async = isinstance(function, ast.AsyncFunctionDef)
-    if isinstance(node, ast.Await) != is_async or isinstance(node, ast.YieldFrom) != call.is_generator:
+    if site.is_entered:
+        if ends_iteration(site.definition):
+            site.object_that("a StopIteration that leaves it becomes a RuntimeError")
+    elif isinstance(node, ast.Await) != is_async or isinstance(node, ast.YieldFrom) != call.is_generator:
         if not isinstance(node, ast.Call):
             return None
         site.object_that("it is not awaited here" if is_async else "it is a generator, and nothing yields from it here")

@@ -6,6 +6,7 @@ import ast
 from collections.abc import Callable
 from itertools import groupby
 
+from mrverify.check.normalize.contexts import wrap
 from mrverify.check.normalize.dataflow import Dataflow
 from mrverify.check.normalize.evaluation import holds, is_literal, surely_evaluated
 from mrverify.check.normalize.flow import leaves
@@ -131,7 +132,12 @@ def _inline_expressions(form: Form, function: Function, find: Finder, any_body: 
 def _as_expression(form: Form, call: Call, any_body: bool) -> ast.expr | None:
     """Return one expression that does what a call does, if the function's variables can all be done without."""
     body = call.function.body
-    if call.is_generator or holds(ast.NamedExpr, call.node, *body) or not (any_body or _is_one_return(body)):
+    if (
+        call.is_generator
+        or call.site.is_entered
+        or holds(ast.NamedExpr, call.node, *body)
+        or not (any_body or _is_one_return(body))
+    ):
         return None
     if isinstance(call.node, ast.Await) and not holds(ast.Await, *body):
         return None  # A generator expression would stop being asynchronous.
@@ -205,6 +211,13 @@ def _spliced(
 ) -> tuple[list[ast.stmt], list[ast.stmt]] | None:
     """Make the function's body deliver its result, and return the statements that go before it and after it."""
     body = call.function.body
+    if call.site.is_entered:
+        is_own = isinstance(statement, ast.With | ast.AsyncWith) and statement.items[0].context_expr is call.node
+        return (
+            ([], [])
+            if isinstance(statement, ast.With | ast.AsyncWith) and is_own and wrap(form.usage, call.function, statement)
+            else None
+        )
     is_whole = getattr(statement, "value", None) is call.node
     if is_whole and isinstance(statement, ast.Return):
         return [], [] if leaves(form.usage, body) else [placed(ast.Return(None), statement)]

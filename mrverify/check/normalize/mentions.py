@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache
 
 from mrverify.check.side import Side
@@ -28,6 +28,9 @@ class Mentions:
         """Return the mentions in one module, or all of them for None."""
         return Mentions(self.side, module) if module else self
 
+    def _mentioning(self, name: str, use: Use) -> Iterable[Module]:
+        return [self._only] if self._only else self.index.modules(name, use)
+
     def _modules(self, name: str, pattern: str) -> Iterator[Module]:
         """Yield the modules whose text matches a pattern, in which `NAME` stands for a name. That spares parsing."""
         program, search = self.index.program, re.compile(pattern.replace("NAME", re.escape(name))).search
@@ -37,7 +40,7 @@ class Mentions:
 
     def _stores(self, name: str) -> Iterator[Mention]:
         """Yield the places that assign or delete an attribute of this name, on any object."""
-        for module in self.index.modules(name, Use.ATTRIBUTE_STORE | Use.STRING):
+        for module in self._mentioning(name, Use.ATTRIBUTE_STORE | Use.STRING):
             yield from ((module, node) for node in module.scopes.attributes(name) if not isinstance(node.ctx, ast.Load))
             for node in module.scopes.strings(name):
                 if node.value == name and (found := reflection.accessed_by(module.scopes, node)) and found.writes:
@@ -55,7 +58,7 @@ class Mentions:
     def _strings(self, name: str) -> Iterator[Mention]:
         """Yield the strings that are this name, or a dotted path that ends in it."""
         pattern = re.compile(rf"(?:[\w.]*[.:])?{re.escape(name)}")
-        for module in self.index.modules(name, Use.STRING_WORD):
+        for module in self._mentioning(name, Use.STRING_WORD):
             for node in module.scopes.strings(name):
                 if pattern.fullmatch(string(node) or "") and not is_prose(module.scopes.parent(node) or node):
                     yield module, node

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from mrverify.check.normalize.closures import Closures
 from mrverify.check.normalize.constants import inline_constants
 from mrverify.check.normalize.dataflow import Dataflow
-from mrverify.check.normalize.defaults import place_defaults
+from mrverify.check.normalize.defaults import delay_initialisers, place_defaults
 from mrverify.check.normalize.dispatch import reached
 from mrverify.check.normalize.flow import normalize_flow
 from mrverify.check.normalize.folding import fold_branches, fold_expressions
@@ -104,6 +104,6 @@ def _straighten(form: Form, plan: Plan) -> None:
     for function in functions(form.tree):
         if form.changes == changes:
             lower(form, function, plan.lowered)
-        for step in (place_defaults, normalize_flow) if plan.flow else ():
+        for step in (place_defaults, normalize_flow, delay_initialisers) if plan.flow else ():
             if form.changes == changes:
                 step(form, function)

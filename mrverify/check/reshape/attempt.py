@@ -13,6 +13,7 @@ from mrverify.check.compare.correspondence import Correspondence
 from mrverify.check.compare.tokens import Comparison
 from mrverify.check.normalize.closures import closure_variable
 from mrverify.check.normalize.constructors import hoist_stores, inherited_stores
+from mrverify.check.normalize.evaluation import is_literal
 from mrverify.check.normalize.form import Form
 from mrverify.check.normalize.resolve import TreeBuilder
 from mrverify.check.normalize.rewrite import Plan, rewrite
@@ -23,7 +24,7 @@ from mrverify.check.reshape.outcome import Outcome, compare_forms
 from mrverify.model.module import Unit
 from mrverify.model.syntax import Function
 from mrverify.model.tokens import Replacements, Token
-from mrverify.model.tree import assigned, function_around, variables, walk
+from mrverify.model.tree import assigned, function_around, origin, variables, walk
 
 Key = TypeVar("Key")
 MOST_NOVEL_WORDS = 4  # Past this, a pair was edited too much for its control flow to be worth lining up.
@@ -76,7 +77,9 @@ class Attempt:
             return _progress(old, new) != progress
 
         def with_variables() -> Plan:
-            return replace(plan, variables=plan.variables | _unshared(old, new, _variable))
+            return replace(
+                plan, variables=plan.variables | _unshared(old, new, _variable) | _literals_in_helpers(old, new)
+            )
 
         old.released, new.released = _deleted(new, old), _deleted(old, new)
         for form in (old, new):
@@ -143,6 +146,12 @@ def _kind(node: ast.AST) -> type | None:
 def _variable(node: ast.AST) -> str:
     found = assigned(node)
     return found[0].name if found and not found[0].is_passed else ""
+
+
+def _literals_in_helpers(*forms: Form) -> set[str]:
+    """Return the variables to which an inlined function gives a literal, as they often move along with its code."""
+    found = (assigned(node) for form in forms for node in walk(*form.tree.body) if origin(node).via)
+    return {each[0].name for each in found if each and is_literal(each[1])}
 
 
 def _closure(node: ast.AST) -> str:
