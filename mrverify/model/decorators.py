@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+from collections import abc
 from collections.abc import Iterable, Iterator
 from typing import Literal
 
@@ -58,7 +59,7 @@ def _of_base(classes: Classes, base: Binding) -> frozenset[Trait]:
     units = classes.program.units(base._replace(name=base.name.partition(".")[0]))
     values = (getattr(unit.node, "value", None) for unit in units)
     makers = [last_name(value.func) for value in values if isinstance(value, ast.Call)]
-    makers += [base.short_name] * (base.kind in ("missing", "opaque"))
+    makers += [base.short_name] * (base.kind in ("missing", "opaque") and not hasattr(abc, base.short_name))
     return _ALL - {"doc", "signature"} if any(each not in _FACTORIES for each in makers) else frozenset()
 
 

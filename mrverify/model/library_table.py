@@ -25,6 +25,7 @@ Fact = Literal[
     "signature",  # It reads the parameters or the annotations.
     "registers",  # It keeps the definition somewhere. A base class is taken to do so only if it has this fact.
     "configures",  # A call changes what libraries read as they load, even where its result is kept.
+    "loaded",  # Importing the package above this module loads it.
     "acts",  # Importing this module changes something outside it.
 ]
 
@@ -71,6 +72,7 @@ ROWS: tuple[tuple[tuple[Fact, ...], str], ...] = (
         *.isdisjoint *.fromkeys *.maketrans *.translate *.match *.fullmatch *.search *.findall *.group *.groups
         *.joinpath *.with_name *.with_suffix *.as_posix *.relative_to *.total_seconds *.hexdigest *.bit_length
         *.finditer *.span *.groupdict *.rfind *.center *.expandtabs *.isspace *.isalnum *.swapcase *.format_map *.hex
+        copy.copy *.copy
         *.with_stem *.is_absolute *.timestamp *.digest *.most_common *.astype *.reshape *.tolist
         *.to_bytes *._replace *._asdict *.isoformat *.strftime *.getChild
         """,
@@ -78,9 +80,9 @@ ROWS: tuple[tuple[tuple[Fact, ...], str], ...] = (
     (
         ("inert", "shares"),
         """
-        builtins.getattr builtins.vars builtins.super builtins.type typing.cast copy.copy dataclasses.replace
+        builtins.getattr builtins.vars builtins.super builtins.type typing.cast dataclasses.replace
         types.MappingProxyType collections.ChainMap operator.getitem inspect.unwrap
-        *.get *.copy *.keys *.values *.items
+        *.get *.keys *.values *.items
         """,
     ),
     (("inert", "shares", "calls"), "builtins.sorted builtins.min builtins.max functools.reduce re.sub re.subn *.sub"),
@@ -256,6 +258,14 @@ ROWS: tuple[tuple[tuple[Fact, ...], str], ...] = (
         dotenv.* environ.Env.read_env matplotlib.use gevent.monkey.* eventlet.monkey_patch nest_asyncio.apply
         django.setup django.conf.settings.configure django.core.wsgi.get_wsgi_application gi.require_version
         django.core.asgi.get_asgi_application pyximport.install pytest.importorskip rootutils.setup_root
+        """,
+    ),
+    (
+        ("loaded",),
+        """
+        os.path torch.nn torch.nn.functional torch.nn.init torch.nn.utils torch.optim torch.cuda torch.autograd
+        torch.distributed torch.utils.data torch.linalg torch.jit numpy.linalg numpy.random numpy.fft jax.numpy jax.lax
+        jax.random requests.exceptions requests.adapters requests.auth requests.utils click.exceptions
         """,
     ),
     (

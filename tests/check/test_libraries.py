@@ -83,6 +83,10 @@ DECIDED = {
     "django.db.*": (moved("class Dot(models.Model):\n    x = 1\n"), "review"),
     "pydantic.BaseModel": (respelled("class Dot(pydantic.BaseModel):\n    'A dot.'", "A dot", "One dot"), "review"),
     "dotenv.*": (imports("near", "other"), "review"),
+    "os.path": (
+        ({"a.py": "import torch.nn\nA = torch.nn.X\n"}, {"a.py": "import torch\nA = torch.nn.X\n"}),
+        "mechanical",
+    ),
     "antigravity": (imports("readline", "other"), "review"),
 }
 FIRST_NAMES = [names.split()[0] for _, names in ROWS]

@@ -8,7 +8,7 @@ import re
 from mrverify.check.side import Side
 from mrverify.model.bindings import Binding
 from mrverify.model.module import Unit
-from mrverify.model.syntax import dotted, is_constant, is_dunder, is_filler, last_name
+from mrverify.model.syntax import dotted, is_constant, is_dunder, is_filler, last_name, string
 from mrverify.model.words import walk_near
 
 _LOGGER_FACTORIES = ("getLogger", "get_logger", "init_logger")
@@ -65,7 +65,15 @@ def _is_copyable(unit: Unit) -> bool:
     call = _call(unit)
     is_type_variable = call is not None and last_name(call.func) in ("TypeVar", "ParamSpec")
     is_alone = all(len(unit.module.binders[name]) == 1 and name not in unit.module.rebound for name in unit.top.names)
-    return (is_logger(unit) or is_type_variable or is_optional_import(unit) or _is_module_mark(unit)) and is_alone
+    is_shared_logger = (
+        call is not None
+        and dotted(call.func) == "logging.getLogger"
+        and all(map(string, call.args))
+        and not call.keywords
+    )
+    return (
+        is_logger(unit) or is_shared_logger or is_type_variable or is_optional_import(unit) or _is_module_mark(unit)
+    ) and is_alone
 
 
 def may_be_copy(unit: Unit) -> bool:

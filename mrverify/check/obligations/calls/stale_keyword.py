@@ -30,7 +30,12 @@ _ONLY_LOOK = {"isinstance", "issubclass", "raises", "map", "filter", "partial", 
 def find(context: Context) -> Iterator[Finding]:
     for pair, variables in context.verified.variables.items():
         for (scope, old), (new_scope, new) in variables.items():
-            if scope and new_scope and context.names.parameters.get(scope.node, {}).get(old) == new:
+            if (
+                scope
+                and new_scope
+                and old not in ("self", "cls")
+                and context.names.parameters.get(scope.node, {}).get(old) == new
+            ):
                 if isinstance(new_scope.node, Function | ast.Lambda) and _by_keyword(new_scope.node, new):
                     yield from _callers(context, pair, new_scope.node, old, new)
     for pair in context.change.pairs:
@@ -183,7 +188,9 @@ def _unseen_callers(context: Context, unit: Unit, old: str) -> str:
         if any(each.attribute == named.name != each.name for each in module.imports.values()):
             return f"{module.path} gives it another name"
         for node in (*module.scopes.names(named.name), *module.scopes.attributes(named.name)):
-            if _is_handed_on(module, node):
+            # A library that is handed it may read its signature. Any other caller has to spell the old name somewhere.
+            is_argument = any(isinstance(each, ast.Call) for each in module.scopes.ancestors(node))
+            if _is_handed_on(module, node) and (is_argument or context.search.files(old, old.replace("_", "-"))):
                 callee = classes.callee(module, node)
                 if isinstance(callee, Callee | Class) and callee.node is named.node:
                     return f"{module.path}:{node.lineno} hands it on"

@@ -50,7 +50,9 @@ def _library(context: Context, old: Reference, new: Reference) -> str:
     needed = max((each for each in had if name.startswith(f"{each}.")), key=len, default="")
     assert new.via
     have = _imported(context.target, new, new.via) | {f"{new.via.module}.{new.via.attribute}"}
-    is_loaded = needed == "os.path" or any(f"{each}.".startswith(f"{needed}.") for each in have)
+    is_loaded = "loaded" in context.target.classes.libraries.facts(needed) or any(
+        f"{each}.".startswith(f"{needed}.") for each in have
+    )
     return "" if is_loaded or "." not in needed else needed
 
 

@@ -36,8 +36,11 @@ def find(context: Context) -> Iterator[Finding]:
         here = At(lost.new_class.module.path, line_of(node))
         family = context.members.relatives(lost.new_class, lost.name, lost.new_name)
         yield from _in_the_family(context, lost, family, renamed, here)
-        yield from _already_asked_for(context, lost, family, renamed, here)
-        yield from _in_libraries(context, lost, family, here)
+        doubts = [
+            *_already_asked_for(context, lost, family, renamed, here),
+            *_in_libraries(context, lost, family, here),
+        ]
+        yield from {each.at: each for each in reversed(doubts)}.values()
 
 
 def _in_local_classes(context: Context) -> Iterator[Finding]:

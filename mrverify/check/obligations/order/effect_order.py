@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterator
 
 from mrverify.check.obligations.context import Context
-from mrverify.check.obligations.finding import Finding
+from mrverify.check.obligations.finding import Finding, Located
 from mrverify.check.obligations.swaps import swaps
 from mrverify.check.obligations.traces import Entry, Trace, traces
 from mrverify.model.loading import Event
@@ -13,8 +13,11 @@ from mrverify.model.loading import Event
 
 def find(context: Context) -> Iterator[Finding]:
     reported: set[frozenset[Hashable]] = set()
-    for entry in (*traces(context).entries, *_class_bodies(context)):
-        yield from swaps(context, entry, reported)
+    entries = (*traces(context).entries, *_class_bodies(context))
+    by_place: dict[Located, Finding] = {}  # One import that moved may swap many statements, and has one mend.
+    for finding in (each for entry in entries for each in swaps(context, entry, reported)):
+        by_place.setdefault(finding.at, finding)
+    yield from by_place.values()
 
 
 def _class_bodies(context: Context) -> Iterator[Entry]:
