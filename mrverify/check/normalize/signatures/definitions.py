@@ -49,6 +49,10 @@ def _is_sound_on(sides: tuple[Side, Side], signature: Signature, side: int) -> b
             return False
         if not is_harmless(sides[side].classes, routine.module, parameter.annotation):
             return False
+    if not all(
+        is_harmless(sides[side].classes, routine.module, each) for each in _receiver_annotations(signature, side)
+    ):
+        return False
     fixed = ((listed[name], value) for name, value in signature.constants[side].items())
     if any(has_default(parameter) and not same_constant(parameter.default, value) for parameter, value in fixed):
         return False
@@ -109,12 +113,22 @@ def rewrite_definition(signature: Signature, side: int) -> Rewrites:
     found: Rewrites = {node.args: [common]}
     if signature.is_converted:
         found |= {each: () for each in node.decorator_list if last_name(each) in ("staticmethod", "classmethod")}
+        found |= dict.fromkeys(_receiver_annotations(signature, side), ())
     for name, value in signature.constants[side].items():
         found |= {use: [_copy_at(value, use)] for use in uses_of(routine, name)}
     scope = other.module.scopes.inner[other.node]
     for read, name in _attribute_reads(signature, side):
         found[read] = [Token("local", name, read.lineno, (scope, name))]
     return found
+
+
+def _receiver_annotations(signature: Signature, side: int) -> Iterator[ast.expr]:
+    """Yield the annotation of each parameter that is `self` on the other side, where a class needs none."""
+    routine, other = signature.routines[side], signature.routines[1 - side]
+    names = [each[side].name for each in signature.counterparts() if each[1 - side].name == other.receiver]
+    theirs = parameters(other.node.args)[:1]
+    if signature.is_converted and theirs and theirs[0].annotation is None:
+        yield from (each.annotation for each in parameters(routine.node.args) if each.arg in names and each.annotation)
 
 
 def _copy_at(constant: ast.expr, use: ast.AST) -> ast.expr:

@@ -17,7 +17,16 @@ from mrverify.model.hierarchy import Class
 from mrverify.model.member_table import is_declaration
 from mrverify.model.module import Unit
 from mrverify.model.stdlib import is_ordinary_class
-from mrverify.model.syntax import Function, decorated_with, dotted, is_dunder, is_mangled, last_name, run_at_once
+from mrverify.model.syntax import (
+    Function,
+    decorated_with,
+    dotted,
+    is_constant,
+    is_dunder,
+    is_mangled,
+    last_name,
+    run_at_once,
+)
 
 # As decorators of a class, these find its ordinary methods by lookup, or not at all.
 _BLIND_TO_METHODS = ("dataclass", "define", "frozen", "s", "attrs", "mutable", "total_ordering", "remote", "unique")
@@ -116,7 +125,7 @@ def _why_bound(side: Side, unit: Unit) -> str:
     effect = side.inertness.of(unit)
     if site := next(iter(effect.writes.values()), effect.unknown):
         return f"{site} runs with that body and is not known to be inert"
-    if effect.reads or any(map(side.inertness.mutability.may_be_assigned, effect.copies)):
+    if (effect.reads and not _only_names(unit)) or any(map(side.inertness.mutability.may_be_assigned, effect.copies)):
         return f"{unit.name} reads something that can change as that body runs"
     if found := traits(side.classes, unit.module, unit.node) if unit.kind == "method" else None:
         return f"{next(iter(found.values()))} may depend on the class"
@@ -126,6 +135,16 @@ def _why_bound(side: Side, unit: Unit) -> str:
         if kind and side.classes.has(kind, "__set_name__"):
             return f"{kind.node.name}.__set_name__ is told the class"
     return ""
+
+
+def _only_names(unit: Unit) -> bool:
+    """Return whether a member's value or defaults are constants and plain names, which say nothing of any state."""
+    node = unit.node
+    if isinstance(node, Function):
+        values = [*node.args.defaults, *node.args.kw_defaults, *node.decorator_list]
+    else:
+        values = [getattr(node, "value", node)]
+    return all(each is None or is_constant(each) or isinstance(each, ast.Name) for each in values)
 
 
 def _why_unlike(context: Context, old: Class, new: Class) -> str:
