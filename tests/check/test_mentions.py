@@ -130,3 +130,11 @@ def test_the_renamed_members_of_one_enum_are_one_cause(compare):
 def test_a_parameter_may_be_renamed_with_its_parametrize_mark(compare):
     code = "import pytest\n@pytest.mark.parametrize('size', [1])\ndef test_it(size):\n    assert size\n"
     assert not compare({"test_it.py": code}, {"test_it.py": code.replace("size", "width")}).hazards
+
+
+def test_a_test_that_is_renamed_and_rewritten_is_neither_lost_nor_gained(compare):
+    code = "def test_{}():\n    rows = [3, 1, 2]\n    rows.sort()\n    first = rows[0]\n    assert first == 1\n{}"
+    more = "    for row in rows:\n        assert row in range(len(rows) + 1), str(row).upper()\n"
+    result = compare({"test_it.py": code.format("sort", "")}, {"test_it.py": code.format("order", more)})
+    assert result.residue
+    assert not result.hazards

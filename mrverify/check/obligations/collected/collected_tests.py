@@ -55,7 +55,10 @@ def _runs(context: Context) -> dict[Unit, tuple[list[Item], list[Item]]]:
 
 
 def _in_target(context: Context, unit: Unit) -> Unit | None:
-    return unit if context.change.is_untouched(unit.path) else context.names.partner.get(unit)
+    if context.change.is_untouched(unit.path):
+        return unit
+    partner = context.names.partner.get(unit)
+    return partner if partner and _was_there(context, partner) else None
 
 
 def _was_there(context: Context, unit: Unit) -> bool:
