@@ -74,14 +74,19 @@ def _helper_step(uses: list[_Use], is_extraction: bool) -> Step:
     outcomes = list(dict.fromkeys(use.outcome for use in uses))
     is_exact = all(each.is_exact for each in outcomes)
     if is_extraction:
-        return steps.Extract(site.name, f"{places} became {name}{there}{_but(outcomes)}", blocks, helper, is_exact)
-    return steps.Inline(site.name, f"{name}{there} was inlined as {places}{_but(outcomes)}", helper, blocks, is_exact)
+        return steps.Extract(
+            site.name, f"{places} became {name}{there}{_but(outcomes, site)}", blocks, helper, is_exact
+        )
+    return steps.Inline(
+        site.name, f"{name}{there} was inlined as {places}{_but(outcomes, site)}", helper, blocks, is_exact
+    )
 
 
-def _but(outcomes: list[Outcome]) -> str:
-    reasons = (each.reason for outcome in outcomes for each in outcome.mismatches)
+def _but(outcomes: list[Outcome], site: Site | None = None) -> str:
+    """Return the end of a summary: a slip that concerns this helper, or else how much of its callers differs."""
+    reasons = (each.reason for outcome in outcomes for each in outcome.mismatches if site and site.name in each.reason)
     if reason := next(filter(None, reasons), ""):
-        return f", but {reason}"
+        return f", but {site.objection if site and site.objection else reason}"
     size = sum(each.size for each in outcomes)
     return f", the same but for {size} line{'s' * (size != 1)}" if size else ""
 

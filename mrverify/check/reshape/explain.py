@@ -36,16 +36,27 @@ def _assigns(site: Site, name: str) -> bool:
 
 def _variables(outcome: Outcome) -> Iterator[tuple[Place, str, set[Place]]]:
     sites = outcome.sites[1]
+    for new, name in _strayed(outcome):
+        inside, is_set = _site_of(new, sites), isinstance(getattr(source(new).node, "ctx", None), ast.Store)
+        lacking = (
+            inside if inside and new.kind == "reference" else next((each for each in sites if name in each.unset), None)
+        )
+        if lacking:
+            yield _place(new), f"`{name}` is not passed to {lacking.name}", set()
+        elif (is_set or not inside) and not (new.kind == "local" and new.local.copies):
+            for site in (each for each in sites if _assigns(each, name)):
+                yield _place(new), f"`{name}` is read afterwards, and {site.name} does not return it", set()
+
+
+def _strayed(outcome: Outcome) -> Iterator[tuple[Token, str]]:
+    """Yield the names of the target that are spelled as a variable of the base was, and are something else."""
     for old, new in outcome.unlike:
-        if old.kind == "local" and new.kind in ("local", "reference"):
-            name = old.local.name
-            if name == (new.local.name if new.kind == "local" else new.reference.spelling):
-                inside, is_set = _site_of(new, sites), isinstance(getattr(source(new).node, "ctx", None), ast.Store)
-                if inside and (new.kind == "reference" or name in inside.unset):
-                    yield _place(new), f"`{name}` is not passed to {inside.name}", set()
-                elif (is_set or not inside) and not (new.kind == "local" and new.local.copies):
-                    for site in (each for each in sites if _assigns(each, name)):
-                        yield _place(new), f"`{name}` is read afterwards, and {site.name} does not return it", set()
+        if old.kind == new.kind == "local" and old.local.name == new.local.name:
+            yield new, new.local.name
+    for difference in outcome.body.differences:
+        lost = {each.local.name for each in difference.removed if each.kind == "local"}
+        added = (each for each in difference.added if each.kind == "reference")
+        yield from ((each, each.reference.spelling) for each in added if each.reference.spelling in lost)
 
 
 def _early_arguments(outcome: Outcome) -> Iterator[tuple[Place, str, set[Place]]]:
