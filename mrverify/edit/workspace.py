@@ -6,7 +6,7 @@ import codecs
 import os
 import re
 from collections.abc import Collection, Iterable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from fnmatch import fnmatchcase
 from functools import cached_property
 from pathlib import Path, PurePosixPath
@@ -18,7 +18,7 @@ from mrverify.edit.style import Style
 from mrverify.edit.syntax import notebook
 from mrverify.edit.syntax.encoding import decoded, encoded, encoding_of
 from mrverify.edit.syntax.offsets import Edit, any_word, splice
-from mrverify.edit.syntax.source import NotPython, SourceFile, read_source
+from mrverify.edit.syntax.source import NotPython, SourceFile, read_skimmed, read_source
 from mrverify.model.layout import Layout
 from mrverify.text import is_binary
 
@@ -45,7 +45,8 @@ class Workspace:
         self._origins: dict[str, str] = {}  # for a file that moves, its path on disk
         self._bytes: dict[str, bytes] = {}
         self._texts: dict[str, str] = {}
-        self._sources: dict[tuple[str, str], SourceFile] = {}
+        self._sources: dict[tuple[str, str, str], SourceFile] = {}
+        self._only = ""
 
     def anew(self, guarded: Collection[tuple[str, str]]) -> Workspace:
         """Return a workspace for another attempt, which parses nothing again."""
@@ -161,10 +162,19 @@ class Workspace:
             return True
         return "." not in basename(path) and self._is_prose(path) and bool(_SHEBANG.match(self.read(path)))
 
+    @contextmanager
+    def reading_only(self, pattern: str) -> Iterator[None]:
+        """Leave out of each source the functions that lack a pattern. The empty one leaves out nothing."""
+        before, self._only = self._only, pattern
+        try:
+            yield
+        finally:
+            self._only = before
+
     def source(self, path: str) -> SourceFile:
-        key = path, self.read(path)
+        key = path, self.read(path), self._only
         if key not in self._sources:
-            self._sources[key] = read_source(*key)
+            self._sources[key] = read_skimmed(*key) if self._only else read_source(*key[:2])
         return self._sources[key]
 
     @property

@@ -26,6 +26,11 @@ IMPORTERS = [
         "import pkg.new\npkg.new.f, pkg.y\n",
         "import lib2.sub.new\nimport pkg\nlib2.sub.new.f, pkg.y\n",
     ),
+    (
+        "import pkg as p\np.old.f\ndef g():\n    return p.y\n",
+        "import pkg as p\np.new.f\ndef g():\n    return p.y\n",
+        "import lib2.sub.new\nimport pkg as p\nlib2.sub.new.f\ndef g():\n    return p.y\n",
+    ),
     ("import pkg\npkg.old.f\n", "import pkg\npkg.new.f\n", "import lib2.sub.new\nlib2.sub.new.f\n"),
     (
         "run('pkg.old.f', 'pkg/old.py', 'old', 'x/pkg/old.py', 'pkg.old.yaml')\n",

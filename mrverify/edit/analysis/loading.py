@@ -13,16 +13,14 @@ from posixpath import dirname
 
 from mrverify.edit.analysis.effects import Effect, chain, eager_children, effect_of, registries_in
 from mrverify.edit.analysis.resolver import module_of
-from mrverify.edit.syntax.depth import too_deep
 from mrverify.edit.syntax.offsets import line_number
 from mrverify.edit.syntax.scopes import ImportedName
+from mrverify.edit.syntax.skim import statements
 from mrverify.edit.syntax.source import NotPython, read_source
 from mrverify.edit.workspace import Workspace
-from mrverify.model.syntax import parse
 
 # A line, and an import, an effect, a name that is bound, or a dotted name that is read.
 _Event = tuple[int, ImportedName | Effect | str]
-_LONG = 50_000  # characters; a shorter text cannot exhaust the stack of Python's own parser
 
 
 @dataclass(frozen=True)
@@ -94,14 +92,6 @@ class ImportRun:
         elif module in self._stack and name not in self._bound[module] and not name.startswith("__"):
             self.early_reads.append(EarlyRead(name, line, tuple(self._stack[self._stack.index(module) :])))
         return submodule
-
-
-def statements(text: str) -> list[ast.stmt] | None:
-    """Return a module's statements, or None if this interpreter cannot parse them."""
-    try:
-        return None if len(text) > _LONG and too_deep(text) else list(getattr(parse(text), "body", ()))
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
-        return None
 
 
 @lru_cache(maxsize=8192)

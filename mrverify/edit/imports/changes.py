@@ -46,4 +46,5 @@ class Changes:
             workspace.stage(path, text)
         for path, suspects in sorted(self.suspects.items()):
             if basename(path) != "__init__.py":  # there an unused import is the package's own name for it
-                drop_unused(workspace, path, suspects)
+                with workspace.reading_only(""):
+                    drop_unused(workspace, path, suspects)

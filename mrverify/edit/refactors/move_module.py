@@ -44,7 +44,9 @@ def move_module(workspace: Workspace, old: str, new: str) -> None:
     inits = missing_packages(workspace, new if old in moves else f"{new}/__init__.py", like=old)
     paths = [*(moves.get(path, path) for path in workspace.paths), *inits]
     after = Layout(paths, workspace.style.source_roots)
-    _Relocation(workspace, after, old, new, moves).run()
+    words = {*re.findall(r"\w+", f"{stem_of(old)} {stem_of(new)}"), "__file__", "__all__"}
+    with workspace.reading_only(rf"{any_word(words)}|\bimport[\s(*\\]"):
+        _Relocation(workspace, after, old, new, moves).run()
     for path, target in moves.items():
         workspace.relocate(path, target)
     for init in inits:

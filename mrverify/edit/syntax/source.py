@@ -13,6 +13,7 @@ from mrverify.edit.syntax.depth import room_to_recurse
 from mrverify.edit.syntax.nodes import Unparsable, dotted_name, parse
 from mrverify.edit.syntax.offsets import Edit, Span, line_number, newline_of, splice
 from mrverify.edit.syntax.scopes import AttributeUse, ImportSite, LexicalScope, Use
+from mrverify.edit.syntax.skim import skimmed
 from mrverify.edit.syntax.traversal import children, descendants, parameters
 from mrverify.edit.syntax.walker import Walker
 
@@ -22,13 +23,14 @@ class NotPython(Refused):
 
 
 class SourceFile(Walker):
-    def __init__(self, path: str, text: str) -> None:
+    def __init__(self, path: str, text: str, only: str = "") -> None:
+        """With the pattern `only`, the tree and its index lack the functions in which that is not found."""
         self.path, self.newline = path, newline_of(text)
         self._unterminated = bool(text) and not text.endswith("\n")
         self.text = text + self.newline if self._unterminated else text
         try:
             with room_to_recurse():
-                super().__init__(path, parse(self.text or "\n"))
+                super().__init__(path, parse((skimmed(self.text, only) if only else self.text) or "\n"))
         except Unparsable as error:
             raise NotPython(f"{path}:{error.line}: cannot be parsed ({error}); mend it, or use `edit`") from None
         except RecursionError:
@@ -156,6 +158,7 @@ class SourceFile(Walker):
 
 
 read_source = lru_cache(maxsize=64)(SourceFile)
+read_skimmed = lru_cache(maxsize=1024)(SourceFile)  # These trees are small.
 
 
 def is_receiver(scope: LexicalScope, name: str) -> bool:
