@@ -20,7 +20,7 @@ class Pairing:
 
     def __call__(self, base: Snapshot, target: Snapshot) -> Change:
         if not self._last or (self._last.base.snapshot, self._last.target.snapshot) != (base, target):
-            self._last = Change(base, target, self.settings, self._modules)
+            self._last = Change(base, target, self.settings, self._modules, skims=True)
         return self._last
 
 

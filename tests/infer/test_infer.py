@@ -5,6 +5,7 @@ import ast
 import pytest
 
 from mrverify.check import check
+from mrverify.infer.script.large_moves import LARGE
 from mrverify.infer.script.transform import infer
 from mrverify.replay import Options, Pins, Script
 from mrverify.replay.engine import transformed
@@ -128,6 +129,15 @@ def test_an_edit_of_a_long_line_quotes_only_its_surroundings(history):
     base = history.commit({"notes.md": f"{words}\n"})
     (call,) = calls(inferred(history, base, change(history, "edit('notes.md', 'word20', 'other')")))
     assert "word19 other word21" in call and "word10" not in call and "word30" not in call
+
+
+@pytest.mark.parametrize("step", ["move_module('shop', 'store')", "move_module('shop/orders.py', 'shop/sales.py')"])
+def test_a_large_move_is_made_first_and_an_edit_in_it_is_still_shown(history, step):
+    base = history.commit(SHOP | {"app.py": "from shop.orders import total\n" + f"# {'x' * 999}\n" * (LARGE // 1000)})
+    path = "store/orders.py" if "store" in step else "shop/sales.py"
+    text = inferred(history, base, change(history, f"{step}; edit({path!r}, '0.2', '0.3')"))
+    assert calls(text) == [step, f"edit({path!r}, 'TAX = 0.2\\n', 'TAX = 0.3\\n')"]
+    assert "0.3" in text.partition(f"{LOGIC}: from the moved modules")[2]
 
 
 def test_a_folder_moves_as_one_when_the_folder_around_it_cannot(history):

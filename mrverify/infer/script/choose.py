@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from mrverify.infer.pairing import Pairing
@@ -31,12 +31,14 @@ class CallChooser:
         calls: list[ScriptCall] = []
         for stage in stages:
             for _ in range(_MOST_PASSES):
-                proposals = list(stage(self._pair(self._bench.tree, self._bench.goal)))
-                taken = [call for proposal in proposals for call in self._take(proposal)]
+                taken = self.take_each(stage(self._pair(self._bench.tree, self._bench.goal)))
                 calls += taken
                 if not taken:
                     break
         return calls
+
+    def take_each(self, proposals: Iterable[Proposal]) -> list[ScriptCall]:
+        return [call for proposal in list(proposals) for call in self._take(proposal)]
 
     def _take(self, proposal: Proposal) -> list[ScriptCall]:
         bench = self._bench

@@ -7,11 +7,12 @@ from dataclasses import dataclass
 
 from mrverify.check.match.files import stem
 from mrverify.errors import MrverifyError
-from mrverify.infer.pairing import pairing
+from mrverify.infer.pairing import Pairing, pairing
 from mrverify.infer.script import proposals, reshapings
 from mrverify.infer.script.calls import ScriptCall, parts
 from mrverify.infer.script.choose import CallChooser
 from mrverify.infer.script.files import close_the_gap
+from mrverify.infer.script.large_moves import large_moves
 from mrverify.infer.script.render import ScriptSection, render
 from mrverify.infer.script.trial import TrialCheckout
 from mrverify.infer.untangle import commits
@@ -33,6 +34,7 @@ _STAGES: tuple[proposals.Stage, ...] = (
 _STRUCTURE = "Refactors"
 _TIDYING = "Exact edits that `check` accounts for"
 _LOGIC = "LOGIC EDITS: up to here the change leaves no residue. What follows needs a review."
+_LOGIC_AFTER_MOVES = "LOGIC EDITS: from the moved modules to here there is no residue. What follows needs a review."
 
 
 @dataclass(frozen=True)
@@ -46,41 +48,49 @@ class Inferred:
 
 def infer(repo: Repository, base: str, target: str, on_step: Callable[[str], None]) -> Inferred:
     require_change(repo.snapshot(base), repo.snapshot(target))
-    sections = _sections(repo, base, target, on_step)
     subject = commits.originals(repo, base, target)[0].message.strip().partition("\n")[0]
-    text = render(subject, base, target, sections)
-    if len(source := text.encode()) > MAX_SCRIPT_BYTES:
-        raise MrverifyError(
-            f"the script would be over {MAX_SCRIPT_BYTES >> 20} MiB, the limit; commit the large files separately"
-        )
-    result = replay(
-        repo, Script("the inferred script", source), base, target, Options(formatter="none", on_step=on_step)
-    )
-    if not result.passed:
-        first = result.differences[0]
-        raise MrverifyError(
-            f"no script was found that reproduces {first.path} ({first.summary}); put that file in a commit of its own"
-        )
+    with repo.overlay() as trial, open_scratch(trial, None) as scratch:
+        scratch.check_out(base)
+        bench = TrialCheckout(scratch)
+        with pairing(load_settings(repo.snapshot(base))) as pair:
+            sections = _sections(scratch.repo, bench, pair, target, on_step)
+            text = render(subject, base, target, sections)
+            if len(source := text.encode()) > MAX_SCRIPT_BYTES:
+                raise MrverifyError(
+                    f"the script would be over {MAX_SCRIPT_BYTES >> 20} MiB, the limit; "
+                    "commit the large files separately"
+                )
+            on_step("Replaying the script")
+            is_proved = bench.reaches_goal(text)
+    if not is_proved:
+        options = Options(formatter="none", on_step=on_step)
+        if not (result := replay(repo, Script("the inferred script", source), base, target, options)).passed:
+            first = result.differences[0]
+            raise MrverifyError(
+                f"no script was found that reproduces {first.path} ({first.summary}); "
+                "put that file in a commit of its own"
+            )
     return Inferred(text, *(len(section.calls) for section in sections))
 
 
-def _sections(repo: Repository, base: str, target: str, on_step: Callable[[str], None]) -> list[ScriptSection]:
+def _sections(
+    repo: Repository, bench: TrialCheckout, pair: Pairing, target: str, on_step: Callable[[str], None]
+) -> list[ScriptSection]:
     """The script first reaches the mechanical part, so that no logic edit can stand under another title."""
-    settings = load_settings(repo.snapshot(base))
-    with repo.overlay() as trial, open_scratch(trial, None) as scratch, pairing(settings) as pair:
-        on_step("Looking for the mechanical part")
-        middle = MechanicalSearch(trial, trial.snapshot(base), trial.snapshot(target), pair).run()
-        on_step("Trying helpers")
-        scratch.check_out(base)
-        bench = TrialCheckout(scratch)
-        steps = CallChooser(bench, pair)
-        bench.aim_at(middle.id)
-        structure = steps.take(_STAGES)
-        tidying = steps.take([proposals.comments]) + close_the_gap(bench, set(_emptied(structure)))
-        bench.aim_at(target)
-        logic = steps.take(_STAGES)
-        logic += close_the_gap(bench, set(_emptied(logic)))
-    return [ScriptSection(_STRUCTURE, structure), ScriptSection(_TIDYING, tidying), ScriptSection(_LOGIC, logic)]
+    steps = CallChooser(bench, pair)
+    on_step("Looking for the mechanical part")
+    bench.aim_at(target)
+    moves = steps.take_each(large_moves(bench.tree, bench.goal))
+    middle = MechanicalSearch(repo, bench.tree, bench.goal, pair).run()
+    on_step("Trying helpers")
+    bench.goal = middle
+    structure = moves + steps.take(_STAGES)
+    tidying = steps.take([proposals.comments]) + close_the_gap(bench, set(_emptied(structure)))
+    bench.aim_at(target)
+    logic = steps.take(_STAGES)
+    logic += close_the_gap(bench, set(_emptied(logic)))
+    title = _LOGIC_AFTER_MOVES if moves else _LOGIC
+    return [ScriptSection(_STRUCTURE, structure), ScriptSection(_TIDYING, tidying), ScriptSection(title, logic)]
 
 
 def _emptied(calls: Sequence[ScriptCall]) -> Iterator[str]:

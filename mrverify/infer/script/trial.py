@@ -46,6 +46,21 @@ class TrialCheckout:
             return False
         return True
 
+    def reaches_goal(self, script: str) -> bool:
+        """Return whether a whole script makes the goal of the base. In this process, the helpers parse little anew."""
+        if "\nimport subprocess\n" in script:  # Git would see the variables of this process.
+            return False
+        self.go_to(self.base)
+        names: dict[str, Any] = {}
+        try:
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore")
+                exec(script, names)
+                names["transform"](self.root)
+        except Exception:
+            return False
+        return self.result().entries == self.goal.entries
+
     def result(self) -> Snapshot:
         """The files as they are now, which become `tree` only by `go_to`."""
         return self._scratch.collect(self.goal.entries)

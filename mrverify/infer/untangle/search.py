@@ -199,7 +199,8 @@ class MechanicalSearch:
         return pair.changes_name or self.change.file_moves.moved.get(old.path, old.path) != new.path
 
     def _imports(self, draft: Draft) -> None:
-        if self._rewirings < _MOST_REWIRINGS:
+        has_old_code = any(path.endswith(".py") for path in changed_paths(self.tree, self.whole.target.snapshot))
+        if self._rewirings < _MOST_REWIRINGS and (self.residue or has_old_code):
             frozen = [path for path in self.whole.base.paths if self._tries["file", path] > 2]
             rewire(self.whole, self.change, draft, frozen)
 
