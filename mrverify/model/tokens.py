@@ -202,7 +202,7 @@ class _Writer:
             is_evaluated = self.scopes.places[node].role == "annotation"
             return ["quoted"] * (is_operand and is_evaluated) + [self.scopes.quoted[node]]
         if isinstance(node.value, str):
-            named = accessed_by(self.scopes, node)
+            named = node in self.scopes.places and accessed_by(self.scopes, node)  # A rewrite may have made it.
             if named and (reference := self.references.get(named.owner)) and reference.access:
                 return [Token("syntax", "the name in the reference before", node.lineno)]
             return [Token("string", node.value, node.lineno, node)]
