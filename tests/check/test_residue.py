@@ -256,6 +256,13 @@ def test_removed_lines_are_shown_where_they_stood(compare):
     assert not any(piece.follows_a_gap for piece in passage.pieces)
 
 
+def test_a_long_docstring_that_only_changed_its_owner_is_one_line(compare):
+    text = '    """One.\n' + "    More.\n" * 30 + '    """\n    size = 1\n'
+    base = {"a.py": f"class Old:\n{text}class New(Old):\n    pass\n", "b.py": "import a\nprint(a.New.__doc__)\n"}
+    result = compare(base, {"a.py": f"class New:\n{text}"})
+    assert 0 < result.residue_lines < 5
+
+
 def test_a_guess_is_not_listed_as_a_step(compare):
     old = "def f():\n    import os\n    loop = os.get()\n    loop.run()\n"
     new = "# Why.\ndef f():\n    import os\n    task = os.get()\n    other(task, 1)\n    return task\n"

@@ -17,6 +17,7 @@ from mrverify.check.ledger.directives import directive_residue
 from mrverify.check.ledger.docstrings import docstring_residue
 from mrverify.check.ledger.files import account_for_files, hunks_of, text_lines
 from mrverify.check.ledger.package_lists import without_package_lists
+from mrverify.check.ledger.shrink import KeptLines, changed_part
 from mrverify.check.ledger.spans import ResidueSpan, runs
 from mrverify.check.pairs import Pair
 from mrverify.check.side import Side
@@ -40,7 +41,8 @@ class Ledger:
             for hunk in hunks_of(change, file):
                 self._label((file.old, file.new), hunk, "residue")
         spans, lists = without_package_lists(change, list(code_residue(change)))
-        spans += [*docstring_residue(change), *directive_residue(change)]
+        kept = KeptLines(change)
+        spans += [*(changed_part(kept, span) for span in docstring_residue(change)), *directive_residue(change)]
         for found in account_for_files(change):
             if isinstance(found, ResidueSpan):
                 spans.append(found)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from dataclasses import replace
 
 from mrverify.check.change import Change
@@ -18,11 +18,20 @@ class KeptLines:
     def __init__(self, change: Change) -> None:
         self.change = change
         self._files = {file.old: file for file in change.files if file.old and file.new}
+        self._origins = {file.new: file.old for file in self._files.values()}
+        self._in_target: dict[str | None, set[int]] = {}
         self._numbers: dict[str, dict[int, int]] = {}
 
     def new_path(self, old_path: str | None) -> str | None:
         """Return the file with which git compares a file of the base."""
         return self._files[old_path].new if old_path in self._files else None
+
+    def in_target(self, new_path: str | None) -> set[int]:
+        """Return the unchanged lines of a file of the target."""
+        if new_path not in self._in_target:
+            origin = self._origins.get(new_path)
+            self._in_target[new_path] = set(self.of(origin).values()) if origin else set()
+        return self._in_target[new_path]
 
     def of(self, old_path: str) -> dict[int, int]:
         if old_path not in self._numbers:
@@ -89,9 +98,18 @@ def without_kept_lines(kept: KeptLines, spans: list[ResidueSpan]) -> list[Residu
     ]
 
 
+def changed_part(kept: KeptLines, span: ResidueSpan) -> ResidueSpan:
+    """Return the lines of a span that git shows as changed. If it shows none, the first one stands for them all."""
+    same_in_base = kept.of(span.old_path) if span.old_path and kept.new_path(span.old_path) else {}
+    olds, news = _without(span.old_lines, same_in_base), _without(span.new_lines, kept.in_target(span.new_path))
+    if not olds and not news:
+        olds, news = sorted(span.old_lines)[:1], sorted(span.new_lines)[:1]
+    return replace(span, old_lines=olds, new_lines=news)
+
+
 def _cause(span: ResidueSpan) -> tuple[str, str | None, str | None]:
     return span.reason, span.old_path, span.new_path
 
 
-def _without(lines: Iterable[int], dropped: set[int]) -> list[int]:
+def _without(lines: Iterable[int], dropped: Container[int]) -> list[int]:
     return [number for number in lines if number not in dropped]
