@@ -140,10 +140,9 @@ def _why_bound(side: Side, unit: Unit) -> str:
 def _only_names(unit: Unit) -> bool:
     """Return whether a member's value or defaults are constants and plain names, which say nothing of any state."""
     node = unit.node
+    values: list[ast.AST | None] = [getattr(node, "value", node)]
     if isinstance(node, Function):
         values = [*node.args.defaults, *node.args.kw_defaults, *node.decorator_list]
-    else:
-        values = [getattr(node, "value", node)]
     return all(each is None or is_constant(each) or isinstance(each, ast.Name) for each in values)
 
 
