@@ -138,3 +138,10 @@ def test_a_test_that_is_renamed_and_rewritten_is_neither_lost_nor_gained(compare
     result = compare({"test_it.py": code.format("sort", "")}, {"test_it.py": code.format("order", more)})
     assert result.residue
     assert not result.hazards
+
+
+@pytest.mark.parametrize(("start", "is_stale"), [("output", False), ("Path(__file__).parent", True)])
+def test_a_joined_word_that_is_the_name_of_a_folder_beside_the_file(compare, start, is_stale):
+    base = {"farm/save.py": f"PLACE = {start} / 'depot'\n", "farm/depot/sums.py": SUMS}
+    result = compare(base, {"farm/depot/sums.py": None, "town/depot/sums.py": SUMS})
+    assert severities(result, "farm/save.py") == ["suspect"] * is_stale

@@ -81,7 +81,9 @@ class Paths:
         )
 
     def _old_path(self, bare: str, beside: str, source: Text) -> str:
-        if exact := next((each for each in (bare, beside) if each in self._gone.get(each, ())), ""):
+        # One plain word that is joined to something starts from its own folder only in code that asks for that.
+        is_word = source.joined and bare.isidentifier() and "__file__" not in self.context.search.text(source.at.path)
+        if exact := next((each for each in (bare, "" if is_word else beside) if each in self._gone.get(each, ())), ""):
             return exact
         is_telling = "/" in bare or ("." in bare and bare != "__init__.py" and not source.is_prose)
         if is_telling and bare in self._gone and bare not in self._present_endings:
