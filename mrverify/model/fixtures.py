@@ -7,13 +7,14 @@ import re
 from collections.abc import Set
 
 from mrverify.model.bodies import Body
-from mrverify.model.classes import Class
+from mrverify.model.classes import Callee, Class
 from mrverify.model.collection import Collection
 from mrverify.model.module import Module, Unit
-from mrverify.model.syntax import decorated_with, string
+from mrverify.model.syntax import decorated_with, last_name, string
 from mrverify.model.use import Use, may_use
 from mrverify.model.words import walk_into
 
+_OUTER = "the outer "
 _MODULE_WIDE = re.compile(r"pytestmark|pytest_\w+|(?:setup|teardown)_(?:module|function)|(?:setUp|tearDown)Module")
 
 # Common plugins ask for fixtures of these names, or offer ones that a project may override.
@@ -60,9 +61,18 @@ class Fixtures:
             for name in sorted(self.program.names(module)):
                 found = self.program.lookup(module, name)
                 for unit in self.program.units(found.binding) if found else ():
-                    if is_fixture(unit) or _MODULE_WIDE.fullmatch(name):
+                    if is_fixture(unit) or _MODULE_WIDE.fullmatch(name) or self._is_made(unit):
                         offered[string(_option(unit, "name")) or name] = unit
         return self._offered[module]
+
+    def _is_made(self, unit: Unit) -> bool:
+        """Return whether a variable holds what `pytest.fixture`, or a function that uses it, returned."""
+        value = getattr(unit.node, "value", None)
+        if not isinstance(value, ast.Call):
+            return False
+        maker = self.collection.classes.callee(unit.module, value.func)
+        code = maker.node if isinstance(maker, Callee) else value.func
+        return any(last_name(node) == "fixture" for node in ast.walk(code))
 
     def available_in(self, module: Module) -> dict[str, Unit]:
         """Return what the tests of a module can get. The nearest definition of a name hides the others."""
@@ -80,8 +90,18 @@ class Fixtures:
     def applied_in(self, module: Module, wanted: set[str]) -> dict[str, Unit]:
         """Return what a test in a module gets: what it wants, what is automatic, and what those ask for."""
         available = self.available_in(module)
+        wanted = wanted.union(self.collection.configs.of(module.path).used_fixtures)
         reached = [name for name, unit in available.items() if name in wanted or is_automatic(unit)]
+        providers = [module, *map(self.program.module, reversed(self.collection.conftests(module.path)))]
         for name in reached:
+            # A fixture that asks for its own name gets the one that it hides.
+            plain = name.removeprefix(_OUTER * name.count(_OUTER))
+            hidden = [unit for each in providers if (unit := self.offered_by(each).get(plain))][
+                name.count(_OUTER) + 1 :
+            ]
+            if hidden and plain in self.requests(available[name]):
+                available[_OUTER + name] = hidden[0]
+                reached.append(_OUTER + name)
             reached += sorted(self.requests(available[name]).intersection(available).difference(reached))
         return {name: available[name] for name in reached}
 

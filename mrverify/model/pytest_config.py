@@ -37,6 +37,7 @@ class PytestConfig:
         self.import_mode = ["prepend", *self._arguments("--import-mode")][-1]
         self.keywords = set(re.findall(r"[^\s()]+", " ".join(self._arguments("-k")).lower())) - {"and", "or", "not"}
         self.runs_doctests = "--doctest-modules" in self._words("addopts")
+        self.used_fixtures = self._words("usefixtures")
         self.python_path = self._from_root(self._words("pythonpath"))
         self.collects_imported = str(options.get("collect_imported_tests", True)).lower() not in ("false", "0", "no")
 

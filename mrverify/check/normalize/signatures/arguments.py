@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from mrverify.check.normalize.signatures.signature import NEW, Signature, has_default, same_constant
 from mrverify.check.side import Side
+from mrverify.model.failure import is_caught
 from mrverify.model.module import Module
 from mrverify.model.routines import SPREADS, Argument, bind, is_certain, positional_arguments
 from mrverify.model.summary import Use
@@ -138,6 +139,8 @@ def _may_be_dropped(side: Side, module: Module, node: Argument, is_new: bool) ->
     if is_new and not is_constant(node):
         binders = side.classes.defined(module, node) if isinstance(node, ast.Name) else []
         return len(binders) == 1 and isinstance(binders[0][1], ast.arg)
+    if isinstance(node, ast.Attribute) and node in module.scopes.places and is_caught(module, node):
+        return False  # The code may be there for the case that reading it fails.
     return is_constant(node) or (bool(dotted(node)) and not acts(side, module, node))
 
 
@@ -145,6 +148,8 @@ def acts(side: Side, module: Module, root: ast.AST) -> bool:
     """Return whether evaluating an expression may change anything. An operator is taken not to, and a property may."""
     for node in run_at_once(root):
         if isinstance(node, _ACTS) or (isinstance(node, ast.keyword) and node.arg is None):
+            return True
+        if isinstance(node, ast.Subscript) and any(map(module.source.mentions, ("defaultdict", "__missing__"))):
             return True
         if isinstance(node, ast.Compare) and any(isinstance(each, ast.In | ast.NotIn) for each in node.ops):
             return True

@@ -10,6 +10,7 @@ from mrverify.check.callers import Caller, callers
 from mrverify.check.side import Side
 from mrverify.model.bindings import Binding
 from mrverify.model.decorators import traits
+from mrverify.model.escapes import mentions_any
 from mrverify.model.hierarchy import Callee, Class
 from mrverify.model.module import Module
 from mrverify.model.routines import Routine
@@ -21,6 +22,7 @@ from mrverify.model.syntax import Function, decorated_with, last_name
 _OF_ANYTHING = ("__annotations__", "get_type_hints", "get_annotations", "__annotate__")
 _OF_SIGNATURES = ("annotation", "return_annotation", "getfullargspec", "get_overloads")
 _ONLY_WITH = {"annotation": ("signature", "Signature", "Parameter"), "getfullargspec": ("annotations",)}
+_ASK_THE_STDLIB = ("signature", "dataclass", "singledispatch", "singledispatchmethod", "render_doc", "help")
 _LISTS_MODULES = ("import_module", "walk_packages", "iter_modules", "modules", "__import__")
 # These libraries build their behaviour from the annotations of whatever they are handed.
 _LIBRARIES: tuple[str, ...] = (
@@ -143,9 +145,10 @@ class Readers:
             return not is_inert(binding.name) or binding.name.startswith(
                 ("inspect.", "functools.single", "dataclasses.")
             )
-        is_ours = isinstance(call.func, ast.Name) or isinstance(
-            self.classes.callee(use.module, call.func), Callee | Class
-        )
+        callee = self.classes.callee(use.module, call.func)
+        if isinstance(callee, Callee | Class):
+            return mentions_any(callee, *_ASK_THE_STDLIB)
+        is_ours = isinstance(call.func, ast.Name)
         return not is_ours and last_name(call.func) not in ("append", "add", "sort", "submit", "setdefault", "get")
 
 
