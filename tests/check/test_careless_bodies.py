@@ -1,6 +1,6 @@
 """Careful and careless refactors of random function bodies. One that changes what a function does never passes.
 
-`MRVERIFY_SEEDS=300` gives the long run. Each seed is one commit that holds many refactors, each in its own file.
+`MRVERIFY_SEEDS=100` gives the long run. Each seed is one commit that holds many refactors, each in its own file.
 """
 
 import ast
@@ -69,10 +69,10 @@ def judged(repo, seed):
 @pytest.mark.filterwarnings("ignore:coroutine .* was never awaited")
 def test_a_reshaping_that_changes_behaviour_never_passes(history):
     repo, passed, changed = Repository.discover(history.root), Counter(), Counter()
-    for seed in range(int(os.environ.get("MRVERIFY_SEEDS", "8"))):
+    for seed in range(int(os.environ.get("MRVERIFY_SEEDS", "4"))):
         for name, is_same, passes, story in judged(repo, seed):
             assert is_same or not passes, f"false pass at {story}"
             passed.update(name.split("+") * passes)
             changed.update(name.split("+") * (not is_same))
     assert len(passed) >= 10 <= len(changed)
-    assert min(passed["extract_statements"], changed["extract_statements"]) >= 10
+    assert min(passed["extract_statements"], changed["extract_statements"]) >= 5

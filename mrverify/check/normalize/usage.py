@@ -161,12 +161,9 @@ class Usage:
         owner = self._receiver(node)
         if not _is_called(node) and not (owner and self.classes.has(owner, node.attr)):
             return False  # A library may change the attributes of its own objects.
-        if (
-            not _is_called(node)
-            and owner
-            and any(may_use(each.name, node.attr) for each in self.classes.foreign_bases(owner))
-        ):
-            return False
+        if owner and self.classes.has(owner, node.attr) and not self.classes.method(owner, node.attr):
+            if any(may_use(each.name, node.attr) for each in self.classes.foreign_bases(owner)):
+                return False  # A library's base class may assign it too.
         if not owner and any(last_name(each) == "AttributeError" for each in ast.walk(origin(node).unit.node)):
             return False  # The code expects that a lookup may fail.
         if owner and any(_SETS_ANYTHING.search(each.module.source.text) for each in self.classes.lineage(owner)):
