@@ -40,7 +40,9 @@ def report_options(callback: Callable[..., int]) -> Callable[..., int]:
         try:
             return callback(*args, output=output, **options)
         except BaseException as error:
-            _overwrite_with_error(output, error)
+            # The files are whole by the time that a reader such as `head` closes the pipe.
+            if not any(isinstance(each, BrokenPipeError) for each in (error, error.__context__)):
+                _overwrite_with_error(output, error)
             raise
 
     for option in (

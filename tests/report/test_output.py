@@ -1,6 +1,9 @@
 """The report options, on the real commands."""
 
 import json
+import os
+import subprocess
+import sys
 
 import pytest
 
@@ -45,6 +48,16 @@ def test_a_report_that_cannot_be_written_is_an_error(edited, options, cause):
     done = edited.mrverify(*COMMANDS["check"], "--json", *options)
     assert done.returncode == 2
     assert cause in json.loads(done.stdout)["error"]
+
+
+@pytest.mark.parametrize("options", [(), ("--json",)])
+def test_a_closed_pipe_spoils_no_report_file(edited, tmp_path, options):
+    reading, writing = os.pipe()
+    os.close(reading)
+    command = [sys.executable, "-m", "mrverify", *COMMANDS["check"], "--html", tmp_path / "page", *options]
+    subprocess.run(command, cwd=edited.root, stdout=writing, stderr=subprocess.DEVNULL, check=False)
+    os.close(writing)
+    assert "extra.py" in (tmp_path / "page").read_text()
 
 
 def test_json_loads_no_other_format(edited):
