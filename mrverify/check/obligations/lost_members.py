@@ -75,6 +75,17 @@ class Members:
             if (old, name) not in known and not is_dunder(name) and not self.target.classes.has(new, name)
         ]
 
+    @cached_property
+    def heirs(self) -> dict[Class, Class]:
+        """The classes that may look members up in another way, less those whose ancestry an edited header shows."""
+        comparisons = self.change.comparisons.items()
+        edited = {pair.target.node for pair, each in comparisons if pair.target.kind == "class" and each.differences}
+        return {
+            old: new
+            for old, new in self.change.inheritance.heirs.items()
+            if edited.isdisjoint(each.node for each in self.target.classes.lineage(new))
+        }
+
     def renamed(self) -> Iterator[tuple[LostMember, ast.AST]]:
         """Each with the node that binds its new name, or else its class."""
         for lost in (each for each in self.lost if each.new_name):

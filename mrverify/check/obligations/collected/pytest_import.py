@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from posixpath import basename, dirname
 
 from mrverify.check.match.files import stem
-from mrverify.check.obligations.context import Context
+from mrverify.check.obligations.context import Context, once
 from mrverify.check.obligations.finding import At, Finding
 from mrverify.check.side import Side
 from mrverify.model.imports import Import
@@ -34,8 +34,8 @@ def _is_imported_by_pytest(side: Side, path: str) -> bool:
     return basename(path) == "conftest.py" or side.collection.is_test_file(path)
 
 
-def _obstacle(side: Side, module: Module, record: Import) -> str:
-    """Return why an import of other test code may fail under pytest, though the file that it names is there."""
+def _obstacle(side: Side, module: Module, record: Import, support: Container[str] = ()) -> str:
+    """Return why an import of other test code may fail under pytest. `support` is test code under other names."""
     collection, origin = side.collection, side.program.origin(module, record)
     mode = collection.configs.of(module.path).import_mode
     if origin.kind != "module" or record.timing == "typing":
@@ -47,16 +47,25 @@ def _obstacle(side: Side, module: Module, record: Import) -> str:
     top = side.layout.find(record.module.partition(".")[0], module.path) or ""
     root = dirname(stem(top))
     is_installed = root in side.layout.roots and not is_test_code(top if top.endswith(".py") else f"{top}/")
+    is_installed = is_installed and top not in support
     is_own_package = mode == "importlib" and top.endswith("/__init__.py") and module.path.startswith(f"{stem(top)}/")
     if is_installed or is_own_package or root in collection.search_path(module.path):
         return ""
     return f"pytest does not put {root or 'the root folder'} on sys.path for it with --import-mode={mode}"
 
 
+@once
+def _support(context: Context) -> set[str]:
+    """Return the new modules that hold only what came from test code."""
+    new = (path for path in context.target.modules if path not in context.base.layout.files)
+    return {path for path in new if (sources := context.file_moves.sources[path]) and all(map(is_test_code, sources))}
+
+
 def _imports(context: Context, path: str) -> Iterator[Finding]:
     base, target = context.base, context.target
     module = target.program.module(path)
-    blocked = [(record, why) for record in module.imports.values() if (why := _obstacle(target, module, record))]
+    records = module.imports.values()
+    blocked = [(each, why) for each in records if (why := _obstacle(target, module, each, _support(context)))]
     sources = [path] if context.change.is_untouched(path) else sorted(context.file_moves.sources.get(path, ()))
     for record, why in blocked if sources else ():
         # The base shows how the tests are run: an obstacle that it met is none, as under `python -m pytest`.

@@ -47,6 +47,8 @@ class _Lookups:
                 message = f"Python finds no order of lookup for the bases of {new.node.name}"
                 yield Finding("breaks", _header(new), message, "list each class before its own bases")
                 continue
+            if old not in self.context.members.heirs:
+                continue
             names = self._names(old, new)
             for name, new_name in names.items():
                 yield from self._member(old, new, name, new_name)

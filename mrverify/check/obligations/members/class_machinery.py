@@ -42,7 +42,7 @@ def find(context: Context) -> Iterator[Finding]:
             seen.add(reason)
             at = unit if side is context.target else _place(context, unit)
             yield Finding("suspect", at, f"{unit.name} is not in the class body that it was in, and {reason}", _KEEP_IT)
-    for old, new in inheritance.heirs.items():
+    for old, new in context.members.heirs.items():
         if (reason := _why_unlike(context, old, new)) and reason not in seen:
             seen.add(reason)
             at = At(new.module.path, new.node.lineno)
@@ -125,7 +125,8 @@ def _why_bound(side: Side, unit: Unit) -> str:
     effect = side.inertness.of(unit)
     if site := next(iter(effect.writes.values()), effect.unknown):
         return f"{site} runs with that body and is not known to be inert"
-    if (effect.reads and not _only_names(unit)) or any(map(side.inertness.mutability.may_be_assigned, effect.copies)):
+    copies = (slot for slot in effect.copies if slot != (unit.path, unit.qualname))  # A setter reads its property.
+    if (effect.reads and not _only_names(unit)) or any(map(side.inertness.mutability.may_be_assigned, copies)):
         return f"{unit.name} reads something that can change as that body runs"
     if found := traits(side.classes, unit.module, unit.node) if unit.kind == "method" else None:
         return f"{next(iter(found.values()))} may depend on the class"
@@ -142,7 +143,8 @@ def _only_names(unit: Unit) -> bool:
     node = unit.node
     values: list[ast.AST | None] = [getattr(node, "value", node)]
     if isinstance(node, Function):
-        values = [*node.args.defaults, *node.args.kw_defaults, *node.decorator_list]
+        values = [*node.args.defaults, *node.args.kw_defaults]
+        values += (each for each in node.decorator_list if last_name(getattr(each, "value", None)) != node.name)
     return all(each is None or is_constant(each) or isinstance(each, ast.Name) for each in values)
 
 
