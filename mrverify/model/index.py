@@ -11,7 +11,7 @@ from mrverify.model.module import Module
 from mrverify.model.program import Program
 from mrverify.model.use import Use, may_use
 from mrverify.text import decode, is_binary_to_git
-from mrverify.vcs.snapshot import Needle, changed_paths
+from mrverify.vcs.snapshot import Needle, changed_paths, words_in
 
 
 class Index:
@@ -99,13 +99,14 @@ class Index:
             self._files[needle] = []
             wanted.setdefault(needle.run, []).append(needle)
         snapshot, runs, anywhere = self.program.snapshot, wanted.keys() - {b""}, wanted.keys() & {b""}
-        paths = sorted(path for path in self._candidates(fresh) if not self.is_vendored(path))
+        paths = sorted(path for path in {*self._candidates(fresh), *self._wide} if not self.is_vendored(path))
         snapshot.preload(paths)
         for path in paths:
-            data = snapshot.read(path)
+            data = self._wide.get(path) or snapshot.read(path)
             if is_binary_to_git(data):
                 continue
-            for run in (*snapshot.words_among(path, runs), *anywhere):
+            held = runs.intersection(words_in(data)) if path in self._wide else snapshot.words_among(path, runs)
+            for run in (*held, *anywhere):
                 for needle in wanted[run]:
                     if not needle.context or len(wanted) > 50 or re.search(needle.pattern.encode(), data, re.MULTILINE):
                         self._files[needle].append(path)
@@ -116,6 +117,15 @@ class Index:
             return snapshot.grep(needles)
         paths = {*self._like.files(*needles), *self._unlike}
         return {path for path in paths if path in snapshot.entries and snapshot.entries[path].is_file}
+
+    @cached_property
+    def _wide(self) -> dict[str, bytes]:
+        """The Windows scripts that were saved as UTF-16, in which git finds no word, each as UTF-8."""
+        snapshot = self.program.snapshot
+        paths = [path for path in snapshot.entries if path.endswith((".ps1", ".psm1", ".bat", ".cmd"))]
+        snapshot.preload(paths)
+        files = (path for path in paths if snapshot.entries[path].is_file)
+        return {path: self.text(path).encode() for path in files if is_binary_to_git(snapshot.read(path))}
 
     @cached_property
     def _unlike(self) -> list[str]:

@@ -150,3 +150,10 @@ def test_a_notebook_that_follows_a_renamed_package_raises_no_alarm(compare):
     renamed = {path.replace("kit", "tools"): code for path, code in BASE.items()}
     moved = {"a.ipynb": None, "b.ipynb": text.replace("kit", "tools")}
     assert not alarms(compare(BASE | {"a.ipynb": text}, dict.fromkeys(BASE) | renamed | moved))
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+def test_a_windows_script_is_searched_however_it_was_saved(compare, encoding):
+    base = {**BASE, "run.ps1": "python -m kit.words\r\n".encode(encoding)}
+    result = compare(base, {"kit/words.py": None, "kit/terms.py": TRIM + PAD})
+    assert alarms(result) == [("stale-string", "run.ps1")]
