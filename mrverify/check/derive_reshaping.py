@@ -14,6 +14,7 @@ from mrverify.check.reshape.outcome import Outcome, source
 from mrverify.check.steps import Lines, Step
 from mrverify.model.module import Unit
 from mrverify.model.syntax import lines_of
+from mrverify.model.tokens import Token
 
 _MOST_PLACES_NAMED = 3
 
@@ -44,8 +45,12 @@ def _uses(outcome: Outcome, is_extraction: bool) -> Iterator[_Use]:
     side, pair = int(is_extraction), outcome.pair
     holder = pair.base if is_extraction else pair.target
     on_both = {site.name for site in outcome.sites[1 - side]}
+    by_call: dict[ast.AST, list[Token]] = {}
+    for link in outcome.matched if outcome.sites[side] else ():
+        for call in set(source(link[side]).via):
+            by_call.setdefault(call, []).append(link[1 - side])
     for site in outcome.sites[side]:
-        inside = [link[1 - side] for link in outcome.matched if site.call.node in source(link[side]).via]
+        inside = by_call.get(site.call.node, [])
         if not is_extraction and site.name in on_both:
             continue  # The helper is still there in another form, and the step for that one says so.
         there = Counter(source(each).unit for each in inside).most_common(1)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from mrverify.check.compare.correspondence import Correspondence
 from mrverify.check.compare.tokens import Comparison, compare_pair
@@ -34,6 +35,17 @@ class Group:
     outcomes: list[Outcome]
     helpers: dict[Unit, bool]  # The value says whether the helper is new.
     leftovers: list[Mismatch] = field(default_factory=list)
+
+    @cached_property
+    def names(self) -> list[set[ast.AST]]:
+        """The nodes of each side that are still names after the rewrites. Ask only once the group is complete."""
+        sides = ([token for each in self.outcomes for token in each.tokens[side]] for side in (0, 1))
+        return [{source(token).node for token in each if token.kind in ("reference", "attribute")} for each in sides]
+
+    @cached_property
+    def reached(self) -> set[ast.AST]:
+        """The nodes of the target that the rewritten code still holds."""
+        return {source(token).node for each in self.outcomes for token in each.tokens[1]}
 
     def helpers_of(self, is_target: bool) -> list[Unit]:
         return [unit for unit, is_new in self.helpers.items() if is_new == is_target]
@@ -114,9 +126,8 @@ class Reshaper:
 
     def _leftovers(self, group: Group, unit: Unit) -> Iterator[Mismatch]:
         is_new = group.helpers[unit]
-        tokens = [token for each in group.outcomes for token in each.tokens[is_new]]
         inlined = {site.use.node for each in group.outcomes for site in each.sites[is_new] if site.unit is unit}
-        inlined -= {source(token).node for token in tokens if token.kind in ("reference", "attribute")}
+        inlined = {node for node in inlined if node not in group.names[is_new]}
         what = f"{'new' if is_new else 'removed'} {unit.kind} {unit}"
         if unit.name == "__init__" and unit.parent in self.unpaired[is_new] and unit not in self.inherited:
             return  # Its class is left to read, and so is each call of that.
@@ -124,9 +135,8 @@ class Reshaper:
             lines = {(unit.path, unit.line)}
             yield Mismatch(set() if is_new else lines, lines if is_new else set(), f"{what}: {reason}")
         if is_new:
-            reached = {source(token).node for token in tokens}
             skipped = (each for outcome in group.outcomes for each in outcome.unreached if each.unit is unit)
-            if lines := {(unit.path, each.line) for each in skipped if _is_never_reached(each.node, reached)}:
+            if lines := {(unit.path, each.line) for each in skipped if _is_never_reached(each.node, group.reached)}:
                 yield Mismatch(set(), lines, f"{what}: no call of it runs this")
 
 
