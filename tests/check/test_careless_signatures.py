@@ -154,4 +154,4 @@ def test_a_signature_that_changes_a_call_never_passes(history):
 
 def test_an_annotation_that_changes_the_program_never_passes(history):
     counts = judge(history, make_typed, seeds=50)
-    assert min(counts["changed"], counts["passed"]) >= 8
+    assert min(counts["changed"], counts["passed"]) >= 6  # Fewer change it from Python 3.14 on.
