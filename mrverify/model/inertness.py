@@ -19,7 +19,7 @@ from mrverify.model.index import Index
 from mrverify.model.lazy_imports import lazy_binders
 from mrverify.model.module import Module, Unit
 from mrverify.model.mutability import Mutability
-from mrverify.model.ownership import ENVIRONMENT, PARAMETERS, Ownership
+from mrverify.model.ownership import ARGUMENT, ENVIRONMENT, PARAMETERS, Ownership
 from mrverify.model.syntax import Definition, Function, dotted, is_main_guard, last_name, run_at_once, without_class
 
 _DEEPEST_CALL = 12
@@ -73,6 +73,22 @@ class Inertness:
             if holder := self.callees.instance_of(site.module, operand, this):
                 for hook in filter(None, (self.classes.method(holder, name) for name in names)):
                     self._run(effect, site, hook, holder, None, operand)
+                return
+        for holder in self._made_for(site.module, operand) if "__repr__" in names else ():
+            for hook in filter(None, (self.classes.method(holder, name) for name in names)):
+                self._run(effect, site, hook, holder, None, operand)
+
+    def _made_for(self, module: Module, operand: ast.expr) -> list[Class]:
+        """Return the classes whose objects a value may hold, as far as it, its variable or its function makes them."""
+        named = operand.func if isinstance(operand, ast.Call) else operand
+        sources = [(home, assigned_value(home, node) or node) for home, node in self.classes.defined(module, named)]
+        calls = (
+            (home, node)
+            for home, root in ((module, operand), *sources)
+            for node in (() if isinstance(root, ast.ClassDef) else ast.walk(root))
+            if isinstance(node, ast.Call)
+        )
+        return list(dict.fromkeys(found for home, call in calls if (found := self.classes.named(home, call.func))))
 
     def _may_be_in_place(self, module: Module, node: ast.AugAssign) -> bool:
         """Return whether `x += y` may change the object that `x` holds. A number or a text gives a new one."""
@@ -86,6 +102,8 @@ class Inertness:
 
     def _operator(self, effect: Effect, module: Module, node: ast.BinOp, this: Class | None) -> None:
         """Add what an operator runs where an operand is an object of the repository."""
+        if module.source.mentions("Decimal"):  # Its arithmetic follows the current context.
+            effect.reads.add(ENVIRONMENT)
         name = _OPERATORS.get(type(node.op).__name__, type(node.op).__name__.lower())
         for operand, other, method in ((node.left, node.right, f"__{name}__"), (node.right, node.left, f"__r{name}__")):
             holder = self.callees.instance_of(module, operand, this)
@@ -176,6 +194,10 @@ class Inertness:
                 hooks = ["__getattr__"] if is_served else [] if is_load else ["__setattr__"]
             for hook in filter(None, (self.classes.method(holder, name) for name in hooks)):
                 self._run(effect, site, hook, holder, None, node.value)
+            for each in self.classes.lineage(holder) if is_load else ():
+                binders = self.classes.own_attributes(each).get(last_name(node), ())
+                if any(self.mutability.holds_lazy_value(each.module, binder) for binder in binders):
+                    _write(effect, site, self.ownership.owners(module, node.value))
 
     def _class_variable(self, effect: Effect, holder: Class, name: str) -> None:
         """Add that `self.name` reads a variable of a class, where it may."""
@@ -243,6 +265,8 @@ class Inertness:
         elif isinstance(target, Class):
             for hook in filter(None, (self.classes.method(target, name) for name in _CONSTRUCTORS)):
                 self._run(effect, site, hook, target, call, None)
+                if hook.node.name == "__set_name__" and ARGUMENT in self._body(hook, target).writes:
+                    effect.give_up(site, may_set_up=False)  # It changes the class that holds it, or an ancestor.
             inherited = self.classes.provider(target, "__init__")
             if inherited and not isinstance(inherited, Class):
                 self._listed(effect, site, Listed(self.classes.libraries.facts(inherited.name)), None, False)
@@ -323,9 +347,8 @@ class Inertness:
         if key not in self._bodies:
             if self._depth >= _DEEPEST_CALL:
                 return Effect(unknown=Site(*callee), may_set_up=True)
-            self._bodies[key] = Effect(
-                unknown=Site(*callee), may_set_up=True
-            )  # A function that calls itself finds this.
+            # A function that calls itself finds this.
+            self._bodies[key] = Effect(unknown=Site(*callee), may_set_up=True)
             self._depth += 1
             effect = self.of_nodes(callee.module, _run_by(callee.node), this)
             self._depth -= 1
@@ -334,6 +357,8 @@ class Inertness:
                 is_dispatcher = last_name(decorator).startswith("singledispatch")
                 if not isinstance(target, Listed) or "inert" not in target.facts or is_dispatcher:
                     effect.give_up(Site(callee.module, decorator))
+                elif effect.reads and "cache" in last_name(getattr(decorator, "func", decorator)):
+                    _write(effect, Site(callee.module, decorator), [callee.module.path])  # It keeps what it read.
             self._bodies[key] = effect
         return self._bodies[key]
 

@@ -100,19 +100,18 @@ class Mutability:
 
     def is_changed_by_reading(self, binding: Binding) -> bool:
         """Return whether a variable holds an iterator, a stream or a dictionary that fills itself."""
-        for unit in self.program.units(binding):
-            value = assigned_value(unit.module, unit.node)
-            if isinstance(value, ast.GeneratorExp):
-                return True
-            target = self.callees.of(unit.module, value.func) if isinstance(value, ast.Call) else None
-            is_file = isinstance(value, ast.Call) and last_name(value.func) == "open"
-            if isinstance(target, Listed) and ("lazy" in target.facts or is_file):
-                return True
-            if isinstance(target, Callee) and any(
-                isinstance(n, ast.Yield | ast.YieldFrom) for n in ast.walk(target.node)
-            ):
-                return True
-        return False
+        return any(self.holds_lazy_value(unit.module, unit.node) for unit in self.program.units(binding))
+
+    def holds_lazy_value(self, module: Module, binder: ast.AST) -> bool:
+        value = assigned_value(module, binder)
+        if not isinstance(value, ast.Call):
+            return isinstance(value, ast.GeneratorExp)
+        target = self.callees.of(module, value.func)
+        if isinstance(target, Listed):
+            return "lazy" in target.facts or last_name(value.func) == "open"
+        return isinstance(target, Callee) and any(
+            isinstance(n, ast.Yield | ast.YieldFrom) for n in ast.walk(target.node)
+        )
 
     def may_be_assigned(self, slot: Slot) -> bool:
         """Return whether any code may assign to a module's name, other than the module's own top-level statements."""

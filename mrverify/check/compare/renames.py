@@ -81,6 +81,8 @@ class Renames:
             if old.text != new.text:
                 if new_scope is None or old_name in new_scope.binders or new_name in old_scope.binders:
                     continue
+                if _is_parameter(old_scope, old_name) and (old_name, new_name) != (old.text, new.text):
+                    continue  # Python mangles such a parameter, and not the keyword that passes it.
                 if _is_parameter(old_scope, old_name) and pair.part != "body":
                     self.parameters[old_scope.node][old.text] = new.text
             found[old.variable] = new.variable

@@ -54,6 +54,8 @@ def _objection(form: Form, found: Reached, value: ast.expr, slot: Slot, parents:
         family = form.usage.subclasses.family(holder)
         if any(classes.foreign_bases(each) or each.node.decorator_list for each in (*family, *classes.lineage(holder))):
             return f"{unit.parent} may make a field or a member of it"
+        if isinstance(value, Ref) and _may_be_function(form, value):
+            return "a function that a class holds is passed the object as its first argument"
     elif form.usage.side.program.makes_names(unit.module):
         return f"{unit.path} may assign it by a computed name"
     is_single = isinstance(value, Ref) or isinstance(getattr(value, "value", ""), bool | None)
@@ -65,6 +67,22 @@ def _objection(form: Form, found: Reached, value: ast.expr, slot: Slot, parents:
         return "its value is worked out once, at import, and is not shown to be a constant"
     is_read = _only_reads(slot, parents) and (origin(value).unit in form.unpaired)
     return "" if is_read else "its value can be changed, and every use shares it"
+
+
+def _may_be_function(form: Form, value: Ref) -> bool:
+    binding = value.reference.binding
+    units = form.usage.side.program.units(binding)
+    return units[0].kind in ("function", "method") if units else binding.short_name.islower()
+
+
+def _may_be_zero(form: Form, node: ast.AST) -> bool:
+    """Return whether a divisor may be zero. Dividing at import would then fail where a guard kept the code from it."""
+    if isinstance(node, Ref):
+        values = [getattr(unit.node, "value", None) for unit in form.usage.side.program.units(node.reference.binding)]
+        return not values or any(each is None or _may_be_zero(form, each) for each in values)
+    if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Mult | ast.Pow):
+        return _may_be_zero(form, node.left) or _may_be_zero(form, node.right)
+    return not (isinstance(node, ast.Constant) and node.value)
 
 
 def _is_operand(form: Form, node: ast.AST) -> bool:
@@ -95,6 +113,9 @@ def _is_constant(form: Form, node: ast.AST) -> bool:
         )
     if isinstance(node, ast.Tuple):
         return all(_is_constant(form, each) for each in node.elts)
+    if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Div | ast.FloorDiv | ast.Mod) and not string(node.left):
+        if _may_be_zero(form, node.right):
+            return False
     if isinstance(node, ast.BinOp | ast.UnaryOp | ast.JoinedStr | ast.FormattedValue):
         return all(_is_constant(form, each) and _is_operand(form, each) for each in children(node))
     return is_literal(node) and not isinstance(node, Opaque)

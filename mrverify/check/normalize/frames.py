@@ -6,7 +6,8 @@ import ast
 import re
 
 from mrverify.check.side import Side
-from mrverify.model.module import Unit
+from mrverify.model.classes import Callee, Classes
+from mrverify.model.module import Module, Unit
 from mrverify.model.syntax import dotted, last_name
 
 _READS_LOCALS = {"builtins.locals", "builtins.eval", "builtins.exec", "builtins.breakpoint"}
@@ -57,3 +58,16 @@ def warns(node: ast.AST) -> list[ast.Call]:
 def ends_iteration(node: ast.AST) -> bool:
     """Return whether code may raise or catch a StopIteration, which a generator's frame turns into another error."""
     return any(last_name(each) in _ENDS_ITERATION for each in ast.walk(node))
+
+
+def may_end_iteration(classes: Classes, module: Module, node: ast.AST) -> bool:
+    """Return whether code, or a function of the repository that it leads to, may raise or catch a StopIteration."""
+    reached = {node: module}
+    for each in (queue := [node]):
+        if ends_iteration(each):
+            return True
+        for call in (one for one in ast.walk(each) if isinstance(one, ast.Call)):
+            if isinstance(callee := classes.callee(reached[each], call.func), Callee) and callee.node not in reached:
+                reached[callee.node] = callee.module
+                queue.append(callee.node)
+    return False

@@ -15,6 +15,7 @@ from mrverify.check.normalize.frames import counts_frames, ends_iteration, frame
 from mrverify.check.normalize.lifetimes import is_resource
 from mrverify.check.normalize.resolve import TreeBuilder, as_function
 from mrverify.check.normalize.returns import returns_in
+from mrverify.model.hierarchy import Class
 from mrverify.model.summary import Use
 from mrverify.model.syntax import Function, decorated_with, parameters
 from mrverify.model.tree import (
@@ -83,6 +84,10 @@ def call_of_unit(form: Form, node: ast.expr, call: ast.Call | None, found: Reach
     site.is_entered = is_entered and len(unusual) == 1 and unusual <= _MANAGERS
     if unusual and not site.is_entered:
         site.object_that("it is decorated")
+    if is_property and unit.parent and isinstance(unit.parent.node, ast.ClassDef):
+        family = form.usage.subclasses.family(Class(unit.module, unit.parent.node))
+        if any(form.usage.classes.has(each, "__getattr__") for each in family):
+            site.object_that("an AttributeError in a property goes to __getattr__")
     if reader := frame_reader(form.usage.side, unit):
         site.object_that(f"{reader} may look at the function that it runs in")
     if unit.parent is not form.unit.parent and any(_is_named(each, "__class__") for each in walk(function)):

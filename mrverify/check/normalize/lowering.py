@@ -8,7 +8,7 @@ from typing import cast
 from mrverify.check.normalize.evaluation import holds, surely_evaluated, way_to
 from mrverify.check.normalize.flatten import marks
 from mrverify.check.normalize.form import Block, Form, blocks
-from mrverify.check.normalize.frames import ends_iteration
+from mrverify.check.normalize.frames import may_end_iteration
 from mrverify.model.syntax import Function, parameters
 from mrverify.model.tree import (
     LOAD,
@@ -126,7 +126,9 @@ def _consumed(form: Form, block: Block, statement: ast.stmt, call: ast.Call) -> 
         or any(each.is_async for each in source.generators)
     ):
         return []
-    if ends_iteration(origin(source).node) or not _keeps_its_variables(block, source):
+    if may_end_iteration(
+        form.usage.classes, origin(source).unit.module, origin(source).node
+    ) or not _keeps_its_variables(block, source):
         return []
     is_joined = getattr(call.func, "attr", "") == "join" and isinstance(getattr(call.func, "value", None), ast.Constant)
     if is_joined or _calls(call, "list", "tuple", "sorted"):

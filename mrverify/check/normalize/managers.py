@@ -19,6 +19,8 @@ def may_swallow(classes: Classes, module: Module, manager: ast.expr) -> bool:
     """The repository's managers are judged by their code, and a library's by their names."""
     maker = manager.func if isinstance(manager, ast.Call) else None
     callee = classes.callee(module, maker) if maker else classes.receiver(module, manager)
+    if classes.self_of(module, manager):
+        return True  # A subclass may have another `__exit__`.
     if isinstance(callee, Class):
         exits = [each for name in ("__exit__", "__aexit__") if (each := classes.method(callee, name))]
         results = (node.value for each in exits for node in ast.walk(each.node) if isinstance(node, ast.Return))

@@ -20,7 +20,7 @@ from mrverify.model.syntax import Definition, Function, decorated_with, is_dunde
 from mrverify.model.tree import Ref, Var, origin, written
 
 _TEST_FILE = re.compile(r"(?:^|/)(?:tests?/|test_[^/]*$|conftest\.py$)|_test\.py$")
-_SETS_ANYTHING = re.compile(r"setattr(?:__)?\(\s*self,\s*[^\s\"']|self\.__dict__|vars\(self")
+_SETS_ANYTHING = re.compile(r"\.__class__ *=[^=]|setattr(?:__)?\(\s*self,\s*[^\s\"']|self\.__dict__|vars\(self")
 _PLAIN_DECORATORS = ("staticmethod", "classmethod", "abstractmethod", "override", "final", "overload")
 _CONSTRUCTORS = ("__init__", "__post_init__", "__new__")
 

@@ -17,7 +17,7 @@ from mrverify.model.syntax import (
     decorated_with,
 )
 
-_SWAPPED_AT_RUN_TIME = re.compile(r"sys\.(std(in|out|err)|argv|path|\w+hook)")
+_SWAPPED_AT_RUN_TIME = re.compile(r"sys\.(std(in|out|err)|argv|path|\w+hook)|time\.(tzname|timezone|altzone|daylight)")
 
 
 def find(context: Context) -> Iterator[Finding]:

@@ -99,7 +99,10 @@ def _in_libraries(context: Context, lost: LostMember, family: list[Class], here:
 @once
 def _handed_on(context: Context, holders: tuple[Class, ...], is_protocol: bool) -> At | None:
     """Where a library gets an instance. The builtins, and code that is not known, call only the usual names."""
-    for module in dict.fromkeys(module for each in holders for module in context.search.modules(each.node.name)):
+    names = {each.node.name for each in holders}
+    makers = (each.module.unit_at(node) for each in holders for node in each.module.scopes.names(each.node.name))
+    names |= {unit.name for unit in makers if unit and unit.kind in ("function", "variable")}
+    for module in dict.fromkeys(module for name in sorted(names) for module in context.search.modules(name)):
         for assignment in module.scopes.nodes(ast.Assign):
             kept = context.target.resolver.binding(module, assignment.targets[0])
             if (

@@ -33,7 +33,10 @@ def find(context: Context) -> Iterator[Finding]:
         roles = _role(old), _role(new)
         if (pair.target.top, roles) in seen:
             continue
-        if roles == ("deferred", "annotation") and (message := _now_evaluated(context, pair, new)):
+        if roles == ("deferred", "deferred") and _is_told_apart(pair.target, old, new):
+            message = f"@dataclass knows a pseudo-field by its text, and {old.spelling} is now {new.spelling}"
+            yield Finding("suspect", new, message, "spell it as it was")
+        elif roles == ("deferred", "annotation") and (message := _now_evaluated(context, pair, new)):
             seen.add((pair.target.top, roles))
             yield Finding("suspect", new, message, "add `from __future__ import annotations`, or quote it")
         elif roles == ("annotation", "deferred") or (
@@ -43,6 +46,15 @@ def find(context: Context) -> Iterator[Finding]:
                 seen.add((pair.target.top, roles))
                 message = f"the annotations of {pair.target.top} are now only text, and {reader} may read them"
                 yield Finding("suspect", new, message, "keep them unquoted, with their imports outside TYPE_CHECKING")
+
+
+def _is_told_apart(unit: Unit, old: Reference, new: Reference) -> bool:
+    if new.binding.short_name not in ("ClassVar", "InitVar", "KW_ONLY") or not unit.parent:
+        return False
+    known = {
+        "." not in use.spelling or bool(use.via and use.via.module in ("typing", "dataclasses")) for use in (old, new)
+    }
+    return len(known) > 1 and decorated_with(unit.parent.node, "dataclass")
 
 
 def _role(reference: Reference) -> Role:

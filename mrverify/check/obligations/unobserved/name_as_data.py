@@ -70,6 +70,8 @@ def find(context: Context) -> Iterator[Finding]:
 def _field(context: Context, lost: LostMember) -> str:
     holder, classes = lost.new_class, context.target.classes
     in_body = [each for each in classes.own_attributes(holder).get(lost.new_name, ()) if isinstance(each, ast.Name)]
+    if any(base.short_name in ("SimpleNamespace", "Namespace") for base in classes.foreign_bases(holder)):
+        return "a namespace prints and compares its attributes by name"
     if not in_body:
         return ""
     if holder.node.name in ("Meta", "Config"):
@@ -93,6 +95,12 @@ def _listed(context: Context, lost: LostMember, node: ast.AST) -> str:
             *context.search.modules(lost.new_class.node.name, also=[*_LISTS_ATTRIBUTES, "__dict__", *_BY_NAME]),
         ]
     ):
+        for name in module.scopes.names("vars") if is_stored else ():
+            if (
+                getattr(module.scopes.parent(name), "func", None) is not name
+                and module.scopes.variable(name, "vars")[0].kind == "module"
+            ):
+                return f"{module.path}:{name.lineno} hands on `vars`, which lists attributes"
         owners = [each.value for each in module.scopes.attributes("__dict__") if is_stored]
         for call in _reflective_calls(context, module):
             if last_name(call.func) in _LISTS_ATTRIBUTES and call.args:
