@@ -156,7 +156,9 @@ def _start(function: Unit, statement: ast.stmt) -> str:
 
 
 def signatures(change: Change) -> Iterator[Proposal]:
-    for pair in change.pairs:
+    """Where no call changed, an exact edit is as short, and spares a search of all files that hold the name."""
+    called = {site.signature.old.node for site in change.signatures.sites if site.signature}
+    for pair in (each for each in change.pairs if each.base.node in called):
         old, new = pair.base.node, pair.target.node
         if isinstance(old, Function) and isinstance(new, Function) and pair.base.kind == pair.target.kind:
             known = {each.arg for each in parameters(old.args)}
