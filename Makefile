@@ -3,13 +3,16 @@ VENV ?= .venv
 BIN = $(VENV)/bin
 READY = $(VENV)/.ready
 
-.PHONY: demo test lint setup
+.PHONY: demo test quick lint setup
 
 demo: $(READY)
 	$(BIN)/mrverify demo
 
 test: $(READY)
 	$(BIN)/python -m pytest -q -n auto
+
+quick: $(READY)
+	$(BIN)/python -m pytest -q -n auto tests/model $(addprefix tests/check/test_,alarms.py hazard_docs.py libraries.py residue.py)
 
 lint: $(READY)
 	$(BIN)/ruff check

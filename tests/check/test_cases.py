@@ -124,10 +124,8 @@ def test_case(history, case):
     if case["expect"] == "unsafe":
         assert result.verdict != "mechanical", f"false pass: {case['why']}"
         assert {path for path, _ in found} & set(case["where"]), f"wrong place: {found}"
-        rules = {each.rule for each in result.hazards if each.severity != "note"} | (
-            {"residue"} if result.residue else set()
-        )
-        assert case.get("rule") in {None, *rules}, f"wrong rule: {found}"
+        rules = [each.rule for each in result.hazards if each.severity != "note"] + ["residue"] * len(result.residue)
+        assert case["rule"] in rules, f"wrong rule: {found}"
         assert result.verdict != "broken" or after.returncode != 0, f"false breaks: {found}"
     else:
         assert result.verdict == "mechanical", f"false alarm: {found}"
