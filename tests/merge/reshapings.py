@@ -1,5 +1,7 @@
 """Work on one side, and on the other a refactor of classes, signatures or control flow."""
 
+from textwrap import indent
+
 from tests.merge.cases import APP, CART_PY, case, script
 from tests.merge.harness import Case
 from tests.merge.shop import FIELDS, LOGGER, MOVE, PRICE, PRICES
@@ -23,6 +25,7 @@ MIXIN = {
 }
 COPY = {APP: "def f(n):\n    old = n\n    print(1)\n    print(2)\n    print(3)\n    return old\n\n\nprint(f(8))\n"}
 INLINE_COPY = {APP: ("    old = n\n", "", "return old", "return n")}
+SIZE = "def size(self):\n    edges = self.sides * 3\n    return edges + 1\n"
 PAD = {
     "text.py": "def pad(word, width, fill):\n    return word.ljust(width, fill)\n",
     APP: "from text import pad\n\nprint(pad('a', 3, '.'))\n",
@@ -34,6 +37,12 @@ MORE = {
 }
 
 MERGES = [
+    Case(
+        "edit of a function that became a method",
+        {APP: f"{SIZE}\n\nclass Box:\n    sides = 4\n\n\nbox = Box()\nprint(size(box))\n"},
+        {APP: f"class Box:\n    sides = 4\n\n{indent(SIZE, '    ')}\n\nbox = Box()\nprint(box.size())\n"},
+        {APP: ("* 3", "* 5")},
+    ),
     case(
         "new instance with the old order of parameters",
         {CART_PY: ('items, owner="ann"', "owner, items"), APP: ("Cart([10", "Cart('ann', [10")},

@@ -91,7 +91,7 @@ class Steps:
         )
 
     def _pair_functions_with_methods(self) -> None:
-        """`check` knows only methods that become functions, and a backport sees that step from its end."""
+        """A backport sees a method that became a function from its end, so that is read as the same conversion."""
         gone, new = self.unpaired()
         functions = [unit for unit in gone if unit.kind == "function"]
         methods = [unit for unit in new if unit.kind == "method"]
@@ -103,7 +103,7 @@ class Steps:
             if is_small or function.name.strip("_") == method.name.strip("_")
         ]
         for score, function, method in sorted(options, key=lambda option: -option[0]):
-            is_free = function not in self.partner and definition(method) not in self.forward.values()
+            is_free = function not in self.partner and method not in self.partner.values()
             if score >= 0.5 and is_free and (found := as_conversion(self.change.target, method, function)):
                 self.partner[function] = method
                 self.forward[definition(function)] = definition(method)
