@@ -158,7 +158,7 @@ class Inertness:
             if not isinstance(getattr(use.node, "ctx", ast.Load()), ast.Load):
                 homes = (use.slot[0], use.binding.path)
                 _write(effect, Site(module, use.node), filter(self.resolver.program.is_python, homes))
-            if self.mutability.is_read(use):
+            if self.mutability.is_read(use) and not module.is_guard(node):
                 effect.reads |= self.ownership.owners(module, use.node, deep=True) - PARAMETERS
             if self.mutability.is_changed_by_reading(use.binding):
                 _write(effect, Site(module, node), [use.binding.path])

@@ -120,9 +120,7 @@ class Program:
             binders = [node for node in source.tree.body if _binds(node, name)]
             if len(binders) != 1:
                 return False
-            if isinstance(node := binders[0], ast.Try) and len(node.body) == 1 and _falls_back_on_false(node):
-                node = node.body[0]
-            if isinstance(node, ast.Assign):
+            if isinstance(node := _without_fallbacks(binders[0]), ast.Assign):
                 return not rest and isinstance(node.value, ast.Constant) and node.value.value is False
             if not isinstance(node, ast.Import | ast.ImportFrom):
                 return False
@@ -347,9 +345,21 @@ def _strings_in_all(module: Module) -> set[str | None]:
     return {string(node) for unit in module.by_name.get("__all__", ()) for node in ast.walk(unit.node)}
 
 
-def _falls_back_on_false(node: ast.Try) -> bool:
-    others = [*(each for handler in node.handlers for each in handler.body), *node.orelse, *node.finalbody]
-    return all(isinstance(each, ast.Assign) and getattr(each.value, "value", None) is False for each in others)
+def _without_fallbacks(node: ast.stmt) -> ast.stmt:
+    """Return the one statement of a `try` or an `if` whose other branches only assign False, or else the whole."""
+    if not isinstance(node, ast.Try | ast.If):
+        return node
+    blocks = (
+        node.body,
+        node.orelse,
+        getattr(node, "finalbody", []),
+        *(each.body for each in getattr(node, "handlers", ())),
+    )
+    inside = (each for block in blocks for each in block)
+    others = [
+        each for each in inside if not isinstance(each, ast.Assign) or getattr(each.value, "value", 0) is not False
+    ]
+    return others[0] if len(others) == 1 else node
 
 
 def _always_binds(unit: Unit) -> bool:
