@@ -142,7 +142,7 @@ class Mutability:
             while isinstance(root, ast.Attribute):
                 root = root.value
             use = self.resolver.reference(module, root) if isinstance(root, ast.Name) else None
-            if use and use.binding.kind != "unbound" and use.node is not owner and "." in use.spelling:
+            if use and use.binding.kind != "unbound" and (use.access or use.node is not owner) and "." in use.spelling:
                 if use.slot == slot:
                     return True
             elif not self.classes.self_of(module, owner) and not self.callees.instance_of(module, owner, None):

@@ -88,7 +88,12 @@ def run_probe(history, case):
     return subprocess.run(
         [sys.executable, "-B", *command],
         cwd=history.root,
-        env={**os.environ, "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "PYTHONHASHSEED": "0"},
+        env={
+            **os.environ,
+            "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
+            "PYTHONHASHSEED": "0",
+            "TMPDIR": str(history.root.parent),
+        },
         stdin=subprocess.DEVNULL,
         capture_output=True,
         encoding="utf-8",

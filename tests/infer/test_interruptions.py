@@ -10,6 +10,8 @@ import pytest
 
 from tests.infer.changes import MIXED
 
+EDITED_MOVE = next(each for each in MIXED if str(each) == "an edit in moved code")
+
 # Runs the command line in one child after another. The nth gets a signal just before its nth call to git.
 STOP_AT_EACH_STEP = """
 import os, sys
@@ -52,7 +54,7 @@ def require_whole_or_absent(history, before):
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
 def test_stopped_at_each_step(history, tmp_path, number):
-    MIXED[0].commit(history)
+    EDITED_MOVE.commit(history)
     history.write({"app.py": "unsaved = 1\n"})
     before, temp = state(history), tmp_path / "temp"
     temp.mkdir()
@@ -73,7 +75,7 @@ def test_stopped_at_each_step(history, tmp_path, number):
 
 @pytest.mark.parametrize("room", [0, 300, 100_000])
 def test_writes_that_fail_for_lack_of_room(history, room):
-    MIXED[0].commit(history)
+    EDITED_MOVE.commit(history)
     history.write(
         {"shop/prices.py": (history.root / "shop/prices.py").read_text() + f"# {os.urandom(200_000).hex()}\n"}
     )
@@ -95,7 +97,7 @@ def test_writes_that_fail_for_lack_of_room(history, room):
 
 @pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs a device that is always full")
 def test_a_disk_that_fills_at_the_last_write(history):
-    MIXED[0].commit(history)
+    EDITED_MOVE.commit(history)
     before, log = state(history), history.root / ".git/logs/refs/heads/new"
     log.symlink_to("/dev/full")
     done = history.mrverify("untangle", "@~", "@", "--branch", "new")
