@@ -13,7 +13,7 @@ from pathlib import Path
 from measure import MRVERIFY, PLAIN_GIT, Row, checkout, git
 from peers import SPLIT
 
-FILE, COMMITS, BAR = "miles/ray/rollout.py", 20, 2.0
+FILE, COMMITS, BAR = "miles/ray/rollout.py", 20, 1.0
 
 
 def over_the_split(miles: Path, scratch: Path) -> Iterator[Row]:

@@ -10,7 +10,7 @@ import pytest
 
 from tests.infer.changes import MIXED
 
-EDITED_MOVE = next(each for each in MIXED if str(each) == "an edit in moved code")
+EDITED_MOVE = next(each for each in MIXED if each.name == "an edit in moved code")
 
 # Runs the command line in one child after another. The nth gets a signal just before its nth call to git.
 STOP_AT_EACH_STEP = """
