@@ -71,7 +71,7 @@ def _dropped(context: Context, old: Module, new: Module) -> Iterator[Finding]:
             is_starred = is_package and not was.via.name and name in context.base.program.star_names(old)
             if now == was.binding and (name in (old.exported or ()) or is_starred):
                 offered[name] = was.binding
-            elif is_public and not context.target.program.makes_names(new):
+            elif is_public and "__getattr__" not in new.binders:
                 passed[name] = was.binding
     if offered:
         message = f"{name_of(new.path)} no longer exports {', '.join(offered)}"
