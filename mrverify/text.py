@@ -28,5 +28,5 @@ def is_binary(data: bytes) -> bool:
 
 
 def is_binary_to_git(data: bytes) -> bool:
-    """Return whether `git grep -I` skips a file. A search of our own must skip the same ones, and no more."""
+    """Return whether a file has a NUL byte near its start. `is_binary` would hide more files from a search."""
     return data.find(b"\0", 0, 8000) >= 0

@@ -11,7 +11,15 @@ from mrverify.model.classes import Classes
 from mrverify.model.hierarchy import Callee, Class
 from mrverify.model.module import Module
 from mrverify.model.stdlib import resolve
-from mrverify.model.syntax import Function, decorated_with, is_mangled, last_name, parameters, without_class
+from mrverify.model.syntax import (
+    Function,
+    decorated_with,
+    defaults_of,
+    is_mangled,
+    last_name,
+    parameters,
+    without_class,
+)
 
 Style = Literal["function", "static method", "class method", "method"]
 Argument = ast.expr | ast.keyword  # What goes to `**` stays a keyword.
@@ -69,9 +77,7 @@ def routine_of(classes: Classes, module: Module, node: ast.AST) -> Routine | Non
 
 
 def signature_of(arguments: ast.arguments) -> inspect.Signature | None:
-    positional = [*arguments.posonlyargs, *arguments.args]
-    defaults: dict[ast.arg, ast.expr | None] = dict(zip(positional[::-1], arguments.defaults[::-1], strict=False))
-    defaults.update(zip(arguments.kwonlyargs, arguments.kw_defaults, strict=True))
+    defaults = defaults_of(arguments)
     kinds: dict[ast.arg | None, inspect._ParameterKind] = {
         **dict.fromkeys(arguments.posonlyargs, Parameter.POSITIONAL_ONLY),
         **dict.fromkeys(arguments.args, Parameter.POSITIONAL_OR_KEYWORD),

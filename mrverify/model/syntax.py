@@ -82,6 +82,14 @@ def is_filler(node: ast.AST) -> bool:
     return isinstance(node, ast.Pass)
 
 
+def defaults_of(arguments: ast.arguments) -> dict[ast.arg, ast.expr]:
+    """Return the default of each parameter that has one."""
+    positional = [*arguments.posonlyargs, *arguments.args]
+    found = dict(zip(positional[::-1], arguments.defaults[::-1], strict=False))
+    by_keyword = zip(arguments.kwonlyargs, arguments.kw_defaults, strict=True)
+    return found | {each: value for each, value in by_keyword if value}
+
+
 def parameters(arguments: ast.arguments) -> list[ast.arg]:
     listed = [*arguments.posonlyargs, *arguments.args, arguments.vararg, *arguments.kwonlyargs, arguments.kwarg]
     return [parameter for parameter in listed if parameter]

@@ -17,7 +17,7 @@ from mrverify.model.module import Unit
 from mrverify.model.references import Resolver
 from mrverify.model.reflection import accessed_by
 from mrverify.model.scopes import bound_name
-from mrverify.model.syntax import BLOCKS, Function, is_filler, is_prose, line_of, parameters
+from mrverify.model.syntax import BLOCKS, Function, defaults_of, is_filler, is_prose, line_of, parameters
 from mrverify.model.tree import Local, Origin, Variable
 
 Kind = Literal[
@@ -210,9 +210,7 @@ class _Writer:
         return [Token("syntax", f"{type(node.value).__name__} {text}", node.lineno)]
 
     def _signature(self, node: ast.arguments) -> list[Item]:
-        positional = [*node.posonlyargs, *node.args]
-        defaults: dict[ast.arg, ast.expr | None] = dict(zip(positional[::-1], node.defaults[::-1], strict=False))
-        defaults.update(zip(node.kwonlyargs, node.kw_defaults, strict=True))
+        defaults = defaults_of(node)
         marks = {**dict.fromkeys(node.posonlyargs, "/"), **dict.fromkeys(node.kwonlyargs, "by keyword")}
         items: list[Item] = []
         for parameter in parameters(node):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 from typing import NamedTuple
 
-from mrverify.model.syntax import parameters
+from mrverify.model.syntax import defaults_of, parameters
 from mrverify.model.tree import declared
 
 
@@ -20,14 +20,6 @@ def name_of(parameter: ast.arg) -> str:
     """Return the name of a parameter, of a resolved tree or of a plain one."""
     var = declared(parameter)
     return var.local.name if var else parameter.arg
-
-
-def defaults_of(signature: ast.arguments) -> dict[ast.arg, ast.expr]:
-    positional = [*signature.posonlyargs, *signature.args]
-    found = dict(zip(positional[::-1], signature.defaults[::-1], strict=False))
-    return found | {
-        each: value for each, value in zip(signature.kwonlyargs, signature.kw_defaults, strict=True) if value
-    }
 
 
 def bind(signature: ast.arguments, arguments: list[ast.expr], keywords: list[ast.keyword]) -> Bound | None:

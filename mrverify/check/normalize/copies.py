@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import ast
 
-from mrverify.check.normalize.arguments import defaults_of
 from mrverify.check.normalize.evaluation import is_literal
 from mrverify.check.normalize.mentions import Mentions
 from mrverify.check.side import Side
 from mrverify.model.bindings import definition
 from mrverify.model.conventions import HOOKS
 from mrverify.model.module import Unit
-from mrverify.model.syntax import Function
+from mrverify.model.syntax import Function, defaults_of
 
 
 def may_be_merged(base: Side, unit: Unit) -> bool:

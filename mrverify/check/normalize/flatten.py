@@ -6,7 +6,7 @@ import ast
 from collections.abc import Iterable, Iterator
 
 from mrverify.model.bindings import Reference
-from mrverify.model.syntax import BLOCKS, Definition, Function, parameters, run_at_once
+from mrverify.model.syntax import BLOCKS, Definition, Function, defaults_of, parameters, run_at_once
 from mrverify.model.tokens import Kind, Token
 from mrverify.model.tree import Local, Opaque, Ref, Var, origin
 
@@ -111,9 +111,7 @@ def _fields(node: ast.AST) -> list[_Item]:
 
 
 def _signature(node: ast.arguments) -> list[_Item]:
-    positional = [*node.posonlyargs, *node.args]
-    defaults: dict[ast.arg, ast.expr | None] = dict(zip(positional[::-1], node.defaults[::-1], strict=False))
-    defaults.update(zip(node.kwonlyargs, node.kw_defaults, strict=True))
+    defaults = defaults_of(node)
     marks = {**dict.fromkeys(node.posonlyargs, "/"), **dict.fromkeys(node.kwonlyargs, "by keyword")}
     items: list[_Item] = []
     for each in parameters(node):

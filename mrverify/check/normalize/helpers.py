@@ -6,7 +6,7 @@ import ast
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from mrverify.check.normalize.arguments import Bound, bind, defaults_of, name_of
+from mrverify.check.normalize.arguments import Bound, bind, name_of
 from mrverify.check.normalize.dataflow import Dataflow
 from mrverify.check.normalize.dispatch import Reached
 from mrverify.check.normalize.evaluation import holds, is_literal
@@ -17,7 +17,7 @@ from mrverify.check.normalize.resolve import TreeBuilder, as_function
 from mrverify.check.normalize.returns import returns_in
 from mrverify.model.hierarchy import Class
 from mrverify.model.summary import Use
-from mrverify.model.syntax import Function, decorated_with, parameters
+from mrverify.model.syntax import Function, decorated_with, defaults_of, parameters
 from mrverify.model.tree import (
     SCOPES,
     Opaque,

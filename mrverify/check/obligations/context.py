@@ -48,10 +48,6 @@ class Context:
     def steps_of(self, *kinds: type[Kind]) -> list[Kind]:
         return [step for step in self.steps if isinstance(step, kinds)]
 
-    def holder_needle(self, holder: str) -> Needle:
-        """For the module of a slot, which may be a library's."""
-        return self.search.module_needle(holder)
-
     def path_needle(self, path: str) -> Needle:
         return self.search.module_needle(path) if path in self.base.modules else Needle(path_word(path))
 

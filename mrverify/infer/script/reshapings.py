@@ -15,7 +15,7 @@ from mrverify.check.pairs import Pair
 from mrverify.infer.script.calls import File, ScriptCall, helper
 from mrverify.infer.script.proposals import Proposal
 from mrverify.model.module import Unit
-from mrverify.model.syntax import BLOCKS, Definition, Function, is_prose, lines_of, parameters
+from mrverify.model.syntax import BLOCKS, Definition, Function, defaults_of, is_prose, lines_of, parameters
 
 _SHORTEST_START = 16  # characters of a statement, so that a reader can tell which it is
 _MOST_RECEIVERS = 3
@@ -168,9 +168,7 @@ def signatures(change: Change) -> Iterator[Proposal]:
 
 def _listed(arguments: ast.arguments, known: set[str]) -> list[str]:
     """Return parameters as `change_signature` takes them. Only a new one needs its default."""
-    positional = [*arguments.posonlyargs, *arguments.args]
-    defaults = dict(zip(positional[::-1], arguments.defaults[::-1], strict=False))
-    defaults |= {each: value for each, value in zip(arguments.kwonlyargs, arguments.kw_defaults, strict=True) if value}
+    defaults = defaults_of(arguments)
 
     def written(listed: list[ast.arg]) -> list[str]:
         return [

@@ -42,7 +42,7 @@ def _naming_both(context: Context) -> Iterator[Module]:
     program = context.target.program
     for path, names in context.affected.items():
         spelled = re.compile(rf"""["'][\w./]*\b{re.escape(module_word(path))}(\.py)?["']""")
-        for each in context.search.files(context.holder_needle(path)) if names else ():
+        for each in context.search.files(context.search.module_needle(path)) if names else ():
             if each not in context.target.modules and program.holds_python(each):
                 if (
                     spelled.search(context.search.text(each))
@@ -73,5 +73,5 @@ def _other_uses(context: Context) -> Iterator[tuple[str | Needle, str, Use]]:
     for function, renames in context.names.parameters.items():
         yield from ((context.callable_name(function), old, Use.ANY) for old in renames)
     for holder, names in context.references.shifted_slots.items():  # A patch of one no longer has the same effect.
-        needle = context.holder_needle(holder)
+        needle = context.search.module_needle(holder)
         yield from ((needle, name, Use.ATTRIBUTE_STORE | Use.STRING_END) for name in names)

@@ -58,7 +58,7 @@ def _named_elsewhere(context: Context, old_path: str, names: tuple[str, str]) ->
         return None
     pattern = re.compile(rf"""(?:getLogger\(|assertLogs\(|logger\s*=\s*)["']{re.escape(names[0])}["']""")
     key = re.compile(rf"""(?m)(?:["'{{]|^\s+){re.escape(names[0])}["']?\s*:|qualname\s*=\s*{re.escape(names[0])}\s*$""")
-    for path in context.search.files(context.holder_needle(old_path)):
+    for path in context.search.files(context.search.module_needle(old_path)):
         text = context.search.text(path)
         if match := pattern.search(text) or ("loggers" in text and key.search(text)):
             return At(path, text.count("\n", 0, match.start()) + 1)

@@ -50,7 +50,7 @@ def stale_mentions(context: Context) -> list[Stale]:
     folders = {folder for path in context.gone_paths for folder in folders_of(path)}
     names = {lost.name for lost in context.members.lost} | {pair.base.name for pair in context.verified.renames}
     holders = [*context.affected, *filter(context.base.layout.files.__contains__, context.references.shifted_slots)]
-    needles = {*map(context.holder_needle, holders), *map(context.path_needle, context.gone_paths)}
+    needles = {*map(context.search.module_needle, holders), *map(context.path_needle, context.gone_paths)}
     # A text can be stale only if it holds one of these.
     clues = names | {*map(path_word, context.gone_paths), *map(basename, folders)}
     clues |= {name for path, lost in context.affected.items() for name in lost or [module_word(path)]}
