@@ -10,12 +10,13 @@ from mrverify.model.bodies import Body
 from mrverify.model.classes import Callee, Class
 from mrverify.model.collection import Collection
 from mrverify.model.module import Module, Unit
+from mrverify.model.pytest_config import MODULE_HOOKS
 from mrverify.model.syntax import decorated_with, last_name, string
 from mrverify.model.use import Use, may_use
 from mrverify.model.words import walk_into
 
 _OUTER = "the outer "
-_MODULE_WIDE = re.compile(r"pytestmark|pytest_\w+|(?:setup|teardown)_(?:module|function)|(?:setUp|tearDown)Module")
+_MODULE_WIDE = re.compile("|".join(["pytestmark", r"pytest_\w+", *MODULE_HOOKS]))
 
 # Common plugins ask for fixtures of these names, or offer ones that a project may override.
 _OF_PLUGINS = re.compile(

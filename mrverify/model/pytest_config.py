@@ -23,6 +23,16 @@ _FILES = (
     ("tox.ini", "pytest"),
     ("setup.cfg", "tool:pytest"),
 )
+# pytest calls these functions of a test module for each of its tests, as it does an autouse fixture.
+MODULE_HOOKS = (
+    "setup_module",
+    "teardown_module",
+    "setUpModule",
+    "tearDownModule",
+    "setup_function",
+    "teardown_function",
+    "pytest_generate_tests",
+)
 _NOT_ENTERED = ("*.egg", ".*", "_darcs", "build", "CVS", "dist", "node_modules", "venv", "{arch}")
 
 

@@ -20,6 +20,7 @@ from mrverify.model.syntax import (
     parameters,
     without_class,
 )
+from mrverify.model.wrappers import is_plain_wrapper
 
 Style = Literal["function", "static method", "class method", "method"]
 Argument = ast.expr | ast.keyword  # What goes to `**` stays a keyword.
@@ -65,7 +66,10 @@ def routine_of(classes: Classes, module: Module, node: ast.AST) -> Routine | Non
     """Return a function, unless a decorator or another binding of its name may see how it is called."""
     if not isinstance(node, Function) or any(is_mangled(each.arg) for each in parameters(node.args)):
         return None
-    decorators = (classes.resolver.binding(module, getattr(each, "func", each)) for each in node.decorator_list)
+    applied = list(node.decorator_list)
+    while applied and is_plain_wrapper(classes, module, applied[-1]):
+        applied.pop()
+    decorators = (classes.resolver.binding(module, getattr(each, "func", each)) for each in applied)
     if not all(each and each.kind == "external" and each.name in _KEEP_ARGUMENTS for each in decorators):
         return None
     scope, name = module.scopes.variable(node, node.name)

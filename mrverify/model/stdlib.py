@@ -21,6 +21,12 @@ _UNLIKE_THE_REST = {
     *("tomllib", "tty", "turtle", "winreg", "winsound"),
 }
 ABSENT, UNKNOWN = object(), object()
+# These are constants, though their names are in lower case. None of them is zero or empty.
+CONSTANTS = {
+    *(f"math.{name}" for name in ("pi", "e", "tau", "inf")),
+    *(f"string.{name}" for name in ("ascii_letters", "ascii_lowercase", "ascii_uppercase", "digits", "hexdigits")),
+    *(f"string.{name}" for name in ("octdigits", "printable", "punctuation", "whitespace")),
+}
 
 
 def is_inert(name: str) -> bool:
@@ -60,6 +66,8 @@ def is_ordinary_class(name: str) -> bool | None:
     found = resolve(name)
     if found in (ABSENT, UNKNOWN):
         return None
+    if name.startswith("typing."):  # An alias such as `typing.Sequence` puts its class among the bases.
+        found = getattr(found, "__origin__", found)
     return type(found) in (type, abc.ABCMeta)
 
 

@@ -9,7 +9,9 @@ from dataclasses import dataclass, field
 
 import pytest
 
+from mrverify.check import check
 from mrverify.edit import Project, Refused
+from mrverify.vcs import Repository
 
 
 def encoded(content):
@@ -30,6 +32,18 @@ class Tree:
     def files(self):
         found = [path for path in self.root.rglob("*") if path.is_file() and ".git" not in path.parts]
         return {path.relative_to(self.root).as_posix(): path.read_bytes() for path in found}
+
+    def record(self):
+        """Write the files as a git tree, and return its id."""
+        for command in (["init", "-q"], ["add", "-Af"], ["write-tree"]):
+            done = subprocess.run(["git", *command], cwd=self.root, capture_output=True, text=True, check=True)
+        return done.stdout.strip()
+
+    def doubts(self, base):
+        """Return what keeps `check`, which shares no scope analysis with the helpers, from saying mechanical."""
+        result = check(Repository.discover(self.root), base, self.record(), messages=())
+        hazards = [f"{each.rule}: {each.message}" for each in result.hazards if each.severity != "note"]
+        return hazards + [each.reason for each in result.residue]
 
     def output(self, code):
         done = subprocess.run([sys.executable, "-SBc", code], cwd=self.root, capture_output=True, text=True)
@@ -66,7 +80,10 @@ class Case:
 
 @dataclass
 class Behaviour:
-    """A refactor of `m.py`, which prints the same afterwards. `shows` is text that the files then hold."""
+    """A refactor of `m.py`, which prints the same afterwards, and is mechanical unless the helper warned.
+
+    `shows` is text that the files then hold.
+    """
 
     name: str
     before: object  # the text of m.py, or several files
@@ -86,7 +103,7 @@ class Behaviour:
                 self.call(project)
             assert tree.files() == files
             return
-        output = tree.output("import m")
+        output, base = tree.output("import m"), tree.record()
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always")
             self.call(project)
@@ -97,3 +114,4 @@ class Behaviour:
         assert tree.files() != files
         assert tree.output("import m") == output, text
         assert self.shows in text, text
+        assert self.warns or not tree.doubts(base), text

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Iterator
+from posixpath import basename, dirname
 from typing import NamedTuple
 
 from mrverify.check.change import Change
@@ -13,6 +15,7 @@ from mrverify.check.ledger.package_lists import following_hunks
 from mrverify.check.ledger.spans import ResidueSpan
 from mrverify.check.side import Side
 from mrverify.model.source import MAX_BYTES, split_lines
+from mrverify.model.summary import Use
 from mrverify.results import Label
 from mrverify.text import decode, is_binary
 from mrverify.vcs.diff import FileChange, Hunk
@@ -71,10 +74,30 @@ def _python_files(change: Change) -> Iterator[ResidueSpan]:
         }:
             yield ResidueSpan(f"new file with mode {mode}", new_path=path)
         if not origin and not module.units and path.endswith(("conftest.py", "__main__.py", "sitecustomize.py")):
-            yield ResidueSpan("new module that is found by its name", new_path=path)
+            if not _only_serves_new_modules(change, path):
+                yield ResidueSpan("new module that is found by its name", new_path=path)
     for path, module in base.modules.items():
         if path not in file_moves.heirs and not module.units and module.source.text.startswith("#!"):
             yield ResidueSpan("removed script", old_path=path)
+
+
+def _only_serves_new_modules(change: Change, path: str) -> bool:
+    """Return whether an empty `conftest.py` puts a folder on `sys.path` where no old import finds anything."""
+    base, layout, folder = change.base, change.target.layout, dirname(path)
+    if basename(path) != "conftest.py" or not folder or layout.is_package(folder):
+        return False
+    inside = [each for each in (*layout.files, *layout.folders) if dirname(each) == folder]
+    modules = [each for each in inside if each != path and (each in layout.files or layout.is_package(each))]
+    olds = [each for each in modules if each in base.layout.files | base.layout.folders]
+    if len(olds) == len(modules) or not all(map(base.collection.is_test_file, olds)):
+        return False
+    names = {basename(each).removesuffix(".py") for each in inside}
+    return names.isdisjoint(sys.stdlib_module_names) and not any(
+        record.module.partition(".")[0] == name
+        for name in names
+        for module in base.index.modules(name, Use.IMPORT)
+        for record in module.imports.values()
+    )
 
 
 def _other_file(change: Change, file: FileChange) -> Iterator[ResidueSpan | Explained]:

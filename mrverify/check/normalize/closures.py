@@ -23,7 +23,7 @@ def closure_variable(statement: ast.AST) -> Local | None:
 
 
 class Closures:
-    """The closures of one function that are only called, by that function itself. Its flags must be fresh."""
+    """The closures of one function that are only called, by it or by its other closures. Its flags must be fresh."""
 
     def __init__(self, form: Form, function: Function, own: Container[Local], names: Container[str]) -> None:
         self.form, self.function, self.own = form, function, own
@@ -36,7 +36,16 @@ class Closures:
                 local: each for local, each in self.definitions.items() if _is_called(seen, each, local)
             }
 
-    def find(self, node: ast.AST) -> Call | None:
+    def callers(self) -> list[Function]:
+        """Return the functions within this one that may call its closures, less those that stand in a class."""
+        found = [self.function] if self.definitions else []
+        for function in found:
+            statements = (each for block in blocks(self.form.usage, function) for each in block.statements)
+            found += [each for each in statements if isinstance(each, Function)]
+        return found[1:]
+
+    def find(self, node: ast.AST, caller: Function | None = None) -> Call | None:
+        """Prepare a call in the function itself, or in one of its `callers`."""
         func, call = callee_of(node) or (None, None)
         if (
             not call
@@ -48,11 +57,14 @@ class Closures:
         template = as_function(self.definitions[func.local])
         assert template
         home = origin(template)
+        if self.form.is_inside(origin(node), home.node):
+            return None
         site = Site(home.unit, home.node, func.local.name, origin(func), origin(node))
         statements = [each for each in template.body if isinstance(each, ast.Nonlocal)]
-        shared = {var.local for var in variables(*statements)}
+        shared = _nonlocals(template)
         nested = (each for each in walk(*template.body) if isinstance(each, ast.Nonlocal))
-        if any(each not in statements for each in nested) or any(each not in self.own for each in shared):
+        assignable = _nonlocals(caller) if caller else self.own
+        if any(each not in statements for each in nested) or any(each not in assignable for each in shared):
             return None
         bound = (
             var for var in variables(*parameters(template.args), *template.body) if not isinstance(var.ctx, ast.Load)
@@ -72,8 +84,14 @@ class Closures:
             block.statements[:] = [each for each in block.statements if each not in gone]
 
 
+def _nonlocals(function: Function) -> set[Local]:
+    return {var.local for var in variables(*(each for each in function.body if isinstance(each, ast.Nonlocal)))}
+
+
 def _is_called(seen: Occurrences, statement: ast.stmt, local: Local) -> bool:
-    if getattr(statement, "decorator_list", None) or local.is_captured or not seen.is_assigned_once(local):
+    if getattr(statement, "decorator_list", None) or not seen.is_assigned_once(local):
+        return False
+    if any(each.number in seen.spans[statement] for each in seen.reads[local]):  # It calls itself.
         return False
     annotations = (
         getattr(statement, "returns", None),

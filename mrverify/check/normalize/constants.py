@@ -9,6 +9,7 @@ from mrverify.check.normalize.evaluation import is_literal
 from mrverify.check.normalize.form import Form, Site
 from mrverify.check.normalize.resolve import TreeBuilder
 from mrverify.model.hierarchy import Class
+from mrverify.model.stdlib import CONSTANTS
 from mrverify.model.syntax import last_name, string
 from mrverify.model.tree import Opaque, Ref, Slot, children, origin, walk, walk_slots
 
@@ -78,6 +79,8 @@ def _may_be_function(form: Form, value: Ref) -> bool:
 def _may_be_zero(form: Form, node: ast.AST) -> bool:
     """Return whether a divisor may be zero. Dividing at import would then fail where a guard kept the code from it."""
     if isinstance(node, Ref):
+        if node.reference.binding.name in CONSTANTS:
+            return False
         values = [getattr(unit.node, "value", None) for unit in form.usage.side.program.units(node.reference.binding)]
         return not values or any(each is None or _may_be_zero(form, each) for each in values)
     if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Mult | ast.Pow):
@@ -93,7 +96,8 @@ def _is_operand(form: Form, node: ast.AST) -> bool:
     for each in walk(node):
         if isinstance(each, Ref) and each.reference.binding.kind == "external":
             binding = each.reference.binding
-            if binding.name == "decimal.Decimal" or not (binding.name in _MAKERS or binding.short_name.isupper()):
+            is_known = binding.name in _MAKERS or binding.name in CONSTANTS or binding.short_name.isupper()
+            if binding.name == "decimal.Decimal" or not is_known:
                 return False
     return _is_constant(form, node) or _is_table(form, node)
 

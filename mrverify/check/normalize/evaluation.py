@@ -20,6 +20,14 @@ _COMPUTES = (
 _ONLY_LOOK = {f"builtins.{name}" for name in ("len", "isinstance", "issubclass", "callable", "type", "id")}
 
 
+class Mark(bytes):
+    """The key in `f[mark](...)`, which says which parameter gets each argument. Looking it up stands for nothing."""
+
+
+def is_marked(node: ast.AST) -> bool:
+    return isinstance(node, ast.Subscript) and isinstance(getattr(node.slice, "value", None), Mark)
+
+
 def operands(node: ast.AST) -> list[Slot]:
     """Return the parts that are evaluated exactly once, in order, before a node does anything of its own."""
     if type(node) in _HEADS:
@@ -81,7 +89,7 @@ def computes(node: ast.AST) -> bool:
     """Return whether a node itself may fail or run a special method, as an operator or a subscript may."""
     if isinstance(node, ast.Compare):
         return not all(isinstance(each, ast.Is | ast.IsNot) for each in node.ops)
-    return isinstance(node, _COMPUTES) and not is_literal(node)
+    return isinstance(node, _COMPUTES) and not is_literal(node) and not is_marked(node)
 
 
 def is_literal(node: ast.AST | None) -> bool:

@@ -11,6 +11,7 @@ from mrverify.check.normalize.evaluation import way_to
 from mrverify.check.normalize.usage import Usage
 from mrverify.model.module import Unit
 from mrverify.model.syntax import BLOCKS, Definition, Function
+from mrverify.model.tokens import Replacements
 from mrverify.model.tree import Local, Origin, assignment, origin, read
 
 RewriteKind = Literal["variable", "constant", "control-flow", "typing", "signature"]
@@ -58,6 +59,7 @@ class Form:
     wanted: Collection[Unit] = ()  # These functions and constants are inlined wherever the form uses them.
     unpaired: Container[Unit] = ()  # The other side has nothing for these.
     released: Sequence[str] = ()  # The other side deletes these variables, as the end of a helper does.
+    in_helpers: Replacements = field(default_factory=dict)  # These stand in for the calls of changed signatures.
     notes: list[Note] = field(default_factory=list)
     sites: list[Site] = field(default_factory=list)
     unreached: list[Origin] = field(default_factory=list)  # A constant test skips this code, which was left out.

@@ -69,7 +69,7 @@ def call_of_unit(form: Form, node: ast.expr, call: ast.Call | None, found: Reach
     if call and not (written(call) and isinstance(written(call.func), ast.Name | ast.Attribute)):
         return None  # The call is in the form that a changed signature gave it, which its function does not take.
     site = Site(unit, unit.node, unit.name, use, origin(node), found.objection)
-    function = as_function(TreeBuilder(form.usage.side, unit, via=site.via).build())
+    function = as_function(TreeBuilder(form.usage.side, unit, form.in_helpers, site.via).build())
     receivers = _receivers(form, found)
     if function is None or receivers is None:
         return None
@@ -107,7 +107,7 @@ def construction(form: Form, node: ast.AST) -> Call | None:
     site = Site(
         unit, unit.node, unit.qualname, origin(node.func), origin(node), "it keeps its values in an object of its own"
     )
-    function = as_function(TreeBuilder(form.usage.side, unit, via=site.via).build())
+    function = as_function(TreeBuilder(form.usage.side, unit, form.in_helpers, site.via).build())
     this = variables(*parameters(function.args))[:1] if function else []
     if not function or not this or returns_in(function.body):
         return None

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 from dataclasses import dataclass
+from functools import partial
 
 from mrverify.check.normalize.closures import Closures
 from mrverify.check.normalize.constants import inline_constants
@@ -82,7 +83,11 @@ def _inline_in(form: Form, function: Function, plan: Plan) -> None:
         return closures.find(node) or (construction(form, node) if form.wanted else None)
 
     if form.wanted or closures.definitions:
+        changes = form.changes
         inline_calls(form, function, find, plan.any_body)
+        for caller in closures.callers():
+            if form.changes == changes:
+                inline_calls(form, caller, partial(closures.find, caller=caller), plan.any_body)
         closures.drop_unused()
 
 

@@ -7,7 +7,7 @@ import re
 from functools import cache, cached_property, partial
 from itertools import chain
 
-from mrverify.check.normalize.evaluation import is_literal
+from mrverify.check.normalize.evaluation import is_literal, is_marked
 from mrverify.check.normalize.managers import may_swallow
 from mrverify.check.normalize.mentions import Mentions, owner_of
 from mrverify.check.side import Side
@@ -15,7 +15,7 @@ from mrverify.model.classes import Class, Receiver
 from mrverify.model.lazy_imports import lazy_binders
 from mrverify.model.module import Module
 from mrverify.model.reflection import is_patch_target
-from mrverify.model.stdlib import may_use
+from mrverify.model.stdlib import CONSTANTS, may_use
 from mrverify.model.syntax import Definition, Function, decorated_with, is_dunder, is_prose, last_name
 from mrverify.model.tree import Ref, Var, origin, written
 
@@ -39,6 +39,8 @@ class Usage:
             return node.is_bound and not node.local.is_volatile and isinstance(node.ctx, ast.Load)
         if isinstance(node, ast.Attribute):
             return isinstance(node.ctx, ast.Load) and self.is_fixed(node.value) and self.is_steady(node)
+        if isinstance(node, ast.Subscript) and is_marked(node):
+            return self.is_fixed(node.value)
         return is_literal(node) or (isinstance(node, Ref) and self.is_stable(node))
 
     def is_stable(self, node: Ref) -> bool:
@@ -52,7 +54,8 @@ class Usage:
         if binding.kind == "external":
             if "." not in reference.spelling:
                 return not self._is_replaced(reference.spelling, origin(node).unit.module, is_shared=False)
-            if (binding.short_name.islower() and not _is_called(node)) or binding.name.startswith("sys.std"):
+            may_vary = binding.short_name.islower() and binding.name not in CONSTANTS and not _is_called(node)
+            if may_vary or binding.name.startswith("sys.std"):
                 return False
         elif binding.kind != "definition":
             return binding.kind in ("module", "here")

@@ -20,7 +20,7 @@ from mrverify.check.reshape.explain import explain
 from mrverify.check.reshape.leftovers import why_it_matters
 from mrverify.check.reshape.outcome import Mismatch, Outcome, source
 from mrverify.model.module import Unit
-from mrverify.model.tokens import Token
+from mrverify.model.tokens import Replacements, Token
 
 MOST_TOKENS = 20_000
 _LEAST_MATCHED = 0.5
@@ -57,9 +57,13 @@ class Group:
 
 class Reshaper:
     def __init__(
-        self, names: Correspondence, unpaired: tuple[Collection[Unit], Collection[Unit]], inherited: Collection[Unit]
+        self,
+        names: Correspondence,
+        unpaired: tuple[Collection[Unit], Collection[Unit]],
+        inherited: Collection[Unit],
+        in_helpers: Replacements,
     ) -> None:
-        self.names, self.unpaired, self.inherited = names, unpaired, inherited
+        self.names, self.unpaired, self.inherited, self.in_helpers = names, unpaired, inherited, in_helpers
         self.usages = Usage(names.base), Usage(names.target)
         self.proposer = Proposer(self.usages, unpaired)
 
@@ -97,7 +101,7 @@ class Reshaper:
         if not (unpaired or any(kept) or is_near) or frame_reader(base, pair.base) or frame_reader(target, pair.target):
             return None
         heads = [row for row in rows if pair.base.kind in ("function", "method") and _is_in_header(row)]
-        attempt = Attempt(self.names, self.usages, pair, compare_pair(self.names, pair, heads))
+        attempt = Attempt(self.names, self.usages, pair, compare_pair(self.names, pair, heads), self.in_helpers)
         outcome = _without_unlike_helpers(attempt, unpaired, bool(is_near))
         if outcome and outcome.is_exact:
             return outcome

@@ -47,8 +47,15 @@ def novel_words(names: Correspondence, old: Iterable[Token], new: Iterable[Token
 
 
 class Attempt:
-    def __init__(self, names: Correspondence, usages: tuple[Usage, Usage], pair: Pair, header: Comparison) -> None:
-        self.names, self.usages, self.pair, self.header = names, usages, pair, header
+    def __init__(
+        self,
+        names: Correspondence,
+        usages: tuple[Usage, Usage],
+        pair: Pair,
+        header: Comparison,
+        in_helpers: Replacements,
+    ) -> None:
+        self.names, self.usages, self.pair, self.header, self.in_helpers = names, usages, pair, header, in_helpers
 
     def best(self, unpaired: Collection[Unit], kept: tuple[Collection[Unit], Collection[Unit]]) -> Outcome:
         """Return the first outcome that is exact, or else the one that leaves the fewest lines to read."""
@@ -58,6 +65,7 @@ class Attempt:
                 self.usages, (self.pair.base, self.pair.target), self.pair.replacements, kept, strict=True
             )
         )
+        old.in_helpers = new.in_helpers = self.in_helpers
         outcomes = []
         for outcome in self._stages(old, new):
             if outcome.is_exact:

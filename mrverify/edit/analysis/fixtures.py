@@ -11,14 +11,10 @@ import libcst as cst
 from mrverify.edit.analysis.collector import folders_above
 from mrverify.edit.analysis.resolver import Defined, ValueResolver, module_of
 from mrverify.edit.syntax.nodes import dotted_name, last_name
-from mrverify.edit.syntax.offsets import word_set
 from mrverify.edit.syntax.scopes import LexicalScope
 from mrverify.edit.syntax.traversal import descendants, parameters
+from mrverify.model.pytest_config import MODULE_HOOKS
 
-# pytest calls these functions of a test module for each of its tests, as it does an autouse fixture.
-_MODULE_HOOKS = word_set(
-    "setup_module teardown_module setUpModule tearDownModule setup_function teardown_function pytest_generate_tests"
-)
 _BY_STRING = ("getfixturevalue", "lazy_fixture", "lazy_fixtures")
 
 
@@ -31,7 +27,7 @@ class Fixture(NamedTuple):
 
 def as_fixture(function: LexicalScope, bound: str) -> Fixture | None:
     """Return the fixture that a function is, in a module that binds it to this name."""
-    if bound in _MODULE_HOOKS:
+    if bound in MODULE_HOOKS:
         return Fixture(bound, function, autouse=True, is_shared=False)
     for decorator in (each.decorator for each in getattr(function.node, "decorators", ())):
         if last_name(decorator) in ("fixture", "yield_fixture"):
@@ -69,7 +65,7 @@ class Fixtures:
                 site = next((use.site for use in source.module.bindings.get(name, ()) if use.site), None)
                 home = site and module_of(resolver.layout, path, site.imported)
                 if home and not (home.endswith(".py") and "fixture" in self._workspace.read(home)):
-                    if name not in _MODULE_HOOKS:
+                    if name not in MODULE_HOOKS:
                         continue  # This spares the parse of all that a test module imports.
                 symbol = resolver.binding(path, name)
                 if symbol and isinstance(value := resolver.meaning(symbol), Defined):

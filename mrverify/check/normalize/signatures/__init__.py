@@ -13,9 +13,11 @@ from typing import NamedTuple
 
 from mrverify.check.callers import callers
 from mrverify.check.match.parameters import propose_signature
-from mrverify.check.normalize.methods import parameter_names, self_name
+from mrverify.check.normalize.evaluation import Mark
+from mrverify.check.normalize.methods import Rewrites, parameter_names, self_name
 from mrverify.check.normalize.signatures.arguments import Passed, acts, in_one_order, passed_by_name, passed_to
 from mrverify.check.normalize.signatures.definitions import given_variables, is_sound, rewrite_definition
+from mrverify.check.normalize.signatures.forwarding import behind_forwarders
 from mrverify.check.normalize.signatures.popped import Popped, popped_keywords
 from mrverify.check.normalize.signatures.signature import NEW, OLD, Signature, has_default
 from mrverify.check.pairs import Pair
@@ -43,6 +45,11 @@ class Site(NamedTuple):
     passed: tuple[list[Passed], list[Passed]]
 
 
+class _Call(NamedTuple):
+    unit: Unit
+    node: ast.Call
+
+
 class Signatures:
     def __init__(self, base: Side, target: Side, pairs: Sequence[Pair], inherited: Iterable[Pair]) -> None:
         self.sides, self._inherited = (base, target), set(inherited)
@@ -65,14 +72,20 @@ class Signatures:
         self.changed = {pair: found for pair, found in candidates.items() if found and found.is_changed}
         self.converted = {pair for pair, found in self.changed.items() if found.is_converted}
         self._by_name = {found.old.node.name: found for found in self.changed.values() if found.old.holder}
+        self._unpaired = [_functions_without_pair(side, pairs) if self.changed else {} for side in self.sides]
+        self._first_sites: dict[ast.Call, Site] = {}  # These calls stand in a new or a lost helper.
         self.sites = [site for pair in differing for site in self._sites(pair)]
         converted = (each for each in self.sites if each.signature and each.signature.is_converted)
         self.rerouted = {call.func for site in converted for call in site.calls}
         for pair, signature in self.changed.items():
             pair.rewrites |= rewrite_definition(signature, OLD) | rewrite_definition(signature, NEW)
             pair.conversion, pair.variables = None, given_variables(signature)
+        self.in_helpers: Rewrites = {}  # These hold wherever a helper is inlined.
+        numbers: dict[ast.Call, int] = {}
         for number, site in enumerate(self.sites):
-            self._rewrite(site, number)
+            shared = next((call for call in site.calls if call in self._first_sites), None)
+            self._rewrite(site, numbers.setdefault(shared, number) if shared else number)
+            self.in_helpers |= {shared: site.pair.rewrites.pop(shared)} if shared else {}
 
     def _differs(self, pair: Pair) -> bool:
         old, new = self.sides[OLD].skimmed(pair.base), self.sides[NEW].skimmed(pair.target)
@@ -121,16 +134,45 @@ class Signatures:
         return found if is_sound(self.sides, found) and (is_for_all or self._is_called(found)) else None
 
     def _sites(self, pair: Pair) -> Iterator[Site]:
-        calls: defaultdict[str, tuple[list[ast.Call], list[ast.Call]]] = defaultdict(lambda: ([], []))
+        """Pair calls by name and order. Where their numbers differ, count those in new or lost helpers too."""
+        own, spread = self._by_callee(pair, False), self._by_callee(pair, True) if self.changed else {}
+        for name, found in (spread | own).items():
+            is_even = name in own and len(found[OLD]) == len(found[NEW])
+            olds, news = found if is_even else spread.get(name, found)
+            for old, new in zip(olds, news, strict=True) if len(olds) == len(news) else ():
+                if (old.unit, new.unit) == (pair.base, pair.target):
+                    yield from filter(None, [self._site(pair, (old.node, new.node))])
+                elif old.unit is pair.base or new.unit is pair.target:
+                    yield from self._site_in_helper(pair, old, new)
+
+    def _site_in_helper(self, pair: Pair, old: _Call, new: _Call) -> Iterator[Site]:
+        """A helper's call gets one form wherever the helper is inlined, so all its sites must have one signature."""
+        site = self._site(Pair(old.unit, new.unit, "body", rewrites=pair.rewrites), (old.node, new.node))
+        if site and site.signature and not site.signature.is_converted:
+            call = new.node if old.unit is pair.base else old.node
+            if self._first_sites.setdefault(call, site).signature is site.signature:
+                yield site
+
+    def _by_callee(self, pair: Pair, enters_helpers: bool) -> dict[str, tuple[list[_Call], list[_Call]]]:
+        found: defaultdict[str, tuple[list[_Call], list[_Call]]] = defaultdict(lambda: ([], []))
         for which, unit in enumerate((pair.base, pair.target)):
-            for call in _calls(unit):
-                binding = self.sides[which].resolver.binding(unit.module, call.func)
-                name = binding.short_name if binding else last_name(call.func)
-                calls[name if which else self._renames.get(name, name)][which].append(call)
-        for olds, news in calls.values():
-            for both in zip(olds, news, strict=True) if len(olds) == len(news) else ():
-                if site := self._site(pair, both):
-                    yield site
+            for call in self._calls(which, unit, {unit} if enters_helpers else None):
+                binding = self.sides[which].resolver.binding(call.unit.module, call.node.func)
+                name = binding.short_name if binding else last_name(call.node.func)
+                found[name if which else self._renames.get(name, name)][which].append(call)
+        return dict(found)
+
+    def _calls(self, which: int, unit: Unit, entered: set[Unit] | None) -> Iterator[_Call]:
+        """Yield the calls of a unit in the order of the text, and those of each helper that was not `entered` yet."""
+        side, nodes = self.sides[which], () if unit.kind == "class" else ast.walk(unit.node)
+        for node in sorted((each for each in nodes if isinstance(each, ast.Call)), key=position):
+            yield _Call(unit, node)
+            if entered and last_name(node.func) in self._unpaired[which]:
+                routine = routine_called(side.classes, unit.module, node)
+                helper = routine.module.by_node.get(routine.node) if routine else None
+                if helper and helper in self._unpaired[which].get(helper.name, ()) and helper not in entered:
+                    entered.add(helper)
+                    yield from self._calls(which, helper, entered)
 
     def _site(self, pair: Pair, calls: tuple[ast.Call, ast.Call]) -> Site | None:
         modules = pair.base.module, pair.target.module
@@ -160,6 +202,7 @@ class Signatures:
     def _called(self, module: Module, call: ast.Call) -> Signature | None:
         classes = self.sides[OLD].classes
         if routine := routine_called(classes, module, call):
+            routine = behind_forwarders(classes, routine) or routine
             return self.of(routine.module, routine.node)
         is_unknown = isinstance(call.func, ast.Attribute) and classes.callee(module, call.func) is None
         if is_unknown and isinstance(call.func, ast.Attribute) and call.func.attr != "__init__":
@@ -186,7 +229,7 @@ class Signatures:
         """Write a call as `f[mark](...)`, with its arguments in one order. The mark says which parameter gets each."""
         signature, rewrites = site.signature, site.pair.rewrites
         for which, (call, passed) in enumerate(zip(site.calls, site.passed, strict=True)):
-            mark = ast.copy_location(ast.Constant(f"{number}: {_labels(passed)}".encode()), call)
+            mark = ast.copy_location(ast.Constant(Mark(f"{number}: {_labels(passed)}".encode())), call)
             func = ast.copy_location(ast.Subscript(call.func, mark, ast.Load()), call)
             values = [each.value.value if isinstance(each.value, ast.keyword) else each.value for each in passed]
             rewrites[call] = [ast.copy_location(ast.Call(func, values, []), call)]
@@ -235,9 +278,12 @@ def _outline(node: Function) -> object:
     return counts, [each.arg for each in parameters(given)], list(map(last_name, node.decorator_list))
 
 
-def _calls(unit: Unit) -> list[ast.Call]:
-    nodes = () if unit.kind == "class" else ast.walk(unit.node)
-    return sorted((node for node in nodes if isinstance(node, ast.Call)), key=position)
+def _functions_without_pair(side: Side, pairs: Sequence[Pair]) -> dict[str, list[Unit]]:
+    paired, found = {unit for pair in pairs for unit in (pair.base, pair.target)}, dict[str, list[Unit]]()
+    for unit in (each for module in side.modules.values() for each in module.walk()):
+        if isinstance(unit.node, Function) and unit not in paired:
+            found.setdefault(unit.name, []).append(unit)
+    return found
 
 
 def _shape(call: ast.Call) -> tuple[int, list[str | None]]:

@@ -9,10 +9,11 @@ from itertools import groupby
 from operator import attrgetter
 from typing import NamedTuple
 
+from mrverify.check.normalize.mentions import Mentions
 from mrverify.check.normalize.signatures.signature import NEW, Signature, has_default, same_constant
 from mrverify.check.side import Side
 from mrverify.model.failure import is_caught
-from mrverify.model.module import Module
+from mrverify.model.module import Module, Unit
 from mrverify.model.routines import SPREADS, Argument, bind, is_certain, positional_arguments
 from mrverify.model.summary import Use
 from mrverify.model.syntax import (
@@ -72,8 +73,10 @@ def passed_to(side: Side, module: Module, call: ast.Call, signature: Signature, 
             return None
     found = _as_evaluated(found, call)
     if attributes := signature.attributes[1 - which].values():
-        if not arguments or not dotted(arguments[0]) or acts(side, module, arguments[0]):
+        if not arguments:
             return None
+        if not dotted(arguments[0]) or acts(side, module, arguments[0]):
+            return _with_field(side, module, found, arguments[0], list(attributes))
         if any(acts(side, module, each.value) for each in found) and not _is_fixed(
             side, module, Passed("", arguments[0]), set()
         ):
@@ -81,6 +84,16 @@ def passed_to(side: Side, module: Module, call: ast.Call, signature: Signature, 
         reads = (ast.copy_location(ast.Attribute(arguments[0], name, ast.Load()), arguments[0]) for name in attributes)
         found += [Passed(f".{each.attr}", each) for each in reads]
     return found
+
+
+def _with_field(
+    side: Side, module: Module, found: list[Passed], owner: ast.expr, names: list[str]
+) -> list[Passed] | None:
+    """Put the one field that is read of a computed receiver in its place, so that it is still evaluated once."""
+    if len(names) > 1 or found[:1] != [Passed("unread", owner)] or any(acts(side, module, e.value) for e in found[1:]):
+        return None
+    read = ast.copy_location(ast.Attribute(owner, names[0], ast.Load()), owner)
+    return [Passed(f".{names[0]}", read), *found[1:]]
 
 
 def passed_by_name(bound: Mapping[str, Sequence[Argument]], call: ast.Call) -> list[Passed]:
@@ -124,14 +137,26 @@ def _is_fixed(side: Side, module: Module, passed: Passed, assigned: set[str]) ->
     if isinstance(node, ast.Name | ast.Attribute):
         binding = side.resolver.binding(module, node) if node in module.scopes.places else None
         units = side.program.units(binding) if binding else []
-        is_definition = len(units) == 1 and isinstance(units[0].node, Definition) and not units[0].parent
+        is_definition = len(units) == 1 and not units[0].parent and _is_bound_for_good(side, units[0])
         is_builtin = binding is not None and binding.name.startswith("builtins.")
         return (
-            passed.label.startswith(".")
+            (
+                passed.label.startswith(".")
+                and bool(dotted(node))
+                and not acts(side, module, getattr(node, "value", node))
+            )
             or is_builtin
             or (is_definition and units[0].name not in units[0].module.rebound)
         )
     return is_constant(node) or (isinstance(node, ast.List | ast.Dict) and not any(ast.iter_child_nodes(node)))
+
+
+def _is_bound_for_good(side: Side, unit: Unit) -> bool:
+    """Return whether no code sets a module's variable from outside. A function or a class is taken to stay."""
+    if unit.kind != "variable":
+        return isinstance(unit.node, Definition)
+    mentions = Mentions(side)
+    return not (side.program.makes_names(unit.module) or mentions.stores(unit.name) or mentions.strings(unit.name))
 
 
 def _may_be_dropped(side: Side, module: Module, node: Argument, is_new: bool) -> bool:

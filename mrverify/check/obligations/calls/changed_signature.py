@@ -5,10 +5,12 @@ from __future__ import annotations
 import ast
 import re
 from collections.abc import Iterable, Iterator
+from operator import attrgetter
 
 from mrverify.check.callers import Caller, callers, members_named, reach, strings_naming
 from mrverify.check.normalize.signatures import Site
 from mrverify.check.normalize.signatures.arguments import Passed, passed_to
+from mrverify.check.normalize.signatures.forwarding import is_forwarder
 from mrverify.check.normalize.signatures.signature import NEW, OLD, Signature
 from mrverify.check.obligations.context import Context
 from mrverify.check.obligations.finding import At, Finding
@@ -29,7 +31,9 @@ from mrverify.model.routines import (
 from mrverify.model.stdlib import is_builtin_member, may_use
 from mrverify.model.summary import Use
 from mrverify.model.syntax import decorated_with, is_prose, last_name, lines_of, string
+from mrverify.model.wrappers import forwarded_calls
 
+_Rival = tuple[Routine | None, Class, ast.AST]
 _NEVER_CALL: tuple[str, ...] = (".md", ".rst", ".txt", ".pyi", ".po", ".css", ".svg", ".lock", ".patch")
 _NEVER_CALL += (".js", ".jsx", ".ts", ".tsx", ".c", ".cc", ".cpp", ".h", ".cu", ".cuh", ".rs", ".go", ".java")
 
@@ -39,7 +43,7 @@ def find(context: Context) -> Iterator[Finding]:
     rewritten = {site.calls[NEW] for site in signatures.sites}
     for pair, signature in signatures.changed.items():
         what = f"{signature.new} takes its arguments in another way"
-        for caller in callers(context.target, signature.new):
+        for caller in _callers_past_forwarders(context, signature):
             if caller.call is None and not signature.is_compatible and not _is_edited(context, caller):
                 yield Finding("suspect", _at(caller), f"{what}, and this uses it without a call", "check what calls it")
             elif caller.call and caller.call not in rewritten:
@@ -57,6 +61,20 @@ def find(context: Context) -> Iterator[Finding]:
         yield from _other_receivers(context, site)
     for name in dict.fromkeys(last_name(site.calls[NEW].func) for site in signatures.sites if not site.signature):
         yield from _patches(name, strings_naming(context.target, name))
+
+
+def _callers_past_forwarders(context: Context, signature: Signature) -> Iterator[Caller]:
+    """Yield the callers of a routine. An override that only hands its arguments on gives way to its own callers."""
+    routines = [signature.new]
+    for routine in routines:
+        for caller in callers(context.target, routine):
+            unit = caller.module.unit_at(caller.node) if caller.call and not signature.is_converted else None
+            is_namesake = unit is not None and unit.name == routine.node.name
+            outer = routine_of(context.target.classes, unit.module, unit.node) if unit and is_namesake else None
+            if outer and is_forwarder(outer) and caller.call in forwarded_calls(outer.node, named=1):
+                routines += [outer] * (outer not in routines)
+            else:
+                yield caller
 
 
 def _at(caller: Caller) -> At:
@@ -192,7 +210,7 @@ def _other_receivers(context: Context, site: Site) -> Iterator[Finding]:
     if signature is None or signature.old.holder is None:
         return
     module, at = site.pair.base.module, At(site.pair.target.path, new.lineno)
-    for rival, owner, node in _rivals(context, module, old, signature.old):
+    for rival, owner, node in _past_forwarders(context, signature, _rivals(context, module, old, signature.old)):
         other = context.change.signatures.of(owner.module, node) if rival else None
         if rival and _fails_in_base(context, module, old, rival):
             continue
@@ -208,9 +226,23 @@ def _other_receivers(context: Context, site: Site) -> Iterator[Finding]:
             yield Finding("suspect", at, message, "check the class of the receiver")
 
 
-def _rivals(
-    context: Context, module: Module, call: ast.Call, routine: Routine
-) -> Iterator[tuple[Routine | None, Class, ast.AST]]:
+def _past_forwarders(context: Context, signature: Signature, rivals: Iterable[_Rival]) -> Iterator[_Rival]:
+    """Put in the place of each override that only hands its arguments on all that `super()` may give it."""
+    base, name, found = context.base, signature.old.node.name, list(rivals)
+    for rival, owner, node in found:
+        if rival and is_forwarder(rival) and not signature.is_converted:
+            after = [one for each in base.subclasses.family(owner) for one in base.members.providers(each, name, owner)]
+            if all(isinstance(each, Class) for each in after):
+                members = (
+                    (each, one) for each in after if isinstance(each, Class) for one in base.members.own(each)[name]
+                )
+                others = ((routine_of(base.classes, each.module, one), each, one) for each, one in members)
+                found += [each for each in others if each[2] is not signature.old.node and each not in found]
+                continue
+        yield rival, owner, node
+
+
+def _rivals(context: Context, module: Module, call: ast.Call, routine: Routine) -> Iterator[_Rival]:
     base, func, name = context.base, call.func, routine.node.name
     if name == "__init__":
         made = None if base.classes.named(module, func) else constructed(base.classes, module, call)
@@ -272,5 +304,6 @@ def _is_bound_alike(context: Context, site: Site, other: Signature) -> bool:
     if old is None or new is None or len(old) != len(new):
         return False
     matched = {one.value: two.value for one, two in zip(*site.passed, strict=True)}
-    labels = {each.value: each.label for each in new}
-    return all(each.value in matched and labels.get(matched[each.value]) == each.label for each in old)
+    by_label = attrgetter("label")  # The sort is stable, so what goes to `*args` must also keep its order.
+    pairs = zip(sorted(old, key=by_label), sorted(new, key=by_label), strict=True)
+    return all(one.label == two.label and matched.get(one.value) is two.value for one, two in pairs)
