@@ -20,8 +20,8 @@ from mrverify.edit.refactors.inline import inline
 from mrverify.edit.refactors.method_to_function import methods_to_functions
 from mrverify.edit.refactors.move import move, split
 from mrverify.edit.refactors.move_method import move_method
-from mrverify.edit.refactors.move_module import move_module
 from mrverify.edit.refactors.pull_up import pull_up
+from mrverify.edit.refactors.pytest_modules import move_any_module
 from mrverify.edit.refactors.rename import rename
 from mrverify.edit.refactors.reorder import comment_above, reorder
 from mrverify.edit.refactors.text import copy_block, delete_block, insert_block, replace_text
@@ -90,7 +90,7 @@ class Project:
 
     def move_module(self, path: File, to: File, *, leave: Files = ()) -> None:
         """Move or rename a module, or a package given by its folder."""
-        self._refactor(lambda w: move_module(w, w.checked(path), w.checked(to)), path, "", leave)
+        self._refactor(lambda w: move_any_module(w, w.checked(path), w.checked(to)), path, "", leave)
 
     def method_to_function(
         self, path: File, names: Mapping[str, str], *, leave: Files = (), unsure: Unsure = "refuse"

@@ -19,7 +19,7 @@ from mrverify.edit.syntax import notebook
 from mrverify.edit.syntax.encoding import decoded, encoded, encoding_of
 from mrverify.edit.syntax.offsets import Edit, any_word, splice
 from mrverify.edit.syntax.source import NotPython, SourceFile, read_skimmed, read_source
-from mrverify.model.layout import Layout
+from mrverify.model.layout import Layout, makes_namespace
 from mrverify.text import is_binary
 
 _NOT_SOURCE = {".git", ".hg", ".tox", ".nox", ".mypy_cache", ".pytest_cache", ".ruff_cache", "__pycache__"}
@@ -125,7 +125,10 @@ class Workspace:
 
     @cached_property
     def layout(self) -> Layout:
-        return Layout(self.paths, self.style.source_roots)
+        return Layout(self.paths, self.style.source_roots, self.extends_path)
+
+    def extends_path(self, package: str) -> bool:
+        return self.exists(package) and makes_namespace(self.read(package).encode(errors="replace"))
 
     @cached_property
     def style(self) -> Style:

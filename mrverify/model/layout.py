@@ -149,6 +149,11 @@ def is_test_code(path: str) -> bool:
     return bool(_TEST_CODE.search(path))
 
 
+def makes_namespace(init: bytes) -> bool:
+    """Return whether the text of an `__init__.py` adds the folders of its name under other roots to its package."""
+    return b"extend_path(" in init or b"declare_namespace(" in init
+
+
 def root_folder(source_root: str) -> str:
     """Return the folder that an entry of `source-roots` names, which is empty for the repository's root."""
     return normpath(source_root.replace("\\", "/")).strip("/").removesuffix(".")

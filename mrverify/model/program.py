@@ -11,7 +11,7 @@ from posixpath import dirname, join
 from mrverify.model.bindings import Binding, Found, one_of
 from mrverify.model.deprecations import shims
 from mrverify.model.imports import Import
-from mrverify.model.layout import Layout
+from mrverify.model.layout import Layout, makes_namespace
 from mrverify.model.module import Module, Unit, where
 from mrverify.model.module_getattr import may_serve
 from mrverify.model.scripts import is_script, python_in
@@ -46,7 +46,7 @@ class Program:
         self._origins: dict[tuple[str, Import, str], Binding] = {}
 
     def _extends_path(self, package: str) -> bool:
-        return any(word in self.snapshot.read(package) for word in (b"extend_path(", b"declare_namespace("))
+        return makes_namespace(self.snapshot.read(package))
 
     def is_python(self, path: str) -> bool:
         return path in self.layout.files and self.snapshot.entries[path].is_file

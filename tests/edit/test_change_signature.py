@@ -116,6 +116,19 @@ CASES = [
         change("b", "a"),
         refused="@d may pass",
     ),
+    Behaviour(
+        "a method that only a computed name reaches",
+        "class A:\n    def visit_x(self, a, b): ...\n"
+        "    def go(self, kind):\n        getattr(self, f'visit_{kind}')(1, 2)\n",
+        change("self", "b", "a", name="A.visit_x"),
+        refused="m.py:4 may call visit_x by a computed name",
+    ),
+    Behaviour(
+        "a doctest",
+        '"""\n>>> f(1, 2)\n"""\n' + F + "print(f(1, 2))\n",
+        change("b", "a", "c"),
+        warns="m.py:2: a doctest",
+    ),
     Behaviour("a decorator", "@inject\ndef f(a, b):\n    pass\n", change("b", "a"), refused="@inject may pass"),
     Behaviour(
         "self",

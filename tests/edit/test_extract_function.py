@@ -9,6 +9,19 @@ def extract(first, last=None, within="f", name="part", **options):
 
 CASES = [
     Behaviour(
+        "a decorated definition, by its def",
+        "def f(n):\n    @staticmethod\n    def g():\n        return 2\n    return g() + n\nprint(f(1))\n",
+        extract("def g("),
+        "def part():\n    @staticmethod\n",
+    ),
+    Behaviour(
+        "a base from another library",
+        "try:\n    from torch import Module\nexcept ImportError:\n    Module = object\n"
+        "class A(Module):\n    def f(self):\n        print(type(self))\nA().f()\n",
+        extract("print", within="A.f"),
+        warns="A derives from Module, whose code is not here",
+    ),
+    Behaviour(
         "parameters, results, comments and annotations",
         """
         def f(words: list[str], gap: int) -> str:

@@ -100,6 +100,7 @@ CASES = [
         inline(path="lib.py"),
         '__all__ = ["K"]\nK = [1]\n\nimport json\n\nfrom lib import K\n\n'
         "print(json.dumps(K + [1]), json.dumps(K + [2]))",
+        warns="leaves the `__all__` of lib.py",
     ),
     Behaviour(
         "a constant",
@@ -121,8 +122,29 @@ CASES = [
         "def g(logs):\n    logs[0].f(1)\n    return logs\nprint(g([Log()]))\n",
         inline("Log.f"),
         "    logs[0].append(1)\n",
+        warns=r"nothing shows that `logs\[0\]` is a Log",
     ),
-    Behaviour("at the top level", "def f(a):\n    print(a)\n    print(-a)\nf(1)\n", inline(), "print(1)\nprint(-1)\n"),
+    Behaviour(
+        "at the top level",
+        "def f(a):\n    print(a)\n    print(-a)\nf(1)\n",
+        inline(),
+        "print(1)\nprint(-1)\n",
+        warns="statements of the module",
+    ),
+    Behaviour(
+        "guard clauses within an expression",
+        "def f(n):\n    if n < 0:\n        return 'low'\n    return 'high'\n"
+        "def g(k):\n    return f(k).upper()\nprint(g(-1), g(1))\n",
+        inline(),
+        "return result.upper()",
+    ),
+    Behaviour(
+        "a name that may be computed",
+        "class A:\n    def on_a(self):\n        return 1\n    def go(self, kind):\n"
+        "        return getattr(self, 'on_' + kind, str)(), self.on_a()\nprint(A().go('b'))\n",
+        inline("A.on_a"),
+        warns="m.py:5 may look up 'on_a'",
+    ),
     Behaviour("a variable would be global", "def f():\n    n = g()\nf()\n", inline(), refused="only an expression"),
     Behaviour("a list", "K = []\nK.append(1)\n", inline("K"), refused="one object"),
     Behaviour("a variable", "K = 1\nK += 1\n", inline("K"), refused="bound once"),

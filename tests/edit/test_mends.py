@@ -27,10 +27,71 @@ BEHAVIOURS = [
         "from new import to_a, to_b\n\nprint(to_a(), to_b())\n\nK = 1\ndef _h():",
     ),
     Behaviour(
-        "a mangled spelling",
-        "class A:\n    __k = 1\nprint(A._A__k)\n",
-        lambda project: project.rename("m.py", {"A.__k": "__n"}),
-        "A._A__n",
+        "a mangled parameter",
+        "class A:\n    def f(self, n): ...\nA().f(n=1)\n",
+        lambda project: project.rename("m.py", {"A.f.n": "__n"}),
+        refused="but not its keyword",
+    ),
+    Behaviour(
+        "a mangled global",
+        "def _A__h(): ...\nclass A:\n    def f(self):\n        __h()\n",
+        lambda project: project.rename("m.py", {"_A__h": "h"}),
+        refused="'__h' stands for '_A__h'",
+    ),
+    Behaviour(
+        "a mangled module",
+        {"lib.py": TWO, "m.py": "import lib\nclass A:\n    n = lib.f()\n"},
+        lambda project: project.move_module("lib.py", "__lib.py"),
+        refused="would mangle '__lib'",
+    ),
+    Behaviour(
+        "an assignment expression and the variable of its comprehension",
+        "def f():\n    return [y := i for i in (1,)]\n",
+        lambda project: project.rename("m.py", {"f.y": "i"}),
+        refused="would mean something else",
+    ),
+    Behaviour(
+        "a module over one of the standard library",
+        {"lib.py": TWO, "m.py": "import calendar\n"},
+        move(to="calendar.py"),
+        refused="would hide the standard library's calendar from m.py",
+    ),
+    Behaviour(
+        "a name that is read between its two definitions",
+        "def f():\n    return 1\nA = f()\ndef f():\n    return 2\n",
+        move(path="m.py"),
+        refused="m.py:3 reads 'f' before m.py:4 binds it again",
+    ),
+    Behaviour(
+        "an annotation that another file evaluates",
+        {
+            "lib.py": "from __future__ import annotations\nclass A:\n    def g(self):\n        f()\ndef f(a: A): ...\n",
+            "m.py": "import inspect, lib\ninspect.signature(lib.f, eval_str=True)\n",
+        },
+        move(),
+        refused="import cycle",
+    ),
+    Behaviour(
+        "an annotation that becomes text",
+        {
+            "lib.py": "def f(a: int): ...\n",
+            "new.py": "from __future__ import annotations\n",
+            "m.py": "from lib import f\nprint(list(f.__annotations__))\n",
+        },
+        move(),
+        warns="m.py:2 reads the annotations of f",
+    ),
+    Behaviour(
+        "a key with a suffix",
+        {"lib.py": TWO, "m.py": "from lib import f\nprint(f())\n"},
+        lambda project: project.split("lib.py", {"sums.py": "f"}),
+        warns="gives lib/sums/py.py",
+    ),
+    Behaviour(
+        "a module that finds itself by its name",
+        {"lib.py": "import sys\ndef f():\n    return sys.modules[__name__]\n", "m.py": "import lib\nprint(1)\n"},
+        move(),
+        warns="__name__ will stand for new.py",
     ),
     Behaviour(
         "a comprehension's variable",
@@ -95,7 +156,65 @@ BEHAVIOURS = [
     ),
     Behaviour("an unknown reexport", {"lib.py": TWO}, move(reexport="warn"), refused="reexport must be"),
 ]
+PORTIONS = {"a/setup.py": "", "b/setup.py": "", "b/ns/core/lib.py": TWO}
+EXTENDS = "__path__ = extend_path(__path__, __name__)\n"
 CASES = [
+    Case(
+        "a mangled spelling",
+        {"m.py": "class A:\n    __k = 1\nprint(A._A__k)\n"},
+        lambda project: project.rename("m.py", {"A.__k": "__n"}),
+        {"m.py": "class A:\n    __n = 1\nprint(A._A__n)\n"},
+    ),
+    Case(
+        "commands and pages",
+        {
+            "lib.py": TWO,
+            "run.sh": "python -c 'import lib; lib.f()'\npython -c 'from lib import f'\n",
+            "page.html": '<a onclick="lib.f()">lib.f</a>\n<script>\nlib.f()\n</script>\n',
+        },
+        move(),
+        MOVED
+        | {
+            "run.sh": "python -c 'import lib, new; new.f()'\npython -c 'from new import f'\n",
+            "page.html": '<a onclick="lib.f()">new.f</a>\n<script>\nlib.f()\n</script>\n',
+        },
+    ),
+    Case(
+        "a module in a command",
+        {"lib.py": TWO, "m.py": 'run(["python", "-c", "import lib; lib.f()"])\n'},
+        lambda project: project.move_module("lib.py", "new.py"),
+        {"lib.py": None, "new.py": TWO, "m.py": 'run(["python", "-c", "import new; new.f()"])\n'},
+    ),
+    Case(
+        "a list of packages in a variable",
+        {"p/__init__.py": "", "p/lib.py": "K = 1\n", "setup.py": 'ALL = ["p"]\nsetup(packages=ALL)\n'},
+        lambda project: project.move_module("p/lib.py", "p/sub/lib.py"),
+        {
+            "p/lib.py": None,
+            "p/sub/__init__.py": "",
+            "p/sub/lib.py": "K = 1\n",
+            "setup.py": 'ALL = ["p", "p.sub"]\nsetup(packages=ALL)\n',
+        },
+    ),
+    Case(
+        "a relative import from the other root",
+        PORTIONS | {"a/ns/web/u.py": "from ..core.lib import f\n"},
+        lambda project: project.move_module("b/ns/core/lib.py", "b/ns/core/new.py"),
+        {"b/ns/core/lib.py": None, "b/ns/core/new.py": TWO, "a/ns/web/u.py": "from ns.core.new import f\n"},
+    ),
+    Case(
+        "a name that the other root has",
+        PORTIONS | {"a/ns/core/new.py": ""},
+        lambda project: project.move_module("b/ns/core/lib.py", "b/ns/core/new.py"),
+        "a/ns/core/new.py exists already",
+    ),
+    Case(
+        "a package that extends its path",
+        PORTIONS
+        | {"a/ns/__init__.py": EXTENDS, "b/ns/__init__.py": EXTENDS, "a/ns/u.py": "from ns.core.lib import f\n"},
+        lambda project: project.rename("b/ns/core/lib.py", {"f": "h"}),
+        {"a/ns/u.py": "from ns.core.lib import h\n", "b/ns/core/lib.py": TWO.replace("f()", "h()")},
+    ),
     Case(
         "other languages, scripts and notebooks",
         {

@@ -75,7 +75,9 @@ def passed(tree, *paths):
 )
 def test_moved_tests_keep_what_they_had(tree, extra, helpers):
     project = tree.write({"tests/test_a.py": TESTS, **extra})
+    base = tree.record()
     project.move("tests/test_a.py", ["TestMore", "test_m*"], "tests/test_b.py", helpers=helpers)
+    assert not tree.doubts(base)
     assert passed(tree) == 4
     files = tree.files()
     assert b"def mail" in files["tests/test_b.py"]
@@ -88,8 +90,68 @@ HELPED = "def make():\n    return 1\n\n\ndef test_a():\n    assert make()\n\n\nd
 
 def test_a_test_in_another_folder_runs_by_itself(tree):
     project = tree.write({"tests/unit/test_a.py": HELPED, "tests/slow/test_z.py": ""})
+    base = tree.record()
     project.move("tests/unit/test_a.py", "test_b", "tests/slow/test_b.py")
     assert passed(tree, "tests/slow") == passed(tree, "tests/unit") == 1
+    assert not tree.doubts(base)
+
+
+def test_what_a_mark_of_the_module_reads_serves_both_files(tree):
+    marks = "import pytest\n\nslow = pytest.mark.filterwarnings('ignore')\npytestmark = [slow]\n"
+    project = tree.write({"test_a.py": marks + HELPED.replace("def test_b", "@slow\ndef test_b")})
+    project.move("test_a.py", "test_b", "test_b.py", helpers=True)
+    assert passed(tree) == 2
+
+
+def test_a_helper_that_is_defined_twice_stays(tree):
+    early = "ONE = make()\n\n\ndef make():\n    return 2\n\n\ndef test_a():\n    assert ONE == 1\n"
+    project = tree.write({"test_a.py": HELPED.replace("def test_a():\n    assert make()\n", early)})
+    project.move("test_a.py", "test_b", "test_b.py", helpers=True)
+    assert passed(tree) == 2
+
+
+SKIP = "import pytest\n\npytestmark = pytest.mark.skip\n"
+
+
+@pytest.mark.parametrize(
+    ("head", "others", "warning"),
+    [
+        ("", {"b/test_b.py": SKIP}, "the moved tests also get `pytestmark"),
+        (SKIP, {"b/test_b.py": "def test_c():\n    pass\n"}, "the tests that b/test_b.py has also get"),
+        ("import sys\nsys.path.append('x')\n", {}, "test_a.py:2 does not run for"),
+        ("pytest_plugins = ['pytester']\n", {}, "test_a.py:1 does not run for"),
+        ("import pytest\nnp = pytest.importorskip('numpy')\n", {}, "test_a.py:2 does not run for"),
+        ("from util import K\n", {"a/util.py": "K = 1\n"}, "only with the root on `sys.path`"),
+    ],
+)
+def test_other_surroundings_are_named(tree, head, others, warning):
+    project = tree.write({"a/test_a.py": head + "def test_b():\n    assert K\n", **others})
+    with pytest.warns(match=warning):
+        project.move("a/test_a.py", "test_b", "b/test_b.py")
+
+
+OFFERED = {
+    "tests/unit/conftest.py": "import pytest\n\n\n@pytest.fixture\ndef db():\n    return 1\n",
+    "tests/unit/test_a.py": "def test_a(db):\n    pass\n",
+}
+
+
+def test_a_renamed_conftest_still_offers_its_fixtures(tree):
+    tree.write(OFFERED).move_module("tests/unit/conftest.py", "tests/unit/stores.py")
+    assert passed(tree) == 1
+
+
+def test_a_conftest_cannot_become_a_package(tree):
+    with pytest.raises(Refused, match="would not load"):
+        tree.write(OFFERED).split("tests/unit/conftest.py", {"stores": "db"})
+
+
+@pytest.mark.parametrize(
+    ("name", "warning"), [("test_a.py", "loses the fixture 'db'"), ("conftest.py", "does not reach")]
+)
+def test_a_module_that_parts_tests_from_their_fixtures_warns(tree, name, warning):
+    with pytest.warns(match=warning):
+        tree.write(OFFERED).move_module(f"tests/unit/{name}", f"tests/slow/{name}")
 
 
 def test_helpers_that_no_test_could_import_are_refused(tree):

@@ -71,6 +71,12 @@ def move(name, **options):
 
 CASES = [
     Behaviour(
+        "a class that reads its ancestry",
+        "class A:\n    def f(self):\n        return A.__mro__[0]\nprint(A().f())\n",
+        pull("A.f"),
+        warns="m.py:3: `__mro__` may see",
+    ),
+    Behaviour(
         "a mixin comes first",
         FAMILY,
         pull(["A.name", "A.are*"]),

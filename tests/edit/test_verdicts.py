@@ -2,10 +2,6 @@
 
 import pytest
 
-from mrverify.check import check
-from mrverify.edit import Project
-from mrverify.vcs import Repository
-
 SHOP = """
 import json
 
@@ -37,12 +33,13 @@ CALLS = [
     'change_signature("m.py", "gross", ["net", "*", "extra"])',
     'move("m.py", "gr*", "prices.py", helpers=True)',
     'move("m.py", "gross", "prices.py", helpers=True, reexport="deprecated")',
+    'extract_function("m.py", "Order.bill", "_due", first="due =", last="due ="); '
+    'project.change_signature("m.py", "gross", ["net", "*", "extra"])',
 ]
 
 
 @pytest.mark.parametrize("call", CALLS)
-def test_the_result_is_mechanical(history, call):
-    base = history.commit({"m.py": SHOP})
-    eval(f"project.{call}", {"project": Project(history.root)})
-    result = check(Repository.discover(history.root), base, history.commit())
-    assert result.verdict == "mechanical", (result.residue, result.hazards)
+def test_the_result_is_mechanical(tree, call):
+    project, base = tree.write({"m.py": SHOP}), tree.record()
+    exec(f"project.{call}", {"project": project})
+    assert not tree.doubts(base)

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import re
+
 import libcst as cst
 
 from mrverify.edit.analysis.resolver import ValueResolver
 from mrverify.edit.syntax.nodes import dotted_name, last_name
-from mrverify.edit.syntax.offsets import word_set
+from mrverify.edit.syntax.offsets import any_word, line_number, word_set
 from mrverify.edit.syntax.scopes import Use
 from mrverify.edit.syntax.source import SourceFile
+from mrverify.edit.workspace import Workspace
 
 _DECORATORS = word_set(
     "register validate_call validate_arguments computed_field beartype typechecked inject serde "
@@ -45,9 +48,23 @@ def evaluator(resolver: ValueResolver, source: SourceFile, use: Use) -> str:
         if cls.node is holder:
             if bases := _BASES.intersection(name for each in resolver.lineage(cls) for name, _ in resolver.bases(each)):
                 return min(bases)
-    for call in source.calls:
-        if last_name(call) in _READERS and any(last_name(arg.value) == holder.name.value for arg in call.args):
-            return last_name(call)
+    names = [node.name.value for node in around if isinstance(node, cst.FunctionDef | cst.ClassDef)]
+    workspace, pattern = resolver.workspace, any_word([*_READERS, "eval_str"])
+    for other in [source, *workspace.sources(workspace.grep(names[-1:], pattern, everywhere=True))]:
+        for call in other.calls:
+            is_reader = last_name(call) in _READERS or any(last_name(arg.keyword) == "eval_str" for arg in call.args)
+            if is_reader and any(last_name(arg.value) == names[0] for arg in call.args):
+                return last_name(call)
+    return ""
+
+
+def raw_reader(workspace: Workspace, name: str) -> str:
+    """Return a place that reads the annotations of a definition as they are, without evaluating them."""
+    word = any_word([name])
+    pattern = rf"{word}\.__annotations__|\b(?:signature|fields|get_annotations)\([\w.]*{word}\)"
+    for path in workspace.grep([name], pattern, everywhere=True):
+        if found := re.search(pattern, text := workspace.read(path)):
+            return f"{path}:{line_number(text, found.start())}"
     return ""
 
 

@@ -30,7 +30,9 @@ class Effect(NamedTuple):
     reads: frozenset[str]
 
 
-def effect_of(statement: ast.stmt, registries: frozenset[str] = frozenset()) -> Effect | None:
+def effect_of(
+    statement: ast.stmt, registries: frozenset[str] = frozenset(), marks: frozenset[str] = frozenset()
+) -> Effect | None:
     """Return what a top-level statement does. `registries` are the classes that notice each new subclass."""
     nodes = list(run_at_import(statement))
     calls = [_last(node.func) for node in nodes if isinstance(node, ast.Call) and not _is_inert(node)]
@@ -40,7 +42,7 @@ def effect_of(statement: ast.stmt, registries: frozenset[str] = frozenset()) -> 
         writes += [_last(node) for node in targets if not isinstance(node.ctx, ast.Load)]
         calls += [_last(node) for node in nodes if isinstance(node, ast.Attribute) and node.attr == "environ"]
     decorators = getattr(statement, "decorator_list", ())
-    writes += [_last(each) for each in decorators if _INERT_DECORATORS.isdisjoint(_words(each))]
+    writes += [_last(each) for each in decorators if (_INERT_DECORATORS | marks).isdisjoint(_words(each))]
     writes += registries.intersection(map(_last, getattr(statement, "bases", ())))
     names = {node.id for node in nodes if isinstance(node, ast.Name)}
     if not (calls or writes) or "__all__" in names:
@@ -54,6 +56,12 @@ def effect_of(statement: ast.stmt, registries: frozenset[str] = frozenset()) -> 
 def registries_in(body: Sequence[ast.stmt]) -> frozenset[str]:
     classes = [node for node in body if isinstance(node, ast.ClassDef)]
     return frozenset(c.name for c in classes if any(getattr(m, "name", "") == "__init_subclass__" for m in c.body))
+
+
+def marks_in(body: Sequence[ast.stmt]) -> frozenset[str]:
+    """Return the names that a module gives to marks of pytest."""
+    found = (each for each in body if isinstance(each, ast.Assign) and _words(each.value)[:2] == ["pytest", "mark"])
+    return frozenset(chain(each.targets[0]) for each in found) - {""}
 
 
 def conflict(one: Effect, other: Effect) -> bool:

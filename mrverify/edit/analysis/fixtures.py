@@ -8,13 +8,15 @@ from typing import NamedTuple
 
 import libcst as cst
 
-from mrverify.edit.analysis.collector import folders_above
+from mrverify.edit.analysis.collector import Collector, folders_above
 from mrverify.edit.analysis.resolver import Defined, ValueResolver, module_of
 from mrverify.edit.syntax.nodes import dotted_name, last_name
 from mrverify.edit.syntax.scopes import LexicalScope
 from mrverify.edit.syntax.traversal import descendants, parameters
+from mrverify.edit.workspace import Workspace
 from mrverify.model.pytest_config import MODULE_HOOKS
 
+Key = tuple[str, str]  # the file that defines a fixture, and its function's name
 _BY_STRING = ("getfixturevalue", "lazy_fixture", "lazy_fixtures")
 
 
@@ -112,3 +114,13 @@ class Fixtures:
                 if name not in asked:  # An override may ask for the fixture that it overrides.
                     break
         return found
+
+
+def fixtures_by_test(workspace: Workspace, config: Collector, path: str) -> dict[str, dict[Key, Fixture]]:
+    resolver, found = ValueResolver(workspace), {}
+    fixtures, module = Fixtures(resolver), workspace.source(path).module
+    for scope in (scope for name in module.bindings for scope in module.definitions(name)[-1:]):
+        if config.is_test(resolver, scope):
+            used = fixtures.used(path, fixtures.requests(scope))
+            found[scope.name] = {(each.function.path, each.function.name): each for each in used}
+    return found

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Iterator
 from posixpath import basename, dirname
 
@@ -18,6 +19,8 @@ def refuse_hidden_modules(workspace: Workspace) -> None:
     """Refuse a staged change after which a package's attribute is not the one that its users expect."""
     changed = [path for path in workspace.changed if path.endswith(".py") and workspace.exists(path)]
     before = workspace.on_disk()
+    for path in (path for path in changed if not before.exists(path)):
+        _require_own_name(workspace, path)
     inits = {path for path in changed if basename(path) == "__init__.py"}
     inits |= {f"{dirname(stem_of(path))}/__init__.py" for path in changed if not before.exists(path)}
     for init in sorted(filter(workspace.exists, inits)):
@@ -26,6 +29,15 @@ def refuse_hidden_modules(workspace: Workspace) -> None:
             origin = workspace.origin(init)
             for name in sorted(clashes.difference(_clashes(before, origin) if before.exists(origin) else ())):
                 _require_harmless(ValueResolver(workspace), init, name)
+
+
+def _require_own_name(workspace: Workspace, path: str) -> None:
+    """A new module must not take the place of one of the standard library that the project imports."""
+    name, before = basename(stem_of(path)), workspace.on_disk()
+    if name in sys.stdlib_module_names and workspace.layout.find(name) == path and not before.layout.find(name):
+        for source in before.sources(before.grep([name], rf"(?:import|from) +{name}\b", everywhere=True)):
+            if any(not site.imported.level and site.imported.module.split(".")[0] == name for site in source.sites):
+                raise Refused(f"{path} would hide the standard library's {name} from {source.path}; name it otherwise")
 
 
 def _clashes(workspace: Workspace, init: str) -> Iterator[str]:

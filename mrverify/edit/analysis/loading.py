@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from posixpath import dirname
 
-from mrverify.edit.analysis.effects import Effect, chain, eager_children, effect_of, registries_in
+from mrverify.edit.analysis.effects import Effect, chain, eager_children, effect_of, marks_in, registries_in
 from mrverify.edit.analysis.resolver import module_of
 from mrverify.edit.syntax.offsets import line_number
 from mrverify.edit.syntax.scopes import ImportedName
@@ -99,10 +99,10 @@ def events(text: str) -> list[_Event]:
     if (body := statements(text)) is None:
         return _events_of_newer_syntax(text)
     found: list[_Event] = []
-    registries = registries_in(body)
+    registries, marks = registries_in(body), marks_in(body)
     for statement in body:
         found += _walk(statement, top=True)
-        if effect := effect_of(statement, registries):
+        if effect := effect_of(statement, registries, marks):
             found.append((statement.lineno, effect))
     return found
 

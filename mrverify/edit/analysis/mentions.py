@@ -16,6 +16,7 @@ from mrverify.edit.syntax.source import SourceFile
 from mrverify.edit.workspace import Workspace
 
 _PATH = re.compile(r"(?<![\w./\\@-])[^\W\d]\w*(?:\.[^\W\d]\w*)*(?::[^\W\d]\w*(?:\.[^\W\d]\w*)*)?(?![\w/-])")
+DOCUMENTS = (".md", ".mdx", ".rst", ".txt", ".adoc", ".html")
 _RECORD = re.compile(r"change|history|news|record$", re.IGNORECASE)  # they tell of the past
 _LANGUAGES = word_set(
     "c c# c++ coffee cuda dart elixir go groovy haskell java javascript jsx julia kotlin lua objective-c perl php r "
@@ -74,9 +75,14 @@ def _before(match: re.Match[str]) -> str:
 
 def _is_foreign_code(path: str, match: re.Match[str]) -> bool:
     """Return whether the match is an expression of another language. Its strings and comments may name Python."""
-    if _LANGUAGES.isdisjoint(tags_from_filename(path)):
+    tags, before = tags_from_filename(path), _before(match)
+    if "html" in tags and re.search(r"""\bon[a-z]+="[^"']*$""", before):
+        return True
+    opened, closed = (match.string.rfind(tag, 0, match.start()) for tag in ("<script", "</script"))
+    if "html" in tags and opened > closed:
+        before = before.rpartition("<script")[2].partition(">")[2] if "<script" in before else before
+    elif _LANGUAGES.isdisjoint(tags):
         return False
-    before = _before(match)
     is_quoted = any(before.count(quote) % 2 for quote in "\"'`") and not before.endswith("${")
     is_imported = re.search(r"(?:require\(|import\(?|from)\s*.$", before)
     return bool(is_imported) if is_quoted else not re.search(r"//|/\*|^\s*(?:\*|#|--)", before)

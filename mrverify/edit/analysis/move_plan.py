@@ -85,6 +85,20 @@ class MovePlan:
                     f"{name!r} is assigned more than once, and {one} and {other} would each get a copy of their own; "
                     "move them to the same file"
                 )
+            if len(bindings) > 1 and (early := self.read_before_rebinding(name)):
+                if self.place(early.start) != self.place(bindings[-1].start):
+                    raise Refused(
+                        f"{self.source.at(early.start)} reads {name!r} before {self.source.at(bindings[-1].start)} "
+                        "binds it again, and an import would give it the later one; rename one of the two first"
+                    )
+
+    def read_before_rebinding(self, name: str) -> Use | None:
+        """Return a read at import, by another statement, of a name that a later definition takes over."""
+        binders = [member for member in self.members if name in member.names and not is_import(member.node)]
+        between = self.source.uses_in((binders[0].end, binders[-1].start)) if len(binders) > 1 else ()
+        reads = (use for use in between if use.name == name and use.eager and use.owner is self.source.module)
+        is_replaced = bool(between) and isinstance(binders[-1].node, cst.FunctionDef | cst.ClassDef)
+        return next((use for use in reads if is_replaced and not any(each.holds(use.start) for each in binders)), None)
 
     def copies_for(self, name: str) -> list[Member]:
         """What gives a file its own binding of a name: a logger, a type variable or an optional import."""

@@ -75,7 +75,13 @@ class OverrideGroup:
     @cached_property
     def sources(self) -> list[SourceFile]:
         workspace, word = self._resolver.workspace, any_word([self.name])
-        paths = workspace.grep([self.name], rf"""(?:[."']|def)\s*{word}|{word}\s*[:=]""")
+        if self.name == "__init__":  # Every class has one, and `super()` reaches ours only from one of these classes.
+            paths = [
+                *(cls.path for cls in self.kin),
+                *workspace.grep([self.name], rf"""(?:(?<!super\(\))\.|["']){word}"""),
+            ]
+        else:
+            paths = workspace.grep([self.name], rf"""(?:[."']|def)\s*{word}|{word}\s*[:=]""")
         return list(workspace.sources([*(cls.path for cls in self.definers), *paths]))
 
     @cached_property
@@ -114,6 +120,11 @@ class OverrideGroup:
                 if overrides or name == "TypedDict" or (standard is not None and hasattr(standard, self.name)):
                     return cls, name
         return None
+
+    def library_base(self) -> tuple[LexicalScope, str] | None:
+        """Return a class, and its base that is neither the project's nor the standard library's."""
+        bases = ((cls, name, node) for cls in self.kin for name, node in self._outside_bases(cls))
+        return next(((cls, name) for cls, name, node in bases if self._standard_class(cls, node) is None), None)
 
     def _outside_bases(self, cls: LexicalScope) -> Iterator[tuple[str, cst.BaseExpression]]:
         nodes = [base.value for base in cst.ensure_type(cls.node, cst.ClassDef).bases]

@@ -28,6 +28,8 @@ def is_within(stem: str, folder: str) -> bool:
 def imported_stem(layout: Layout, importer: str, imported: ImportedName) -> str | None:
     """The module that an import names, whether or not it has a Python file; None if it is not the project's."""
     if imported.level:
+        if known := layout.find_relative(importer, imported.level, imported.module):
+            return stem_of(known)
         found = normpath(join(dirname(importer), *[".."] * (imported.level - 1), *imported.module.split(".")))
         return None if found.startswith("..") else "" if found == "." else found
     parts = imported.module.split(".")
@@ -53,7 +55,8 @@ def spell(
     shared = commonpath([here, stem])
     if shared == stem and f"{stem}.py" in layout.files and not layout.is_package(stem):
         shared = dirname(stem)
-    if relative and shared and (top_package(layout, shared) or shared not in layout.roots):
+    leaves_root = any(len(root) > len(shared) and is_within(here, root) for root in layout.roots)
+    if relative and shared and not leaves_root and (top_package(layout, shared) or shared not in layout.roots):
         return _dotted(here, shared, stem)
     shown = [dirname(top) for top in tops if is_within(stem, top) or dirname(top) not in layout.roots]
     usual = stem[: -len(layout.name(f"{stem}.py"))].rstrip("/")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -13,12 +14,13 @@ from mrverify.edit.analysis.closures import frame_reader
 from mrverify.edit.analysis.overrides import Doubts, OverrideGroup
 from mrverify.edit.analysis.references import Reference, References
 from mrverify.edit.analysis.resolver import Defined, Symbol, ValueResolver, class_of
+from mrverify.edit.analysis.unseen_users import computed_lookup, warn_of_unseen_users
 from mrverify.edit.errors import Refused, missing, warn
 from mrverify.edit.imports.changes import Changes
 from mrverify.edit.refactors.call_arguments import rearranged_call
 from mrverify.edit.syntax.commas import inside_brackets, parameter_spans, rewritten
 from mrverify.edit.syntax.nodes import dotted_name, last_name
-from mrverify.edit.syntax.offsets import Edit, word_set
+from mrverify.edit.syntax.offsets import Edit, line_number, word_set
 from mrverify.edit.syntax.scopes import LexicalScope
 from mrverify.edit.syntax.source import SourceFile, is_receiver
 from mrverify.edit.workspace import Workspace
@@ -58,11 +60,32 @@ def change_signature(workspace: Workspace, path: str, name: str, wanted: Sequenc
                 'change that with `edit` first, or pass unsure="leave"'
             )
     doubts.settle()
+    if not _is_compatible(headers[function].old, headers[function].new):
+        _warn_of_doctests(workspace, function.holder.name if function.name == "__init__" else function.name)
+        if function.holder.kind == "class" and function.name != "__init__":
+            _mind_unseen_callers(resolver, function, headers[function], doubts)
     for each, header in headers.items():
         changes.edits[each.path].append(header.edit)
     for caller, call, old, new in sorted(calls, key=lambda each: each[0].span(each[1])[1]):  # Inner calls come first.
         rearranged_call(changes, caller, call, old, new)
     changes.apply()
+
+
+def _warn_of_doctests(workspace: Workspace, name: str) -> None:
+    call = rf"(?m)^[ \t]*(?:>>>|\.\.\.) .*\b{name}\("
+    for path in [*workspace.grep([name], call), *workspace.grep([name], call, python=False)]:
+        if found := re.search(call, text := workspace.read(path)):
+            warn(f"{path}:{line_number(text, found.start())}: a doctest calls {name}; see that it still fits")
+
+
+def _mind_unseen_callers(resolver: ValueResolver, method: LexicalScope, header: _Header, doubts: Doubts) -> None:
+    """Whoever looks a method up by a computed name goes on passing the old order."""
+    family = OverrideGroup(resolver, method.holder, method.name)
+    is_reordered = any(old != new for old, new in zip(*map(by_position, (header.old, header.new)), strict=False))
+    is_named = any(each.name == method.name for source in family.sources for each in source.accesses)
+    if is_reordered and not is_named and not doubts.is_ruled and (place := computed_lookup(resolver, family)):
+        raise Refused(f'{place} may call {method.name} by a computed name; if it does not, pass unsure="leave"')
+    warn_of_unseen_users(resolver, family)
 
 
 def _headers(

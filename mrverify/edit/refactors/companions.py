@@ -34,6 +34,7 @@ class Companions:
         """Return whether a statement may go wherever it is needed."""
         is_special = any(name.startswith("__") and name.endswith("__") for name in member.names)
         is_placed = member in self.plan.listed or member in self.added or not self._staying.isdisjoint(member.names)
+        is_placed |= any(len(self.binders[name]) > 1 and self.plan.read_before_rebinding(name) for name in member.names)
         return bool(member.names) and is_own_code(member) and not is_special and not is_placed
 
     def place(self, member: Member) -> str:

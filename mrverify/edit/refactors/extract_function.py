@@ -11,6 +11,7 @@ from mrverify.edit.analysis.closures import class_around
 from mrverify.edit.analysis.extraction import Extraction
 from mrverify.edit.analysis.overrides import OverrideGroup
 from mrverify.edit.analysis.resolver import Defined, Symbol, ValueResolver
+from mrverify.edit.analysis.unseen_users import warn_of_unseen_users
 from mrverify.edit.errors import Refused, missing, require_identifier
 from mrverify.edit.refactors.move import send_away
 from mrverify.edit.syntax.blocks import shift
@@ -46,10 +47,7 @@ def _statements(source: SourceFile, function: LexicalScope, first: str, last: st
     nodes = descendants(body, skip=cst.FunctionDef | cst.ClassDef | cst.SimpleStatementLine)
     blocks = [node.body for node in nodes if isinstance(node, cst.IndentedBlock)]
     texts = {node: source.text[slice(*line_span(source, node))].lstrip() for block in blocks for node in block}
-    starts = {
-        end: [node for node in texts if texts[node].startswith(with_newline(end.lstrip(), source.newline))]
-        for end in (first, last)
-    }
+    starts = {end: _starting_with(source, texts, end) for end in (first, last)}
     for end, nodes_of_end in starts.items():
         if not end.strip() or not nodes_of_end:
             raise missing(source.describe(function), end, [text.splitlines()[0] for text in texts.values()])
@@ -69,6 +67,13 @@ def _statements(source: SourceFile, function: LexicalScope, first: str, last: st
     if found[0][0] is body.body[0] and is_docstring(found[0][0]):
         raise Refused(f"{first!r} is the docstring of {function.name}; start below it")
     return found[0]
+
+
+def _starting_with(source: SourceFile, texts: dict[cst.BaseStatement, str], start: str) -> list[cst.BaseStatement]:
+    """A decorated definition may be given without its decorators, where no statement starts so."""
+    start = with_newline(start.lstrip(), source.newline)
+    found = [node for node in texts if texts[node].startswith(start)]
+    return found or [node for node in texts if source.text.startswith(start, source.span(node)[0])]
 
 
 class _Helper:
@@ -115,6 +120,7 @@ class _Helper:
             for cls in family.kin:
                 if self._resolver.defines(cls, name) or family.outside_base():
                     raise Refused(f"{cls.name} in {cls.path} already has {name!r}; choose another name")
+            warn_of_unseen_users(self._resolver, family)
             return
         if is_mangled(name) and class_around(function):
             raise Refused(f"inside a class Python would mangle {name!r}; use one underscore")

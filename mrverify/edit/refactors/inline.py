@@ -14,8 +14,9 @@ from mrverify.edit.analysis.cycles import refuse_new_cycles
 from mrverify.edit.analysis.import_order import warn_of_changed_imports
 from mrverify.edit.analysis.overrides import Doubts, OverrideGroup
 from mrverify.edit.analysis.references import Reference, References
-from mrverify.edit.analysis.resolver import Foreign, Symbol, ValueResolver
-from mrverify.edit.errors import Refused, missing
+from mrverify.edit.analysis.resolver import Foreign, Symbol, ValueResolver, class_of
+from mrverify.edit.analysis.unseen_users import warn_of_unseen_users
+from mrverify.edit.errors import Refused, missing, warn
 from mrverify.edit.imports import exports
 from mrverify.edit.imports.changes import Changes
 from mrverify.edit.imports.supply import supply
@@ -88,6 +89,13 @@ def _require_plain(resolver: ValueResolver, target: Symbol, references: Referenc
             raise Refused(f"{place}: {scope.name}.{name} overrides or is overridden, so it has no one meaning")
         if not is_function and not is_plain_class(resolver, scope):
             raise Refused(f"{place}: {scope.name} may treat {name!r} as a field, so it has to stay")
+        warn_of_unseen_users(resolver, family)
+        for each in references.reads:
+            if each.receiver and not class_of(resolver.evaluate(each.source, each.receiver)):
+                warn(f"{each.place}: nothing shows that `{each.source.code(each.receiver)}` is a {scope.name}")
+                break
+    for export in references.exports:
+        warn(f"{name!r} leaves the `__all__` of {export.scope.path}; see that no other project uses it")
     if uses[0].inner:
         _require_plain_function(source, uses[0].inner, references.reads)
     references.require_no_patch()

@@ -182,6 +182,8 @@ class InlinedCall:
         is_at_top = self._caller is source.module and needs_no_variable
         if is_nested or not (isinstance(self._caller.node, cst.FunctionDef) or is_at_top):
             raise self._refusal(f"only an expression fits here, and {self._function.name} needs statements of its own")
+        if isinstance(source.parents[statement], cst.Module):
+            warn(f"{self._reference.place}: these become statements of the module, which `check` leaves to read")
         root = sole_statement(statement) or statement
         is_shared = isinstance(root, cst.SimpleStatementLine)
         if is_shared or not come_first(source, root, [self._slot]):

@@ -5,27 +5,15 @@ from __future__ import annotations
 from posixpath import basename, dirname
 
 from mrverify.edit.analysis.collector import Collector
-from mrverify.edit.analysis.fixtures import Fixture, Fixtures, as_fixture
+from mrverify.edit.analysis.fixtures import Fixture, Key, as_fixture, fixtures_by_test
 from mrverify.edit.analysis.move_plan import MovePlan
-from mrverify.edit.analysis.resolver import ValueResolver, module_of
-from mrverify.edit.analysis.spelling import ImportSpelling, is_within, module_import, stem_of, top_package
+from mrverify.edit.analysis.resolver import module_of
+from mrverify.edit.analysis.spelling import Form, ImportSpelling, is_within, module_import, stem_of, top_package
 from mrverify.edit.errors import Refused, warn
 from mrverify.edit.imports.editor import ImportEditor
 from mrverify.edit.refactors.move_tests import mend_of
 from mrverify.edit.syntax.offsets import Edit, any_word
 from mrverify.edit.workspace import Workspace
-
-_Key = tuple[str, str]  # the file that defines a fixture, and its function's name
-
-
-def fixtures_by_test(workspace: Workspace, config: Collector, path: str) -> dict[str, dict[_Key, Fixture]]:
-    resolver, found = ValueResolver(workspace), {}
-    fixtures, module = Fixtures(resolver), workspace.source(path).module
-    for scope in (scope for name in module.bindings for scope in module.definitions(name)[-1:]):
-        if config.is_test(resolver, scope):
-            used = fixtures.used(path, fixtures.requests(scope))
-            found[scope.name] = {(each.function.path, each.function.name): each for each in used}
-    return found
 
 
 class FixtureKeeper:
@@ -33,14 +21,14 @@ class FixtureKeeper:
 
     def __init__(self, workspace: Workspace, plan: MovePlan, config: Collector, origin: str) -> None:
         self._workspace, self._plan, self._config, self._origin = workspace, plan, config, origin
-        self._before: dict[str, dict[str, dict[_Key, Fixture]]] = {}  # by the new file, and the test
+        self._before: dict[str, dict[str, dict[Key, Fixture]]] = {}  # by the new file, and the test
         for path in filter(workspace.exists, (plan.path, *plan.parts)):
             is_collected = config.collects_file(origin if path == plan.path else path)
             for test, used in fixtures_by_test(workspace, config, path).items() if is_collected else ():
                 home = plan.moved.get(test, path) if path == plan.path else path
                 self._before.setdefault(home, {})[test] = {self._moved(key): each for key, each in used.items()}
 
-    def _moved(self, key: _Key) -> _Key:
+    def _moved(self, key: Key) -> Key:
         return (self._plan.moved.get(key[1], key[0]), key[1]) if key[0] == self._plan.path else key
 
     def finish(self, spelling: ImportSpelling) -> None:
@@ -49,6 +37,7 @@ class FixtureKeeper:
                 self._collect_once(path, test)
             if self._config.collects_file(path):
                 self._require_own_name(path)
+                self._warn_of_rooted_imports(path)
                 self._import_lacking(path, spelling)
                 self._require_the_same(path)
 
@@ -80,6 +69,19 @@ class FixtureKeeper:
                 if basename(other) == basename(path) and is_within(other, self._config.root):
                     if not layout.is_package(dirname(other)):
                         warn(f"pytest cannot import both {path} and {other}; give one of them another name")
+
+    def _warn_of_rooted_imports(self, path: str) -> None:
+        """A neighbour that was imported by its bare name can be named from another folder only by way of the root."""
+        layout, old = self._workspace.layout, self._plan.source
+        if self._config.imports_by_bare_name(old.path) and "" not in self._config.search_path and path != old.path:
+            bare = {module_of(layout, old.path, site.imported) for site in old.sites if "." not in site.imported.module}
+            for site in self._workspace.source(path).sites:
+                module = module_of(layout, path, site.imported)
+                is_rooted = site.imported.module.startswith(dirname(old.path).replace("/", ".") + ".")
+                if module and module in bare and is_rooted and not self._workspace.exists("conftest.py"):
+                    warn(
+                        f"{path} can import {module} only with the root on `sys.path`; move that to a folder above both"
+                    )
 
     def _import_lacking(self, path: str, spelling: ImportSpelling) -> None:
         workspace, now = self._workspace, fixtures_by_test(self._workspace, self._config, path)
@@ -114,13 +116,13 @@ class FixtureKeeper:
 def still_offered(workspace: Workspace, plan: MovePlan, config: Collector) -> set[str]:
     """Return the moved fixtures and hooks that a `conftest.py` or a plugin has to import again for pytest."""
     is_conftest, source = basename(plan.path) == "conftest.py", plan.source
-    if "pytest" not in source.text or not (is_conftest or _is_plugin(workspace, plan.path)):
+    if "pytest" not in source.text or not (is_conftest or is_plugin(workspace, plan.path)):
         return set()
     found = set()
     for name, home in plan.moved.items():
         fixture = next(filter(None, (as_fixture(each, name) for each in source.module.definitions(name))), None)
         is_hook = name.startswith(("pytest_", "collect_ignore"))
-        if (fixture or is_hook) and not _is_plugin(workspace, home):
+        if (fixture or is_hook) and not is_plugin(workspace, home):
             reach = dirname(home) if basename(home) == "conftest.py" else home
             users = [dirname(plan.path) if is_conftest else ""]
             if fixture and not fixture.autouse:
@@ -138,7 +140,7 @@ def _may_ask(workspace: Workspace, plan: MovePlan, config: Collector, path: str,
     return "test" in basename(path) or config.collects_file(path)
 
 
-def _is_plugin(workspace: Workspace, path: str) -> bool:
+def is_plugin(workspace: Workspace, path: str) -> bool:
     """Return whether a module is named as a pytest plugin, or star-imported by a `conftest.py`."""
     word = any_word([leaf := basename(stem_of(path))])
     listed = rf"pytest_plugins\W+=\s*(?:[\[(][^\])]*|.*){word}|pytest11[^\[]*{word}|-p +[\w.]*{word}"
@@ -146,3 +148,10 @@ def _is_plugin(workspace: Workspace, path: str) -> bool:
     return leaf != "conftest" and bool(
         starred or workspace.grep([leaf], listed, everywhere=True) or workspace.grep([leaf], listed, python=False)
     )
+
+
+def conftest_form(workspace: Workspace, config: Collector, path: str) -> Form:
+    """Return how a `conftest.py` can import the modules beside it."""
+    if not dirname(path) or top_package(workspace.layout, dirname(path)):
+        return "usual"
+    return "relative" if config.uses_importlib else "bare"

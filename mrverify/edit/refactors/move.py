@@ -9,15 +9,15 @@ from posixpath import basename, commonpath, dirname, join
 
 from mrverify.edit.analysis.collector import Collector
 from mrverify.edit.analysis.cycles import ImportCycles, refuse_new_cycles
-from mrverify.edit.analysis.fixtures import Fixtures
+from mrverify.edit.analysis.fixtures import Fixtures, fixtures_by_test
 from mrverify.edit.analysis.import_order import warn_of_changed_imports
 from mrverify.edit.analysis.leftovers import warn_of_stranded_helpers
 from mrverify.edit.analysis.move_plan import MovePlan, Selectors, expanded
 from mrverify.edit.analysis.resolver import ValueResolver
-from mrverify.edit.analysis.spelling import ImportSpelling, is_within, stem_of, top_package
+from mrverify.edit.analysis.spelling import ImportSpelling, is_within, stem_of
 from mrverify.edit.errors import Refused, warn
 from mrverify.edit.refactors.companions import Companions
-from mrverify.edit.refactors.keep_fixtures import FixtureKeeper, fixtures_by_test, still_offered
+from mrverify.edit.refactors.keep_fixtures import FixtureKeeper, conftest_form, still_offered
 from mrverify.edit.refactors.move_module import move_module
 from mrverify.edit.refactors.move_tests import TestSplit, can_widen, mend_of
 from mrverify.edit.refactors.package_lists import follow_package_lists
@@ -31,6 +31,10 @@ def split(workspace: Workspace, path: str, wanted: Mapping[str, Selectors], opti
     for name in wanted:
         if not all(part.isidentifier() for part in name.split(".")) or name == "__init__":
             raise Refused(f"{name!r} cannot be a module of {package}; give a name such as 'models', with no suffix")
+        if name.endswith(".py"):
+            warn(f"{name!r} is a dotted name, and gives {package}/{name.replace('.', '/')}.py; leave out the suffix")
+    if basename(path) == "conftest.py":
+        raise Refused(f"pytest would not load {path} as a package; `move` its parts to modules beside it")
     files = {workspace.checked(f"{package}/{name.replace('.', '/')}.py"): each for name, each in wanted.items()}
     parts = expanded(workspace.source(path), files)
     plan = MovePlan(workspace.source(path), parts)  # A refusal then names the file as the script knows it.
@@ -63,6 +67,7 @@ def move(workspace: Workspace, path: str, wanted: Mapping[str, Selectors], optio
     if is_test_module or options.helpers:
         companions = Companions(workspace, plan, options.never_carried)
         if tests:
+            tests.warn_of_other_surroundings()
             tests.carry(companions, helpers=options.helpers)
             twice = [each for each in tests.tests if all(map(config.collects_file, (path, plan.place(each.start))))]
             names = {name for member in twice for name in member.names}
@@ -76,8 +81,8 @@ def move(workspace: Workspace, path: str, wanted: Mapping[str, Selectors], optio
     keeper = FixtureKeeper(workspace, plan, config, origin) if is_test_module else None
     if offered := still_offered(workspace, plan, config):
         options = replace(options, also_reexported=offered)
-        if basename(path) == "conftest.py" and dirname(path) and not top_package(workspace.layout, dirname(path)):
-            options = replace(options, form="relative" if config.uses_importlib else "bare")
+        if basename(path) == "conftest.py":
+            options = replace(options, form=conftest_form(workspace, config, path))
     spelling = ImportSpelling(workspace.layout, plan.source, options.form)
     transfer(workspace, path, wanted, options)
     if tests and keeper:

@@ -11,6 +11,7 @@ from mrverify.edit.analysis.overrides import Doubts, OverrideGroup
 from mrverify.edit.analysis.references import Reference, References
 from mrverify.edit.analysis.resolver import Defined, Instance, Symbol, ValueResolver
 from mrverify.edit.analysis.spelling import ImportSpelling, stem_of
+from mrverify.edit.analysis.unseen_users import warn_of_unseen_users
 from mrverify.edit.errors import Refused
 from mrverify.edit.imports.changes import Changes
 from mrverify.edit.refactors.class_members import carry, require_top_level
@@ -42,6 +43,8 @@ def move_method(
         raise Refused(f"the metaclass {metaclass} would notice that {method.name} has moved; use `edit`")
     references = References(resolver, Symbol(method.holder, method.name), doubts)
     references.require_no_patch()
+    for each in (family, OverrideGroup(resolver, method.holder, method.name)):
+        warn_of_unseen_users(resolver, each)
     moved = _MovedMethod(resolver, method, cls, via or _receiver_of(resolver, method, cls))
     for reference in references.reads:
         moved.rewrite(reference)

@@ -7,14 +7,17 @@ from posixpath import basename, dirname
 
 import libcst as cst
 
+from mrverify.edit.analysis.closures import class_around
 from mrverify.edit.analysis.cycles import refuse_new_cycles
 from mrverify.edit.analysis.mentions import mentions, prose_files, text_at
 from mrverify.edit.analysis.resolver import ModuleValue, Value, ValueResolver
+from mrverify.edit.analysis.snippets import snippet_imports
 from mrverify.edit.analysis.spelling import imported_stem, is_within, module_import, spell_like, stem_of, top_package
 from mrverify.edit.errors import Refused, warn
 from mrverify.edit.imports.changes import Changes
 from mrverify.edit.refactors.package_lists import follow_package_lists
 from mrverify.edit.refactors.rename import may_refer
+from mrverify.edit.syntax.captures import is_mangled
 from mrverify.edit.syntax.offsets import Edit, any_word
 from mrverify.edit.syntax.scopes import AttributeUse, ImportedName, ImportSite
 from mrverify.edit.syntax.source import SourceFile
@@ -43,7 +46,7 @@ def move_module(workspace: Workspace, old: str, new: str) -> None:
     moves = _moves(workspace, old, new)
     inits = missing_packages(workspace, new if old in moves else f"{new}/__init__.py", like=old)
     paths = [*(moves.get(path, path) for path in workspace.paths), *inits]
-    after = Layout(paths, workspace.style.source_roots)
+    after = Layout(paths, workspace.style.source_roots, workspace.extends_path)
     words = {*re.findall(r"\w+", f"{stem_of(old)} {stem_of(new)}"), "__file__", "__all__"}
     with workspace.reading_only(rf"{any_word(words)}|\bimport[\s(*\\]"):
         _Relocation(workspace, after, old, new, moves).run()
@@ -71,6 +74,9 @@ def _moves(workspace: Workspace, old: str, new: str) -> dict[str, str]:
             raise Refused(f"{old} is a package; to move it, name its folder {dirname(old)}")
         moves = {old: new} | ({f"{old}i": f"{new}i"} if workspace.exists(f"{old}i") else {})
     rivals = [f"{stem_of(new)}.py", f"{stem_of(new)}/__init__.py"] if stem_of(new) != stem_of(old) else []
+    if rivals and len(portions := workspace.layout.portions(dirname(stem_of(new)))) > 1:
+        rivals += [f"{folder}/{basename(stem_of(new))}{end}" for folder in portions for end in (".py", "/__init__.py")]
+        rivals = [path for path in rivals if path not in moves]
     if taken := next((path for path in [*moves.values(), *rivals] if workspace.exists(path)), None):
         raise Refused(f"{taken} exists already; choose another name, or `move` the definitions into it")
     return moves
@@ -91,6 +97,7 @@ class _Relocation:
         if self._old != self._new:
             paths += workspace.grep([self._leaf], rf"from\s+{word}|{may_refer([self._leaf])}")
             self._mentions(word)
+            self._snippets()
             self._file_paths()
         for source in workspace.sources(paths):
             self._rewire(source)
@@ -147,6 +154,8 @@ class _Relocation:
             self._changes.renamed[source.path] |= dict.fromkeys(uses, new.bound)
             return new
         top = self._resolver.import_value(source.path, old)
+        if is_mangled(new.bound) and any(class_around(use.scope) or use.scope.kind == "class" for use in uses):
+            raise Refused(f"{source.path}: inside a class Python would mangle {new.bound!r}; use one underscore")
         if old.bound != new.bound:
             self._require_top(source, site, new)
         if isinstance(top, ModuleValue) and (self._is_it(top) or old.module == old.bound):
@@ -194,6 +203,17 @@ class _Relocation:
                     model = ImportedName(0, ".".join(each.name for each in mention.steps[: index + 1]))
                     new = self._spell(mention.path, model, self._new, self._old)
                     self._changes.edits[mention.path].append(Edit(mention.steps[0].start, step.end, new.module))
+
+    def _snippets(self) -> None:
+        """A dotted name in a command or a doctest has followed as a mention. This is for a bare one."""
+        resolver, edits = self._resolver, self._changes.edits
+        module = f"{self._old}/__init__.py" if self._is_folder else self._paths[0]
+        for found in snippet_imports(resolver, module):
+            is_ours = all(resolver.binding(module, name) for name in found.names) if found.names else edits[found.path]
+            is_free = not any(edit.start == found.span[0] for edit in edits[found.path])
+            if is_ours and is_free and found.span[1] - found.span[0] == len(self._leaf):
+                new = self._spell(found.path, ImportedName(0, self._leaf), self._new, self._old)
+                edits[found.path].append(Edit(*found.span, new.module))
 
     def _file_paths(self) -> None:
         """Paths from the root, in strings and other files. A bare file name could be any file's."""

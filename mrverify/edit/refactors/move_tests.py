@@ -7,19 +7,33 @@ from functools import cached_property
 from posixpath import basename, commonpath, dirname, join
 
 from mrverify.edit.analysis.collector import Collector
-from mrverify.edit.analysis.fixtures import Fixture, Fixtures, as_fixture
+from mrverify.edit.analysis.fixtures import Fixture, Fixtures, as_fixture, fixtures_by_test
+from mrverify.edit.analysis.leftovers import needed
 from mrverify.edit.analysis.move_plan import MovePlan
 from mrverify.edit.analysis.resolver import ValueResolver
 from mrverify.edit.analysis.spelling import Form, is_within, stem_of, top_package
-from mrverify.edit.errors import Refused
+from mrverify.edit.errors import Refused, warn
 from mrverify.edit.refactors.companions import Companions
 from mrverify.edit.refactors.move_module import missing_packages
-from mrverify.edit.syntax.members import Member
+from mrverify.edit.syntax.members import Member, members
+from mrverify.edit.syntax.nodes import is_definition
 from mrverify.edit.syntax.offsets import any_word
 from mrverify.edit.syntax.scopes import LexicalScope
+from mrverify.edit.syntax.source import SourceFile
 from mrverify.edit.workspace import Mend, Workspace
 
 _SKIPS_THE_MODULE = re.compile(r"\bimportorskip\(|\ballow_module_level\b")
+_PREPARES = re.compile(
+    r"(?:sys\.(?:path|modules)|os\.environ|site\.addsitedir|pytest_plugins|\w+ = \w*\.?importorskip)\b"
+)
+
+
+def _module_marks(source: SourceFile) -> set[str]:
+    """Return the statements that mark or skip all the tests of a module."""
+    found = {
+        source.code(each.node).strip(): each for each in members(source, source.module) if not is_definition(each.node)
+    }
+    return {code for code, member in found.items() if "pytestmark" in member.names or _SKIPS_THE_MODULE.search(code)}
 
 
 def mend_of(path: str, name: str) -> Mend:
@@ -97,17 +111,38 @@ class TestSplit:
             return {}
         return {home: [member for member in found if plan.goes.get(member) != home] for home in sorted(homes)}
 
+    def warn_of_other_surroundings(self) -> None:
+        """Say where tests get marks that they did not have, or lose what their module did as it was imported."""
+        workspace, plan, copies = self._workspace, self._plan, self.copies()
+        for home in sorted({plan.goes[test] for test in self.tests if test in plan.goes}):
+            if workspace.exists(home) and self._config.collects_file(home):
+                target = workspace.source(home)
+                has_tests = bool(fixtures_by_test(workspace, self._config, home))
+                theirs, ours = _module_marks(target), _module_marks(plan.source)
+                if theirs - ours:
+                    warn(f"in {home}, the moved tests also get `{min(theirs - ours)}`; see that this is right")
+                if ours - theirs and has_tests and home in copies:
+                    warn(f"the tests that {home} has also get `{min(ours - theirs)}`; see that this is right")
+            if self._config.collects_file(home):
+                reads = needed(plan, home, plan.path)
+                for member in (each for each in plan.members if each not in plan.goes):
+                    if reads.keys().isdisjoint(member.names) and _PREPARES.match(plan.source.text, member.start):
+                        place = plan.source.at(member.start)
+                        warn(f"{place} does not run for the tests of {home}; if they need it, repeat it there")
+
     def carry(self, companions: Companions, *, helpers: bool) -> None:
         """Place the fixtures that the moved tests use, and then the helpers that cannot stay."""
         path, copies = self._plan.path, self.copies()
+        marks = {member for each in copies.values() for member in each}
         for member, scope in self.tests.items():
             used = [each.function for each in self._fixtures.used(path, self._fixtures.requests(scope))]
             companions.depend(
                 member, (m for each in used if each.path == path for m in companions.binders.get(each.name, ()))
             )
             if self._config.collects_file(companions.place(member)):
-                companions.depend(member, copies.get(companions.place(member), ()))
-        marks = {member for each in copies.values() for member in each}
+                companions.depend(
+                    member, marks if companions.place(member) == path else copies.get(companions.place(member), ())
+                )
 
         def is_loose(member: Member) -> bool:
             return member not in self.tests

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import builtins
+import re
 from dataclasses import replace
 
-from mrverify.edit.analysis.annotations import is_only_for_typing
+from mrverify.edit.analysis.annotations import is_only_for_typing, raw_reader
 from mrverify.edit.analysis.move_plan import MovePlan
 from mrverify.edit.analysis.resolver import ModuleValue, ValueResolver, module_of
 from mrverify.edit.analysis.spelling import ImportSpelling, imported_stem, stem_of
@@ -15,7 +16,7 @@ from mrverify.edit.imports.editor import ImportEditor, flag_imports, module_edit
 from mrverify.edit.imports.supply import is_same_import
 from mrverify.edit.syntax.members import Member, join, runs
 from mrverify.edit.syntax.nodes import is_import
-from mrverify.edit.syntax.offsets import Edit, splice, with_newline
+from mrverify.edit.syntax.offsets import Edit, line_start, splice, with_newline
 from mrverify.edit.syntax.scopes import ImportedName, ImportSite, Use
 from mrverify.edit.syntax.source import SourceFile
 
@@ -87,7 +88,8 @@ class MovedCode:
 
     def _supply_unbound(self, name: str, uses: list[Use]) -> None:
         source, layout = self._source, self._resolver.layout
-        if name == "__file__" or (name in ("globals", "__name__") and uses[0].called):
+        names_module = name == "__name__" and any(_finds_the_module(source, use) for use in uses)
+        if name == "__file__" or names_module or (name in ("globals", "__name__") and uses[0].called):
             warn(f"{source.at(uses[0].start)}: {name} will stand for {self._path}; see that this is still right")
         if name.startswith("__") and name.endswith("__"):
             return
@@ -167,6 +169,10 @@ class MovedCode:
             present = any(each.imported == site.imported for each in self._target.sites)
             if site.imported.module == "__future__" and needed and not present:
                 self._wanted[site.imported] = site, False
+        if self._target.postponed and not self._source.postponed:
+            for name in (name for member in self._plan.parts[self._path] for name in member.names):
+                if annotated and (place := raw_reader(self._resolver.workspace, name)):
+                    warn(f"{place} reads the annotations of {name}, which are only text in {self._path}")
 
     @property
     def idle_guard(self) -> list[ImportedName]:
@@ -193,6 +199,12 @@ class MovedCode:
             if row.first not in done:
                 done.add(row.first)
                 editor.add(row, guarded=guarded)
+
+
+def _finds_the_module(source: SourceFile, use: Use) -> bool:
+    """Return whether `__name__` is part of a patch target or a key of `sys.modules`."""
+    before = source.text[line_start(source.text, use.start) : use.start]
+    return bool(re.search(r"""(?:patch|setattr)\(\s*(?:f["']\{)?$|modules\[$""", before))
 
 
 def _is_plain(site: ImportSite) -> bool:

@@ -56,7 +56,12 @@ class _PackageList:
 
 
 def _lists(path: str, text: str) -> Iterator[_PackageList]:
-    for kind, pattern in _LISTS[basename(path)]:
+    patterns = list(_LISTS[basename(path)])
+    for key, variable in (
+        re.findall(r"\b(packages|py_modules)=(?!\1\b)(\w+)\s*[,)]", text) if path.endswith(".py") else ()
+    ):
+        patterns.append((key.removeprefix("py_"), rf"(?m)^(?P<key>{variable})" + _BRACKETS))
+    for kind, pattern in patterns:
         for match in re.finditer(pattern, text):
             entry = r"""#.*|["']([^"'\n]*)["']""" if not path.endswith(".cfg") else r"#.*|([\w.*]+)"
             entry = r"""include\s*=\s*["']([^"'\n]*)["']""" if kind == "poetry" else entry

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 
 import libcst as cst
@@ -9,6 +10,7 @@ import libcst as cst
 from mrverify.edit.analysis.classes import is_plain_class, metaclass_of, outside_bases, require_portable
 from mrverify.edit.analysis.overrides import OverrideGroup
 from mrverify.edit.analysis.resolver import Instance, ValueResolver
+from mrverify.edit.analysis.unseen_users import warn_of_unseen_users
 from mrverify.edit.errors import Refused, require_identifier, warn
 from mrverify.edit.refactors.class_members import carry, lift, require_top_level
 from mrverify.edit.refactors.move import send_away
@@ -23,6 +25,7 @@ from mrverify.edit.workspace import Workspace
 
 _OF_THE_CLASS = word_set("__slots__ __init_subclass__ __doc__ __module__ __match_args__ __test__")
 _TAKE_NO_MIXIN = word_set("NamedTuple TypedDict Protocol")
+_READS_CLASSES = re.compile(r"\b(?:__mro__|__bases__|__init_subclass__|(?:cls|__class__)\.__dict__)\b|\bvars\(cls\)")
 
 
 def pull_up(workspace: Workspace, path: str, names: Sequence[str], into: str, to: str | None) -> None:
@@ -56,6 +59,11 @@ def _require_unnoticed(resolver: ValueResolver, cls: LexicalScope, chosen: Seque
     source, names = resolver.source(cls), {name for member in chosen for name in member.names}
     if metaclass := metaclass_of(resolver, cls):
         raise Refused(f"the metaclass {metaclass} sees the body of {cls.name}, and would miss what leaves it")
+    for each in resolver.lineage(cls):
+        home = resolver.source(each)
+        if found := _READS_CLASSES.search(home.text, *home.span(each.node)):
+            warn(f"{home.at(found.start())}: `{found[0]}` may see that members leave {cls.name}; look at it")
+            break
     for member in chosen:
         name, place = member.names[0], source.at(member.start)
         is_special = name.startswith("__") and name.endswith("__")
@@ -171,6 +179,8 @@ def _require_same_lookups(resolver: ValueResolver, leaving: list[LexicalScope], 
         ahead = [n for each in order[: order.index(base)] for n, known in resolver.bases(each) if not known]
         if unknown := sorted(set(ahead) - {"object", "ABC", "Generic"} - set(outside_bases(resolver, base))):
             warn(f"{cls.name} also derives from {unknown[0]}; see that this has no {name!r}")
+    if name not in base.bindings:
+        warn_of_unseen_users(resolver, family)
     for source in family.sources:
         for access in source.accesses:
             if access.name == name and not access.node and not access.stores:

@@ -92,6 +92,11 @@ class _Renaming:
         if any("fixture" in function.decorators for function in scope.definitions(old)):
             place = resolver.source(scope).at(scope.bindings[old][0].start)
             raise Refused(f"{place}: tests ask for the fixture {old!r} by their parameters' names; use `edit`")
+        home = resolver.source(scope)
+        for cls in home.classes:
+            for at, word in mangled_within(home, home.span(cls.node)) if "__" in old else ():
+                if mangled(cls.name, word) == old and any(use.start == at for use in home.named(word)):
+                    raise Refused(f"{home.at(at)}: in {cls.name}, {word!r} stands for {old!r}; spell it out first")
         self._globals[target] = new
         for source in self._workspace.sources([scope.path, *self._workspace.grep([old], may_refer([old]))]):
             for use in source.named(old):
@@ -131,7 +136,10 @@ class _Renaming:
             functions = [function for cls in family.definers for function in cls.definitions(scope.name)]
         if is_parameter:
             functions = [f for f in functions if any(use.role == "parameter" for use in f.bindings.get(old, ()))]
+            count = sum(map(len, self._changes.edits.values()))
             rename_keywords(self._resolver, self._changes, self._doubts, functions, family, (old, new))
+            if is_mangled(new) and any(_classes_around(scope)) and sum(map(len, self._changes.edits.values())) > count:
+                raise Refused(f"Python would mangle the parameter {new!r}, but not its keyword; use one underscore")
         for function in functions if is_parameter else [scope]:
             self.within(function, old, new)
 

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import re
 from posixpath import basename
 
 import libcst as cst
 
 from mrverify.edit.analysis.collector import Collector
-from mrverify.edit.analysis.mentions import mentions
+from mrverify.edit.analysis.mentions import DOCUMENTS, mentions
 from mrverify.edit.analysis.move_plan import MovePlan
 from mrverify.edit.analysis.resolver import ModuleValue, Symbol, ValueResolver, module_of
+from mrverify.edit.analysis.snippets import snippet_imports
 from mrverify.edit.analysis.spelling import module_import, spell, spell_like, stem_of
 from mrverify.edit.errors import Refused, warn
 from mrverify.edit.imports.changes import Changes
@@ -19,8 +21,6 @@ from mrverify.edit.syntax.offsets import Edit, any_word, line_number
 from mrverify.edit.syntax.scopes import AttributeUse, ImportedName, ImportSite
 from mrverify.edit.syntax.source import SourceFile
 from mrverify.edit.workspace import Workspace
-
-_DOCUMENTS = (".md", ".mdx", ".rst", ".txt", ".adoc", ".html")
 
 
 class Rewiring:
@@ -150,9 +150,10 @@ class Rewiring:
         return new.alias or new.name or new.module
 
     def _mentions(self, names: list[str], pattern: str) -> None:
+        spelled: dict[str, dict[str, None]] = {}  # The text of these files now names these modules.
         for mention in mentions(self._resolver, names, pattern):
             steps, text = mention.steps, self._workspace.read(mention.path)
-            if self._keep_documents and mention.path.endswith(_DOCUMENTS):
+            if self._keep_documents and mention.path.endswith(DOCUMENTS):
                 continue
             for index, step in enumerate(steps):
                 if step.holder == ModuleValue(self._plan.path) and step.name in names:
@@ -163,6 +164,25 @@ class Rewiring:
                     if "." not in model.module and Collector(self._workspace, home).imports_by_bare_name(home):
                         new = ImportedName(0, basename(stem_of(home)))
                     self._changes.edits[mention.path].append(Edit(steps[0].start, steps[index - 1].end, new.module))
+                    if home != self._plan.path and not mention.patches:
+                        spelled.setdefault(mention.path, {})[new.module] = None
+        self._snippets(spelled)
+
+    def _snippets(self, spelled: dict[str, dict[str, None]]) -> None:
+        """A command or a doctest whose `module.name` was changed has to import the new module too."""
+        for found in snippet_imports(self._resolver, self._plan.path):
+            text, end = self._workspace.read(found.path), found.span[1]
+            if gone := [name for name in found.names if name in self._plan.moved and name not in self._reexported]:
+                home, *others = {self._plan.moved.get(name, "") for name in found.names}
+                if others or found.is_doctest:
+                    warn(f"{found.place} imports {gone[0]!r} from its old module; change that with `edit`")
+                else:
+                    model = ImportedName(0, text[slice(*found.span)])
+                    new = spell_like(self._resolver.layout, found.path, stem_of(home), model, self._stem)
+                    self._changes.edits[found.path].append(Edit(*found.span, new.module))
+            for module in () if found.names else spelled.get(found.path, ()):
+                if not re.search(rf"\bimport +(?:[\w.]+, *)*{re.escape(module)}(?![\w.])", text):
+                    self._changes.edits[found.path].append(Edit(end, end, f", {module}"))
 
     def _find_pinned(self, leaf: str) -> None:
         plan, layout = self._plan, self._resolver.layout

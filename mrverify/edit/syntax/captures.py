@@ -30,11 +30,21 @@ def check_captures(source: SourceFile, renamed: Mapping[Use, str]) -> None:
         else:
             owner = use.owner if declared else use.home.lookup(name, lambda scope: after.get(scope, ()))
         rival = seen.setdefault((owner, name), use)
-        if owner is not use.owner or rival.name != use.name:
+        if (
+            owner is not use.owner
+            or rival.name != use.name
+            or (use.binds and _is_loop_variable(source, use, name, after))
+        ):
             raise Refused(
                 f"{source.at(use.start)}: {name!r} would mean something else here than {use.name!r} does now; "
                 f"choose another name, or rename the other {name!r} first"
             )
+
+
+def _is_loop_variable(source: SourceFile, use: Use, name: str, after: Mapping[LexicalScope, Mapping[str, Use]]) -> bool:
+    """Return whether a `:=` would bind the variable of a comprehension around it, which Python forbids."""
+    loops = (source.span(scope.node) for scope in after if scope.kind == "comprehension" and name in after[scope])
+    return use.owner.kind != "comprehension" and use.role == "store" and any(a <= use.start < b for a, b in loops)
 
 
 def require_no_capture(source: SourceFile, node: cst.CSTNode) -> None:

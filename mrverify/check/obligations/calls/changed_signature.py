@@ -36,6 +36,7 @@ from mrverify.model.wrappers import forwarded_calls
 _Rival = tuple[Routine | None, Class, ast.AST]
 _NEVER_CALL: tuple[str, ...] = (".md", ".rst", ".txt", ".pyi", ".po", ".css", ".svg", ".lock", ".patch")
 _NEVER_CALL += (".js", ".jsx", ".ts", ".tsx", ".c", ".cc", ".cpp", ".h", ".cu", ".cuh", ".rs", ".go", ".java")
+_NEVER_CALL += ("CHANGELOG", "CHANGES", "HISTORY", "NEWS", "README")
 
 
 def find(context: Context) -> Iterator[Finding]:
