@@ -11,7 +11,7 @@ from mrverify.check import account
 from mrverify.check.change import Change
 from mrverify.check.ledger.labels import Ledger
 from mrverify.check.obligations.context import Context
-from mrverify.check.obligations.table import RULES, discharge
+from mrverify.check.obligations.table import RULES, discharging
 from mrverify.check.waivers import require_known, waive
 from mrverify.results import CheckResult
 from mrverify.settings import Settings, load_settings
@@ -32,8 +32,10 @@ def check(
     with _collector_paused():
         change = Change(repo.snapshot(base), repo.snapshot(target), settings, skims=True)
         context = Context(change)
-        (found, answers), moved = discharge(context), context.moved
-        ledger = Ledger(change, moved)
+        moved = context.moved
+        with discharging(context) as outcome:
+            ledger = Ledger(change, moved)
+            found, answers = outcome()
         if messages is None and any(hazard.severity == "suspect" for hazard in found):
             messages = repo.messages(base, target)
         hazards, waivers = waive(found, settings.ignore, messages or ())

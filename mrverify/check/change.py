@@ -14,7 +14,7 @@ from mrverify.check.compare.inheritance import Inheritance
 from mrverify.check.compare.retyped import retyped
 from mrverify.check.compare.shims import deprecations
 from mrverify.check.compare.tokens import Comparison, verify
-from mrverify.check.compare.unread import UnreadBodies
+from mrverify.check.compare.unread import Unread
 from mrverify.check.compare.wheels import Wheels
 from mrverify.check.match.align import Row
 from mrverify.check.match.files import propose_files
@@ -43,7 +43,7 @@ class Change:
     def __init__(
         self, base: Snapshot, target: Snapshot, settings: Settings, parsed: Modules | None = None, skims: bool = False
     ) -> None:
-        """A change that `skims` has no links for the bodies that it leaves unread."""
+        """A change that `skims` has no links for the code that it leaves unread."""
         paths = changed_paths(base, target)
         self.files = file_changes(base, target)
         shared = {} if parsed is None else parsed
@@ -54,9 +54,9 @@ class Change:
         self.target = Side(new, paths, self.search, libraries)
         self._load()
         hints = propose_files(self.base, self.target, self.files)
-        unread = UnreadBodies(self.base, self.target, hints) if skims else None
+        unread = Unread(self.base, self.target, hints) if skims else None
         progress.advance("pairing definitions")
-        self.pairs = propose(self.base, self.target, hints)
+        self.pairs = propose(self.base, self.target, hints, unread.twins if unread else {})
         self.inheritance = Inheritance(self.base, self.target, self.pairs)
         self.signatures = Signatures(self.base, self.target, self.pairs, self.inheritance.moves)
         # A function is the same as a method only if its calls can be followed.

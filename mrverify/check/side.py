@@ -18,7 +18,6 @@ from mrverify.model.member_table import MemberTable
 from mrverify.model.module import Module, Unit
 from mrverify.model.program import Program
 from mrverify.model.references import Resolver
-from mrverify.model.scopes import Node
 from mrverify.model.subclasses import Subclasses
 from mrverify.model.tokens import Token, header_tokens, tokens
 
@@ -38,6 +37,7 @@ class Side:
         # The changed Python files that parse.
         self.modules: dict[str, Module] = {}
         self.unread: set[Unit] = set()  # The bodies of these functions are as they were, and are not compared.
+        self.settled: set[Unit] = set()  # Nothing of these is compared, as their headers too are as they were.
         self._tokens: dict[Unit, list[Token]] = {}
         self._headers: dict[Unit, list[Token]] = {}
 
@@ -50,21 +50,23 @@ class Side:
             yield from module.walk()
 
     def skimmed(self, unit: Unit) -> list[Token]:
-        """Return the tokens of a unit, less the body of a function that is left unread."""
+        """Return the tokens of a unit, less what is left unread."""
+        if unit in self.settled:
+            return []
         if unit not in self.unread:
             return self.tokens(unit)
         if unit not in self._headers:
             self._headers[unit] = header_tokens(self.resolver, unit)
         return self._headers[unit]
 
-    def nodes(self, module: Module, kind: type[Node]) -> list[Node]:
-        """Return the nodes of a kind in a changed module, less those in the bodies that are left unread."""
-        unread = {body_of(unit.node) for unit in module.walk() if unit in self.unread}
-        return module.scopes.nodes_in(kind, (body for body in module.source.bodies if body not in unread))
-
     def references(self, module: Module) -> list[Reference]:
-        """Return the references of a changed module, less those in the bodies that are left unread."""
-        return list(filter(None, map(self.resolver.references(module).starting_at, self.nodes(module, ast.Name))))
+        """Return the references of a changed module, less those in the code that is left unread."""
+        if self.settled.issuperset(module.walk()):
+            return []
+        unread = {body_of(unit.node) for unit in module.walk() if unit in self.unread}
+        names = module.scopes.nodes_in(ast.Name, (body for body in module.source.bodies if body not in unread))
+        read = (name for name in names if module.unit_at(name) not in self.settled) if self.settled else names
+        return list(filter(None, map(self.resolver.references(module).starting_at, read)))
 
     def tokens(self, unit: Unit) -> list[Token]:
         if unit not in self._tokens:

@@ -74,9 +74,10 @@ def is_still_the_same(redone: Change, unit: Unit | None) -> bool:
 
 def alarms(change: Change) -> list[Hazard]:
     from mrverify.check.obligations.context import Context  # The rules are slow to import, and often not needed.
-    from mrverify.check.obligations.table import discharge
+    from mrverify.check.obligations.table import discharging
 
-    return [hazard for hazard in discharge(Context(change))[0] if hazard.severity != "note"]
+    with discharging(Context(change)) as outcome:
+        return [hazard for hazard in outcome()[0] if hazard.severity != "note"]
 
 
 def new_alarms(redone: Change, original: Change, ignored: Sequence[str]) -> list[Hazard]:

@@ -8,20 +8,13 @@ from __future__ import annotations
 
 import ast
 import re
-import unicodedata
 from collections.abc import Iterator
-from functools import cache, cached_property
 from typing import NamedTuple
 
+from mrverify.model.passages import STRING, Passage, words_of
 from mrverify.model.syntax import BLOCKS, Function, parse, string
-from mrverify.vcs.snapshot import only_words
+from mrverify.model.use import Use, may_use
 
-STRING = (
-    r"'''[^'\\]*(?:(?:\\[\s\S]|'(?!''))[^'\\]*)*'''"
-    r'|"""[^"\\]*(?:(?:\\[\s\S]|"(?!""))[^"\\]*)*"""'
-    r"|'[^'\\\n]*(?:\\\r?[\s\S][^'\\\n]*)*'"
-    r'|"[^"\\\n]*(?:\\\r?[\s\S][^"\\\n]*)*"'
-)
 _CODE = rf"""[^\n"'#\\]+|{STRING}|\\\r?\n"""
 _DEF = r"[ \t]*(?:async[ \t]+)?def[ \t]"
 _INDENTED = r"(?:#.*)?\n(?:[ \t]*(?:#.*)?\r?\n)*\1(?:[ \t]+|(?=[)\]]))(?=[^\s#])"
@@ -31,58 +24,21 @@ _FUNCTION = re.compile(rf"([ \t]*)(?:{_CODE}|{_INDENTED})*".encode())
 _HEADER = re.compile(rf"""(?:[^"'#\\:]+|{STRING}|\\\r?\n|#.*|:(?![ \t]*[#\r\n]))*""".encode())
 _STARTS_WITH_FUNCTION = re.compile(_DEF.encode())
 _LONE_BACKSLASH = re.compile(rb"\n[ \t]*\\\r?\n")
-# A string may hold a word that its text does not, through an escape or by running on into the next string.
-_HIDES_WORDS = re.compile(rb"""\\[\r\nxuUN0-7]|["'](?<=\w.)(?:\s|#.*\n)*[rRuUfF]{0,2}["']+\w""")
-_AFTER_ESCAPE = re.compile(rb"\\\w(\w+)")
-_NAME = re.compile(r"[^\0-/:-@[-^`{-\x7f]+")
 _WORD = re.compile(r"\w+")
 _BLANK_LINES_PER_BYTE = 20  # Past this, moving a body's nodes down is quicker than parsing blank lines above it.
 
 
-def words_of(text: bytes) -> set[str]:
-    """Return the words of some code, with names as Python normalises them."""
-    escaped = b" ".join(_AFTER_ESCAPE.findall(text)) if b"\\" in text else b""
-    found = set(only_words(b"%b %b" % (text, escaped)).decode().split())
-    if not text.isascii():
-        decoded = b"\n".join(line for line in text.split(b"\n") if not line.isascii()).decode(errors="replace")
-        decoded += " " + re.sub(r"\\.", " ", decoded)
-        found.update(_NAME.findall(unicodedata.normalize("NFKC", decoded)), _WORD.findall(decoded))
-    return found
-
-
-@cache
-def _statement_with(keyword: bytes) -> re.Pattern[bytes]:
-    first = {b"import": rb"(?:lazy|from|import)", b"def": rb"(?:async|def)"}.get(keyword, keyword)
-    return re.compile(rb"[\n;:][ \t]*%b\b" % first)
-
-
-class Body:
+class Body(Passage):
     """The text of a function after its header. `first_line` is the line of the `def`, and `start_line` its own."""
 
+    __slots__ = ("_parsed", "_statements", "first_line", "is_known_valid", "is_parsed", "owner", "start_line")
+
     def __init__(self, data: bytes, start: int, end: int, first_line: int, start_line: int) -> None:
-        self.data, self.start, self.end, self.first_line, self.start_line = data, start, end, first_line, start_line
-        self.is_known_valid = False
+        super().__init__(data, start, end)
+        self.first_line, self.start_line = first_line, start_line
+        self.is_known_valid = self.is_parsed = False
         self.owner = 0  # the id of its function's node
-
-    @property
-    def text(self) -> bytes:
-        return self.data[self.start : self.end]
-
-    @property
-    def is_parsed(self) -> bool:
-        return "parsed" in self.__dict__
-
-    @cached_property
-    def hides_words(self) -> bool:
-        """Whether a name or a string may hold a word that a search of the text does not find."""
-        text = self.text
-        is_normal = text.isascii() or unicodedata.is_normalized("NFKC", text.decode(errors="replace"))
-        return not is_normal or bool(_HIDES_WORDS.search(text))
-
-    def has_keyword(self, keyword: str) -> bool:
-        """Return whether the body may have a statement or a clause with a keyword, such as `import`."""
-        word = keyword.encode()
-        return self.data.find(word, self.start, self.end) >= 0 and bool(_statement_with(word).search(b"\n" + self.text))
+        self._statements: list[ast.stmt] = []
 
     def words(self) -> set[str]:
         """Return at least every name in the body and every word of its strings."""
@@ -92,8 +48,17 @@ class Body:
             found.update(_WORD.findall(" ".join(strings)))
         return found
 
-    @cached_property
+    def may_use(self, word: str, use: Use) -> bool:
+        is_spelled = self.data.find(word.encode(errors="replace"), self.start, self.end) >= 0
+        return (is_spelled and may_use(self.text, word, use)) or self.hides_words
+
+    @property
     def parsed(self) -> list[ast.stmt] | None:
+        if not self.is_parsed:
+            self._parsed, self.is_parsed = self._parse(), True
+        return self._parsed
+
+    def _parse(self) -> list[ast.stmt] | None:
         above = self.start_line - 2
         padding = above if above < _BLANK_LINES_PER_BYTE * (self.end - self.start) else 0
         try:
@@ -104,11 +69,13 @@ class Body:
             pass
         return None
 
-    @cached_property
+    @property
     def statements(self) -> list[ast.stmt]:
         """A body that does not parse reads as a call of something unknown, which is given its text and its words."""
-        if self.parsed is not None:
-            return self.parsed
+        self._statements = self._statements or self.parsed or self._unknown_call()
+        return self._statements
+
+    def _unknown_call(self) -> list[ast.stmt]:
         names = (ast.Name(word, ast.Load()) for word in sorted(words_of(self.text)))
         call = ast.Call(ast.Name("<not understood>", ast.Load()), [ast.Constant(self.text), *names], [])
         statement = ast.Expr(call, lineno=self.start_line, end_lineno=self.start_line, col_offset=0, end_col_offset=0)

@@ -50,7 +50,7 @@ class Classes(Hierarchy):
             if not isinstance(holder, Class):
                 return None
             owners = self.lineage(holder)
-            binders = [(each.module, n) for each in owners for n in self.own_attributes(each).get(node.attr, ())]
+            binders = [(each.module, n) for each in owners for n in self.binders(each, node.attr)]
         options = {option for home, binder in binders for option in self._bound(home, binder, depth + 1)}
         return options.pop() if len(options) == 1 else None
 

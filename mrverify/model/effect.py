@@ -22,7 +22,7 @@ class Site(NamedTuple):
     def __str__(self) -> str:
         """Quote the line, so that a reader need not open the file."""
         number = line_of(self.node)
-        text = self.module.source.lines[number - 1].strip()
+        text = self.module.source.line(number).strip()
         shown = text if len(text) <= _LONGEST_QUOTE else f"{text[:_LONGEST_QUOTE]}..."
         return f"`{shown}` ({self.module.path}:{number})"
 

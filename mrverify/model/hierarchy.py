@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from mrverify.model.bindings import Binding
@@ -12,6 +13,7 @@ from mrverify.model.references import Resolver
 from mrverify.model.scopes import Scope
 from mrverify.model.stdlib import may_have, resolve
 from mrverify.model.syntax import Function, decorated_with, dotted, last_name, lines_of, parameters
+from mrverify.model.use import Use
 
 _OBJECT = Binding("external", "", "builtins.object")
 # These bases give names no meaning.
@@ -37,6 +39,7 @@ class Hierarchy:
         self._merged: dict[object, list[object]] = {}  # This holds the classes with several bases.
         self._refused: set[Class] = set()
         self._providers: dict[tuple[Class, str, int], Class | Binding | None] = {}
+        self._binders: dict[tuple[Class, str], list[ast.AST]] = {}
         self._own: dict[Class, dict[str, list[ast.AST]]] = {}
 
     def defined(self, module: Module, node: ast.AST | None) -> list[tuple[Module, ast.AST]]:
@@ -132,18 +135,33 @@ class Hierarchy:
         """Return what the class body binds, and what its methods assign on `self`."""
         if holder not in self._own:
             scopes = holder.module.scopes
-            prefix = f"_{holder.node.name.lstrip('_')}__"
-            found = self._own[holder] = {
-                "__" + name.removeprefix(prefix) if name.startswith(prefix) else name: list(nodes)
-                for name, nodes in scopes.inner[holder.node].binders.items()
-            }
-            for node in scopes.nodes_within(ast.Attribute, lines_of(holder.node)):
-                if isinstance(node.ctx, ast.Store) and self.self_of(holder.module, node.value) == holder:
-                    found.setdefault(node.attr, []).append(node)
+            self._own[holder] = self._attributes(holder, scopes.nodes_within(ast.Attribute, lines_of(holder.node)))
         return self._own[holder]
 
+    def binders(self, holder: Class, name: str) -> list[ast.AST]:
+        """Return one entry of `own_attributes`, reading only the methods that may assign to this name."""
+        if holder in self._own:
+            return self._own[holder].get(name, [])
+        if (holder, name) not in self._binders:
+            nodes = holder.module.scopes.nodes_within(ast.Attribute, lines_of(holder.node), name, Use.ATTRIBUTE_STORE)
+            self._binders[holder, name] = self._attributes(holder, (each for each in nodes if each.attr == name)).get(
+                name, []
+            )
+        return self._binders[holder, name]
+
+    def _attributes(self, holder: Class, attributes: Iterable[ast.Attribute]) -> dict[str, list[ast.AST]]:
+        prefix = f"_{holder.node.name.lstrip('_')}__"
+        found = {
+            "__" + name.removeprefix(prefix) if name.startswith(prefix) else name: list(nodes)
+            for name, nodes in holder.module.scopes.inner[holder.node].binders.items()
+        }
+        for node in attributes:
+            if isinstance(node.ctx, ast.Store) and self.self_of(holder.module, node.value) == holder:
+                found.setdefault(node.attr, []).append(node)
+        return found
+
     def has(self, holder: Class, name: str) -> bool:
-        return any(name in self.own_attributes(each) for each in self.lineage(holder))
+        return any(self.binders(each, name) for each in self.lineage(holder))
 
     def self_of(self, module: Module, node: ast.AST) -> Class | None:
         """Return the class, if this is the first parameter of one of its methods."""

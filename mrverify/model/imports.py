@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import ast
-from dataclasses import dataclass
-from functools import cached_property
 from typing import Literal
 
 from mrverify.model.scopes import Scopes, bound_name
@@ -15,39 +13,21 @@ Timing = Literal["top", "conditional", "lazy", "typing"]
 Statement = ast.Import | ast.ImportFrom
 
 
-@dataclass(frozen=True, eq=False)
 class Import:
-    statement: Statement
-    alias: ast.alias
-    timing: Timing
+    __slots__ = ("alias", "attribute", "is_lazy", "level", "module", "name", "statement", "timing")
 
-    @cached_property
-    def module(self) -> str:
-        """As written, without the leading dots."""
-        return self.alias.name if isinstance(self.statement, ast.Import) else self.statement.module or ""
-
-    @cached_property
-    def level(self) -> int:
-        return self.statement.level if isinstance(self.statement, ast.ImportFrom) else 0
-
-    @cached_property
-    def attribute(self) -> str:
-        """What `from` takes from the module; empty for a plain `import`."""
-        return self.alias.name if isinstance(self.statement, ast.ImportFrom) else ""
-
-    @cached_property
-    def name(self) -> str:
-        """The name that it binds; empty for a star."""
-        return bound_name(self.alias) or ""
+    def __init__(self, statement: Statement, alias: ast.alias, timing: Timing) -> None:
+        self.statement, self.alias, self.timing = statement, alias, timing
+        self.module = alias.name  # This is as written, without the leading dots.
+        self.level, self.attribute = 0, ""  # The attribute is what `from` takes from the module.
+        if isinstance(statement, ast.ImportFrom):
+            self.module, self.level, self.attribute = statement.module or "", statement.level, alias.name
+        self.name = bound_name(alias) or ""  # This is the name that it binds, which is empty for a star.
+        self.is_lazy = bool(getattr(statement, "is_lazy", False))  # The keyword stands only outside functions.
 
     @property
     def line(self) -> int:
         return self.alias.lineno
-
-    @property
-    def is_lazy(self) -> bool:
-        """Whether it has the `lazy` keyword, which stands only outside functions."""
-        return bool(getattr(self.statement, "is_lazy", False))
 
     def __str__(self) -> str:
         source = "." * self.level + self.module
@@ -69,7 +49,7 @@ def is_wiring(scopes: Scopes, statement: Statement) -> bool:
             break
         if isinstance(outer, ast.With | ast.AsyncWith) or hasattr(outer, "handlers"):
             return False
-    names = [node for node in ast.walk(scope.node) if type(node) is ast.Name]
+    names = scopes.nodes_within(ast.Name, lines_of(scope.node))
     for alias in statement.names:
         variable = owner, name = scopes.variable(alias, bound_name(alias) or "*")
         binders = owner.binders.get(name, [])

@@ -26,6 +26,7 @@ _DEEPEST_CALL = 12
 _CONSTRUCTORS = ("__new__", "__init__", "__post_init__", "__attrs_post_init__", "__set_name__")
 _SEARCH_PATHS = ("sys.path.", "sys.meta_path.", "sys.path_hooks.", "site.addsitedir.")
 _PROCESS = (*_SEARCH_PATHS, "os.environ.", "os.putenv.", "os.unsetenv.", "os.chdir.", "sys.modules.", "sys.argv.")
+_INERT = {ast.Constant, ast.keyword, ast.Assign, ast.AnnAssign, ast.Tuple, ast.List, ast.Dict, ast.Return}
 _OPERATORS = {"Mult": "mul", "MatMult": "matmul", "Div": "truediv", "BitOr": "or", "BitAnd": "and", "BitXor": "xor"}
 
 
@@ -48,7 +49,9 @@ class Inertness:
         """Return what running these nodes does. `this` is the exact class of `self`, where that is known."""
         effect = Effect()
         for node in nodes:
-            for operand, names in implicit_calls(node):
+            if (kind := type(node)) in _INERT:
+                continue
+            for operand, names in implicit_calls(node) if kind not in (ast.Name, ast.Attribute) else ():
                 self._hooks(effect, Site(module, node), operand, names, this)
             if isinstance(node, ast.Name):
                 self._name(effect, module, node)
@@ -195,7 +198,7 @@ class Inertness:
             for hook in filter(None, (self.classes.method(holder, name) for name in hooks)):
                 self._run(effect, site, hook, holder, None, node.value)
             for each in self.classes.lineage(holder) if is_load else ():
-                binders = self.classes.own_attributes(each).get(last_name(node), ())
+                binders = self.classes.binders(each, last_name(node))
                 if any(self.mutability.holds_lazy_value(each.module, binder) for binder in binders):
                     _write(effect, site, self.ownership.owners(module, node.value))
 

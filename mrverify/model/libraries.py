@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
+from functools import cache
 
 from mrverify.model.library_table import ROWS, Fact
 
@@ -19,12 +20,13 @@ class Libraries:
         self, inert: Iterable[str] = (), transparent: Iterable[str] = (), acts_at_import: Iterable[str] = ()
     ) -> None:
         self._own: dict[str, Facts] = {}
+        self.facts, self.acts_at_import = cache(self._facts), cache(self._acts_at_import)
         listed: dict[Fact, Iterable[str]] = {"inert": inert, "decorates": transparent, "acts": acts_at_import}
         for fact, names in listed.items():
             for name in names:
                 self._own[name] = self._own.get(name, frozenset()) | {fact}
 
-    def facts(self, name: str) -> Facts:
+    def _facts(self, name: str) -> Facts:
         """Return what is known of a dotted name. The project's rows win, and then the row that names it best."""
         top, dot, rest = name.partition(".")
         if (own := _row(self._own, name)) is not None:
@@ -39,7 +41,7 @@ class Libraries:
         """Return what is known of the methods of this name on the objects of libraries."""
         return _KNOWN.get(f"@{name}" if is_decorator else f"*.{name}", frozenset())
 
-    def acts_at_import(self, name: str) -> bool:
+    def _acts_at_import(self, name: str) -> bool:
         """Return whether importing this module, and so each package above it, is listed as doing something."""
         parts = name.split(".")
         return any("acts" in self.facts(".".join(parts[: end + 1])) for end in range(len(parts)))

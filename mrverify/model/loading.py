@@ -37,7 +37,9 @@ class Event(NamedTuple):
     library: str = ""  # This is set where the import loads a library.
 
 
-_Plan = list[tuple[Unit | Import, Sequence[str], str]]
+# Each step comes with a file that it loads, or else with the library that it does. An import may have several rows.
+_Plan = Sequence[tuple[Unit | Import | None, str, str]]
+_new = tuple.__new__  # This is three times as fast as a NamedTuple's own constructor.
 
 
 class Loading:
@@ -63,7 +65,7 @@ class Loading:
     def direct(self, path: str) -> list[str]:
         """Return the files that a module's own statements load at import, in order."""
         if path not in self._direct:
-            loaded = [each for _, paths, _ in self._plan(path, False) for each in paths]
+            loaded = [each for _, each, _ in self._plan(path, False) if each]
             self._direct[path] = list(dict.fromkeys([*self.program.packages_above(path), *loaded]))
         return self._direct[path]
 
@@ -113,56 +115,43 @@ class Loading:
         A module that is not taken in detail shows only its start, its end and the libraries that it imports.
         """
         first = [path for entry in entries for path in (*self.program.packages_above(entry), entry)]
-        later = self._steps(self.program.module(entries[-1]), then) if then else []
+        later = self._steps(self.program.module(entries[-1]), then, True) if then else []
         started: set[str] = set()
-        stack: list[Iterator[Event]] = [
-            self._run(Event(entries[-1], "start", None), later, True, started, ends=False),
-            (Event(path, "start", None) for path in first if path not in started),
-        ]
+        stack: list[tuple[str, Route | None, Iterator[tuple[Unit | Import | None, str, str]]]]
+        stack = [(entries[-1], None, iter([*((None, path, "") for path in first), *later]))]
         while stack:
-            for event in stack[-1]:
-                if event.step != "start":
-                    yield event
-                elif is_entered(path := event.path):
-                    started.add(path)
-                    yield event
-                    is_detailed = in_detail(path)
-                    stack.append(self._run(event, self._plan(path, is_detailed), is_detailed, started))
+            path, route, rows = stack[-1]
+            for step, loaded, library in rows:
+                if not loaded:
+                    yield _new(Event, (path, step, route, library))
+                elif loaded not in started and is_entered(loaded):
+                    started.add(loaded)
+                    inner = _new(Route, (path, step, route)) if step else None
+                    yield _new(Event, (loaded, "start", inner, ""))
+                    stack.append((loaded, inner, iter(self._plan(loaded, in_detail(loaded)))))
                     break
             else:
                 stack.pop()
-
-    def _run(self, start: Event, plan: _Plan, in_detail: bool, started: set[str], ends: bool = True) -> Iterator[Event]:
-        """Yield a module's own events, and the start of each module that it is the first to import."""
-        path, _, route, _ = start
-        for step, loaded, library in plan:
-            for each in loaded:
-                if each not in started and isinstance(step, Import):
-                    yield Event(each, "start", Route(path, step, route))
-            if in_detail or library:
-                yield Event(path, step, route, library)
-        if ends:
-            yield Event(path, "end", route)
+                if stack:
+                    yield _new(Event, (path, "end", route, ""))
 
     def _plan(self, path: str, in_detail: bool) -> _Plan:
         if (path, in_detail) not in self._plans:
             module = self.program.module(path) if in_detail else self.program.outline(path)
-            plan = self._steps(module, [step for step in module.steps if in_detail or isinstance(step, Import)])
-            seen = set[str]()  # An import does nothing about a file that an earlier one has loaded.
-            for index, (step, loaded, library) in enumerate(plan):
-                plan[index] = step, [each for each in loaded if each not in seen], library
-                seen.update(loaded)
-            self._plans[path, in_detail] = plan if in_detail else [each for each in plan if each[1] or each[2]]
+            self._plans[path, in_detail] = self._steps(module, module.steps, in_detail)
         return self._plans[path, in_detail]
 
-    def _steps(self, module: Module, steps: Iterable[Unit | Import]) -> _Plan:
-        return [
-            (
-                step,
-                [path for each in self.lazy.forced_by(module, step) for path in self.program.loads(*each)],
-                self.library(module, step),
-            )
-            if isinstance(step, Import)
-            else (step, (), "")
-            for step in steps
-        ]
+    def _steps(self, module: Module, steps: Iterable[Unit | Import], in_detail: bool) -> _Plan:
+        plan: list[tuple[Unit | Import, str, str]] = []
+        seen = set[str]()  # An import does nothing about a file that an earlier one has loaded.
+        for step in steps:
+            library = ""
+            if isinstance(step, Import):
+                library = self.library(module, step)
+                for path in (path for each in self.lazy.forced_by(module, step) for path in self.program.loads(*each)):
+                    if path not in seen:
+                        seen.add(path)
+                        plan.append((step, path, ""))
+            if in_detail or library:
+                plan.append((step, "", library))
+        return plan

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import ast
+from bisect import bisect_left
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
 
 from mrverify.model.bodies import body_of
 from mrverify.model.imports import Import, Statement, Timing
+from mrverify.model.passages import Passage
 from mrverify.model.scopes import Scopes
 from mrverify.model.source import Source
 from mrverify.model.syntax import (
@@ -30,44 +31,25 @@ from mrverify.model.words import walk_near
 Kind = Literal["function", "class", "method", "variable", "statement"]
 
 
-@dataclass(eq=False)
 class Unit:
     """One statement of a module or of a class. For a class that is its header; its members are units too."""
 
-    module: Module
-    node: ast.stmt
-    parent: Unit | None
-    names: tuple[str, ...]  # those that it binds
-    guarded: bool = False  # under `if TYPE_CHECKING`
-    members: list[Unit] = field(default_factory=list)
+    __slots__ = ("guarded", "kind", "line", "lines", "members", "module", "name", "names", "node", "parent", "path")
 
-    @property
-    def kind(self) -> Kind:
-        if isinstance(self.node, Function):
-            return "method" if self.parent else "function"
-        if isinstance(self.node, ast.ClassDef):
-            return "class"
-        return "variable" if self.names and isinstance(self.node, ast.Assign | ast.AnnAssign) else "statement"
-
-    @property
-    def name(self) -> str:
-        return "" if self.kind == "statement" else self.names[0]
+    def __init__(
+        self, module: Module, node: ast.stmt, parent: Unit | None, names: tuple[str, ...], guarded: bool = False
+    ) -> None:
+        self.module, self.node, self.parent = module, node, parent
+        self.names = names  # those that it binds
+        self.guarded = guarded  # under `if TYPE_CHECKING`
+        self.members: list[Unit] = []
+        self.kind = _kind_of(node, parent is not None, names)
+        self.name = "" if self.kind == "statement" else names[0]
+        self.path, self.line, self.lines = module.path, node.lineno, lines_of(node)
 
     @property
     def qualname(self) -> str:
         return f"{self.parent.qualname}.{self.name}" if self.parent and self.name else self.name
-
-    @property
-    def path(self) -> str:
-        return self.module.path
-
-    @property
-    def line(self) -> int:
-        return self.node.lineno
-
-    @cached_property
-    def lines(self) -> range:
-        return lines_of(self.node)
 
     @property
     def text(self) -> bytes:
@@ -80,7 +62,7 @@ class Unit:
     def walk(self) -> Iterator[Unit]:
         yield self
         for member in self.members:
-            yield from member.walk()
+            yield from member.walk() if member.members else (member,)
 
     def __str__(self) -> str:
         return self.qualname or f"the statement at {self.path}:{self.line}"
@@ -155,8 +137,11 @@ class Module:
         return any(is_main_guard(unit.node) for unit in self.units)
 
     def walk(self) -> Iterator[Unit]:
-        for unit in self.units:
-            yield from unit.walk()
+        return iter(self._all_units)
+
+    @cached_property
+    def _all_units(self) -> list[Unit]:
+        return [each for unit in self.units for each in unit.walk()]
 
     @cached_property
     def exported(self) -> dict[str, int] | None:
@@ -232,6 +217,14 @@ class Module:
             }
         return dict(sorted(found.items(), key=lambda item: position(item[0])))
 
+    def imports_within(self, lines: range) -> list[Import]:
+        first, stop = (bisect_left(self._listed, end, key=lambda each: each.line) for end in (lines.start, lines.stop))
+        return self._listed[first:stop]
+
+    @cached_property
+    def _listed(self) -> list[Import]:
+        return list(self.imports.values())
+
     @cached_property
     def binders(self) -> dict[str, list[Unit | Import]]:
         """What binds each module-level name at import, in order. Star imports are under the empty name."""
@@ -260,10 +253,18 @@ class Module:
     @cached_property
     def rebound(self) -> set[str]:
         """Module-level names that a function assigns through `global`."""
-        if b"global " not in self.source.data and b"global\t" not in self.source.data:
+        if not Passage(self.source.data).has_keyword("global"):
             return set()
         places, binders = self.scopes.places, self.scopes.module.binders
         return {name for name, nodes in binders.items() if any(places[node].scope.parent for node in nodes)}
+
+
+def _kind_of(node: ast.stmt, is_member: bool, names: tuple[str, ...]) -> Kind:
+    if isinstance(node, Function):
+        return "method" if is_member else "function"
+    if isinstance(node, ast.ClassDef):
+        return "class"
+    return "variable" if names and isinstance(node, ast.Assign | ast.AnnAssign) else "statement"
 
 
 def where(binder: Unit | Import) -> tuple[int, int]:

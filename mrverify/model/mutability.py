@@ -179,7 +179,11 @@ class Mutability:
                     continue
                 name = getattr(getattr(module.unit_at(node), "node", None), "name", "")
                 for caller in self.index.modules(name, Use.NAME | Use.ATTRIBUTE) if name else [module]:
-                    calls = (call for call in caller.scopes.nodes(ast.Call) if last_name(call.func) == name or not name)
+                    calls = (
+                        call
+                        for call in caller.scopes.nodes(ast.Call, *filter(None, [name]))
+                        if last_name(call.func) == name or not name
+                    )
                     found.update(self.classes.named(caller, each) for call in calls for each in arguments_of(call))
         return {each for each in found if each}
 

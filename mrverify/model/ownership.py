@@ -124,7 +124,7 @@ class Ownership:
         if node.attr == "__class__":
             return {each.module.path for each in lineage}
         found = {SELF}
-        binders = [(each, one) for each in lineage for one in self.classes.own_attributes(each).get(node.attr, ())]
+        binders = [(each, one) for each in lineage for one in self.classes.binders(each, node.attr)]
         for each, binder in binders:
             if isinstance(binder, ast.Attribute):
                 found |= {HELD if one == ARGUMENT else one for one in self._bound(each.module, binder, deep=True)}

@@ -30,7 +30,7 @@ def is_exact_receiver(classes: Classes, module: Module, node: ast.AST, depth: in
     binders = classes.defined(module, node)
     if not binders and isinstance(node, ast.Attribute) and (holder := classes.self_of(module, node.value)):
         owners = classes.lineage(holder)
-        binders = [(each.module, one) for each in owners for one in classes.own_attributes(each).get(node.attr, ())]
+        binders = [(each.module, one) for each in owners for one in classes.binders(each, node.attr)]
     given = [(home, assigned_value(home, binder)) for home, binder in binders]
     return bool(given) and all(value and _gives(classes, home, value, node, module, depth) for home, value in given)
 

@@ -12,6 +12,7 @@ from typing import TypeVar, cast
 from mrverify.model.bodies import Body
 from mrverify.model.scope_walk import Place, Role, Scope, ScopeWalk, bound_name
 from mrverify.model.syntax import Function, line_of
+from mrverify.model.use import Use
 from mrverify.model.words import BodyIndex
 
 __all__ = ["Node", "Place", "Role", "Scope", "Scopes", "bound_name"]
@@ -111,14 +112,18 @@ class Scopes:
         """Return the nodes of a kind that stand in these bodies, which come in order, or in none."""
         return self._gather(bodies, lambda part: part.nodes.get(kind, []))
 
-    def nodes_within(self, kind: type[Node], lines: range) -> list[Node]:
-        """Return the nodes of a kind that start on some lines, reading only the functions there."""
+    def nodes_within(self, kind: type[Node], lines: range, word: str = "", use: Use = Use.ANY) -> list[Node]:
+        """Return the nodes of a kind that start on some lines. With a word, skip the functions that do not use it."""
         first, stop = (
             bisect_left(self._bodies, line, key=lambda body: body.first_line) for line in (lines.start, lines.stop)
         )
-        bodies = self._bodies[max(first - 1, 0) : stop]
+        bodies = [body for body in self._bodies[max(first - 1, 0) : stop] if lines.start <= self._last_line(body)]
+        bodies = [body for body in bodies if not word or body.may_use(word, use)]
         found = [node for part in (self._outer, *map(self._part, bodies)) for node in part.within(kind, lines)]
         return cast("list[Node]", sorted(found, key=line_of))
+
+    def _last_line(self, body: Body) -> int:
+        return self._walk.deferred[body][0].end_lineno or body.start_line
 
     def outer_nodes(self, kind: type[Node]) -> list[Node]:
         """Return the nodes of a kind that stand outside the bodies of functions, and perhaps some others."""

@@ -10,11 +10,12 @@ from collections.abc import Sequence
 from functools import cached_property
 from itertools import accumulate
 
-from mrverify.model.bodies import STRING, Body, parse_skeleton
+from mrverify.model.bodies import Body, parse_skeleton
 from mrverify.model.compiling import Failure, compile_failure
+from mrverify.model.passages import STRING
 from mrverify.model.summary import Summary
 from mrverify.model.syntax import parse
-from mrverify.model.use import Use, may_use
+from mrverify.model.use import Use
 from mrverify.model.words import BodyIndex
 from mrverify.pythons import newer_python_hint
 from mrverify.text import python_encoding
@@ -23,6 +24,7 @@ MAX_BYTES = 8 * 2**20
 _LONGEST_MODULE_NAME = 2000
 
 _STRING_OR_COMMENT = re.compile(rf"(#.*)|{STRING}")
+_STRINGS = re.compile(rf"#.*|({STRING})")
 _DEFINITION = re.compile(rb"^(?:def |class |async def |@)", re.MULTILINE)
 # A top-level block that is no definition and holds the word.
 _LATE_IMPORT = re.compile(
@@ -57,7 +59,7 @@ def import_statements(data: bytes) -> bytes:
 
 def string_literals(text: str) -> list[str]:
     """With their quotes. A fast approximation of the tokenizer."""
-    return [match[0] for match in _STRING_OR_COMMENT.finditer(text) if not match[1]]
+    return list(filter(None, _STRINGS.findall(text)))
 
 
 def head(data: bytes) -> bytes:
@@ -84,7 +86,8 @@ class Source:
         self.tree = ast.Module([], [])
         self.bodies: list[Body] = []
         self._error = _refusal(data)
-        if not self._error and _is_utf8(data) and (skeleton := parse_skeleton(data)):
+        self.is_utf8 = _is_utf8(data)
+        if not self._error and self.is_utf8 and (skeleton := parse_skeleton(data)):
             self.tree, self.bodies = skeleton
         elif not self._error:
             self.tree, self._error = _parse_whole(data)
@@ -105,7 +108,7 @@ class Source:
     def fails_near(self, *words: str, use: Use = Use.ANY) -> bool:
         """Return whether code that may hold one of these words does not parse. This is cheaper than `error`."""
         bodies = (body for body in self.index.holding(*words) if not body.is_known_valid)
-        near = (each for each in bodies if each.hides_words or any(may_use(each.text, word, use) for word in words))
+        near = (each for each in bodies if any(each.may_use(word, use) for word in words))
         return self.is_blank or any(body.parsed is None for body in near)
 
     @cached_property
@@ -128,7 +131,15 @@ class Source:
 
     def between(self, first: int, stop: int) -> bytes:
         """Return the bytes of the lines from `first` up to `stop`."""
-        return self.data[self._line_starts[first - 1] : self._line_starts[stop - 1]]
+        starts, last = self._line_starts, len(self._line_starts)
+        return self.data[starts[min(first, last) - 1] : starts[min(stop, last) - 1]]
+
+    def line(self, number: int) -> str:
+        """Return one of `lines` without decoding the others. Past the last one, it is empty."""
+        if not self.is_utf8 or self.is_blank:
+            return "".join(self.lines[number - 1 : number])
+        text = self.between(number, number + 1).decode("utf-8-sig" if number == 1 else "utf-8", "replace")
+        return text.removesuffix("\n").removesuffix("\r")
 
     @cached_property
     def _line_starts(self) -> Sequence[int]:

@@ -11,7 +11,7 @@ from typing import Any
 
 from mrverify.model.bodies import Body, body_of
 from mrverify.model.syntax import TYPE_CALLS, TYPE_GENERICS, child_fields, last_name
-from mrverify.model.use import Use, may_use
+from mrverify.model.use import Use
 from mrverify.model.words import BodyIndex
 
 __all__ = ["Summary", "Use"]
@@ -35,7 +35,7 @@ class Summary:
             return True
         for body in self._index.holding(word):
             is_known = body in self._inner and body.parsed is not None
-            if not is_known and not body.hides_words and not may_use(body.text, word, use):
+            if not is_known and not body.may_use(word, use):
                 continue
             if body not in self._inner:
                 self._inner[body] = _Mentions(body.statements)

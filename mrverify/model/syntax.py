@@ -97,7 +97,7 @@ def parameters(arguments: ast.arguments) -> list[ast.arg]:
 
 def decorated_with(node: ast.AST, *names: str) -> bool:
     decorators = getattr(node, "decorator_list", ())
-    return any(last_name(d.func if isinstance(d, ast.Call) else d) in names for d in decorators)
+    return bool(decorators) and any(last_name(d.func if isinstance(d, ast.Call) else d) in names for d in decorators)
 
 
 def line_of(node: ast.AST) -> int:
@@ -106,7 +106,8 @@ def line_of(node: ast.AST) -> int:
 
 def lines_of(node: ast.AST) -> range:
     """The lines of a node, its decorators included."""
-    first = min(map(line_of, [node, *getattr(node, "decorator_list", ())]))
+    decorators = getattr(node, "decorator_list", None)
+    first = min(map(line_of, [node, *decorators])) if decorators else line_of(node)
     return range(first, (getattr(node, "end_lineno", None) or first) + 1)
 
 
@@ -124,14 +125,18 @@ def is_mangled(name: str) -> bool:
 
 
 def run_at_once(statement: ast.AST) -> Iterator[ast.AST]:
-    """The nodes of a statement, less the bodies of the functions that it defines."""
+    """The nodes of a statement, less contexts, operators and the bodies of the functions that it defines."""
     stack = [statement]
     while stack:
         yield (node := stack.pop())
         if isinstance(node, Function | ast.Lambda):
             stack += [*getattr(node, "decorator_list", ()), *node.args.defaults, *filter(None, node.args.kw_defaults)]
-        else:
-            stack += ast.iter_child_nodes(node)
+        elif type(node) is not ast.Name:
+            for name in child_fields(type(node)):
+                if type(value := getattr(node, name, None)) is list:
+                    stack += filter(None, value)
+                elif value is not None:
+                    stack.append(value)
 
 
 def is_main_guard(node: ast.AST) -> bool:

@@ -152,7 +152,7 @@ class _Writer:
 
     def _clause_line(self, word: str, first: ast.stmt) -> int:
         above = range(first.lineno, self.unit.line, -1)
-        return next((n for n in above if self.module.source.lines[n - 1].lstrip().startswith(word)), first.lineno)
+        return next((n for n in above if self.module.source.line(n).lstrip().startswith(word)), first.lineno)
 
     def _expand(self, node: ast.AST) -> list[Item]:
         if reference := self.references.get(node):

@@ -3,14 +3,12 @@
 from __future__ import annotations
 
 import re
-import sys
 from enum import IntFlag, auto
 from functools import lru_cache
 
-from mrverify.model.bodies import STRING
+from mrverify.model.passages import code_and_strings
 
 _GAP = r"(?:[\s\\]|#.*\n)*"
-_STRING_OR_COMMENT = re.compile(rf"#.*|({STRING})".encode())
 
 
 class Use(IntFlag):
@@ -63,8 +61,4 @@ def _patterns(word: str, use: Use) -> list[re.Pattern[bytes]]:
 
 @lru_cache(maxsize=8)
 def _strings(text: bytes) -> bytes:
-    """Return at least all the strings of some code."""
-    found = _STRING_OR_COMMENT.findall(text)
-    # From Python 3.12 an f-string may hold its own quotes. What is taken for a string then ends inside its braces.
-    is_misread = sys.version_info >= (3, 12) and any(each.rfind(b"{") > each.rfind(b"}") for each in found)
-    return text if is_misread else b" ".join(found)
+    return code_and_strings(text)[1]

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 
 from mrverify.model.bodies import Body, body_of
+from mrverify.model.passages import is_letter
 
 _MOST_WORDS_TO_SCAN = 30  # For more, it is quicker to list the words of each body.
 _SCANS_BEFORE_INDEXING = 200  # A table of all words costs about as much as this many scans, and takes memory.
@@ -42,7 +43,7 @@ class BodyIndex:
         while (at := data.find(word, at)) >= 0:
             body = self.bodies[bisect_right(self.bodies, at, key=lambda each: each.start) - 1]
             before, after = data[at - 1 : at], data[(end := at + len(word)) : end + 1]
-            is_whole = not _is_letter(after) and (not _is_letter(before) or data[at - 2 : at - 1] == b"\\")
+            is_whole = not is_letter(after) and (not is_letter(before) or data[at - 2 : at - 1] == b"\\")
             if is_whole and at < body.end:
                 yield body
                 end = body.end
@@ -59,10 +60,6 @@ class BodyIndex:
 
 def _is_word(text: str) -> bool:
     return text.replace("_", "a").isalnum()
-
-
-def _is_letter(character: bytes) -> bool:
-    return character.isalnum() or character == b"_"
 
 
 def _by_word(bodies: Sequence[Body]) -> dict[str, list[Body]]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Collection, Iterable, Iterator, Set
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import islice
 from sys import intern
 from typing import NamedTuple
@@ -31,6 +31,11 @@ def words_in(data: bytes) -> list[bytes]:
     return data.translate(_ONLY_WORDS).split()
 
 
+@lru_cache(maxsize=4096)
+def _longest_run(word: str) -> bytes:
+    return max(words_in(word.encode(errors="replace")), key=len, default=b"")
+
+
 class Needle(NamedTuple):
     """A whole word. `context` is a pattern, for Python and PCRE alike, that must match where the word ends."""
 
@@ -40,7 +45,7 @@ class Needle(NamedTuple):
     @property
     def run(self) -> bytes:
         """A name may be spelled in any encoding, so only its longest ASCII run is looked for."""
-        return max(words_in(self.word.encode(errors="replace")), key=len, default=b"")
+        return _longest_run(self.word)
 
     @property
     def pattern(self) -> str:
@@ -102,6 +107,13 @@ class Snapshot:
         if len(entries) < len(records):  # a checkout and a comparison could each pick another
             raise GitError(f"{self.id[:9]} lists one path twice; `git fsck` names the tree, which must be made anew")
         return entries
+
+    @property
+    def bytes_read(self) -> int:
+        """The size of this tree's files that have been read so far."""
+        return sum(
+            map(len, map(self._blobs.__getitem__, self._blobs.keys() & {oid for _, oid in self.entries.values()}))
+        )
 
     def read(self, path: str) -> bytes:
         """A file's bytes, or a symlink's destination. Links are never followed."""

@@ -2,19 +2,17 @@
 
 from __future__ import annotations
 
-import re
 from collections import defaultdict
 from collections.abc import Container, Mapping, Sequence
 from posixpath import dirname
 from typing import NamedTuple
 
-from mrverify.check.compare.copies import is_logger
 from mrverify.check.match.files import stem
 from mrverify.check.side import Side
 from mrverify.model.bindings import Binding, Found
-from mrverify.model.bodies import Body
 from mrverify.model.imports import Import
-from mrverify.model.module import Module
+from mrverify.model.module import Module, Unit
+from mrverify.model.passages import Passage
 from mrverify.model.syntax import is_dunder
 
 Bindings = tuple[Binding, Binding]  # what a name stands for in the base and in the target
@@ -41,9 +39,8 @@ class Meanings:
             return None
         if _stars(self.base, old) != _stars(self.target, new):
             return None
-        records = (each for each in new.top_imports if each.timing == "top" and not each.is_lazy)
-        loaded = {path for each in records for path in self.target.program.loads(new, each)}
-        names = Names(_library_words(self.base, old) ^ _library_words(self.target, new), {}, loaded)
+        shifted = _library_words(self.base, old) ^ _library_words(self.target, new)
+        names = Names(shifted, {}, loaded_by(self.target, new))
         for name in self.base.program.names(old) | self.target.program.names(new):
             before, after = self.base.program.lookup(old, name), self.target.program.lookup(new, name)
             if (
@@ -52,14 +49,26 @@ class Meanings:
                 or not self._is_kept(name, before, after)
                 or not self._is_alike(old, before, new, after)
             ):
-                names.shifted.update(_spellings(name))
+                names.shifted.update(spellings(name))
             elif before.binding.kind == "module":
                 names.modules[name] = before.binding, after.binding
         return names
 
-    def keeps_uses(self, body: Body, word: str, module: Bindings, loaded: Container[str] = ()) -> bool:
-        """Return whether a body uses the module of this name only for attributes that are as they were."""
-        return all(self._is_path_kept(module, path, loaded) for path in _paths_from(word, body))
+    def keeps_imports(self, old: Unit, new: Unit) -> bool:
+        """Return whether the imports in a function whose text is as it was give what they gave, which is no module."""
+        olds, news = (unit.module.imports_within(unit.lines) for unit in (old, new))
+        for one, other in zip(olds, news, strict=False):
+            before, after = self.base.program.imported(old.module, one), self.target.program.imported(new.module, other)
+            if after.binding.kind not in ("definition", "external") or not self._is_kept(one.name, before, after):
+                return False
+            origins = self.base.program.origin(old.module, one), self.target.program.origin(new.module, other)
+            if self._moved(origins[0]) != origins[1] or not self._is_alike(old.module, before, new.module, after):
+                return False
+        return len(olds) == len(news)
+
+    def keeps_uses(self, code: Passage, word: str, module: Bindings, loaded: Container[str] = ()) -> bool:
+        """Return whether code uses the module of this name only for attributes that are as they were."""
+        return all(self._is_path_kept(module, path, loaded) for path in code.paths_from(word))
 
     def _is_path_kept(self, owner: Bindings, attributes: Sequence[str], loaded: Container[str]) -> bool:
         """Return whether `module.a.b` leads, through names that are as they were, to something that is no module."""
@@ -90,19 +99,17 @@ class Meanings:
             return False
         if old.path in self.base.modules or old.parts or old != new:
             self.assumed[old, new].add(name)
-        return not self._notices_a_move(old, new)
+        return not self._reads_its_caller(new)
 
     def _moved(self, old: Binding) -> Binding:
         return Binding(old.kind, self.files.get(old.path, old.path), old.name, tuple(map(self._moved, old.parts)))
 
-    def _notices_a_move(self, old: Binding, new: Binding) -> bool:
-        """Return whether a name is a logger whose own name changed, or code that looks at its caller's module."""
-        for unit in self.target.program.units(new):
-            if old.path != new.path and is_logger(unit):
-                return self.base.layout.name(old.path) != self.target.layout.name(new.path)
-            if unit.module.source.holds("f_globals") and b"f_globals" in unit.text:
-                return True
-        return False
+    def _reads_its_caller(self, binding: Binding) -> bool:
+        """Return whether a name may look at the module that uses it, as `globals` does under any alias."""
+        if binding.kind == "external":
+            return binding.name.partition(".")[0] == "builtins"
+        units = self.target.program.units(binding)
+        return any(unit.module.source.holds("f_globals") and b"f_globals" in unit.text for unit in units)
 
     def _is_alike(self, old: Module, before: Found, new: Module, after: Found) -> bool:
         """Return whether a name comes from the same kind of import on both sides, or from none."""
@@ -116,20 +123,13 @@ class Meanings:
         return _is_plain(self.base, old, one) and _is_plain(self.target, new, other)
 
 
-def _paths_from(word: str, body: Body) -> set[tuple[str, ...]]:
-    """Return the attributes that follow each use of a word. Where anything stands between them, the path ends."""
-    text, found = body.text.decode(), set()
-    for match in re.finditer(rf"{re.escape(word)}((?:\.\w+)*)(\w?)", text) if not body.hides_words else ():
-        if not match[2] and not _is_letter(text[match.start() - 1]):
-            found.add(tuple(match[1].split(".")[1:]))
-    return found or {()}
+def loaded_by(side: Side, module: Module) -> set[str]:
+    """Return the files that a module imports itself, whatever happens."""
+    records = (each for each in module.top_imports if each.timing == "top" and not each.is_lazy)
+    return {path for each in records for path in side.program.loads(module, each)}
 
 
-def _is_letter(character: str) -> bool:
-    return character.isascii() and (character.isalnum() or character == "_")
-
-
-def _spellings(name: str) -> list[str]:
+def spellings(name: str) -> list[str]:
     """Return a name, and each private name that a class may mangle into it."""
     return [name, *(name[at:] for at in range(1, len(name)) if name.startswith("__", at))] if "__" in name else [name]
 

@@ -109,7 +109,7 @@ class Renames:
                     proposed.append((old.text, new.text))
         for one, other in (spelling for spelling in proposed if spelling[0] != spelling[1]):
             renames = self.attributes[old_class]
-            left = self.target.classes.own_attributes(new_class).get(one, ())
+            left = self.target.classes.binders(new_class, one)
             is_gone = all(self._is_alias_node(pair.target, node) for node in left)
             is_new = other not in self.base.classes.own_attributes(old_class) and other not in renames.values()
             if is_new and (is_gone or one in pair.base.names):

@@ -111,7 +111,7 @@ def differing_lines(tokens: Iterable[Token], unit: Unit, other: Unit) -> set[int
     for token in tokens:
         span = lines_of(token.node) if token.kind == "string" else range(token.line, token.line + 1)
         if len(span) > 1:
-            ours, theirs = unit.module.source.lines, [other.module.source.lines[n - 1] for n in other.lines]
+            ours, theirs = unit.module.source.lines, [other.module.source.line(n) for n in other.lines]
             exact, loose = set(theirs), {line.strip() for line in theirs}
             unlike = [n for n in span if ours[n - 1].strip() not in loose]
             found.update(unlike or [n for n in span[1:] if ours[n - 1] not in exact] or span[:1])

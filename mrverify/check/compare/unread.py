@@ -1,55 +1,78 @@
-"""The functions in changed files whose bodies need not be parsed.
+"""The code in changed files that need not be compared.
 
-A body is left unread if its text is as it was, each of its words means what it meant, and none is a word that the
-change touches. It is then like a function of an untouched file: rules reach it through the index, and not through
-links. Words are taken from the text, with those of comments and strings, so there are never too few.
+Code is left unread if its text is as it was, each of its words means what it meant, and none is a word that the
+change touches. It is then like code of an untouched file: rules reach it through the index, and not through links.
+Words are taken from the text, with those of comments and strings, so there are never too few.
+
+A unit of which all this holds is settled. Of a function it may hold for the body alone.
 """
 
 from __future__ import annotations
 
 import re
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Mapping
 
 from mrverify import progress
 from mrverify.check.compare.correspondence import Correspondence
-from mrverify.check.compare.meanings import Meanings, Names
+from mrverify.check.compare.meanings import Meanings, Names, spellings
 from mrverify.check.match.align import Row
 from mrverify.check.pairs import Pair
 from mrverify.check.side import Side
 from mrverify.model.bindings import Binding, Reference
 from mrverify.model.bodies import Body, body_of
-from mrverify.model.module import Module, Unit
+from mrverify.model.module import Module, Unit, where
+from mrverify.model.passages import Passage, code_and_strings
+from mrverify.model.reflection import ACCESSORS
 from mrverify.model.syntax import is_dunder, is_mangled
 from mrverify.model.tokens import Token
 
-# What these do depends on the module around them. A rule that judges another such word by its links must add it.
-_READS_ITS_MODULE = {"globals", "eval", "exec", "reload", "builtins", "__builtins__", "__annotations__", "__cached__"}
+# What these do depends on the module around them. A rule that judges another such name by its links must add it.
+_READS_ITS_MODULE = {"globals", "eval", "exec", "builtins", "__builtins__", "__annotations__", "__cached__"}
 _READS_ITS_MODULE |= {"__name__", "__file__", "__package__", "__spec__", "__doc__", "__path__", "__loader__"}
+_READS_IT_AT_IMPORT = _READS_ITS_MODULE | {"locals", "vars", "dir", "__module__", "__qualname__"}
 _WORD = re.compile(r"\w+")
 _AFTER_DOT_OR_QUOTE = re.compile(r"""(?:["']|\.(?:[\s\\]|#.*\n)*|\\[a-z])(?=(\w+))""")
 
 
-class UnreadBodies:
+class Unread:
     def __init__(self, base: Side, target: Side, files: Mapping[str, str]) -> None:
-        """Fill `unread` of both sides. `files` is the matcher's guess, which `reopen` puts to the test."""
+        """Fill `unread` and `settled` of both sides. `files` is the matcher's guess, which `reopen` tests."""
         self.base, self.target, self.files = base, target, files
-        self._twins: dict[Unit, Unit] = {}
+        self.twins: dict[Unit, Unit] = {}
         modules = [(base.modules[old], target.modules[new]) for old, new in files.items()]
         alike = {unit: twin for old, new in modules for unit, twin in _with_equal_headers(old, new)}
         kept = {*alike, *alike.values()}
         others = (unit for side in (base, target) for unit in side.units() if unit not in kept)
-        touched = {word for unit in others for word in _calls(unit)}
-        self._meanings, self._shifted = Meanings(base, target, files, touched), self._module_words()
+        self._touched = {word for unit in others for word in _calls(unit)}
+        self._meanings, self._shifted = Meanings(base, target, files, self._touched), self._module_words()
         for done, (old, new) in enumerate(modules):
             progress.advance("comparing files", done, len(modules))
             if names := self._meanings.of(old, new):
                 self._shifted |= names.shifted
-                twins = ((unit, alike[unit]) for unit in old.walk() if unit in alike)
-                self._twins.update(each for each in twins if self._is_untouched(*each, names, touched))
+                self._skip(old, new, {unit: alike[unit] for unit in old.walk() if unit in alike}, names)
             else:
                 self._shifted |= base.program.names(old) | target.program.names(new)
-        base.unread.update(self._twins)
-        target.unread.update(self._twins.values())
+
+    def _skip(self, old: Module, new: Module, alike: Mapping[Unit, Unit], names: Names) -> None:
+        retimed = _retimed(old, new, alike) if old.source.is_utf8 and new.source.is_utf8 else None
+        for unit, twin in alike.items():
+            body, other = body_of(unit.node), body_of(twin.node)
+            if body or other:
+                if not (body and other and body.text == other.text and self._is_untouched(body, names, ())):
+                    continue
+                if body.has_keyword("import") and not self._meanings.keeps_imports(unit, twin):
+                    continue
+                self.twins[unit] = twin
+                self.base.unread.add(unit)
+                self.target.unread.add(twin)
+            if retimed is not None and _stand_alike(unit, twin, alike):
+                header = Passage(_header(unit))
+                is_plain = not header.hides_words and not header.has_keyword("import")
+                if is_plain and self._is_untouched(header, names, retimed, _READS_IT_AT_IMPORT):
+                    self.twins[unit] = twin
+                    self.base.settled.add(unit)
+                    self.target.settled.add(twin)
 
     def _module_words(self) -> set[str]:
         """Return the names by which an import reaches something else, or nothing, as a file came or went."""
@@ -62,33 +85,36 @@ class UnreadBodies:
                 words |= {*self.base.layout.name(old).split(".")} ^ {*self.target.layout.name(path).split(".")}
         return words
 
-    def _is_untouched(self, old: Unit, new: Unit, names: Names, touched: set[str]) -> bool:
-        body, other = body_of(old.node), body_of(new.node)
-        if not body or not other or body.text != other.text:
+    def _is_untouched(
+        self, code: Passage, names: Names, retimed: Iterable[str], placed: set[str] = _READS_ITS_MODULE
+    ) -> bool:
+        words = code.words()
+        if not (words.isdisjoint(self._touched) and words.isdisjoint(names.shifted) and words.isdisjoint(retimed)):
             return False
-        words = body.words()
-        if not words.isdisjoint(touched) or not words.isdisjoint(names.shifted) or _depends_on_its_place(body, words):
+        if "reload" in words or ("global" in words and code.has_keyword("global")):
+            return False
+        if any(map(code.may_read, words & placed)):
             return False
         roots = words.intersection(names.modules)
-        return all(self._meanings.keeps_uses(body, word, names.modules[word], names.loaded) for word in roots)
+        return all(self._meanings.keeps_uses(code, word, names.modules[word], names.loaded) for word in roots)
 
     def confirm(self, pairs: Iterable[Pair]) -> None:
-        """Read after all the bodies that the matcher paired in another way than with their twins, or not at all."""
-        plain = {pair.base for pair in pairs if self._twins.get(pair.base) is pair.target}
+        """Read after all what the matcher paired in another way than with its twin, or not at all."""
+        plain = {pair.base for pair in pairs if self.twins.get(pair.base) is pair.target}
         plain -= {
             pair.base
             for pair in pairs
-            if self._twins.get(pair.base) is not pair.target or pair.part != "whole" or pair.conversion or pair.rewrites
+            if self.twins.get(pair.base) is not pair.target or pair.part != "whole" or pair.conversion or pair.rewrites
         }
         shared = {pair.target for pair in pairs if pair.is_shared}
-        self._read(self._twins.keys() - {unit for unit in plain if self._twins[unit] not in shared})
+        self._read(self.twins.keys() - {unit for unit in plain if self.twins[unit] not in shared})
 
     def reopen(self, names: Correspondence, aligned: Mapping[Pair, list[Row]]) -> list[Pair]:
-        """Read the bodies that hold a word which the comparison of the rest shows to be touched. Return their pairs."""
-        if not self._twins:
+        """Read the code that holds a word which the comparison of the rest shows to be touched. Return its pairs."""
+        if not self.twins:
             return []
         touched = {word for each, words in self._meanings.assumed.items() if not names.same(*each) for word in words}
-        slots = set[str]()  # A body that assigns to one of these may have gained or lost a reader.
+        slots = set[str]()  # Code that assigns to one of these may have gained or lost a reader.
         for old, new in (link for rows in aligned.values() for row in rows for link in row.links):
             if old.text != new.text and old.kind != "local":
                 touched.update(_last_word(old), _last_word(new))
@@ -103,13 +129,19 @@ class UnreadBodies:
         reopened = [
             pair
             for pair, rows in aligned.items()
-            if pair.base in self._twins
+            if pair.base in self.twins
             if not names.same_holder(pair.base, pair.target)
             or not all(_is_same(names, row) for row in rows)
-            or _holds(pair.base, touched, slots)
+            or any(_holds(code, touched, slots) for code in self._unread_of(pair.base))
         ]
         self._read(pair.base for pair in reopened)
         return reopened
+
+    def _unread_of(self, unit: Unit) -> Iterator[Passage]:
+        if body := body_of(unit.node):
+            yield body
+        if unit in self.base.settled:
+            yield Passage(_header(unit))
 
     def _left_slots(self, old: Reference, new: Reference) -> Iterable[str]:
         """Return the names that a reference no longer reads from the same namespace."""
@@ -125,8 +157,9 @@ class UnreadBodies:
 
     def _read(self, units: Iterable[Unit]) -> None:
         for unit in units:
-            self.base.unread.discard(unit)
-            self.target.unread.discard(self._twins.pop(unit))
+            for side, each in ((self.base, unit), (self.target, self.twins.pop(unit))):
+                side.unread.discard(each)
+                side.settled.discard(each)
 
 
 def _last_word(token: Token) -> list[str]:
@@ -155,14 +188,40 @@ def _header(unit: Unit) -> bytes:
     return unit.module.source.between(lines.start, stop)
 
 
-def _depends_on_its_place(body: Body, words: set[str]) -> bool:
-    """Return whether a body imports, declares a global, or may look at its own module."""
-    if any(keyword in words and body.has_keyword(keyword) for keyword in ("import", "global")):
-        return True
-    found = words & _READS_ITS_MODULE
-    if found == {"__name__"} and not body.hides_words:  # That of a function or a class is common, and is no such look.
-        return body.text.count(b"__name__") > body.text.count(b".__name__")
-    return bool(found)
+def _stand_alike(old: Unit, new: Unit, alike: Mapping[Unit, Unit]) -> bool:
+    """Return whether equal lines are all of two headers, which stand under the same guard and in the same class."""
+    if old.guarded != new.guarded or old.names != new.names or (old.parent and alike.get(old.parent) is not new.parent):
+        return False
+    if old.members or new.members:  # The last line of a header may hold the first member too.
+        return all(each.members and _starts_its_line(each.members[0]) for each in (old, new))
+    return _starts_its_line(old) and _starts_its_line(new)
+
+
+def _starts_its_line(unit: Unit) -> bool:
+    return not unit.module.source.between(unit.line, unit.line + 1)[: unit.node.col_offset].strip()
+
+
+def _retimed(old: Module, new: Module, alike: Mapping[Unit, Unit]) -> set[str] | None:
+    """Return the names that may mean something else while the module loads than they do afterwards, or did.
+
+    Return None where that may be any name, as the units that are alike changed order.
+    """
+    twins = set(alike.values())
+    if list(alike.values()) != [unit for unit in new.walk() if unit in twins]:
+        return None
+    if "__lazy_modules__" in old.binders or "__lazy_modules__" in new.binders:
+        return None
+    places = []
+    for module, kept in ((old, alike.keys()), (new, twins)):
+        marks = [where(unit) for unit in module.units if unit in kept]
+        places.append({(each.name, bisect_left(marks, where(each))) for each in module.eager_imports})
+    if any(not name and count for each in places for name, count in each):  # A star may bind any name anew.
+        return None
+    names = {name for name, _ in places[0] ^ places[1]}
+    for module in (old, new):
+        most = 0 if "" in module.binders else 1
+        names.update(name for name, each in module.binders.items() if len(each) > most and name not in module.plain)
+    return {spelling for name in names for spelling in spellings(name)}
 
 
 def _calls(unit: Unit) -> Iterator[str]:
@@ -175,13 +234,12 @@ def _calls(unit: Unit) -> Iterator[str]:
         yield unit.parent.name
 
 
-def _holds(unit: Unit, words: set[str], attributes: set[str]) -> bool:
-    """Return whether a body has one of these words, or one of these attributes after a dot or in a string."""
-    body = body_of(unit.node)
-    assert body
-    held = body.words()
+def _holds(code: Passage, words: set[str], attributes: set[str]) -> bool:
+    """Return whether code has one of these words, or one of these attributes after a dot or in a patch's string."""
+    held = code.words()
     if not held.isdisjoint(words):
         return True
     if held.isdisjoint(attributes):
         return False
-    return body.hides_words or not attributes.isdisjoint(_AFTER_DOT_OR_QUOTE.findall(body.text.decode()))
+    text = code_and_strings(code.text)[0] if isinstance(code, Body) and held.isdisjoint(ACCESSORS) else code.text
+    return code.hides_words or not attributes.isdisjoint(_AFTER_DOT_OR_QUOTE.findall(text.decode()))

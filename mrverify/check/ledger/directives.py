@@ -44,7 +44,7 @@ def directive_residue(change: Change) -> Iterator[ResidueSpan]:
 
 def _directives_in(module: Module, lines: Iterable[int]) -> Iterator[tuple[int, str]]:
     for number in lines:
-        if "#" in (line := module.source.lines[number - 1]) and (match := _DIRECTIVE.search(line)):
+        if "#" in (line := module.source.line(number)) and (match := _DIRECTIVE.search(line)):
             yield number, " ".join(match[1].split())
 
 
@@ -97,8 +97,12 @@ def _new_directive(path: str, number: int) -> ResidueSpan:
 
 
 def _loose(module: Module) -> Iterator[tuple[int, str]]:
-    inside = {number for unit in module.units for number in unit.lines}
-    return _directives_in(module, (n for n in range(1, len(module.source.lines) + 1) if n not in inside))
+    starts = [1, *(unit.lines.stop for unit in module.units)]
+    stops = [*(unit.lines.start for unit in module.units), module.source.data.count(b"\n") + 2]
+    gaps = (range(*each) for each in zip(starts, stops, strict=True))
+    return _directives_in(
+        module, (n for gap in gaps if gap and b"#" in module.source.between(gap.start, gap.stop) for n in gap)
+    )
 
 
 def _loose_directives(sources: list[Module], module: Module) -> Iterator[ResidueSpan]:
@@ -113,13 +117,13 @@ def _loose_directives(sources: list[Module], module: Module) -> Iterator[Residue
 def _head_of(module: Module) -> dict[str, tuple[object, list[int]]]:
     """Return what the system or an installer reads before Python runs the file."""
     found: dict[str, tuple[object, list[int]]] = {}
-    data, text = module.source.data, module.source.text
-    if text.startswith("#!"):
-        found["shebang"] = data.partition(b"\n")[0], [1]
-    for number, line in enumerate(module.source.lines[:2], 1):
-        if match := _CODING.match(line):
+    source = module.source
+    if source.line(1).startswith("#!"):
+        found["shebang"] = source.data.partition(b"\n")[0], [1]
+    for number in (1, 2):
+        if match := _CODING.match(source.line(number)):
             found.setdefault("coding line", (match[1], [number]))
-    if "# ///" in text and (match := _SCRIPT_BLOCK.search(text)):
+    if source.holds("# ///") and (match := _SCRIPT_BLOCK.search(text := source.text)):
         first = text.count("\n", 0, match.start()) + 1
         found["script metadata"] = match[0].split(), list(range(first, first + match[0].count("\n") + 1))
     return found

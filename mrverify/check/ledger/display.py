@@ -37,7 +37,7 @@ def renames_by_line(change: Change, pair: Pair) -> dict[int, dict[str, str]]:
                 uses[old.line][old.text, new.text] += 1
     found = {}
     for number, counts in uses.items():
-        words = Counter(re.findall(r"\w+", pair.base.module.source.lines[number - 1]))
+        words = Counter(re.findall(r"\w+", pair.base.module.source.line(number)))
         found[number] = {old: new for (old, new), count in counts.items() if words[old] == count}
     return found
 

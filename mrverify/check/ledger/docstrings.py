@@ -156,8 +156,8 @@ def _module_docstring(change: Change, old: Module | None, new: Module) -> Iterat
 def _differing(
     reason: str, old: Module | None, before: ast.AST | None, new: Module, after: ast.AST | None
 ) -> ResidueSpan:
-    olds = {n: old.source.lines[n - 1].strip() for n in lines_of(before)} if old and before else {}
-    news = {n: new.source.lines[n - 1].strip() for n in lines_of(after)} if after else {}
+    olds = {n: old.source.line(n).strip() for n in lines_of(before)} if old and before else {}
+    news = {n: new.source.line(n).strip() for n in lines_of(after)} if after else {}
     removed = [n for n, text in olds.items() if text not in news.values()]
     added = [n for n, text in news.items() if text not in olds.values()]
     if not removed and not added:

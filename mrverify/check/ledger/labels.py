@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import ast
 import re
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from itertools import zip_longest
 
 from mrverify.check.change import Change
@@ -17,6 +16,7 @@ from mrverify.check.ledger.directives import directive_residue
 from mrverify.check.ledger.docstrings import docstring_residue
 from mrverify.check.ledger.files import account_for_files, hunks_of, text_lines
 from mrverify.check.ledger.package_lists import without_package_lists
+from mrverify.check.ledger.prose import Prose
 from mrverify.check.ledger.shrink import KeptLines, changed_part
 from mrverify.check.ledger.spans import ResidueSpan, runs
 from mrverify.check.pairs import Pair
@@ -63,46 +63,40 @@ class Ledger:
 
     def _label_code(self) -> None:
         prose = {
-            side: {path: _prose(side, module) for path, module in side.modules.items() if self.labels[side][path]}
+            side: {path: Prose(side, module) for path, module in side.modules.items() if self.labels[side][path]}
             for side in self.sides
         }
         for side, other in (self.sides, self.sides[::-1]):
-            changed = (
-                text
-                for path, texts in prose[other].items()
-                for n, text in texts.items()
-                if n in self.labels[other][path]
-            )
-            elsewhere = set(changed)
+            elsewhere = {text for path, texts in prose[other].items() for text in texts.on(self.labels[other][path])}
+            of_partner = cache(partial(self._prose_of_partner, prose[other]))
             for path, texts in prose[side].items():
                 labels, module = self.labels[side][path], side.modules[path]
-                earned, owners = self._earned(side, module), _owners(module)
+                units = _overlapping(module.units, sorted(labels))
+                earned = self._earned(side, module, units)
+                owners = {number: unit for unit in units if not unit.members for number in unit.lines}
                 for number in labels:
-                    line = module.source.lines[number - 1].strip()
-                    label = earned.get(number) or (
-                        "layout" if not line else "moved" if line == texts.get(number) else "residue"
-                    )
+                    line, text = module.source.line(number).strip(), texts.at(number)
+                    label = earned.get(number) or ("layout" if not line else "moved" if line == text else "residue")
                     label = "layout" if label == "reshaped" and not line else label
-                    if texts.get(number) and label != "residue":
-                        known = self._prose_of_partner(owners.get(number), prose[other])
-                        label = label if texts[number] in (elsewhere if known is None else known) else "prose"
+                    if text and label != "residue":
+                        known = of_partner(owners.get(number))
+                        label = label if text in (elsewhere if known is None else known) else "prose"
                     labels[number] = label
 
-    def _prose_of_partner(self, unit: Unit | None, prose: Mapping[str, Mapping[int, str]]) -> set[str] | None:
+    def _prose_of_partner(self, prose: Mapping[str, Prose], unit: Unit | None) -> set[str] | None:
         pair = self.change.pair_of.get(unit) if unit else None
         if pair is None or pair in self.change.outcomes:
             return None
         partner = pair.base if pair.target is unit else pair.target
-        texts = prose.get(partner.path, {})
-        return {texts[number] for number in partner.lines if number in texts}
+        return prose[partner.path].on(partner.lines) if partner.path in prose else set()
 
-    def _earned(self, side: Side, module: Module) -> Labels:
-        """Return the label that each line of a module earns. `_enter` takes it back from those that differ."""
+    def _earned(self, side: Side, module: Module, units: list[Unit]) -> Labels:
+        """Return the labels of the lines in these units and in none. `_enter` takes them from those that differ."""
         change, earned = self.change, dict[int, "Label"]()
         for node in module.source.tree.body:
             if node not in module.by_node:
                 earned |= dict.fromkeys(lines_of(node), "layout" if is_filler(node) or is_prose(node) else "import")
-        for unit in module.walk():
+        for unit in units:
             if pair := change.pair_of.get(unit):
                 is_moved = pair in self.moved or (unit.parent and earned.get(unit.parent.line) == "moved")
                 stayed: Label = (
@@ -119,7 +113,7 @@ class Ledger:
                 earned |= dict.fromkeys(unit.lines, "layout" if unit.members else "residue")
         for record in module.imports.values():
             earned |= {n: "import" for n in lines_of(record.statement) if earned.get(n) == "layout"}
-        for unit in module.walk():
+        for unit in units:
             for link in change.comparisons[change.pair_of[unit]].links if unit in change.pair_of else ():
                 old, new = link
                 if old.text != new.text or (
@@ -230,13 +224,7 @@ def _joined(spans: list[ResidueSpan]) -> list[ResidueSpan]:
     return joined
 
 
-def _prose(side: Side, module: Module) -> dict[int, str]:
-    """Return the comment or the piece of a docstring on each line that has one."""
-    found = dict(module.source.comments)
-    for node in filter(is_prose, side.nodes(module, ast.Expr)):
-        found |= {number: module.source.lines[number - 1].strip() for number in lines_of(node)}
-    return found
-
-
-def _owners(module: Module) -> dict[int, Unit]:
-    return {number: unit for unit in module.walk() if not unit.members for number in unit.lines}
+def _overlapping(units: Iterable[Unit], numbers: Sequence[int]) -> list[Unit]:
+    """Return the units, members included, that hold one of some sorted lines."""
+    held = (unit for unit in units if bisect_left(numbers, unit.lines.start) < bisect_left(numbers, unit.lines.stop))
+    return [each for unit in held for each in (unit, *_overlapping(unit.members, numbers))]

@@ -21,13 +21,14 @@ Key = Callable[[Unit], Hashable]
 _COMMON = 50  # a feature of more units than this tells nothing, and would make the search quadratic
 
 
-def propose(base: Side, target: Side, files: Mapping[str, str]) -> list[Pair]:
-    return _Matcher(base, target, files).run()
+def propose(base: Side, target: Side, files: Mapping[str, str], twins: Mapping[Unit, Unit]) -> list[Pair]:
+    """`twins` have the same name and text, in files that correspond."""
+    return _Matcher(base, target, files, twins).run()
 
 
 class _Matcher:
-    def __init__(self, base: Side, target: Side, files: Mapping[str, str]) -> None:
-        self.base, self.target, self.files = base, target, files
+    def __init__(self, base: Side, target: Side, files: Mapping[str, str], twins: Mapping[Unit, Unit]) -> None:
+        self.base, self.target, self.files, self.twins = base, target, files, twins
         self.sides = {**dict.fromkeys(base.units(), base), **dict.fromkeys(target.units(), target)}
         self.old, self.new = dict.fromkeys(base.units()), dict.fromkeys(target.units())  # still unpaired, in order
         self.pairs: list[Pair] = []
@@ -97,6 +98,9 @@ class _Matcher:
     def _exact(self) -> None:
         home, area, spelling, skeleton = self._home, self._area, self.spelling, self.skeleton
         self._by(lambda unit: unit.names and (home(unit), unit.kind, unit.names), only_unique=True, aliases=False)
+        for old in [unit for unit in self.old if unit in self.twins and unit.kind != "class"]:
+            if home(old) == home(self.twins[old]):
+                self._add(old, self.twins[old])
         self._by(lambda unit: (home(unit), unit.names, spelling(unit)))
         self._callers_of_new_names()
         self._by(lambda unit: (area(unit), unit.names, spelling(unit)), only_unique=True)
@@ -115,7 +119,7 @@ class _Matcher:
         fresh = {unit.name for unit in self.new} - {unit.name for unit in self.old}
 
         def may_call(unit: Unit) -> bool:
-            return unit in self.old or any(token.text in fresh for token in self.target.tokens(unit))
+            return unit in self.old or any(token.text in fresh for token in self.target.skimmed(unit))
 
         self._by(lambda unit: unit.kind == "method" and may_call(unit) and (self._home(unit), unit.names), True)
 
@@ -198,7 +202,7 @@ class _Matcher:
                         self._add(found[0][0], found[1][0])
 
     def _delegates(self) -> None:
-        for pair in [each for each in self.pairs if each.target not in self.target.unread]:
+        for pair in [each for each in self.pairs if each.base not in self.twins]:
             moved = delegated(self.base, self.target, pair, self.new)
             # A method that only called another one is no delegate when that one becomes a function.
             calls = {token.text for token in self.base.tokens(pair.base)} if moved else set()

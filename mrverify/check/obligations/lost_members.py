@@ -55,7 +55,7 @@ class Members:
         return found
 
     def _is_bound_in_verified_code(self, holder: Class, name: str) -> bool:
-        units = map(holder.module.unit_at, self.base.classes.own_attributes(holder).get(name, ()))
+        units = map(holder.module.unit_at, self.base.classes.binders(holder, name))
         pairs = [self.change.pair_of.get(unit) for unit in units if unit]
         return not pairs or any(pair and self._verified.covers(pair) for pair in pairs)
 
@@ -66,7 +66,9 @@ class Members:
         classes = [
             (class_of(old), class_of(new))
             for old, new in self.names.partner.items()
-            if old.kind == new.kind == "class" and self._verified.edited_lines[self.base].get(old.path)
+            if old.kind == new.kind == "class"
+            and old.text != new.text
+            and self._verified.edited_lines[self.base].get(old.path)
         ]
         return [
             LostMember(old, new, name, "", "is gone")

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cache, cached_property
 
 from mrverify.check.change import Change
-from mrverify.check.compare.meanings import Meanings
+from mrverify.check.compare.meanings import Meanings, loaded_by
 from mrverify.check.pairs import Pair
 from mrverify.model.bindings import Binding, Reference
 from mrverify.model.bodies import Body
@@ -62,15 +62,20 @@ class References:
     def _at_stake(self, module: Module, records: list[Import]) -> list[ast.Name]:
         """Return the uses of some imports in an untouched file, less the functions where a module is used as it was."""
         names, kept = {record.name for record in records}, {}
+        is_touched = {record.name for record in records if record.attribute in self._touched}
         for name in names - {record.name for record in records if record.timing == "lazy"}:
             before, after = (side.program.lookup(module, name) for side in (self.base, self.target))
             if before and before == after and before.binding.kind == "module":
                 kept[name] = before.binding, before.binding
+            elif before and before == after and before.binding.kind == "definition" and name not in is_touched:
+                if name not in self._touched and self.names.same(before.binding, before.binding):
+                    names.remove(name)
+        loaded = loaded_by(self.target, module) if kept else set()
 
         def is_kept(body: Body) -> bool:
             words = body.words()
             return words.isdisjoint(self._touched) and all(
-                name in kept and self._meanings.keeps_uses(body, name, kept[name]) for name in words & names
+                name in kept and self._meanings.keeps_uses(body, name, kept[name], loaded) for name in words & names
             )
 
         bodies = [body for body in module.source.index.holding(*names) if not is_kept(body)]

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections import ChainMap, defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from functools import partial
 from typing import Literal
 
 from mrverify import progress
@@ -17,15 +19,17 @@ from mrverify.check.obligations.members import MEMBERS
 from mrverify.check.obligations.names import NAMES
 from mrverify.check.obligations.needles import likely_needles
 from mrverify.check.obligations.order import ORDER
-from mrverify.check.obligations.rule import Obligation
+from mrverify.check.obligations.rule import Obligation, Rule
 from mrverify.check.obligations.same_code import SAME_CODE
 from mrverify.check.obligations.seen import SEEN
 from mrverify.check.obligations.shipped import SHIPPED
 from mrverify.check.obligations.surroundings import SURROUNDINGS
 from mrverify.check.obligations.unobserved import UNOBSERVED
+from mrverify.forking import forked
 from mrverify.results import Hazard
 
 Answer = Literal["holds", "fails", "unknown"]
+Outcome = tuple[list[Hazard], dict[steps.Step, Answer]]
 
 _ALWAYS = (SAME_CODE, NAMES, SHIPPED, COLLECTED, SEEN)
 _MOVED = (*_ALWAYS, LOADS, ORDER, IDENTITY, SURROUNDINGS, UNOBSERVED)
@@ -57,25 +61,51 @@ OBLIGATIONS: Mapping[type[steps.Step], tuple[Obligation, ...]] = {
 }
 RULES = tuple(dict.fromkeys(rule for row in OBLIGATIONS.values() for each in row for rule in each))
 _GRAVEST_FIRST = ("breaks", "suspect", "note")
+# The rules of a lane share their analyses, and need few of those that the other rules do.
+_LANES = (
+    {"import-cycle", "import-effect", "import-timing", "effect-order", "definition-order"},
+    {"stale-string", "stale-doc", "logger-name"},
+)
+BYTES_FOR_MORE_CORES = 1_000_000  # With less to read, a fork costs about as much as it saves.
 
 
-def discharge(context: Context) -> tuple[list[Hazard], dict[steps.Step, Answer]]:
-    """Return the hazards of a change, the gravest first and those with one cause together, and each step's answer."""
+@contextmanager
+def discharging(context: Context) -> Iterator[Callable[[], Outcome]]:
+    """Run the rules, some of them on other cores if there is much to read, and give a function that waits for those."""
     context.search.prepare(likely_needles(context))
     owing: defaultdict[Obligation, list[steps.Step]] = defaultdict(list)
     for step in context.steps:
         for obligation in OBLIGATIONS[type(step)]:
             owing[obligation].append(step)
-    answers: dict[steps.Step, Answer] = dict.fromkeys(context.steps, "holds")
-    hazards: set[Hazard] = set()
-    for done, (obligation, debtors) in enumerate(owing.items()):
-        progress.advance("checking obligations", done, len(owing))
-        found = {
+    rules = [rule for obligation in owing for rule in obligation]
+    lanes = _LANES if context.target.snapshot.bytes_read > BYTES_FOR_MORE_CORES else ()
+    with ExitStack() as stack:
+        shares = ([rule for rule in rules if rule.id in lane] for lane in lanes)
+        waits = [stack.enter_context(forked(partial(_run, context, share))) for share in shares if share]
+        found = _run(context, [rule for rule in rules if not any(rule.id in lane for lane in lanes)])
+        yield lambda: _outcome(context, owing, ChainMap(found, *(wait() for wait in waits)))
+
+
+def _run(context: Context, rules: Sequence[Rule]) -> dict[str, set[Hazard]]:
+    found = {}
+    for done, rule in enumerate(rules):
+        progress.advance("checking obligations", done, len(rules))
+        found[rule.id] = {
             Hazard(rule.id, severity, at.path, max(at.line, 1), message, mend)
-            for rule in obligation
             for severity, at, message, mend in rule.find(context)
             if not context.search.is_vendored(at.path)
         }
+    return found
+
+
+def _outcome(
+    context: Context, owing: Mapping[Obligation, list[steps.Step]], by_rule: Mapping[str, set[Hazard]]
+) -> Outcome:
+    """Return the hazards of a change, the gravest first and those with one cause together, and each step's answer."""
+    answers: dict[steps.Step, Answer] = dict.fromkeys(context.steps, "holds")
+    hazards: set[Hazard] = set()
+    for obligation, debtors in owing.items():
+        found = {hazard for rule in obligation for hazard in by_rule[rule.id]}
         hazards |= found
         for step in _concerned(debtors, {each.path for each in found if each.severity == "suspect"}):
             answers[step] = "unknown" if answers[step] == "holds" else answers[step]

@@ -43,7 +43,13 @@ class Traces:
     def __init__(self, context: Context) -> None:
         self.context, self.base, self.target = context, context.base, context.target
         self.file_moves = context.file_moves
-        self._in_detail, self._keys = cache(self._is_reshaped), cache(self._keys_of_import)
+        self._keys, self._acts = cache(self._keys_of_import), cache(_acts)
+        self._reshaped = {
+            side: {path for path in side.modules if self._is_reshaped(side, path)} for side in (self.base, self.target)
+        }
+        # The target knows a module that kept its statements by this path.
+        kept = {old: new for old, new in self.file_moves.moved.items() if old not in self._reshaped[self.base]}
+        self._names = {self.base: kept, self.target: {}}
         self._whole, self.serves_edits = cache(self._effect_of_module), cache(self._serves_edits)
 
     @cached_property
@@ -92,7 +98,7 @@ class Traces:
 
     def _differ(self, old: str, new: str) -> bool:
         """Return whether two modules differ in what they themselves run or load."""
-        if not old or self._in_detail(self.base, old) or self._in_detail(self.target, new):
+        if not old or old in self._reshaped[self.base] or new in self._reshaped[self.target]:
             return True
         return self._wiring(self.base, old) != self._wiring(self.target, new)
 
@@ -107,14 +113,10 @@ class Traces:
         return steps
 
     def _name(self, side: Side, path: str) -> str:
-        """Return the path by which the target knows a module that kept its statements."""
-        is_kept = side is self.base and not self._in_detail(side, path)
-        return self.file_moves.moved.get(path, path) if is_kept else path
+        return self._names[side].get(path, path)
 
     def _is_reshaped(self, side: Side, path: str) -> bool:
         """Return whether the statements of a changed module must be followed one by one."""
-        if path not in side.modules:
-            return False
         old = path if side is self.base else self.file_moves.origin(path)
         new = self.file_moves.heirs.get(old)
         if old not in self.base.modules or new not in self.target.modules or (side is self.target and new != path):
@@ -130,26 +132,25 @@ class Traces:
         return Entry(old, new, before, self.trace(self.target, new, then[1]), is_among_tests)
 
     def trace(self, side: Side, entry: str, then: Sequence[Import]) -> Trace:
-        def in_detail(path: str) -> bool:
-            return self._in_detail(side, path) or (path == entry and path not in side.modules)
-
-        def shows_imports(path: str) -> bool:
-            return path == entry or self._in_detail(side, path)
-
+        reshaped, names, keys = self._reshaped[side], self._names[side], self._keys
+        is_untouched = entry not in side.modules
+        partner = self.context.names.partner if side is self.base else {}
         trace: Trace = {}
-        for event in side.loading.trace([*_loaded_first(side, entry), entry], shows_imports, then):
-            path, step, _, library = event
+        first = [*_loaded_first(side, entry), entry]
+        for event in side.loading.trace(first, lambda path: path == entry or path in reshaped, then):
+            path, step, route, library = event
+            in_detail = path in reshaped or (is_untouched and path == entry)
             if isinstance(step, str):
-                if not in_detail(path):
-                    trace[step, self._name(side, path)] = event
+                if not in_detail:
+                    trace[step, names.get(path, path)] = event
             elif isinstance(step, Import):
                 if library:
                     trace.setdefault(library, event)
-                if step.attribute and shows_imports(path):
-                    trace.update((key, event._replace(library="")) for key in self._keys(side, path, step))
-            elif in_detail(path) and (path == entry or not is_main_guard(step.node)) and not is_copyable(step):
-                is_paired = side is self.base and path in side.modules
-                trace[self.context.names.partner.get(step, step) if is_paired else step] = event
+                if step.attribute and (in_detail or path == entry):
+                    for key in keys(side, path, step):
+                        trace[key] = Event(path, step, route) if library else event
+            elif in_detail and self._acts(step, path == entry):
+                trace[partner.get(step, step) if path in side.modules else step] = event
         return trace
 
     def _keys_of_import(self, side: Side, path: str, record: Import) -> list[Import]:
@@ -228,6 +229,10 @@ class Traces:
             module.scopes.names(record.name) if record.name and path in self.context.verified.edited_lines[side] else []
         )
         return bool(uses) and all(use.lineno in self.context.verified.edited_lines[side][path] for use in uses)
+
+
+def _acts(unit: Unit, is_entry: bool) -> bool:
+    return (is_entry or not is_main_guard(unit.node)) and not is_copyable(unit)
 
 
 def is_library_copy(side: Side, path: str) -> bool:

@@ -84,7 +84,7 @@ def _asked_implicitly(context: Context, holder: Class, name: str) -> str:
     is_assigned = any(
         isinstance(node, ast.Attribute)
         for each in target.classes.lineage(holder)
-        for node in target.classes.own_attributes(each).get(name, ())
+        for node in target.classes.binders(each, name)
     )
     if is_assigned and not (nodes and isinstance(nodes[0], Function) and not nodes[0].decorator_list):
         return "its methods assign an attribute of that name"

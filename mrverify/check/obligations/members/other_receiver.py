@@ -37,7 +37,7 @@ def _joins_a_class(context: Context, signature: Signature, holder: Class) -> Ite
     target, routine, name = context.target, signature.new, signature.new.node.name
     family, here = target.subclasses.family(holder), At(routine.module.path, routine.node.lineno)
     for other in dict.fromkeys(each for one in family for each in target.classes.lineage(one)):
-        if [node for node in target.classes.own_attributes(other).get(name, ()) if node is not routine.node]:
+        if [node for node in target.classes.binders(other, name) if node is not routine.node]:
             yield Finding(
                 "suspect", here, f"{routine} is new, and {other.node.name} has a {name} too", "choose another name"
             )
@@ -78,7 +78,7 @@ def _may_be_none(context: Context, module: Module, owner: ast.expr) -> bool:
     binders = classes.defined(module, owner)
     if isinstance(owner, ast.Attribute) and (holder := classes.self_of(module, owner.value)):
         owners = classes.lineage(holder)
-        binders = [(each.module, one) for each in owners for one in classes.own_attributes(each).get(owner.attr, ())]
+        binders = [(each.module, one) for each in owners for one in classes.binders(each, owner.attr)]
     values = ((home, assigned_value(home, binder)) for home, binder in binders)
     return not binders or not all(isinstance(v, ast.Call) and classes.named(home, v.func) for home, v in values)
 

@@ -56,7 +56,7 @@ def _former_owner(sources: list[Module], name: str) -> str:
 
 def _in_doctests(context: Context) -> Iterator[Finding]:
     """A doctest runs among the names of its module."""
-    for module in (each for each in context.target.modules.values() if ">>>" in each.source.text):
+    for module in (each for each in context.target.modules.values() if each.source.holds(">>>")):
         for node in filter(is_prose, module.scopes.nodes(ast.Expr, ">>>")):
             unit, tests = module.unit_at(node), "\n".join(re.findall(r"(?:>>>|\.\.\.) (.*)", string(node.value) or ""))
             pair = context.change.pair_of.get(unit) if unit else None

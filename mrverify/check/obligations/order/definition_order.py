@@ -95,10 +95,11 @@ def _fields(context: Context, pair: Pair) -> Iterator[Finding]:
         ]
     )
     texts = "\n".join(module.source.text for module in near)
+    lines = [line for line in texts.split("\n") if "vars(" in line or "__dict__" in line]
     itself = rf"(?:\b{name}|\bcls|[\w.]*__class__|type\(self\))"
     takers = recipients(classes, context.search, pair.target.name)
     is_handed = any(mentions_any(each, "vars", "__dict__", "__annotations__", "get_type_hints") for each in takers)
-    if not is_handed and not re.search(rf"vars\({itself}\)|{itself}\.__dict__", texts):
+    if not is_handed and not any(re.search(rf"vars\({itself}\)|{itself}\.__dict__", each) for each in lines):
         if (swap := _first_swap(context, fields)) is None:
             return
         is_special = classes.foreign_bases(holder) or any(

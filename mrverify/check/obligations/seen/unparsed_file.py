@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from mrverify.check.obligations.context import Context
 from mrverify.check.obligations.dependents import module_word
 from mrverify.check.obligations.finding import At, Finding
-from mrverify.model.bodies import words_of
 from mrverify.model.module import Module
+from mrverify.model.passages import words_of
 from mrverify.model.scripts import why_unread
 from mrverify.model.source import Source, import_statements
 from mrverify.model.use import Use
@@ -21,8 +21,7 @@ def find(context: Context) -> Iterator[Finding]:
     gone = {module_word(path) for path, lost in context.affected.items() if lost is None}
     found: dict[Module, set[str]] = {}
     for module in dict.fromkeys([*context.dependents, *_naming_both(context)]):
-        words = words_of(module.source.data) - _library_names(context, module)
-        words &= names | gone
+        words = (words_of(module.source.data) & (names | gone)) - _library_names(context, module)
         if module.source.fails_near(*words) and (words or re.search(r"import\s*\*", module.source.text)):
             found[module] = words & names or words
     for needle, word, use in _other_uses(context):
@@ -41,15 +40,14 @@ def _naming_both(context: Context) -> Iterator[Module]:
     """Yield the files that name a changed module in a string, and a name that it lost. They need not import it."""
     program = context.target.program
     for path, names in context.affected.items():
-        spelled = re.compile(rf"""["'][\w./]*\b{re.escape(module_word(path))}(\.py)?["']""")
+        word = re.escape(module_word(path))
+        # The first is quick, and the second matches only where it does.
+        patterns = [re.compile(rf"""{start}{word}(\.py)?["']""") for start in ("", r"""["'][\w./]*\b""")]
         for each in context.search.files(context.search.module_needle(path)) if names else ():
             if each not in context.target.modules and program.holds_python(each):
-                if (
-                    spelled.search(context.search.text(each))
-                    and names
-                    and names & words_of(program.snapshot.read(each))
-                ):
-                    yield program.module(each)
+                if all(pattern.search(context.search.text(each)) for pattern in patterns):
+                    if not words_of(program.snapshot.read(each)).isdisjoint(names or ()):
+                        yield program.module(each)
 
 
 def _library_names(context: Context, module: Module) -> set[str]:

@@ -86,7 +86,7 @@ def _overrides(context: Context, pair: Pair, holder: Class) -> Iterator[Finding]
             message = f"this file patches {holder.node.name}, through which {pair.target} is no longer called"
             yield Finding("suspect", At(module.path, 1), message, f"patch {pair.target}")
     for other in context.members.relatives(holder, name):
-        if other != holder and (nodes := classes.own_attributes(other).get(name)):
+        if other != holder and (nodes := classes.binders(other, name)):
             message = f"a call of the function {pair.target} ignores {other.node.name}.{name}, unlike the method"
             yield Finding("suspect", At(other.module.path, line_of(nodes[0])), message, "keep it a method")
     if not pair.passed and (
@@ -147,7 +147,7 @@ def _assigned_elsewhere(context: Context, pair: Pair, holder: Class, attributes:
                     yield Finding("suspect", At(module.path, line_of(node)), message, "pass the object instead")
         for other in family:
             if other not in classes.lineage(holder) and any(
-                isinstance(n, Function) for n in classes.own_attributes(other).get(name, ())
+                isinstance(n, Function) for n in classes.binders(other, name)
             ):
                 yield Finding(
                     "suspect",

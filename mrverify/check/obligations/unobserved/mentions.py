@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator
+from functools import cache
 from posixpath import basename, normpath
 from typing import NamedTuple
 
@@ -17,14 +18,15 @@ from mrverify.check.obligations.unobserved.quoted_imports import QuotedImports
 from mrverify.check.obligations.unobserved.texts import Text, plain_lines, rough_strings, strings
 from mrverify.check.pairs import Pair
 from mrverify.model.bindings import Binding
-from mrverify.model.bodies import words_of
 from mrverify.model.dotted import follow
+from mrverify.model.passages import words_of
 from mrverify.model.source import string_literals
 from mrverify.model.syntax import is_dunder
 from mrverify.vcs.snapshot import Needle, words_in
 
 _RUNS = re.compile(r"(?:\s-m|\bimport)[\s\"',]+$")
 _NAMES_MODULE = re.compile(r"(?:(?:\b(?:auto|current)?module::|\s-m|\bfrom)\s+|:mod:`~?)$")
+_LEADS = ("-m", "import", "from", "module::", ":mod:")  # Those two are slow, and match only after one of these.
 _SETS_MODULE = re.compile(r"\s*\.\.\s+(?:py:)?(?:auto|current)?module::\s+([\w.]+)")
 _IN_MODULE = re.compile(
     r"(?:\bauto(?:class|function|exception|data|method|attribute)::\s+|:(?:class|func|exc|meth):`~?)$"
@@ -68,21 +70,30 @@ class _Judge:
         self.lost_names = {name for names in context.affected.values() for name in names or ()}
         self.renamed = {pair.base.name: pair for pair in context.verified.renames if _is_distinctive(pair.base.name)}
         self.gone_names = set(map(basename, context.gone_paths))
+        self._is_clue = cache(self._has_clue)
 
     def file(self, path: str) -> Iterator[Stale]:
         text, program = self.context.search.text(path), self.target.program
         if not (clues := self._clues_in(text)):
             return
-        if program.is_python(path) and "patch.multiple" not in text:
-            if not self._has_clue(" ".join(string_literals(text)).replace("\\n", " ")):
-                return
-            rough = list(rough_strings(path, text))
-            if self.gone_names.isdisjoint(basename(each.text) for each in rough) and not any(self._stale(rough)):
-                return
+        if program.is_python(path) and "patch.multiple" not in text and not self._may_be_stale(path, text):
+            return
         is_understood = program.holds_python(path) and not program.module(path).source.is_blank
         yield from self._stale(
             strings(program.module(path), clues) if is_understood else plain_lines(path, text, clues)
         )
+
+    def _may_be_stale(self, path: str, text: str) -> bool:
+        """Return whether the strings of some code are worth a parse."""
+        literals = string_literals(text)
+        if not (clues := self._clues_in(joined := " ".join(literals).replace("\\n", " "))) or not self._has_clue(
+            joined
+        ):
+            return False
+        if any(name in joined for name in self.gone_names):
+            if not self.gone_names.isdisjoint(basename(each.text) for each in rough_strings(path, literals)):
+                return True
+        return any(self._stale(rough_strings(path, literals, clues)))
 
     def _clues_in(self, text: str) -> set[str]:
         if len(self.words) > _MOST_CLUES_TO_SCAN:
@@ -124,15 +135,19 @@ class _Judge:
             word = imports.in_full(f"{owner}.{name}") or f"{owner}.{name}"
             yield Stale(source, word, self._dotted(word, path, True, function not in ("getattr", "hasattr")))
         for match in WORD.finditer(text):
-            if not self._has_clue(word := match[1]):
+            if not self._is_clue(word := match[1]):
                 continue
             before = text[max(0, match.start() - 200) : match.start()]
-            is_patch = bool(_ASSIGNS.match(text, match.end()) or _PATCHES.search(before))
+            is_patch = bool(
+                _ASSIGNS.match(text, match.end()) or (before.endswith(("'", '"')) and _PATCHES.search(before))
+            )
             if full := imports.in_full(word) or (current and _IN_MODULE.search(before) and f"{current}.{word}"):
                 yield Stale(source, full, self._dotted(full, path, True, is_patch))
-            if _NAMES_MODULE.search(before):
+            has_lead = any(each in before for each in _LEADS)
+            if has_lead and _NAMES_MODULE.search(before):
                 yield Stale(source, word, self._module(word, path))
-            yield Stale(source, word, self._dotted(word, path, source.is_name or bool(_RUNS.search(before)), is_patch))
+            is_name = source.is_name or (has_lead and bool(_RUNS.search(before)))
+            yield Stale(source, word, self._dotted(word, path, is_name, is_patch))
             if source.joined is None and not text.startswith("*", match.end()):
                 yield Stale(source, word, self.paths.fate(word, source, before))
             yield Stale(source, word, self._bare(word, source, before, text[match.end() : match.end() + 20]))

@@ -69,7 +69,7 @@ def find(context: Context) -> Iterator[Finding]:
 
 def _field(context: Context, lost: LostMember) -> str:
     holder, classes = lost.new_class, context.target.classes
-    in_body = [each for each in classes.own_attributes(holder).get(lost.new_name, ()) if isinstance(each, ast.Name)]
+    in_body = [each for each in classes.binders(holder, lost.new_name) if isinstance(each, ast.Name)]
     if any(base.short_name in ("SimpleNamespace", "Namespace") for base in classes.foreign_bases(holder)):
         return "a namespace prints and compares its attributes by name"
     if not in_body:

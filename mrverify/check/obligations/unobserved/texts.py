@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import ast
 import re
-from collections.abc import Collection, Iterable, Iterator
-from itertools import takewhile
+from bisect import bisect_right
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from itertools import accumulate, takewhile
 from typing import Literal, NamedTuple
 
 from mrverify.check.ledger.docstrings import DOCTEST
@@ -13,7 +14,6 @@ from mrverify.check.obligations.finding import At
 from mrverify.model import reflection
 from mrverify.model.failure import is_caught
 from mrverify.model.module import Module
-from mrverify.model.source import string_literals
 from mrverify.model.syntax import dotted, is_prose, last_name, string
 
 _PROSE_FILES = re.compile(
@@ -52,31 +52,48 @@ class Text(NamedTuple):
 
 def plain_lines(path: str, text: str, words: Collection[str]) -> Iterator[Text]:
     """Yield the lines that may hold one of these words, and those that say what a later line means."""
-    is_wanted = re.compile("|".join([*words, "import", "module::"]) if len(words) < _MOST_WORDS else "").search
     is_prose_file, is_packaging = bool(_PROSE_FILES.fullmatch(path)), path.endswith(("pyproject.toml", "setup.cfg"))
     kind: Kind = "foreign" if _FOREIGN.fullmatch(path) else "tool" if _TOOLS.fullmatch(path) else "settings"
-    heading, is_in_import = "", False
-    for number, line in enumerate(text.replace("\\.", ".").split("\n"), 1):  # A path may stand in a regular expression.
-        is_item = bool(_ITEM.fullmatch(line))
-        heading = heading if is_item else line.strip() if line.rstrip().endswith(("[", ":", "=")) else ""
-        if not is_in_import and not is_wanted(line):
-            continue
-        opens_an_import = "import" in line and line.rfind("(") > line.rfind(")")
-        is_in_import = opens_an_import or (is_in_import and ")" not in line.partition("#")[0])
+    lines = text.replace("\\.", ".").split("\n")  # A path may stand in a regular expression.
+    heading, last = "", -1
+    for index in _wanted(lines, words):
+        line, is_item = lines[index], bool(_ITEM.fullmatch(lines[index]))
+        above = next((lines[each] for each in range(index, last, -1) if not _ITEM.fullmatch(lines[each])), None)
+        heading, last = heading if above is None else above.strip() * above.rstrip().endswith(("[", ":", "=")), index
         is_comment = line.lstrip().startswith(("#", "//")) and not line.startswith("#!")
         is_prose_line = is_comment or (is_prose_file and not line.lstrip().startswith(">>>"))
         is_entry = is_packaging and not is_comment and bool(_ENTRY_POINT.fullmatch(line))
         is_name = is_entry or (is_packaging and bool(_LISTS_MODULES.match(line)))
         for start in range(0, len(line), _LONGEST):
             piece = line[start : start + _LONGEST + 500]
-            yield Text(At(path, number), piece, is_prose_line, is_name, is_entry, kind, heading=heading * is_item)
+            yield Text(At(path, index + 1), piece, is_prose_line, is_name, is_entry, kind, heading=heading * is_item)
 
 
-def rough_strings(path: str, text: str) -> Iterator[Text]:
-    """What `strings` may find, without parsing the file, and with each string taken for a name."""
-    for literal in string_literals(text):
-        for line in literal.strip("\"'").replace("\\n", "\n").split("\n"):
-            yield Text(At(path, 1), line[: _LONGEST * 10], is_name=True)
+def _wanted(lines: Sequence[str], words: Collection[str]) -> Iterable[int]:
+    """Return the positions of the lines that may hold one of these words, or are part of an import."""
+    if len(words) >= _MOST_WORDS or "" in words:
+        return range(len(lines))
+    text, ends = "\n".join(lines), list(accumulate(len(line) + 1 for line in lines))
+    matches = (match for word in (*words, "import", "module::") for match in re.finditer(re.escape(word), text))
+    found = {bisect_right(ends, match.start()) for match in matches}
+    covered = 0
+    for index in sorted(found):
+        is_open = False
+        while covered <= index < len(lines) and (is_open := _leaves_open(lines[index], is_open)):
+            found.add(covered := (index := index + 1))
+    return sorted(found - {len(lines)})
+
+
+def _leaves_open(line: str, is_open: bool) -> bool:
+    """Return whether the names of an import go on after a line."""
+    return ("import" in line and line.rfind("(") > line.rfind(")")) or (is_open and ")" not in line.partition("#")[0])
+
+
+def rough_strings(path: str, literals: Iterable[str], words: Collection[str] = ("",)) -> Iterator[Text]:
+    """What `strings` may find near these words, without parsing the file, and with each string taken for a name."""
+    lines = [line for each in literals for line in each.strip("\"'").replace("\\n", "\n").split("\n")]
+    at = At(path, 1)
+    return (Text(at, lines[index][: _LONGEST * 10], is_name=True) for index in _wanted(lines, words))
 
 
 def strings(module: Module, words: Iterable[str]) -> Iterator[Text]:

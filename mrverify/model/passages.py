@@ -1,0 +1,118 @@
+"""What the text of some code tells without a parse."""
+
+from __future__ import annotations
+
+import re
+import sys
+import unicodedata
+from collections.abc import Iterator
+from functools import cache
+
+from mrverify.vcs.snapshot import only_words
+
+STRING = (
+    r"'''[^'\\]*(?:(?:\\[\s\S]|'(?!''))[^'\\]*)*'''"
+    r'|"""[^"\\]*(?:(?:\\[\s\S]|"(?!""))[^"\\]*)*"""'
+    r"|'[^'\\\n]*(?:\\\r?[\s\S][^'\\\n]*)*'"
+    r'|"[^"\\\n]*(?:\\\r?[\s\S][^"\\\n]*)*"'
+)
+_STRING_OR_COMMENT = re.compile(rf"(#.*|{STRING})".encode())
+# A string may hold a word that its text does not, through an escape or by running on into the next string.
+# Each of these starts with one plain character, which makes its search several times as fast.
+_RUNS_ON = rb"""%b(?<=\w.)(?:\s|#.*\n)*[rRuUfF]{0,2}["']+\w"""
+_HIDES_WORDS = [re.compile(each) for each in (rb"\\[\r\nxuUN0-7]", _RUNS_ON % b'"', _RUNS_ON % b"'")]
+_AFTER_ESCAPE = re.compile(rb"\\\w(\w+)")
+_NAME = re.compile(r"[^\0-/:-@[-^`{-\x7f]+")
+_WORD = re.compile(r"\w+")
+_ATTRIBUTES = re.compile(rb"((?:\.[\w\x80-\xff]+)*)([\s)]*\.)?")
+
+
+def words_of(text: bytes) -> set[str]:
+    """Return the words of some code, with names as Python normalises them."""
+    found = set(only_words(text).decode().split())
+    if b"\\" in text:
+        found.update(map(bytes.decode, _AFTER_ESCAPE.findall(text)))
+    if not text.isascii():
+        decoded = b"\n".join(line for line in text.split(b"\n") if not line.isascii()).decode(errors="replace")
+        decoded += " " + re.sub(r"\\.", " ", decoded)
+        found.update(_NAME.findall(unicodedata.normalize("NFKC", decoded)), _WORD.findall(decoded))
+    return found
+
+
+def code_and_strings(text: bytes) -> tuple[bytes, bytes]:
+    """Return at least all the code of a text, and at least all its strings. A string with braces counts as both."""
+    pieces = _STRING_OR_COMMENT.split(text)
+    strings = [each for each in pieces[1::2] if each[0] != ord("#")]
+    braced = [each for each in strings if b"{" in each]
+    # From Python 3.12 an f-string may hold its own quotes. What is taken for a string then ends inside its braces.
+    if sys.version_info >= (3, 12) and any(each.rfind(b"{") > each.rfind(b"}") for each in braced):
+        return text, text
+    return b" ".join([*pieces[::2], *braced]), b" ".join(strings)
+
+
+def whole_words(text: bytes, word: bytes, start: int = 0) -> Iterator[int]:
+    """Yield where a word stands that no ASCII letter, digit or underscore touches."""
+    at = start - 1
+    while (at := text.find(word, at + 1)) >= 0:
+        if not is_letter(text[at - 1 : at]) and not is_letter(text[at + len(word) : at + len(word) + 1]):
+            yield at
+
+
+def is_letter(character: bytes) -> bool:
+    return character.isalnum() or character == b"_"
+
+
+@cache
+def _statement_with(keyword: bytes) -> re.Pattern[bytes]:
+    first = {b"import": rb"(?:lazy|from|import)", b"def": rb"(?:async|def)"}.get(keyword, keyword)
+    return re.compile(rb"[\n;:][ \t\f]*%b\b" % first)
+
+
+class Passage:
+    """Some whole lines of UTF-8 code, as a slice of a file."""
+
+    __slots__ = ("_hides_words", "data", "end", "start")
+
+    def __init__(self, data: bytes, start: int = 0, end: int | None = None) -> None:
+        self.data, self.start, self.end = data, start, len(data) if end is None else end
+        self._hides_words: bool | None = None
+
+    @property
+    def text(self) -> bytes:
+        return self.data[self.start : self.end]
+
+    @property
+    def hides_words(self) -> bool:
+        """Whether a name or a string may hold a word that a search of the text does not find."""
+        if self._hides_words is None:
+            text = self.text
+            is_normal = text.isascii() or unicodedata.is_normalized("NFKC", text.decode(errors="replace"))
+            self._hides_words = not is_normal or any(each.search(text) for each in _HIDES_WORDS)
+        return self._hides_words
+
+    def has_keyword(self, keyword: str) -> bool:
+        """Return whether there may be a statement or a clause with a keyword, such as `import`."""
+        word = keyword.encode()
+        return self.data.find(word, self.start, self.end) >= 0 and bool(_statement_with(word).search(b"\n" + self.text))
+
+    def words(self) -> set[str]:
+        return words_of(self.text)
+
+    def may_read(self, name: str) -> bool:
+        """Return whether a word may be used as a variable, and not only as an attribute or in prose."""
+        if not self.text.isascii() and self.hides_words:
+            return True
+        code, _ = code_and_strings(self.text)
+        return any(code[at - 1 : at] != b"." for at in whole_words(code, name.encode()))
+
+    def paths_from(self, name: str) -> set[tuple[str, ...]]:
+        """Return the attributes that follow each use of a variable. Where anything stands between, the path ends."""
+        if self.hides_words:
+            return {()}
+        found, word = set(), name.encode()
+        for is_string, text in enumerate(code_and_strings(self.text)):
+            for at in (at for at in whole_words(text, word) if text[at - 1 : at] != b"."):
+                match = _ATTRIBUTES.match(text, at + len(word))
+                if match and (not is_string or match[0]):  # A string may be an annotation, which no module is.
+                    found.add(tuple(match[1].decode(errors="replace").split(".")[1:]))
+        return found
