@@ -36,7 +36,6 @@ class Step:
     is_exact: bool  # This is false where the code of the step also differs in ways that are left to read.
 
 
-@dataclass(frozen=True, eq=False)
 class Edit(Step):
     """A file holds code that is new, gone or different. That is residue, but it must not strand other code."""
 
@@ -44,7 +43,6 @@ class Edit(Step):
     is_listed = False
 
 
-@dataclass(frozen=True, eq=False)
 class Reformat(Step):
     """The bytes of a Python file changed, which every changed Python file has to answer for."""
 
@@ -52,7 +50,6 @@ class Reformat(Step):
     is_listed = False
 
 
-@dataclass(frozen=True, eq=False)
 class Respell(Step):
     """A file spells some names or paths in another way, and they stand for the same things."""
 
@@ -191,42 +188,36 @@ class Rebase(Step):
     unit: Unit
 
 
-@dataclass(frozen=True, eq=False)
 class Extract(Step):
     """Some code became a function, a variable or a constant, which is used in its place."""
 
     kind = "extract"
 
 
-@dataclass(frozen=True, eq=False)
 class Inline(Step):
     """The code of a function, a variable or a constant took the place of its uses."""
 
     kind = "inline"
 
 
-@dataclass(frozen=True, eq=False)
 class Restructure(Step):
     """A function does the same things in the same order, with other statements."""
 
     kind = "control-flow"
 
 
-@dataclass(frozen=True, eq=False)
 class ChangeSignature(Step):
     """A function takes its arguments in another way, or calls of it pass them in another way."""
 
     kind = "signature"
 
 
-@dataclass(frozen=True, eq=False)
 class Retype(Step):
     """A file differs in what only a type checker reads."""
 
     kind = "typing"
 
 
-@dataclass(frozen=True, eq=False)
 class Deprecate(Step):
     """A module's `__getattr__` serves a name that it had, with a warning."""
 

@@ -14,10 +14,11 @@ Statement = ast.Import | ast.ImportFrom
 
 
 class Import:
-    __slots__ = ("alias", "attribute", "is_lazy", "level", "module", "name", "statement", "timing")
+    __slots__ = ("alias", "at", "attribute", "is_lazy", "level", "module", "name", "statement", "timing")
 
     def __init__(self, statement: Statement, alias: ast.alias, timing: Timing) -> None:
         self.statement, self.alias, self.timing = statement, alias, timing
+        self.at = position(alias)
         self.module = alias.name  # This is as written, without the leading dots.
         self.level, self.attribute = 0, ""  # The attribute is what `from` takes from the module.
         if isinstance(statement, ast.ImportFrom):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 import sys
 from collections.abc import Callable, Iterable, Iterator
-from posixpath import basename, dirname, join, normpath
+from posixpath import dirname, join, normpath
 
 _PROJECT_FILES = ("pyproject.toml", "setup.py", "setup.cfg")
 _SOURCE_FOLDERS = ("src", "lib", "python")
@@ -47,6 +47,7 @@ class Layout:
         found = [root for root in found if not any(map(self.is_package, _ancestors(root)))]
         self.roots = list(dict.fromkeys([*declared, "", *found]))
         self._found: dict[tuple[str, str], str | None] = {}
+        self._submodules: dict[tuple[str, str], str | None] = {}
         self._portions: dict[str, list[str]] = {}
 
     def is_package(self, folder: str) -> bool:
@@ -61,7 +62,7 @@ class Layout:
     def find(self, dotted: str, importer: str = "") -> str | None:
         """Return the module that `import dotted` reaches from the file `importer`, if it is in the repository."""
         top, *rest = dotted.split(".")
-        module = self._top(top, dirname(importer))
+        module = self._top(top, importer.rpartition("/")[0])
         for name in rest:
             module = module and self.submodule(module, name)
         return module
@@ -78,8 +79,13 @@ class Layout:
         return module
 
     def submodule(self, package: str, name: str) -> str | None:
-        if package.endswith(".py") and basename(package) != "__init__.py":
+        if package.endswith(".py") and not f"/{package}".endswith("/__init__.py"):
             return None
+        if (package, name) not in self._submodules:
+            self._submodules[package, name] = self._submodule(package, name)
+        return self._submodules[package, name]
+
+    def _submodule(self, package: str, name: str) -> str | None:
         if package.endswith(".py"):
             return next(filter(None, (self._in_folder(folder, name) for folder in self._path_of(package))), None)
         found = [module for folder in self.portions(package) if (module := self._in_folder(folder, name))]

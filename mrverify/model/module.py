@@ -23,7 +23,6 @@ from mrverify.model.syntax import (
     is_prose,
     last_name,
     lines_of,
-    position,
     string,
 )
 from mrverify.model.words import walk_near
@@ -34,7 +33,20 @@ Kind = Literal["function", "class", "method", "variable", "statement"]
 class Unit:
     """One statement of a module or of a class. For a class that is its header; its members are units too."""
 
-    __slots__ = ("guarded", "kind", "line", "lines", "members", "module", "name", "names", "node", "parent", "path")
+    __slots__ = (
+        "at",
+        "guarded",
+        "kind",
+        "line",
+        "lines",
+        "members",
+        "module",
+        "name",
+        "names",
+        "node",
+        "parent",
+        "path",
+    )
 
     def __init__(
         self, module: Module, node: ast.stmt, parent: Unit | None, names: tuple[str, ...], guarded: bool = False
@@ -46,6 +58,7 @@ class Unit:
         self.kind = _kind_of(node, parent is not None, names)
         self.name = "" if self.kind == "statement" else names[0]
         self.path, self.line, self.lines = module.path, node.lineno, lines_of(node)
+        self.at = node.lineno, node.col_offset
 
     @property
     def qualname(self) -> str:
@@ -183,7 +196,7 @@ class Module:
             if not isinstance(unit.node, Function):
                 inside = _imports_in(unit.node, "typing" if unit.guarded else "conditional", self.is_guard)
                 found |= {each.alias: each for each in inside if each.alias not in found}
-        return sorted(found.values(), key=lambda record: position(record.alias))
+        return sorted(found.values(), key=where)
 
     @cached_property
     def eager_imports_of(self) -> dict[str, list[Import]]:
@@ -211,11 +224,10 @@ class Module:
     def imports(self) -> dict[ast.AST, Import]:
         """Every import, by its alias node."""
         found: dict[ast.AST, Import] = {record.alias: record for record in self.eager_imports}
-        for unit in self.units:
-            found |= {
-                each.alias: each for each in _imports_in(unit.node, "lazy", self.is_guard) if each.alias not in found
-            }
-        return dict(sorted(found.items(), key=lambda item: position(item[0])))
+        for unit in (each for each in self.units if b"import" in each.text or not self.source.is_utf8):
+            inside = _imports_in(unit.node, "lazy", self.is_guard)
+            found |= {each.alias: each for each in inside if each.alias not in found}
+        return dict(sorted(found.items(), key=lambda item: item[1].at))
 
     def imports_within(self, lines: range) -> list[Import]:
         first, stop = (bisect_left(self._listed, end, key=lambda each: each.line) for end in (lines.start, lines.stop))
@@ -237,7 +249,7 @@ class Module:
                 continue  # a bare annotation of an imported name binds nothing
             for name in unit.names:
                 found.setdefault(name, []).append(unit)
-        return {name: sorted(binders, key=where) for name, binders in found.items()}
+        return {name: sorted(binders, key=where) if len(binders) > 1 else binders for name, binders in found.items()}
 
     @cached_property
     def plain(self) -> set[str]:
@@ -268,7 +280,7 @@ def _kind_of(node: ast.stmt, is_member: bool, names: tuple[str, ...]) -> Kind:
 
 
 def where(binder: Unit | Import) -> tuple[int, int]:
-    return position(binder.node if isinstance(binder, Unit) else binder.alias)
+    return binder.at
 
 
 # Those that change nothing, and `annotations`, which `Scopes` accounts for.

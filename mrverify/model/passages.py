@@ -92,8 +92,12 @@ class Passage:
 
     def has_keyword(self, keyword: str) -> bool:
         """Return whether there may be a statement or a clause with a keyword, such as `import`."""
-        word = keyword.encode()
-        return self.data.find(word, self.start, self.end) >= 0 and bool(_statement_with(word).search(b"\n" + self.text))
+        data, word, at = self.data, keyword.encode(), self.start
+        while (at := data.find(word, at, self.end)) >= 0:
+            start, at = data.rfind(b"\n", 0, at) + 1, data.find(b"\n", at) + 1 or self.end
+            if _statement_with(word).search(b"\n" + data[start:at]):
+                return True
+        return False
 
     def words(self) -> set[str]:
         return words_of(self.text)

@@ -16,7 +16,7 @@ from mrverify.model.module import Module, Unit, where
 from mrverify.model.module_getattr import may_serve
 from mrverify.model.scripts import is_script, python_in
 from mrverify.model.source import Source, has_lone_return, head
-from mrverify.model.syntax import Definition, dotted, last_name, string
+from mrverify.model.syntax import Definition, dotted, last_name, lines_of, string
 from mrverify.pythons import OLDEST, PROJECT_FILES, defers_annotations, supported_minors
 from mrverify.vcs import Snapshot
 
@@ -117,7 +117,7 @@ class Program:
             return False
         for _ in range(5):
             name, _, rest = written.partition(".")
-            binders = [node for node in source.tree.body if _binds(node, name)]
+            binders = [node for node in source.tree.body if _binds(source, node, name)]
             if len(binders) != 1:
                 return False
             if isinstance(node := _without_fallbacks(binders[0]), ast.Assign):
@@ -366,8 +366,11 @@ def _always_binds(unit: Unit) -> bool:
     return not unit.guarded and isinstance(unit.node, Definition | ast.Assign)
 
 
-def _binds(node: ast.stmt, name: str) -> bool:
+def _binds(source: Source, node: ast.stmt, name: str) -> bool:
     if isinstance(node, ast.Import | ast.ImportFrom):
         return any((alias.asname or alias.name) == name for alias in node.names)
-    inner = () if isinstance(node, Definition) else ast.walk(node)
+    if isinstance(node, Definition):
+        return False
+    text = source.between(node.lineno, lines_of(node).stop)
+    inner = ast.walk(node) if name.encode() in text or not (text.isascii() and source.is_utf8) else ()
     return any(isinstance(n, ast.Name) and n.id == name and isinstance(n.ctx, ast.Store) for n in inner)

@@ -18,7 +18,7 @@ from types import CodeType
 _UNLIKE_THE_REST = {
     *("antigravity", "idlelib", "readline", "rlcompleter", "site", "test", "this", "turtledemo", "__main__"),
     *("curses", "fcntl", "grp", "msvcrt", "nt", "posix", "pty", "pwd", "resource", "syslog", "termios", "tkinter"),
-    *("tomllib", "tty", "turtle", "winreg", "winsound"),
+    *("distutils", "tomllib", "tty", "turtle", "winreg", "winsound"),
 }
 ABSENT, UNKNOWN = object(), object()
 # These are constants, though their names are in lower case. None of them is zero or empty.

@@ -1,7 +1,8 @@
-"""Leaving an unchanged body unread saves its parse, and changes no result."""
+"""Leaving unchanged code unread saves time, and changes no result."""
 
 import pytest
 
+from mrverify.check import check
 from mrverify.check.change import Change
 from mrverify.model.bodies import body_of
 from mrverify.settings import Settings
@@ -66,6 +67,63 @@ TOUCHED = {
         },
         "stale-patch",
     ),
+    "its file moves, and another takes the name by which it is patched": (
+        {
+            "a.py": "def now():\n    return 1\ndef use():\n    return now()\n",
+            "t.py": "from unittest.mock import patch\nPATCH = patch('a.now')\n",
+        },
+        {
+            "a.py": None,
+            "t.py": None,
+            "src/a.py": "from b import now, use\n",
+            "src/b.py": "def now():\n    return 1\ndef use():\n    return now()\n",
+            "src/t.py": "from unittest.mock import patch\nPATCH = patch('a.now')\n",
+        },
+        "stale-patch",
+    ),
+    "what it imports comes from elsewhere": (
+        LIMITS
+        | {
+            "middle.py": "from limits import MOST\n",
+            "a.py": "def use():\n    from middle import MOST\n    return MOST\n",
+        },
+        {
+            "middle.py": "from other_limits import MOST\n",
+            "a.py": "\ndef use():\n    from middle import MOST\n    return MOST\n",
+        },
+        "rebound-name",
+    ),
+    "its relative import reaches another module": (
+        {"p/__init__.py": "", "p/limits.py": "MOST = 3\n", "q/__init__.py": "", "q/limits.py": "MOST = 4\n"}
+        | {"p/a.py": "def use():\n    from .limits import MOST\n    return MOST\n"},
+        {"p/a.py": None, "q/a.py": "def use():\n    from .limits import MOST\n    return MOST\n"},
+        "rebound-name",
+    ),
+    "its default is imported after it": (
+        LIMITS | {"a.py": "from limits import MOST\ndef use(most=MOST):\n    return most\n"},
+        {"a.py": "def use(most=MOST):\n    return most\nfrom limits import MOST\n"},
+        "unbound-name",
+    ),
+    "its default is defined after it": (
+        {"a.py": "MOST = 3\ndef use(most=MOST):\n    return most\n"},
+        {"a.py": "def use(most=MOST):\n    return most\nMOST = 3\n"},
+        "unbound-name",
+    ),
+    "a star that supplies its default comes after it": (
+        LIMITS | {"a.py": "from limits import *\ndef use(most=MOST):\n    return most\n"},
+        {"a.py": "def use(most=MOST):\n    return most\nfrom limits import *\n"},
+        "unbound-name",
+    ),
+    "the base of its class is imported from elsewhere": (
+        {"a.py": "from queue import Queue\nclass A(Queue):\n    def use(self):\n        pass\n"},
+        {"a.py": "from asyncio import Queue\nclass A(Queue):\n    def use(self):\n        pass\n"},
+        "rebound-name",
+    ),
+    "it reads its module's names under an alias": (
+        {"a.py": "import os\nfrom builtins import globals as names\ndef use():\n    return names()\n"},
+        {"a.py": None, "b.py": "from builtins import globals as names\ndef use():\n    return names()\n"},
+        "location",
+    ),
     "it reads the place of its file": (
         {"a.py": "def use():\n    return __file__\n"},
         {"a.py": None, "deep/a.py": "def use():\n    return __file__\n"},
@@ -115,6 +173,16 @@ def test_a_file_moves_without_a_parse_of_its_bodies(history):
     assert not any(body.is_parsed for body in change.target.modules["new.py"].source.bodies)
 
 
+def test_only_the_definitions_that_use_a_changed_import_are_compared(history):
+    rest = "LIMIT = MOST\nNAME = 'a'\ndef lazy():\n    from os import sep\n    return sep\n"
+    change = change_of(
+        history,
+        LIMITS | {"a.py": f"from limits import MOST\n{rest}"},
+        {"a.py": f"from other_limits import MOST\n{rest}"},
+    )
+    assert sorted(unit.name for unit in change.target.settled) == ["NAME", "lazy"]
+
+
 def test_an_unchanged_body_that_does_not_parse_keeps_its_file_from_passing(compare):
     body = "def use():\n    print 'old'\n"
     result = compare({"a.py": f"import os\n{body}"}, {"a.py": body})
@@ -126,6 +194,16 @@ def test_two_checks_parse_a_file_once(history):
     first = change_of(history, {"a.py": "X = 1\n"}, {"a.py": "X = 2\n"})
     second = change_of(history, {}, {"a.py": "X = 3\n"})
     assert second.base.modules["a.py"].source is first.target.modules["a.py"].source
+
+
+def test_rules_that_run_on_other_cores_report_the_same(history, monkeypatch):
+    moved = "print('loaded')\ndef load_all():\n    return 1\n"
+    base = history.commit({"a.py": moved, "user.py": "from a import load_all\n", "app.ini": "hook = a.load_all\n"})
+    target = history.commit({"a.py": "X = 1\n", "b.py": moved})
+    alone = check(Repository.discover(history.root), base, target)
+    monkeypatch.setattr("mrverify.check.obligations.table.BYTES_FOR_MORE_CORES", 0)
+    assert {"dangling-import", "import-effect", "stale-string"} <= {hazard.rule for hazard in alone.hazards}
+    assert check(Repository.discover(history.root), base, target) == alone
 
 
 def test_a_cycle_with_too_many_entries_is_suspect(compare, monkeypatch):

@@ -48,11 +48,21 @@ class Unread:
         self._meanings, self._shifted = Meanings(base, target, files, self._touched), self._module_words()
         for done, (old, new) in enumerate(modules):
             progress.advance("comparing files", done, len(modules))
-            if names := self._meanings.of(old, new):
+            if not self._trades_names(old.path, new.path) and (names := self._meanings.of(old, new)):
                 self._shifted |= names.shifted
                 self._skip(old, new, {unit: alike[unit] for unit in old.walk() if unit in alike}, names)
             else:
                 self._shifted |= base.program.names(old) | target.program.names(new)
+
+    def _trades_names(self, old: str, new: str) -> bool:
+        """Return whether another module takes the name of one that moved, or had its new one. A patch goes by name."""
+        if old == new:
+            return False
+        heir, forerunner = (
+            self.target.layout.find(self.base.layout.name(old)),
+            self.base.layout.find(self.target.layout.name(new)),
+        )
+        return heir not in (None, new) or forerunner not in (None, old)
 
     def _skip(self, old: Module, new: Module, alike: Mapping[Unit, Unit], names: Names) -> None:
         retimed = _retimed(old, new, alike) if old.source.is_utf8 and new.source.is_utf8 else None

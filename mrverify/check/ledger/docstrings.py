@@ -13,7 +13,7 @@ from mrverify.check.normalize.methods import class_of
 from mrverify.check.pairs import Pair
 from mrverify.model import reflection
 from mrverify.model.bindings import Binding
-from mrverify.model.bodies import have_one_body
+from mrverify.model.bodies import body_of, have_one_body
 from mrverify.model.decorators import traits
 from mrverify.model.escapes import mentions_any, recipients
 from mrverify.model.module import Module, Unit
@@ -47,7 +47,11 @@ def _text(docstring: ast.Expr | None) -> str:
 
 def _documented(unit: Unit) -> list[ast.AST]:
     """Return a unit's definition, and those nested in it that are no units of their own."""
-    return [unit.node] if unit.kind == "class" else [n for n in ast.walk(unit.node) if isinstance(n, Definition)]
+    if unit.kind == "class" or (
+        (body := body_of(unit.node)) and not (body.has_keyword("def") or body.has_keyword("class"))
+    ):
+        return [unit.node]
+    return [n for n in ast.walk(unit.node) if isinstance(n, Definition)]
 
 
 def changes_docstring(pair: Pair) -> bool:

@@ -43,8 +43,12 @@ def text_lines(side: Side, path: str | None) -> list[str] | None:
 
 def hunks_of(change: Change, file: FileChange) -> tuple[Hunk, ...]:
     """Return git's hunks, or one for the whole file where an attribute made git call its text binary."""
+    if _same_content(change, file):
+        return ()
+    if file.hunks and file.old in change.base.modules and file.new in change.target.modules:
+        return file.hunks
     olds, news = text_lines(change.base, file.old), text_lines(change.target, file.new)
-    if olds is None or news is None or _same_content(change, file):
+    if olds is None or news is None:
         return ()
     return file.hunks or (Hunk(range(1, len(olds) + 1), range(1, len(news) + 1)),)
 

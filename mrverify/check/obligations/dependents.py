@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from functools import partial
+from functools import lru_cache, partial
 from posixpath import dirname
 
 from mrverify import progress
@@ -21,7 +21,8 @@ from mrverify.vcs.snapshot import Needle
 # For a module, the names that no longer give the same thing through it. None stands for the module itself.
 Affected = dict[str, set[str] | None]
 _STAR = re.compile(rb"import\s*\*")
-_USES_ALL = re.compile(rb"import\s*\*|attr\(|vars\(|dir\(|getmembers|__dict__|reload\(|__file__|import .* as ")
+_RENAMES = re.compile(rb"import .* as ")
+_READS_ALL = (b"attr(", b"vars(", b"dir(", b"getmembers", b"__dict__", b"reload(", b"__file__")
 
 
 def module_word(path: str) -> str:
@@ -174,8 +175,13 @@ def _importers(change: Change, path: str, names: set[str] | None) -> Iterator[tu
         if candidate not in change.target.modules and change.target.program.holds_python(candidate):
             snapshot = change.target.snapshot
             holds_a_name = names is None or b"" in runs or bool(snapshot.words_among(candidate, runs))
-            if holds_a_name or _USES_ALL.search(snapshot.read(candidate)):
+            if holds_a_name or _may_use_all(snapshot.read(candidate)):
                 yield candidate, holds_a_name
+
+
+@lru_cache(maxsize=2048)
+def _may_use_all(data: bytes) -> bool:
+    return any(word in data for word in _READS_ALL) or bool(_STAR.search(data) or _RENAMES.search(data))
 
 
 def _inside(change: Change, folder: str, deep: bool) -> list[str]:

@@ -116,16 +116,28 @@ class _Importer:
     def _find_foreign_uses(self, unit: Unit) -> list[Reference]:
         """Return the attributes of the repository's other modules that a statement reads as it runs."""
         nodes = [] if unit.guarded or is_main_guard(unit.node) else list(run_at_once(unit.node))
-        for function in [each for each in nodes if isinstance(each, Function)]:
+        is_deferred = unit.module.defers_annotations or "annotations" in unit.module.futures
+        for function in [each for each in nodes if isinstance(each, Function) and not is_deferred]:
             annotations = (function.returns, *(each.annotation for each in parameters(function.args)))
             nodes += (node for each in annotations if each for node in ast.walk(each))
         roots = (node.value for node in nodes if isinstance(node, ast.Attribute) and isinstance(node.value, ast.Name))
-        uses = filter(None, (self.side.resolver.reference(unit.module, root) for root in roots))
+        uses = filter(
+            None,
+            (
+                self.side.resolver.reference(unit.module, root)
+                for root in roots
+                if self._may_be_module(unit.module, root.id)
+            ),
+        )
         return [
             use
             for use in uses
             if use.role != "deferred" and not use.is_write and use.slot[0] != unit.path and use.slot[0].endswith(".py")
         ]
+
+    def _may_be_module(self, module: Module, name: str) -> bool:
+        found = (self.program.imported(module, each) for each in module.eager_imports_of.get(name, ()))
+        return "" in module.binders or "__" in name or any(each.binding.kind == "module" for each in found)
 
     def may_fail(self, cycle: frozenset[str]) -> bool:
         """Return whether a module takes a name that another has yet to define when it first imports from the cycle."""

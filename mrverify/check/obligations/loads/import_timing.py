@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import ast
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Iterator
-from itertools import chain
+from collections.abc import Hashable, Iterator
 
 from mrverify.check.obligations.context import Context, once
 from mrverify.check.obligations.dependents import module_word
@@ -32,6 +31,10 @@ def find(context: Context) -> Iterator[Finding]:
     for pair, comparison in context.change.comparisons.items():
         olds, news = lazy[context.base].get(pair.base, []), lazy[context.target].get(pair.target, [])
         if olds or news:
+            # In a body whose text is as it was, each import stands where it stood.
+            ranks = ({each: Position([rank]) for rank, each in enumerate(records)} for records in (olds, news))
+            if pair.base in context.base.unread and _loads_alike(context, pair, *ranks):
+                continue
             is_comparable = not comparison.differences and not pair.conversion and pair.part == "whole"
             before = {each: _position(context.base, pair.base, each) if is_comparable else () for each in olds}
             after = {each: _position(context.target, pair.target, each) if is_comparable else () for each in news}
@@ -65,10 +68,7 @@ def _in_function(
     context: Context, pair: Pair, before: dict[Import, Position], after: dict[Import, Position]
 ) -> Iterator[Finding]:
     old, new, lined_up = pair.base, pair.target, traces(context)
-    paths: Iterable[str] = (path for record in before for path in context.base.program.loads(old.module, record))
-    paths = chain(paths, (path for record in after for path in context.target.program.loads(new.module, record)))
-    is_alike = _loaded(context, context.base, old.module, before) == _loaded(context, context.target, new.module, after)
-    if is_alike and _exchanging(context).isdisjoint(paths):
+    if _loads_alike(context, pair, before, after):
         return
     eager = lined_up.entry(old.path, new.path)
     whole = lined_up.entry(old.path, new.path, (list(before), list(after)))
@@ -100,6 +100,12 @@ def _in_function(
                     yield Finding("note", at, message, "check that this is meant")
     lazily = whole._replace(before={key: event for key, event in whole.before.items() if key in positions})
     yield from swaps(context, lazily, set())
+
+
+def _loads_alike(context: Context, pair: Pair, before: dict[Import, Position], after: dict[Import, Position]) -> bool:
+    sides = (context.base, pair.base.module, before), (context.target, pair.target.module, after)
+    paths = (path for side, module, records in sides for each in records for path in side.program.loads(module, each))
+    return _loaded(context, *sides[0]) == _loaded(context, *sides[1]) and _exchanging(context).isdisjoint(paths)
 
 
 @once

@@ -11,7 +11,7 @@ from mrverify.model.bindings import Binding, Reference
 
 def find(context: Context) -> Iterator[Finding]:
     seen = set()
-    for old, new in context.references.rebound:
+    for old, new in sorted(context.references.rebound, key=lambda link: link[1].line):
         is_told = _is_lost_module(old, new) or _is_rewritten(context, old.binding, new.binding)
         if not new.binding.is_broken and not is_told and (new.path, new.binding) not in seen:
             seen.add((new.path, new.binding))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator
 from functools import cache
+from itertools import chain, islice
 from posixpath import basename, normpath
 from typing import NamedTuple
 
@@ -111,15 +112,16 @@ class _Judge:
             if "module::" in source.text and (directive := _SETS_MODULE.match(source.text)):
                 current = directive[1]
             if self._has_clue(source.joined or source.text) or any(map(self._has_clue, imported)):
-                found = (*self._of_line(source, imported), *self._of_words(source, imports, current))
-                yield from [stale for stale in found if stale.fate][:1]
+                found = chain(self._of_line(source, imported), self._of_words(source, imports, current))
+                yield from islice((stale for stale in found if stale.fate), 1)
 
     def _of_line(self, source: Text, imported: list[str]) -> Iterator[Stale]:
         text, path = source.text, source.at.path
-        for name in re.findall(r"(?<=\.)\w+", " ".join(_FIELD.findall(text))) if source.kind != "foreign" else ():
+        may_hold_fields = self.members and "{" in text and source.kind != "foreign"
+        for name in re.findall(r"(?<=\.)\w+", " ".join(_FIELD.findall(text))) if may_hold_fields else ():
             if lost := self.members.get(name):
                 yield Stale(source, str(lost), lost.fate)
-        for file, name in _NODE_ID.findall(text):
+        for file, name in _NODE_ID.findall(text) if ".py::" in text else ():
             if name in (self.context.affected.get(normpath(file)) or ()):
                 yield Stale(source, f"{file}::{name}", "is no longer there")
         for pattern in GLOB.findall(text) if "*" in text else ():
@@ -131,7 +133,7 @@ class _Judge:
     def _of_words(self, source: Text, imports: QuotedImports, current: str) -> Iterator[Stale]:
         """`current` is the module in which Sphinx looks a name up."""
         text, path = source.text, source.at.path
-        for function, owner, name in _ACCESS.findall(text):
+        for function, owner, name in _ACCESS.findall(text) if "attr(" in text or "object(" in text else ():
             word = imports.in_full(f"{owner}.{name}") or f"{owner}.{name}"
             yield Stale(source, word, self._dotted(word, path, True, function not in ("getattr", "hasattr")))
         for match in WORD.finditer(text):
@@ -160,7 +162,7 @@ class _Judge:
         return self._went(Binding("module", old)) or "is no longer there"
 
     def _dotted(self, word: str, path: str, is_name: bool, is_patch: bool = False) -> str:
-        top = re.split("[.:]", word)[0]
+        top = word.partition(".")[0].partition(":")[0]
         if not is_dotted(word, is_name) or (top and self.base.layout.find(top, path) is None):
             return ""
         before, after = follow(self.base.program, word, path), follow(self.target.program, word, path)
@@ -197,7 +199,7 @@ class _Judge:
 
     def _bare(self, word: str, source: Text, before: str, after: str) -> str:
         """Return the fate of a renamed definition's old name, where that is too particular to be there by chance."""
-        name = word if source.kind == "python" else re.split("[.:]", word)[-1]
+        name = word if source.kind == "python" else word.rpartition(".")[2].rpartition(":")[2]
         pair = None if word.startswith("self.") or source.is_prose else self.renamed.get(name)
         if pair is None or any(each.short_name == name for each in self.context.names.stand_ins):
             return ""

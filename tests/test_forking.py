@@ -1,0 +1,34 @@
+"""Work that runs on another core gives what it gives on this one."""
+
+import os
+import sys
+
+import pytest
+
+from mrverify.forking import cores, forked
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux" or cores() < 2, reason="nothing forks here")
+
+
+def test_the_task_runs_in_another_process():
+    with forked(os.getpid) as wait:
+        assert wait() != os.getpid()
+
+
+def test_a_task_whose_process_dies_is_run_again_here():
+    here = os.getpid()
+    with forked(lambda: "done" if os.getpid() == here else os._exit(1)) as wait:
+        assert wait() == "done"
+
+
+def test_an_error_of_the_task_reaches_the_caller():
+    with forked(lambda: 1 / 0) as wait, pytest.raises(ZeroDivisionError):
+        wait()
+
+
+def test_a_process_that_nothing_waits_for_is_ended():
+    read, write = os.pipe()
+    with forked(lambda: (os.write(write, b"%d" % os.getpid()), os.read(os.pipe()[0], 1))):
+        child = int(os.read(read, 20))
+    with pytest.raises(ProcessLookupError):
+        os.kill(child, 0)
