@@ -100,7 +100,9 @@ class Change:
     def _reshape(self, aligned: Mapping[Pair, list[Row]]) -> None:
         """Compare the pairs that differ again, in their normal forms. Only a group that is exact loses its edits."""
         unpaired = dict.fromkeys(self.unpaired(self.base)), dict.fromkeys(self.unpaired(self.target))
-        reshaper = Reshaper(self.names, unpaired, self.inheritance.helpers, self.signatures.in_helpers)
+        reshaper = Reshaper(
+            self.names, unpaired, self.inheritance.helpers, self.signatures.in_helpers | self.retyped.in_helpers
+        )
         self.groups = reshaper.groups(self.comparisons, aligned)
         self.outcomes = {each.pair: each for group in self.groups for each in group.outcomes}
         self.helpers = {unit for group in self.groups for unit in group.helpers}

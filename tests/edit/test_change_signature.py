@@ -129,6 +129,15 @@ CASES = [
         change("b", "a", "c"),
         warns="m.py:2: a doctest",
     ),
+    Behaviour(
+        "an exception",
+        "class E(Exception):\n    def __init__(self, a, b):\n        self.a = a\nprint(E(1, 2).a)\n",
+        change("self", "b", "a", name="E"),
+        warns="keeps its arguments in `args`",
+    ),
+    Behaviour(
+        "equal arguments", F + "print(f(None, None), f(1, 2))\n", change("b", "a", "c"), "f(None, None), f(2, 1)"
+    ),
     Behaviour("a decorator", "@inject\ndef f(a, b):\n    pass\n", change("b", "a"), refused="@inject may pass"),
     Behaviour(
         "self",

@@ -9,6 +9,18 @@ def extract(first, last=None, within="f", name="part", **options):
 
 CASES = [
     Behaviour(
+        "a cast",
+        "from typing import cast\ndef f(n):\n    k = cast(int, n) + 1\n    print(k)\n    return k\nprint(f(1))\n",
+        extract("k =", "print"),
+    ),
+    Behaviour(
+        "a module that the function imports",
+        "def f(n):\n    import json\n    print(json.dumps(n))\nf(1)\n",
+        extract("print"),
+        "part(n, json)",
+        warns="'json' becomes a parameter",
+    ),
+    Behaviour(
         "a decorated definition, by its def",
         "def f(n):\n    @staticmethod\n    def g():\n        return 2\n    return g() + n\nprint(f(1))\n",
         extract("def g("),

@@ -82,6 +82,15 @@ BEHAVIOURS = [
         warns="m.py:2 reads the annotations of f",
     ),
     Behaviour(
+        "a name that only type checkers see",
+        {
+            "lib.py": "from typing import TYPE_CHECKING\n\nif TYPE_CHECKING:\n    K = int\n\n\ndef f(n: 'K'): ...\n",
+            "m.py": "from lib import f\nprint(f(1))\n",
+        },
+        move("K", reexport=True),
+        "if TYPE_CHECKING:\n    from new import K\n",
+    ),
+    Behaviour(
         "a key with a suffix",
         {"lib.py": TWO, "m.py": "from lib import f\nprint(f())\n"},
         lambda project: project.split("lib.py", {"sums.py": "f"}),

@@ -71,6 +71,12 @@ def test_a_patched_name_keeps_its_readers(tree):
     assert "Report" in labels(propose(tree.root, "m.py", "", 5).staying)
 
 
+def test_a_list_of_packages_follows(tree):
+    tree.write({"p/__init__.py": "", "p/m.py": MODULE, "setup.py": 'setup(packages=["p"])\n'})
+    applied(tree, propose(tree.root, "p/m.py", "", 5))
+    assert tree.files()["setup.py"] == b'setup(packages=["p", "p.m"])\n'
+
+
 def test_a_class(tree):
     methods = {"load": "self.parse()", "parse": "self.raw", "draw": "self.frame()", "frame": "self.width"}
     body = "".join(f"    def {name}(self):\n        return {value}\n\n" for name, value in methods.items())

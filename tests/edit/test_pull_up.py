@@ -69,7 +69,28 @@ def move(name, **options):
     return lambda project: project.move_method("m.py", f"Shop.{name}", "Cart", **options)
 
 
+SMALL = "class Cart:\n    n = 1\nclass Shop:\n"
 CASES = [
+    Behaviour(
+        "an object of no known class",
+        SMALL + "    def f(self, cart):\n        return cart.n\ndef g(it):\n    return shop.f(it)\n"
+        "shop = Shop()\nprint(g(Cart()))\n",
+        move("f", via="cart"),
+        warns="nothing shows that `it` is a Cart",
+    ),
+    Behaviour(
+        "None as the new receiver",
+        SMALL + "    def f(self, cart: Cart | None):\n        return cart\nshop = Shop()\nshop.f(None)\n",
+        move("f"),
+        refused="this passes None",
+    ),
+    Behaviour(
+        "a field that is assigned again",
+        SMALL + "    def reset(self):\n        self.cart = Cart()\n    def f(self):\n        return self.cart.n\n"
+        "shop = Shop()\nshop.reset()\nprint(shop.f())\n",
+        move("f"),
+        warns="m.py:5 assigns `self.cart`",
+    ),
     Behaviour(
         "a class that reads its ancestry",
         "class A:\n    def f(self):\n        return A.__mro__[0]\nprint(A().f())\n",

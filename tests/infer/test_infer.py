@@ -43,6 +43,7 @@ def calls(text):
     [
         ["move('shop/orders.py', ['TAX', 'total'], 'shop/prices.py')"],
         ["move('other.py', ['twice'], 'shop/twice.py', reexport=True)"],
+        ["move('other.py', ['twice'], 'shop/twice.py', reexport='deprecated')"],
         ["move('shop/orders.py', ['TAX', 'total'], 'other.py', before='twice', leave=['app.py'])"],
         ["rename('shop/orders.py', {'total': 'gross', 'Order.fields': 'as_dict', 'total.prices': 'amounts'})"],
         ["move_module('shop/orders.py', 'shop/sales/orders.py')"],
@@ -70,6 +71,39 @@ def calls(text):
 def test_it_finds_the_calls_that_made_the_commit(history, steps):
     base = history.commit(SHOP | {"other.py": "def twice(x):\n    return 2 * x\n"})
     assert calls(inferred(history, base, change(history, "\n".join(steps)))) == steps
+
+
+BILLS = """
+class Report:
+    width = 30
+
+
+class Bill:
+    def __init__(self):
+        self.report = Report()
+        self.amount = 5
+
+    def line(self, {parameters}):
+        text = str({amount}).rjust({report}.width)
+        return text.center({report}.width + 2, fill)
+
+    def show(self, report):
+        return self.line({arguments})
+"""
+
+
+@pytest.mark.parametrize(
+    ("parameters", "arguments", "report", "amount", "via"),
+    [
+        ("report: Report, fill", "report, '-'", "report", "self.amount", ""),
+        ("report, fill", "report, '-'", "report", "self.amount", ", via='report'"),
+        ("fill", "'-'", "self.report", "fill", ""),
+    ],
+)
+def test_it_finds_a_method_that_moved_to_another_class(history, parameters, arguments, report, amount, via):
+    text = BILLS.format(parameters=parameters, arguments=arguments, report=report, amount=amount)
+    base, step = history.commit({"bills.py": text}), f"move_method('bills.py', 'Bill.line', 'Report'{via})"
+    assert calls(inferred(history, base, change(history, step))) == [step]
 
 
 @pytest.mark.parametrize("case", MIXED, ids=str)

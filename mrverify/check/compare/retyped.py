@@ -18,14 +18,19 @@ class Retyped(NamedTuple):
     units: dict[Unit, bool]  # These came or went, and the value says whether they came.
     pairs: list[Pair]  # These may differ in any way.
     rewrites: dict[Pair, Rewrites]
+    in_helpers: Rewrites  # These hold wherever a function that came or went is inlined.
 
 
 def retyped(
     names: Correspondence, comparisons: Mapping[Pair, Comparison], unpaired: tuple[Iterable[Unit], Iterable[Unit]]
 ) -> Retyped:
-    typing, found = Typing(names.base, names.target), Retyped({}, [], {})
+    typing, found = Typing(names.base, names.target), Retyped({}, [], {}, {})
     for which in (OLD, NEW):
-        found.units.update((unit, which == NEW) for unit in unpaired[which] if typing.is_for_checkers(which, unit))
+        for unit in unpaired[which]:
+            if typing.is_for_checkers(which, unit):
+                found.units[unit] = which == NEW
+            elif unit.kind in ("function", "method") and unit.module.source.mentions("cast"):
+                found.in_helpers.update(typing.without_casts(which, unit))
     for pair, comparison in comparisons.items():
         if not comparison.differences:
             continue

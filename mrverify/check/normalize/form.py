@@ -59,7 +59,7 @@ class Form:
     wanted: Collection[Unit] = ()  # These functions and constants are inlined wherever the form uses them.
     unpaired: Container[Unit] = ()  # The other side has nothing for these.
     released: Sequence[str] = ()  # The other side deletes these variables, as the end of a helper does.
-    in_helpers: Replacements = field(default_factory=dict)  # These stand in for the calls of changed signatures.
+    in_helpers: Replacements = field(default_factory=dict)  # These stand in for nodes of inlined functions.
     notes: list[Note] = field(default_factory=list)
     sites: list[Site] = field(default_factory=list)
     unreached: list[Origin] = field(default_factory=list)  # A constant test skips this code, which was left out.

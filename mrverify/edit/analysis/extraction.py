@@ -99,6 +99,8 @@ class Extraction:
             if flow.may_be_unbound(name, self._entries):
                 raise self._refusal(at, f"{name!r} may be unbound here; give it a value above these lines")
             self.parameters.append(name)
+            if any(use.site for use in self.function.bindings[name]) and any("." in use.chain for use in uses):
+                warn(f"{self.source.at(at)}: the import {name!r} becomes a parameter, which `check` leaves to read")
         if is_result:
             self.results.append(name)
         elif any("Temporary" in last_name(use.value) and not use.entered for use in uses):

@@ -15,6 +15,7 @@ from mrverify.edit.errors import EditWarning, Refused
 from mrverify.edit.planning.dependencies import Definition, Dependencies
 from mrverify.edit.planning.partition import Group, Partition, inseparable, size_of
 from mrverify.edit.refactors.move import split
+from mrverify.edit.refactors.package_lists import UNSHIPPED
 from mrverify.edit.refactors.pull_up import pull_up
 from mrverify.edit.refactors.transfer import MoveOptions
 from mrverify.edit.staging import stage
@@ -45,6 +46,7 @@ class Proposal:
     staying: Group
     warnings: list[str]
     refusal: str  # what the helpers say against the split, if anything
+    leaves_others: bool = True  # The script touches no other file.
 
     @property
     def script(self) -> str:
@@ -63,7 +65,8 @@ class Proposal:
             yield from (f"            {_quoted(each)}," for each in _selectors(part))
             yield "        ],"
         yield from ("    },", "    reexport=True,", "    helpers=True,")
-        yield from ('    leave="*",  # Without this, other files are pointed at the new modules.', ")")
+        yield from ['    leave="*",  # Without this, other files are pointed at the new modules.'] * self.leaves_others
+        yield ")"
 
 
 def _quoted(text: str) -> str:
@@ -90,11 +93,13 @@ def propose(root: Path, path: str, within: str, most_lines: int | None) -> Propo
         parts = _named(partition.parts, source.module.bindings, is_class=bool(within))
         parts = parts if len(parts) + bool(partition.staying) > 1 else {}
         parts |= {"__main__": partition.scripts} if parts and partition.scripts else {}
-        said, refusal = _try(root, path, within, parts)
+        said, refusal = _try(root, path, within, parts, leaves_others := not within)
+        if any(UNSHIPPED in each for each in said):
+            said, refusal = _try(root, path, within, parts, leaves_others := False)
     together = [(group, _reasons(dependencies, group)) for group in groups if len(group) > 1]
     staying = [each for each in dependencies.definitions if each in partition.staying]
     together.sort(key=lambda each: each[0][0].line)
-    return Proposal(path, within, dependencies.definitions, together, parts, staying, said, refusal)
+    return Proposal(path, within, dependencies.definitions, together, parts, staying, said, refusal, leaves_others)
 
 
 def _reasons(dependencies: Dependencies, group: Group) -> list[str]:
@@ -121,7 +126,7 @@ def _named(parts: list[Group], taken: Collection[str], *, is_class: bool) -> dic
     return found
 
 
-def _try(root: Path, path: str, within: str, parts: dict[str, Group]) -> tuple[list[str], str]:
+def _try(root: Path, path: str, within: str, parts: dict[str, Group], leaves_others: bool) -> tuple[list[str], str]:
     """Stage the split without writing it, and return the warnings and the refusal that it meets."""
 
     def step(workspace: Workspace) -> None:
@@ -134,7 +139,7 @@ def _try(root: Path, path: str, within: str, parts: dict[str, Group]) -> tuple[l
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", EditWarning)
         try:
-            stage(root, step, leave=[] if within else ["*"])
+            stage(root, step, leave=["*"] * leaves_others)
         except Refused as refusal:
             return [], str(refusal)
     return [str(each.message) for each in caught if each.category is EditWarning], ""

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import libcst as cst
 
 from mrverify.edit.analysis.arguments import Parameter, by_position, is_bound, is_constant, signature_of
+from mrverify.edit.analysis.classes import outside_bases
 from mrverify.edit.analysis.closures import frame_reader
 from mrverify.edit.analysis.overrides import Doubts, OverrideGroup
 from mrverify.edit.analysis.references import Reference, References
@@ -30,6 +31,7 @@ _TRANSPARENT = word_set(
     "staticmethod classmethod abstractmethod overload override final contextmanager "
     "asynccontextmanager deprecated no_grad inference_mode"
 )
+_EXCEPTION = re.compile(r"(?:Exception|Error|Warning)$")
 
 
 @dataclass
@@ -64,6 +66,8 @@ def change_signature(workspace: Workspace, path: str, name: str, wanted: Sequenc
         _warn_of_doctests(workspace, function.holder.name if function.name == "__init__" else function.name)
         if function.holder.kind == "class" and function.name != "__init__":
             _mind_unseen_callers(resolver, function, headers[function], doubts)
+        elif function.name == "__init__" and any(map(_EXCEPTION.search, outside_bases(resolver, function.holder))):
+            warn(f"an exception keeps its arguments in `args`, for `str` and pickle; look at {function.holder.name}")
     for each, header in headers.items():
         changes.edits[each.path].append(header.edit)
     for caller, call, old, new in sorted(calls, key=lambda each: each[0].span(each[1])[1]):  # Inner calls come first.

@@ -166,9 +166,14 @@ def _is_immutable(resolver: ValueResolver, source: SourceFile, node: cst.CSTNode
         return not operand or bool(value and _is_immutable(resolver, source, value, operand=True))
     if isinstance(node, cst.Attribute):  # Another library's constant is known by its spelling.
         is_named_so = node.attr.value.isupper() or dotted_name(node.value) in ("math", "string")
+        is_named_so |= node.attr.value[0].isupper() and not operand  # It is a class.
         return is_named_so and resolver.evaluate(source, node) is Foreign.NAME
     if isinstance(node, cst.Call) and dotted_name(node.func) == "frozenset" and len(node.args) == 1:
-        return all(map(is_constant, getattr(node.args[0].value, "elements", [node])))
+        given = node.args[0].value
+        return all(map(is_constant, getattr(given, "elements", [given])))
+    if isinstance(node, cst.Call) and dotted_name(node.func) == "re.compile":
+        is_standard = resolver.evaluate(source, node.func) is Foreign.NAME
+        return is_standard and all(_is_immutable(resolver, source, each.value, operand=True) for each in node.args)
     if isinstance(node, _IMMUTABLE):
         operand = operand or isinstance(node, cst.UnaryOperation | cst.BinaryOperation)
         return all(_is_immutable(resolver, source, child, operand=operand) for child in children(node))

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 import libcst as cst
 
 from mrverify.edit.analysis.arguments import bind, is_bound, is_steady, require_call, signature_of
@@ -9,10 +11,10 @@ from mrverify.edit.analysis.classes import class_named, instance_name, metaclass
 from mrverify.edit.analysis.cycles import refuse_new_cycles
 from mrverify.edit.analysis.overrides import Doubts, OverrideGroup
 from mrverify.edit.analysis.references import Reference, References
-from mrverify.edit.analysis.resolver import Defined, Instance, Symbol, ValueResolver
+from mrverify.edit.analysis.resolver import Defined, Instance, Symbol, ValueResolver, class_of
 from mrverify.edit.analysis.spelling import ImportSpelling, stem_of
 from mrverify.edit.analysis.unseen_users import warn_of_unseen_users
-from mrverify.edit.errors import Refused
+from mrverify.edit.errors import Refused, warn
 from mrverify.edit.imports.changes import Changes
 from mrverify.edit.refactors.class_members import carry, require_top_level
 from mrverify.edit.refactors.method_to_function import method_named, require_plain
@@ -100,6 +102,13 @@ class _MovedMethod:
         fields = [each for each in source.accesses if start <= each.start < end and dotted_name(each.node) == via]
         if any(use.binds for use in uses) or any(each.stores for each in fields):
             raise Refused(f"{place}: {method.name} assigns to `{via}` or to its receiver, so it has to stay")
+        if self._field:
+            stores = source.instance_fields(method.holder).get(self._field, ())
+            if late := [each for each in stores if each.scope.name not in ("__init__", "__post_init__")]:
+                warn(f"{source.at(late[0].start)} assigns `{via}`, which is now read once, before {method.name} runs")
+        hint = method.bindings[self._parameter][0].annotation
+        if hint and re.search(r"\b(?:None|Optional)\b", source.code(hint)):
+            warn(f"{place}: `{via}` may be None, on which {method.name} can no longer be called")
         replaced = {source.span(each.node)[0]: source.span(each.node)[1] for each in fields if each.node}
         if any(use.name == receiver and use.start not in replaced for use in uses):
             self._old = instance_name(method.holder.name)
@@ -157,6 +166,7 @@ class _MovedMethod:
         loud = [index for index in range(len(names)) if not is_steady(source, arguments[index].value)]
         if [index for index in [new, *passed, *rest] if index in loud] != loud:
             raise Refused(f"{reference.place}: the new call would evaluate its parts otherwise; give them names first")
+        self._require_object(reference, arguments[new].value)
         codes = [source.text[slice(*source.outer_span(each.value))] for each in arguments]
         spans = [argument_span(source, each) for each in call.args]
         items: list[Item] = [(None, codes[index]) for index in passed]
@@ -165,6 +175,18 @@ class _MovedMethod:
             Edit(*source.outer_span(receiver), as_receiver(codes[new]) + f".{self._field}" * bool(self._field))
         )
         edits.append(rewritten(source, inside_brackets(source, call), spans, items))
+
+    def _require_object(self, reference: Reference, node: cst.BaseExpression) -> None:
+        """The method is now looked up on what was only passed to it, so that has to be of the new class."""
+        resolver, cls, name = self._resolver, self._cls, self._method.name
+        if dotted_name(node) == "None":
+            raise Refused(f"{reference.place}: this passes None, on which {name} cannot be called; use `edit` first")
+        value = resolver.evaluate(reference.source, node)
+        if self._field:
+            value = resolver.attribute(Instance(self._method.holder), self._field)
+        if not (found := class_of(value)) or cls not in resolver.lineage(found):
+            code = reference.source.code(node) + f".{self._field}" * bool(self._field)
+            warn(f"{reference.place}: nothing shows that `{code}` is a {cls.name}, on which {name} is now called")
 
     def _class_at(self, reference: Reference) -> str:
         """Return the new class's name, and see that it means that class at the reference."""

@@ -8,10 +8,11 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from posixpath import basename, dirname, join
 
-from mrverify.edit.errors import Refused
+from mrverify.edit.errors import Refused, warn
 from mrverify.edit.syntax.offsets import Edit, Span, line_at, line_end, line_start, margin, newline_of, splice
 from mrverify.edit.workspace import Mend, Workspace
 
+UNSHIPPED = "is in `leave`, and does not ship"
 _BRACKETS = r"""\s*=\s*(?P<list>\[(?:[^\]\["'#]|"[^"\n]*"|'[^'\n]*'|#.*\n)*\])"""
 _LINES = r"""[ \t]*[=:][ \t]*(?P<list>(?!find\w*:)\S.*|(?:\r?\n[ \t]+\S.*)+)"""
 
@@ -92,9 +93,12 @@ def follow_package_lists(workspace: Workspace, moves: Collection[tuple[str, str]
     """`moves` are the files that code has left, each with a file that it has come to."""
     before = workspace.on_disk()
     moves = [(old, new) for old, new in moves if old.endswith(".py") and new.endswith(".py")]
-    for config in (path for path in workspace.paths if basename(path) in _LISTS and not workspace.is_left(path)):
+    for config in (path for path in workspace.paths if basename(path) in _LISTS):
         inside = [pair for pair in moves if all(each.startswith(join(dirname(config), "")) for each in pair)]
         olds = list(_lists(config, before.read(config))) if before.exists(config) else []
+        if workspace.is_left(config):
+            _warn_of_unshipped(workspace, config, olds, inside)
+            continue
         for old, new in inside if olds else ():
             for was in olds:
                 if entries := _covers(before, config, was, old):
@@ -102,6 +106,16 @@ def follow_package_lists(workspace: Workspace, moves: Collection[tuple[str, str]
         for was in olds:
             for value in {value for old, _ in inside for value in _covers(before, config, was, old)}:
                 _drop_if_empty(workspace, config, was.kind, value)
+
+
+def _warn_of_unshipped(
+    workspace: Workspace, config: str, olds: list[_PackageList], moves: list[tuple[str, str]]
+) -> None:
+    for old, new in moves:
+        if any(_covers(workspace.on_disk(), config, each, old) for each in olds):
+            if not any(_covers(workspace, config, each, new) for each in olds):
+                warn(f"{config} {UNSHIPPED} {new}; change it with `edit`")
+                return
 
 
 def _is_empty(workspace: Workspace, config: str, kind: str, value: str) -> bool:

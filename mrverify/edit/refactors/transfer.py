@@ -162,6 +162,7 @@ def _import_back(
             new = spelling.spell(path, stem_of(home))._replace(name=name, alias="" if uses else name)
             is_on_cycle = name not in reexported and (path, home) in workspace.guarded
             guarded = is_on_cycle and is_only_for_typing(resolver, remainder, uses)
+            guarded |= all(each.typing for each in plan.source.module.bindings[name])  # It is not there at run time.
             alias = f"_moved{name}" if name.startswith("_") else f"_{name}"
             if name in hidden and not guarded and not remainder.named(alias):
                 new = new._replace(alias=alias)

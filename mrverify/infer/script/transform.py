@@ -25,8 +25,9 @@ from mrverify.settings import load_settings
 from mrverify.vcs import Repository
 
 # A name that was taken in its old file may be free in its new one, and a new helper has the names of its caller's
-# variables, so renames get a second turn.
+# variables, so renames get a second turn. A method that changes class renames its parameters, so it is tried first.
 _STAGES: tuple[proposals.Stage, ...] = (
+    reshapings.method_moves,
     *(proposals.renames, proposals.conversions, proposals.packages, proposals.modules, proposals.moves),
     *(proposals.other_files, reshapings.pull_ups, reshapings.method_moves, proposals.blocks),
     *(reshapings.inlinings, reshapings.extractions, proposals.renames, reshapings.signatures, proposals.orders),

@@ -144,18 +144,19 @@ class Typing:
         is_spread = any(isinstance(each, ast.Starred) for each in node.args)
         return not is_spread and typing_name(self.sides[which].classes, module, node.func) == "cast"
 
+    def _casts(self, which: int, unit: Unit) -> list[ast.Call]:
+        return [each for each in _nodes(unit) if isinstance(each, ast.Call) and self._is_cast(which, unit.module, each)]
+
+    def without_casts(self, which: int, unit: Unit) -> Rewrites:
+        plain = (call for call in self._casts(which, unit) if self._may_drop(which, unit.module, call.args[0]))
+        return {call: [call.args[1]] for call in plain if not self.readers[which].are_enforced}
+
     def rewrites(self, pair: Pair, lines: tuple[Collection[int], Collection[int]]) -> Rewrites:
         """Return what leaves the typing out of a pair, given the lines of each side that differ."""
         units = pair.base, pair.target
         found: Rewrites = {}
-        casts = [
-            [n for n in _nodes(units[i]) if isinstance(n, ast.Call) and self._is_cast(i, units[i].module, n)]
-            for i in (OLD, NEW)
-        ]
-        if any(set(lines_of(call)) & set(lines[i]) for i in (OLD, NEW) for call in casts[i]):
-            for which, call in ((i, each) for i in (OLD, NEW) for each in casts[i]):
-                if self._may_drop(which, units[which].module, call.args[0]) and not self.readers[which].are_enforced:
-                    found[call] = [call.args[1]]
+        if any(set(lines_of(call)) & set(lines[i]) for i in (OLD, NEW) for call in self._casts(i, units[i])):
+            found |= self.without_casts(OLD, pair.base) | self.without_casts(NEW, pair.target)
         olds, news = ([node for node in _nodes(each) if isinstance(node, Function)] for each in units)
         if len(olds) != len(news):
             shared = {each.name for each in olds} & {each.name for each in news}

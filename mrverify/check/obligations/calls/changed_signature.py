@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from operator import attrgetter
 
@@ -123,8 +124,12 @@ def _units(signature: Signature) -> tuple[Unit, Unit]:
     return signature.old.module.by_node[signature.old.node], signature.new.module.by_node[signature.new.node]
 
 
-def _meaning(passed: list[Passed]) -> list[tuple[str, int]]:
-    return [(each.label, id(each.value)) for each in passed]
+def _meaning(passed: list[Passed]) -> tuple[list[tuple[str, int]], set[tuple[str, str]]]:
+    """Return what goes to which parameter. Equal constants are alike, and their order of evaluation says nothing."""
+    counts = Counter(each.label for each in passed)
+    fixed = [each for each in passed if isinstance(each.value, ast.Constant) and counts[each.label] == 1]
+    others = [(each.label, id(each.value)) for each in passed if each not in fixed]
+    return others, {(each.label, ast.dump(each.value)) for each in fixed}
 
 
 def _unseen_callers(context: Context, routine: Routine) -> str:
