@@ -17,7 +17,7 @@ from mrverify.model.use import Use, may_use
 
 _CODE = rf"""[^\n"'#\\]+|{STRING}|\\\r?\n"""
 _DEF = r"[ \t]*(?:async[ \t]+)?def[ \t]"
-_INDENTED = r"(?:#.*)?\n(?:[ \t]*(?:#.*)?\r?\n)*\1(?:[ \t]+|(?=[)\]]))(?=[^\s#])"
+_INDENTED = r"(?:#.*)?\n(?:[ \t]*(?:#.*|\r)?\n)*\1(?:[ \t]+|(?=[)\]]))(?=[^\s#])"
 # Each of these takes as much as it can and never fails, so none of them backtracks.
 _UP_TO_FUNCTION = re.compile(rf"(?:{_CODE}|#.*|\n(?!{_DEF}))*".encode())
 _FUNCTION = re.compile(rf"([ \t]*)(?:{_CODE}|{_INDENTED})*".encode())

@@ -30,12 +30,18 @@ Receiver = Class | Literal["other", "outside"] | None
 class Classes(Hierarchy):
     def __init__(self, resolver: Resolver, libraries: Libraries) -> None:
         super().__init__(resolver, libraries)
+        self._receivers: dict[tuple[ast.AST, int], Receiver] = {}
         self._returns: dict[tuple[Callee, int], Receiver] = {}
 
     def receiver(self, module: Module, node: ast.AST | None, depth: int = 0) -> Receiver:
         """The class of which an expression is an instance, or which it is."""
         if node is None or depth > 6:
             return None
+        if (node, depth) not in self._receivers:
+            self._receivers[node, depth] = self._receiver(module, node, depth)
+        return self._receivers[node, depth]
+
+    def _receiver(self, module: Module, node: ast.AST, depth: int) -> Receiver:
         if isinstance(node, _LITERALS):
             return "other"
         if isinstance(node, ast.Await):

@@ -190,7 +190,7 @@ class Resolver:
 
     def _local_import(self, module: Module, owner: Scope, name: str) -> Found | None:
         binders = owner.binders[name]
-        if not all(binder in module.imports for binder in binders):
+        if not all(type(binder) is ast.alias and binder in module.imports for binder in binders):
             return None
         found = [self.program.imported(module, module.imports[binder]) for binder in binders]
         return found[0] if len({each.binding for each in found}) == 1 else None

@@ -80,6 +80,10 @@ def _words(node: ast.AST) -> Iterable[str]:
     return [node.id if isinstance(node, ast.Name) else cast("ast.Attribute", node).attr]
 
 
+def _may_hold(kind: type, bodies: Iterable[Body]) -> list[Body]:
+    return [body for body in bodies if kind not in _KEYWORDS or body.has_keyword(_KEYWORDS[kind])]
+
+
 class Scopes:
     """Lists of nodes are in the order of the source. Look up in the three maps, but do not iterate over them."""
 
@@ -102,10 +106,9 @@ class Scopes:
     def nodes(self, kind: type[Node], *words: str) -> list[Node]:
         """Return the nodes of a kind. With words, skip the functions whose bodies hold none, which saves most work."""
         if words:
-            return self.nodes_in(kind, self._index.holding(*words))
+            return self.nodes_in(kind, _may_hold(kind, self._index.holding(*words)))
         if kind not in self._all:
-            bodies = [body for body in self._bodies if kind not in _KEYWORDS or body.has_keyword(_KEYWORDS[kind])]
-            self._all[kind] = list(self.nodes_in(kind, bodies))
+            self._all[kind] = list(self.nodes_in(kind, _may_hold(kind, self._bodies)))
         return cast("list[Node]", self._all[kind])
 
     def nodes_in(self, kind: type[Node], bodies: Iterable[Body]) -> list[Node]:

@@ -35,7 +35,7 @@ _LATE_IMPORT = re.compile(
 _LAZY_IMPORT = re.compile(rb"lazy[ \t]+(?:import|from)\b")
 _IMPORT = re.compile(
     rb"(?:^|[;:]|\xef\xbb\xbf)[ \t\f]*((?:lazy[ \t]+)?(?:from\b(?:[^\n;#\\]|\\\r?\n)*?)?"
-    rb"\bimport\b[ \t]*(?:\((?:#.*|[^)])*\)|(?:.*\\\r?\n)*[^\r\n#;]*))",
+    rb"\bimport\b[ \t]*(?:\((?:#.*\n|[^)#])*\)|(?:.*\\\r?\n)*[^\r\n#;]*))",
     re.MULTILINE,
 )
 

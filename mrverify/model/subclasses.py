@@ -4,50 +4,82 @@ from __future__ import annotations
 
 import ast
 import re
+from collections.abc import Iterable, Iterator
 from functools import cache
+from typing import NamedTuple
 
 from mrverify.model import reflection
 from mrverify.model.bindings import Binding
 from mrverify.model.hierarchy import Class, Hierarchy
 from mrverify.model.index import Index
 from mrverify.model.module import Module
+from mrverify.model.scopes import Scope
 from mrverify.model.summary import Use
-from mrverify.model.syntax import is_prose, last_name, string
+from mrverify.model.syntax import is_prose, last_name, lines_of, string
 
 Mention = tuple[Module, ast.expr]
 _ASK_ONLY = ("isinstance", "issubclass", "super", "cast", "TypeVar")
 
 
+class _Name(NamedTuple):
+    """A name under which a class may be held. That of a local variable comes with its module and scope."""
+
+    word: str
+    local_to: tuple[Module, Scope] | None = None
+
+
+class _Use(NamedTuple):
+    mention: Mention
+    named: Class | None  # This is None where it may be any class.
+    aliases: list[_Name]
+    heads: ast.ClassDef | None
+
+
 class Subclasses:
     def __init__(self, classes: Hierarchy, index: Index) -> None:
         self.classes, self.index = classes, index
+        self._uses, self._imported_as = cache(self._find_uses), cache(self._find_imported_as)
         self.mentions, self.children = cache(self._mentions), cache(self._children)
         self.is_used_directly = cache(self._is_used_directly)
 
     def _mentions(self, holder: Class) -> list[Mention]:
         """Return the expressions that may stand for a class, under the names that imports and aliases give it too."""
-        names, found = [holder.node.name], list[Mention]()
-        for name in names:
-            for module in self.index.modules(name, Use.NAME | Use.ATTRIBUTE | Use.IMPORT):
-                others = [record.name for record in module.imports.values() if record.attribute == name]
-                uses: list[ast.Name | ast.Attribute] = [*module.scopes.names(name), *module.scopes.attributes(name)]
-                for node in uses:
-                    if isinstance(node.ctx, ast.Load) and self._may_be(module, node, holder):
-                        found.append((module, node))
-                        others += map(last_name, getattr(_statement_of_alias(module, node), "targets", ()))
-                names += [each for each in dict.fromkeys(others) if each and each not in names]
-        return found
+        return [use.mention for use in self._uses_of(holder)]
 
-    def _may_be(self, module: Module, node: ast.expr, holder: Class) -> bool:
-        if named := self.classes.named(module, node):
-            return named == holder
-        binding = self.classes.resolver.binding(module, node)
-        return binding is None or binding.kind != "external"
+    def _uses_of(self, holder: Class) -> Iterator[_Use]:
+        names = [_Name(holder.node.name)]
+        seen = set(names)
+        for name in names:
+            uses = [use for use in self._uses(name) if use.named in (None, holder)]
+            yield from uses
+            others = dict.fromkeys([*self._imported_as(name), *(each for use in uses for each in use.aliases)])
+            names += [each for each in others if each not in seen]
+            seen.update(others)
+
+    def _modules(self, name: _Name) -> Iterable[Module]:
+        return (
+            name.local_to[:1] if name.local_to else self.index.modules(name.word, Use.NAME | Use.ATTRIBUTE | Use.IMPORT)
+        )
+
+    def _find_imported_as(self, name: _Name) -> list[_Name]:
+        records = (each for module in self._modules(name) if not name.local_to for each in module.imports.values())
+        return [_Name(word) for word in dict.fromkeys(each.name for each in records if each.attribute == name.word)]
+
+    def _find_uses(self, name: _Name) -> list[_Use]:
+        """Return the reads of a name, less those that give something from outside the repository."""
+        found = []
+        for module in self._modules(name):
+            for node in _reads(module, name):
+                named = self.classes.named(module, node)
+                if named or not (binding := self.classes.resolver.binding(module, node)) or binding.kind != "external":
+                    targets = getattr(_statement_of_alias(module, node), "targets", ())
+                    aliases = [_name_of(module, each) for each in targets if last_name(each)]
+                    found.append(_Use((module, node), named, aliases, _class_headed_by(module, node)))
+        return found
 
     def _children(self, holder: Class) -> list[Class]:
         """Return the classes that name this one, or what may be this one, anywhere in their bases."""
-        heads = ((module, _class_headed_by(module, node)) for module, node in self.mentions(holder))
-        found = dict.fromkeys(Class(module, node) for module, node in heads if node)
+        found = dict.fromkeys(Class(use.mention[0], use.heads) for use in self._uses_of(holder) if use.heads)
         return [each for each in found if holder in self.classes.bases(each) or self.has_unknown_base(each)]
 
     def has_unknown_base(self, holder: Class) -> bool:
@@ -56,12 +88,16 @@ class Subclasses:
 
     def family(self, holder: Class) -> list[Class]:
         """Return a class and all that derive from it, or may."""
-        found, fresh = {holder: None}, [holder]
+        return list(self.descend(holder))
+
+    def descend(self, holder: Class) -> Iterator[Class]:
+        """Yield a family by generations, so that a search which ends early does not pay for the later ones."""
+        found, fresh = {holder}, [holder]
         while fresh:
             self.index.prepare(each.node.name for each in fresh)
+            yield from fresh
             fresh = [*dict.fromkeys(child for each in fresh for child in self.children(each) if child not in found)]
-            found |= dict.fromkeys(fresh)
-        return list(found)
+            found.update(fresh)
 
     def _is_used_directly(self, holder: Class) -> bool:
         """Return whether anything may make an instance of exactly this class, or look a member up on the class."""
@@ -77,6 +113,21 @@ class Subclasses:
             for module in self.index.modules(name, Use.STRING_WORD)
             for node in module.scopes.strings(name)
         )
+
+
+def _name_of(module: Module, node: ast.expr) -> _Name:
+    owner = module.scopes.variable(node, node.id)[0] if isinstance(node, ast.Name) else None
+    return _Name(last_name(node), (module, owner) if owner and owner.kind == "function" else None)
+
+
+def _reads(module: Module, name: _Name) -> list[ast.Name | ast.Attribute]:
+    nodes: list[ast.Name | ast.Attribute]
+    if name.local_to:
+        within = module.scopes.nodes_within(ast.Name, lines_of(name.local_to[1].node))
+        nodes = [node for node in within if node.id == name.word and _name_of(module, node) == name]
+    else:
+        nodes = [*module.scopes.names(name.word), *module.scopes.attributes(name.word)]
+    return [node for node in nodes if isinstance(node.ctx, ast.Load)]
 
 
 def is_passive(module: Module, node: ast.expr) -> bool:

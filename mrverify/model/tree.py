@@ -9,6 +9,7 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple, TypeVar
 
 from mrverify.model.bindings import Binding, Reference
@@ -76,6 +77,7 @@ class Opaque(ast.expr):
 
 
 _LEAVES = {Var, Ref, ast.Constant}
+_is_node = partial(type.__instancecheck__, ast.AST)
 _new = tuple.__new__  # This is three times as fast as a NamedTuple's own constructor.
 
 
@@ -139,7 +141,7 @@ def children(node: ast.AST) -> list[ast.AST]:
     found: list[ast.AST] = []
     for field in _FIELDS[type(node)]:
         if type(value := node.__dict__.get(field)) is list:
-            found += [item for item in value if isinstance(item, ast.AST)]
+            found += filter(_is_node, value)
         elif isinstance(value, ast.AST):
             found.append(value)
     return found
@@ -150,13 +152,16 @@ def walk(*roots: ast.AST, skip: tuple[type, ...] = ()) -> Iterator[ast.AST]:
     stack = list(reversed(roots))
     while stack:
         yield (node := stack.pop())
-        if type(node) not in _LEAVES and not isinstance(node, skip):
+        if (kind := type(node)) is ast.Attribute and not skip:  # This is the commonest node that has a child.
+            stack.append(node.__dict__["value"])
+        elif kind not in _LEAVES and not (skip and isinstance(node, skip)):
             stack += children(node)[::-1]
 
 
 def walk_slots(*roots: ast.AST, skip: tuple[type, ...] = ()) -> list[Slot]:
     """Return the slots below some nodes, inner ones first, so that each can be filled anew in turn."""
-    return [slot for node in walk(*roots, skip=skip) if not isinstance(node, skip) for slot in slots(node)][::-1]
+    inner = (node for node in walk(*roots, skip=skip) if type(node) not in _LEAVES and not isinstance(node, skip))
+    return [slot for node in inner for slot in slots(node)][::-1]
 
 
 def variables(*roots: ast.AST) -> list[Var]:

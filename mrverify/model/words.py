@@ -41,13 +41,17 @@ class BodyIndex:
     def _scan(self, word: bytes) -> Iterator[Body]:
         data, at = self.bodies[0].data, self.bodies[0].start
         while (at := data.find(word, at)) >= 0:
-            body = self.bodies[bisect_right(self.bodies, at, key=lambda each: each.start) - 1]
+            body = self.bodies[bisect_right(self._starts, at) - 1]
             before, after = data[at - 1 : at], data[(end := at + len(word)) : end + 1]
             is_whole = not is_letter(after) and (not is_letter(before) or data[at - 2 : at - 1] == b"\\")
             if is_whole and at < body.end:
                 yield body
                 end = body.end
             at = end
+
+    @cached_property
+    def _starts(self) -> list[int]:
+        return [body.start for body in self.bodies]
 
     @cached_property
     def _hidden(self) -> dict[str, list[Body]]:

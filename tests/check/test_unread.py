@@ -5,6 +5,7 @@ import pytest
 from mrverify.check import check
 from mrverify.check.change import Change
 from mrverify.model.bodies import body_of
+from mrverify.model.source import Source, import_statements
 from mrverify.settings import Settings
 from mrverify.vcs import Repository
 
@@ -188,6 +189,14 @@ def test_an_unchanged_body_that_does_not_parse_keeps_its_file_from_passing(compa
     result = compare({"a.py": f"import os\n{body}"}, {"a.py": body})
     assert result.verdict == "review"
     assert "does not parse" in result.residue[0].reason
+
+
+def test_a_block_of_comments_with_windows_line_ends_is_cut_out_like_any_other():
+    data = (
+        b"def f():\r\n    return 1\r\n" + b"# one of many\r\n" * 200 + b"X = 1\r\n# import (\r\n" + b"# more\r\n" * 200
+    )
+    assert [body.text for body in Source(data).bodies] == [b"    return 1"]
+    assert import_statements(data) == b""
 
 
 def test_two_checks_parse_a_file_once(history):

@@ -38,9 +38,10 @@ def reached(usage: Usage, node: ast.AST, wanted: Collection[Unit]) -> Reached | 
         units = usage.side.program.units(node.reference.binding)
         if len(units) == 1 and units[0] in wanted and node.reference.role == "code":
             return Reached(units[0], _doubt_about_name(usage, node, units[0]), None, bool(units[0].parent))
-    elif isinstance(node, ast.Attribute) and isinstance(spelled := written(node), ast.Attribute):
-        module, owner = origin(node.value).unit.module, written(node.value)
-        if owner and any(unit.parent and unit.name == spelled.attr for unit in wanted):
+    elif isinstance(node, ast.Attribute) and isinstance(spelled := origin(node).node, ast.Attribute):
+        is_wanted = any(unit.name == spelled.attr and unit.parent for unit in wanted)
+        if is_wanted and written(node) and (owner := written(node.value)):
+            module = origin(node.value).unit.module
             holder = usage.classes.receiver(module, owner)
             if isinstance(owner, ast.Call) and last_name(owner.func) == "super":
                 return _through_super(usage, node, owner, wanted)

@@ -120,6 +120,8 @@ class Block(NamedTuple):
 
     def inner(self, usage: Usage, node: ast.stmt, is_last: bool) -> Iterator[Block]:
         """Yield the blocks of one of the statements."""
+        if "body" not in node.__dict__ and not isinstance(node, ast.Match):
+            return
         here = self._replace(falls_to=self.falls_to if is_last else None)
         if isinstance(node, LOOPS):
             yield here._replace(statements=node.body, in_loop=True, falls_to=ast.Continue)

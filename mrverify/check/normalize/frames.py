@@ -38,8 +38,8 @@ def frame_reader(side: Side, unit: Unit) -> str:
 
 
 def _looks_at_frames(unit: Unit) -> bool:
-    lines = unit.module.source.lines[unit.lines.start - 1 : unit.lines.stop - 1]
-    return bool(_FRAME_WORDS.search("\n".join(lines)))
+    text = unit.text
+    return (b"frame" in text or b"stack" in text) and bool(_FRAME_WORDS.search(text.decode(errors="replace")))
 
 
 def counts_frames(node: ast.AST) -> bool:

@@ -15,6 +15,7 @@ from mrverify.model.summary import Use
 from mrverify.model.syntax import is_prose, line_of, string
 
 Mention = tuple[Module, ast.AST]
+_BINDS = (r"def\s+NAME\b", r"class\s+NAME\b", r"NAME(?<=[\s;,(]NAME)\s*(?::|=(?!=)|,.*=)")
 
 
 class Mentions:
@@ -31,11 +32,14 @@ class Mentions:
     def _mentioning(self, name: str, use: Use) -> Iterable[Module]:
         return [self._only] if self._only else self.index.modules(name, use)
 
-    def _modules(self, name: str, pattern: str) -> Iterator[Module]:
-        """Yield the modules whose text matches a pattern, in which `NAME` stands for a name. That spares parsing."""
-        program, search = self.index.program, re.compile(pattern.replace("NAME", re.escape(name))).search
+    def _modules(self, name: str, *patterns: str) -> Iterator[Module]:
+        """Yield the modules whose text matches a pattern, in which `NAME` stands for a name. That spares parsing.
+
+        Each pattern starts with plain text, which makes its search many times as fast.
+        """
+        program, compiled = self.index.program, [re.compile(each.replace("NAME", re.escape(name))) for each in patterns]
         for path in [self._only.path] if self._only else filter(program.is_python, self.index.files(name)):
-            if not name.isascii() or search(self.index.text(path)):
+            if not name.isascii() or any(each.search(self.index.text(path)) for each in compiled):
                 yield program.module(path)
 
     def _stores(self, name: str) -> Iterator[Mention]:
@@ -50,7 +54,7 @@ class Mentions:
         """Return each class whose body defines or assigns a name, with the node that does."""
         return [
             (Class(module, node), binder)
-            for module in self._modules(name, r"(?:def|class)\s+NAME\b|[\s;,(]NAME\s*(?::|=(?!=)|,.*=)")
+            for module in self._modules(name, *_BINDS)
             for node in module.scopes.nodes(ast.ClassDef, name)
             for binder in module.scopes.inner[node].binders.get(name, ())
         ]
@@ -65,7 +69,7 @@ class Mentions:
 
     def calls_by_hand(self, method: str) -> Iterator[tuple[Module, ast.Attribute]]:
         """Yield the uses of a special method that do not go through `super()`."""
-        for module in self._modules(method, r"(?<!\))\.NAME\(|type\(\w+\)\.NAME\("):
+        for module in self._modules(method, r"\.NAME\((?<!\)\.NAME\()", r"type\(\w+\)\.NAME\("):
             yield from ((module, node) for node in module.scopes.attributes(method))
 
     def uses(self, name: str) -> Iterator[tuple[Module, ast.Name | ast.Attribute]]:

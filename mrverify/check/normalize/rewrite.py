@@ -18,8 +18,9 @@ from mrverify.check.normalize.helpers import Call, call_of_unit, callee_of, cons
 from mrverify.check.normalize.inline import inline_calls
 from mrverify.check.normalize.lowering import lower
 from mrverify.check.normalize.variables import substitute_variables
+from mrverify.model.module import Unit
 from mrverify.model.syntax import Function, last_name
-from mrverify.model.tree import Local, assigned, functions, origin
+from mrverify.model.tree import Local, Ref, assigned, functions, origin, walk
 
 _MOST_ROUNDS = 60
 
@@ -65,14 +66,27 @@ def _join_variables(form: Form, plan: Plan) -> None:
 
 def _inline(form: Form, plan: Plan) -> None:
     changes = form.changes
-    if form.wanted:
+    uses = _wanted_in(form)
+    if any(unit.kind == "variable" for unit in uses):
         inline_constants(form)
     for function in functions(form.tree):
         if form.changes == changes:
-            _inline_in(form, function, plan)
+            _inline_in(form, function, plan, bool(uses))
 
 
-def _inline_in(form: Form, function: Function, plan: Plan) -> None:
+def _wanted_in(form: Form) -> list[Unit]:
+    """Return the wanted definitions that a form may use. Most rounds have none left, and this spares their search."""
+    found: list[Unit] = []
+    for node in walk(form.tree) if form.wanted else ():
+        if isinstance(node, Ref):
+            units = form.usage.side.program.units(node.reference.binding)
+            found += [each for unit in units for each in (unit, *unit.members) if each in form.wanted]
+        elif isinstance(node, ast.Attribute) and (one := reached(form.usage, node, form.wanted)):
+            found.append(one.unit)
+    return found
+
+
+def _inline_in(form: Form, function: Function, plan: Plan, has_calls: bool) -> None:
     closures = Closures(form, function, form.own[function], plan.closures)
 
     def find(node: ast.AST) -> Call | None:
@@ -82,7 +96,7 @@ def _inline_in(form: Form, function: Function, plan: Plan) -> None:
             return call_of_unit(form, node, call, found)
         return closures.find(node) or (construction(form, node) if form.wanted else None)
 
-    if form.wanted or closures.definitions:
+    if has_calls or closures.definitions:
         changes = form.changes
         inline_calls(form, function, find, plan.any_body)
         for caller in closures.callers():

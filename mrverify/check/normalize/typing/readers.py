@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ast
-from functools import cached_property
+from functools import cache, cached_property
 from inspect import Signature
 
 from mrverify.check.callers import Caller, callers
@@ -44,6 +44,7 @@ _CHECK_EVERYTHING = ("beartype_this_package", "beartype_package", "install_impor
 class Readers:
     def __init__(self, side: Side) -> None:
         self.side, self.classes = side, side.classes
+        self._reads_class = cache(self._may_read_one_class)
 
     @cached_property
     def _modules(self) -> dict[Module, set[str]]:
@@ -117,21 +118,23 @@ class Readers:
         return False
 
     def _may_read_class(self, holder: Class, is_field: bool) -> bool:
-        for each in self.side.subclasses.family(holder):
-            lineage = self.classes.lineage(each)
-            if "signature" in traits(self.classes, *each) or any(one.module in self._modules for one in lineage):
-                return True
-            known = (is_ordinary_class(base.name) for base in self.classes.foreign_bases(each))
-            if any(found is None or (is_field and not found) for found in known):
-                return True
-            decorators = (last_name(getattr(one, "func", one)) for one in each.node.decorator_list)
-            if is_field and (set(decorators) - {"final", "total_ordering"} or _has_metaclass(lineage)):
-                return True
-            for module, node in self.side.subclasses.mentions(each):
-                if not is_passive(module, node) and not isinstance(module.scopes.parent(node), ast.Attribute):
-                    if module in self._modules or self._is_handed_to_a_reader(Caller(module, node, True)):
-                        return True
-        return False
+        return any(self._reads_class(each, is_field) for each in self.side.subclasses.descend(holder))
+
+    def _may_read_one_class(self, holder: Class, is_field: bool) -> bool:
+        lineage = self.classes.lineage(holder)
+        if "signature" in traits(self.classes, *holder) or any(one.module in self._modules for one in lineage):
+            return True
+        known = (is_ordinary_class(base.name) for base in self.classes.foreign_bases(holder))
+        if any(found is None or (is_field and not found) for found in known):
+            return True
+        decorators = (last_name(getattr(one, "func", one)) for one in holder.node.decorator_list)
+        if is_field and (set(decorators) - {"final", "total_ordering"} or _has_metaclass(lineage)):
+            return True
+        return any(
+            module in self._modules or self._is_handed_to_a_reader(Caller(module, node, True))
+            for module, node in self.side.subclasses.mentions(holder)
+            if not is_passive(module, node) and not isinstance(module.scopes.parent(node), ast.Attribute)
+        )
 
     def _is_handed_to_a_reader(self, use: Caller) -> bool:
         if use.call or not isinstance(getattr(use.node, "ctx", ast.Load()), ast.Load):
