@@ -30,7 +30,7 @@ def is_read_whole(path: str) -> bool:
 
 def name_pieces(module: Module) -> Iterator[tuple[str, int]]:
     """Yield the strings from which a module may build the names that it looks up, each with its line."""
-    if re.search(r"getattr|globals\(|vars\(|dir\(|__dict__|getmembers", module.source.text):
+    if module.source.matches(r"getattr|globals\(|vars\(|dir\(|__dict__|getmembers"):
         for node in (each for each in module.scopes.nodes(ast.Constant) if _is_piece(module, each)):
             if len(text := (string(node) or "").partition("%")[0].partition("{")[0]) > 2:
                 yield text, node.lineno

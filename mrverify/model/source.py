@@ -94,6 +94,7 @@ class Source:
         self.is_blank = bool(self._error)
         self.index = BodyIndex(self.bodies)
         self._held: dict[str, bool] = {}
+        self._matched: dict[str, bool] = {}
 
     @cached_property
     def error(self) -> str:
@@ -128,6 +129,12 @@ class Source:
         if text not in self._held:
             self._held[text] = text.encode(errors="replace") in self.data
         return self._held[text]
+
+    def matches(self, pattern: str) -> bool:
+        """Return whether a pattern occurs in the text. Only the first question about a pattern costs a search."""
+        if pattern not in self._matched:
+            self._matched[pattern] = bool(re.search(pattern, self.text))
+        return self._matched[pattern]
 
     def between(self, first: int, stop: int) -> bytes:
         """Return the bytes of the lines from `first` up to `stop`."""

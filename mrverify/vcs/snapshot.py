@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import re
+from bisect import bisect_right
 from collections.abc import Collection, Iterable, Iterator, Set
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
-from itertools import islice
+from itertools import accumulate, islice
 from sys import intern
 from typing import NamedTuple
 
@@ -181,23 +182,40 @@ class Snapshot:
         return {hit[len(self.id) + 1 :] for hit in hits}
 
     def _scan(self, runs: set[bytes]) -> set[str]:
+        paths, ends, words = self._all_words
+        if len(runs) > _MOST_WORDS_FOR_FIND:
+            return {path for path in paths if self.words_among(path, runs)}
+        found = set()
+        for run in runs:
+            at = -1
+            while (at := words.find(b" %b " % run, at + 1)) >= 0:
+                found.add(paths[bisect_right(ends, at)])
+        return found
+
+    @cached_property
+    def _all_words(self) -> tuple[list[str], list[int], bytes]:
+        """Each file, where its vocabulary ends, and all those in a row. One search of that covers the tree."""
         files = {path: entry.oid for path, entry in self.entries.items() if entry.is_file}
         unknown = list(set(files.values()).difference(self._store.vocabularies, self._store.blobs))
         for at in range(0, len(unknown), 500):
             progress.advance("reading the tree", at, len(unknown))
-            self._store.vocabularies |= {
-                oid: _vocabulary(data) for oid, data in self._cat(unknown[at : at + 500]).items()
-            }
-        return {path for path in files if self.words_among(path, runs)}
+            blobs = self._cat(unknown[at : at + 500])
+            self._store.vocabularies |= {oid: _vocabulary(data) for oid, data in blobs.items()}
+        vocabularies = list(map(self._vocabulary_of, files))
+        return list(files), list(accumulate(map(len, vocabularies))), b"".join(vocabularies)
 
-    def words_among(self, path: str, runs: Set[bytes]) -> Set[bytes]:
-        """Return those of these ASCII words that a file holds."""
+    def _vocabulary_of(self, path: str) -> bytes:
         oid, vocabularies = self.entries[path].oid, self._store.vocabularies
         if oid not in vocabularies:
             vocabularies[oid] = _vocabulary(self.read(path))
+        return vocabularies[oid]
+
+    def words_among(self, path: str, runs: Set[bytes]) -> Set[bytes]:
+        """Return those of these ASCII words that a file holds."""
+        vocabulary = self._vocabulary_of(path)
         if len(runs) > _MOST_WORDS_FOR_FIND:
-            return runs & set(vocabularies[oid].split())
-        return {run for run in runs if b" %b " % run in vocabularies[oid]}
+            return runs & set(vocabulary.split())
+        return {run for run in runs if b" %b " % run in vocabulary}
 
 
 def _vocabulary(data: bytes) -> bytes:

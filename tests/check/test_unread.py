@@ -10,6 +10,7 @@ from mrverify.settings import Settings
 from mrverify.vcs import Repository
 
 OTHER = "def other():\n    return len([])\n"
+INNER = "import queue\ndef use():\n    def inner(jobs: queue.Empty[int]):\n        pass\n"
 LIMITS = {"limits.py": "MOST = 3\n", "other_limits.py": "MOST = 4\n"}
 # Each has a function `use` whose text stays as it is, and the rule or the residue that shows what happened to it.
 TOUCHED = {
@@ -124,6 +125,11 @@ TOUCHED = {
         {"a.py": "import os\nfrom builtins import globals as names\ndef use():\n    return names()\n"},
         {"a.py": None, "b.py": "from builtins import globals as names\ndef use():\n    return names()\n"},
         "location",
+    ),
+    "the annotations of its inner function are now evaluated": (
+        {"a.py": "from __future__ import annotations\n" + INNER},
+        {"a.py": INNER},
+        "lost-future",
     ),
     "it reads the place of its file": (
         {"a.py": "def use():\n    return __file__\n"},

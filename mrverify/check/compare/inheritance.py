@@ -69,6 +69,7 @@ class Inheritance:
     def heirs(self) -> dict[Class, Class]:
         """The base's classes that may look members up in another way, each with its counterpart."""
         roots = {*self.left, *map(self.origin, self.joined), *(class_of(pair.base) for pair in self.rebased)}
+        self.base.index.prepare(root.node.name for root in roots if root)
         olds = {each for root in roots if root for each in self.base.subclasses.family(root)}
         # A class whose ancestor could not be imported did not exist, so it has no lookup to keep.
         olds = {

@@ -35,8 +35,6 @@ class Meanings:
 
     def of(self, old: Module, new: Module) -> Names | None:
         """Compare the global names of two modules. Return None where any name at all may have shifted."""
-        if (old.futures, old.defers_annotations) != (new.futures, new.defers_annotations):
-            return None
         if _stars(self.base, old) != _stars(self.target, new):
             return None
         shifted = _library_words(self.base, old) ^ _library_words(self.target, new)

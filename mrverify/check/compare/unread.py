@@ -65,11 +65,15 @@ class Unread:
         return heir not in (None, new) or forerunner not in (None, old)
 
     def _skip(self, old: Module, new: Module, alike: Mapping[Unit, Unit], names: Names) -> None:
-        retimed = _retimed(old, new, alike) if old.source.is_utf8 and new.source.is_utf8 else None
+        annotates_alike = (old.futures, old.defers_annotations) == (new.futures, new.defers_annotations)
+        retimed = _retimed(old, new, alike) if annotates_alike and old.source.is_utf8 and new.source.is_utf8 else None
         for unit, twin in alike.items():
             body, other = body_of(unit.node), body_of(twin.node)
             if body or other:
                 if not (body and other and body.text == other.text and self._is_untouched(body, names, ())):
+                    continue
+                # Python evaluates no annotation of a local variable, but does those of an inner definition.
+                if not annotates_alike and (body.has_keyword("def") or body.has_keyword("class")):
                     continue
                 if body.has_keyword("import") and not self._meanings.keeps_imports(unit, twin):
                     continue

@@ -81,7 +81,7 @@ def _python_files(change: Change) -> Iterator[ResidueSpan]:
             if not _only_serves_new_modules(change, path):
                 yield ResidueSpan("new module that is found by its name", new_path=path)
     for path, module in base.modules.items():
-        if path not in file_moves.heirs and not module.units and module.source.text.startswith("#!"):
+        if path not in file_moves.heirs and not module.units and module.source.line(1).startswith("#!"):
             yield ResidueSpan("removed script", old_path=path)
 
 

@@ -98,7 +98,7 @@ def _asked_by_name(context: Context, name: str) -> Iterator[tuple[At, str]]:
     context.search.prepare(pieces)
     for word in (name, *sorted(pieces)):
         for module in context.search.modules(word, Use.STRING_WORD):
-            if word == name or re.search(r"(?:get|has)attr\(|\bdir\(|getmembers", module.source.text):
+            if word == name or module.source.matches(r"(?:get|has)attr\(|\bdir\(|getmembers"):
                 for node in module.scopes.strings(word):
                     if _names(module, node, word):
                         yield At(module.path, node.lineno), f"this may ask for it by name, with {word!r}"

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ast
-import re
 from collections.abc import Iterator
 
 from mrverify.check.normalize.methods import class_of
@@ -57,7 +56,7 @@ def find(context: Context) -> Iterator[Finding]:
 def _is_set_from_outside(context: Context, holder: Class, name: str) -> bool:
     classes = context.target.classes
     if classes.has(holder, "__getattr__") or any(
-        re.search(r"setattr\(|__dict__", each.module.source.text) for each in classes.lineage(holder)
+        each.module.source.matches(r"setattr\(|__dict__") for each in classes.lineage(holder)
     ):
         return True
     for module in context.search.modules(name, Use.ATTRIBUTE_STORE):

@@ -22,7 +22,7 @@ def find(context: Context) -> Iterator[Finding]:
     found: dict[Module, set[str]] = {}
     for module in dict.fromkeys([*context.dependents, *_naming_both(context)]):
         words = (words_of(module.source.data) & (names | gone)) - _library_names(context, module)
-        if module.source.fails_near(*words) and (words or re.search(r"import\s*\*", module.source.text)):
+        if module.source.fails_near(*words) and (words or module.source.matches(r"import\s*\*")):
             found[module] = words & names or words
     for needle, word, use in _other_uses(context):
         for module in context.search.not_understood(needle, word, use):

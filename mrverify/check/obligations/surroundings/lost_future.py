@@ -5,20 +5,21 @@ from __future__ import annotations
 import ast
 import re
 from collections.abc import Iterator
+from itertools import chain
 
 from mrverify.check.normalize.methods import class_of
-from mrverify.check.obligations.context import Context
+from mrverify.check.obligations.context import Context, once
 from mrverify.check.obligations.finding import At, Finding
 from mrverify.check.pairs import Pair
 from mrverify.model.bindings import Reference
 from mrverify.model.decorators import traits
 from mrverify.model.module import Module, Unit
 from mrverify.model.scopes import Role
-from mrverify.model.syntax import (
-    decorated_with,
-)
+from mrverify.model.syntax import decorated_with
+from mrverify.vcs.snapshot import Needle
 
 _READS_ANNOTATIONS = r"__annotations__|get_annotations|\.annotation\b|\bfields\(.*\s*.*\.type\b|\.type\b.*\bfields\("
+_READER_WORDS = ("__annotations__", "annotation", "fields", "get_type_hints", "get_annotations", "signature")
 
 
 def find(context: Context) -> Iterator[Finding]:
@@ -100,14 +101,28 @@ def _reader(context: Context, unit: Unit, new: Reference) -> str:
     words = _READS_ANNOTATIONS + ("|get_type_hints" if new.typing_only else "")
     words += r"|\bsignature\(" if new.typing_only and _role(new) == "annotation" else ""  # It would raise NameError.
     family = context.target.classes.lineage(class_of(top)) if top.kind == "class" else []
-    near = [each for each in (unit.module, *(each.module for each in family)) if re.search(words, each.source.text)]
-    far = context.search.modules(
-        top.name, also=["__annotations__", "annotation", "fields", "get_type_hints", "get_annotations", "signature"]
+    near = (each for each in (unit.module, *(each.module for each in family)) if each.source.matches(words))
+    far = (each for each in _readers(context, words) if _may_name(each, top.name))
+    return next((module.path for module in chain(near, far)), "")
+
+
+@once
+def _readers(context: Context, pattern: str) -> list[Module]:
+    """Return the modules that have one of the words of a reader in their code, and match a pattern."""
+    paths = filter(context.target.program.holds_python, context.search.files(*_READER_WORDS))
+    likely = (path for path in paths if not path.endswith(".py") or re.search(pattern, context.search.text(path)))
+    modules = (each for each in map(context.target.program.module, likely) if each.source.matches(pattern))
+    return [each for each in modules if each.source.is_blank or any(map(each.source.mentions, _READER_WORDS))]
+
+
+def _may_name(module: Module, name: str) -> bool:
+    return (
+        bool(name)
+        and module.source.holds(Needle(name).run.decode())
+        and (module.source.is_blank or module.source.mentions(name))
     )
-    readers = near or (each for each in far if re.search(words, each.source.text))
-    return next((module.path for module in readers), "")
 
 
 def _annotates(module: Module, name: str, line: int) -> bool:
-    nodes = (node for node in module.scopes.names(name) if node.lineno == line)
+    nodes = (node for node in module.scopes.nodes_within(ast.Name, range(line, line + 1)) if node.id == name)
     return any(module.scopes.places[node].role != "code" for node in nodes)

@@ -135,7 +135,7 @@ def _spelled(context: Context, lost: LostMember) -> str:
     for module in context.search.modules(
         lost.name, Use.STRING_WORD, [*_BY_NAME, "attrgetter", "methodcaller", "__match_args__"]
     ):
-        if not re.search(r"[gs]etattr\([^,]+,\s*\w|attrgetter|methodcaller|__match_args__", module.source.text):
+        if not module.source.matches(r"[gs]etattr\([^,]+,\s*\w|attrgetter|methodcaller|__match_args__"):
             continue
         for node in module.scopes.strings(lost.name):
             if re.fullmatch(rf"(\w+\.)*{name}(\.\w+)*", string(node) or "") and not reflection.accessed_by(
