@@ -149,6 +149,12 @@ CASES = [
     Behaviour("a pattern", "import re\nK = re.compile('a', re.I)\nprint(K.sub('', 'Ab'))\n", inline("K"), "re.I).sub("),
     Behaviour("classes", "import ast\nK = (ast.For, ast.If)\nprint(isinstance(1, K))\n", inline("K"), "(1, (ast.For"),
     Behaviour("a set of letters", "K = frozenset('ab')\nprint('a' in K)\n", inline("K"), "in frozenset('ab')"),
+    Behaviour(
+        "a constant that chooses a branch",
+        "def f(loud=False):\n    if loud:\n        print(1)\n    print(2)\ndef g():\n    f()\ng()\n",
+        inline(),
+        warns="leaves `if False:`",
+    ),
     Behaviour("a list", "K = []\nK.append(1)\n", inline("K"), refused="one object"),
     Behaviour("a variable", "K = 1\nK += 1\n", inline("K"), refused="bound once"),
     Behaviour("a default list", "def f(a=[]):\n    return a\nf()\n", inline(), refused="made once"),

@@ -8,7 +8,7 @@ from posixpath import basename, dirname
 from typing import NamedTuple
 
 from mrverify.check.change import Change
-from mrverify.check.compare.strings import text_follows
+from mrverify.check.compare.strings import outruns_its_import, text_follows
 from mrverify.check.ledger.docstrings import DOCTEST
 from mrverify.check.ledger.documents import DOCUMENTS, reader_of
 from mrverify.check.ledger.package_lists import following_hunks
@@ -145,7 +145,8 @@ def _text(
     def follows(hunk: Hunk) -> bool:
         if not old or not new or not len(hunk.removed) == len(hunk.added) == 1:
             return False
-        return text_follows(change.names, olds[hunk.removed[0] - 1], news[hunk.added[0] - 1], (old, new))
+        lines = olds[hunk.removed[0] - 1], news[hunk.added[0] - 1]
+        return text_follows(change.names, *lines, (old, new)) and not outruns_its_import(texts, lines)
 
     unexplained = []
     for hunk in hunks:

@@ -141,6 +141,8 @@ class InlinedCall:
                 self._new_names[use.owner, use.name] = self._fresh(use.name)
             if use.owner is function and use.name in replaced:
                 edits.append(Edit(use.start, use.end, fitted(origin, node, self._codes[use.name])))
+                if isinstance(origin.parents[node], cst.If) and self._codes[use.name] in ("True", "False", "None"):
+                    warn(f"{self._reference.place}: this leaves `if {self._codes[use.name]}:`; remove it with `edit`")
             elif (new := self._new_names.get((use.owner, use.name), use.name)) != use.name:
                 if use.site or use.inner:
                     raise self._refusal(f"{use.name!r} is taken here; rename it at {origin.at(use.start)} first")

@@ -24,6 +24,9 @@ def find(context: Context) -> Iterator[Finding]:
         ):
             message = f"`{new.via}` starts from another root than `{old.via}`, and so may give another module"
             yield Finding("suspect", At(new.path, new.via.line), message, "import it from the same root")
+        if new.via and _leaves_its_root(context.target, new) and not _leaves_its_root(context.base, old):
+            message = f"`{new.via}` climbs out of its source root, where Python finds no package"
+            yield Finding("suspect", At(new.path, new.via.line), message, "make the import absolute")
     for module in filter(_is_script, context.target.modules.values()):
         if origin := context.base.modules.get(context.file_moves.origin(module.path)):
             yield from _script(context, origin, module)
@@ -35,6 +38,11 @@ def _has_usual_name(side: Side, reference: Reference) -> bool | None:
     if not origin or origin.kind != "module" or not reference.via:
         return None
     return side.layout.name(origin.path) == reference.via.module
+
+
+def _leaves_its_root(side: Side, reference: Reference) -> bool:
+    packages = side.layout.name(reference.path).count(".") + reference.path.endswith("/__init__.py")
+    return bool(reference.via and reference.via.level > packages and not reference.binding.is_broken)
 
 
 def _is_script(module: Module) -> bool:
