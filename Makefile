@@ -8,7 +8,9 @@ READY = $(VENV)/.ready
 demo: $(READY)
 	$(BIN)/mrverify demo
 
+# Most tests start the command, which would compile its modules each time where Python is told to keep no bytecode.
 test: $(READY)
+	$(BIN)/python -m compileall -q mrverify
 	$(BIN)/python -m pytest -q -n auto
 
 quick: $(READY)

@@ -24,6 +24,7 @@ from pathlib import Path
 import pytest
 
 from mrverify.check import check
+from mrverify.check.change import Change
 from mrverify.report.passages import passages
 from mrverify.vcs.repository import Repository
 
@@ -135,3 +136,14 @@ def test_case(history, case):
     else:
         assert result.verdict == "mechanical", f"false alarm: {found}"
         assert case["expect"] == "safe" or (case["expect"] == "assumed" and result.assumptions)
+
+
+@pytest.mark.parametrize("case", CASES[::16])
+def test_leaving_code_unread_changes_no_result(history, case, monkeypatch):
+    """A move to `src/` makes every file a changed one, so the code that the case leaves alone is left unread."""
+    base = commit(history, case["base"])
+    files = {f"src/{path}" if path.endswith(".py") else path: text for path, text in target_files(case).items()}
+    target = commit(history, files, replace=True)
+    skimmed = check(Repository.discover(history.root), base, target)
+    monkeypatch.setattr("mrverify.check.Change", lambda *sides, skims: Change(*sides))
+    assert check(Repository.discover(history.root), base, target) == skimmed

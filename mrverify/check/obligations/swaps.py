@@ -4,15 +4,22 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Iterator, Sequence
 from itertools import accumulate
+from typing import NamedTuple
 
 from mrverify.check.obligations.context import Context
 from mrverify.check.obligations.finding import At, Finding
 from mrverify.check.obligations.traces import Entry, traces
-from mrverify.model.effect import SEARCH_PATH, SET_UP, Effect
+from mrverify.model.effect import SEARCH_PATH, SET_UP, Effect, Site
 from mrverify.model.imports import Import
 from mrverify.model.loading import Event
 from mrverify.model.module import Unit
 from mrverify.model.ownership import ENVIRONMENT
+
+
+class _Conflict(NamedTuple):
+    other: Hashable
+    reason: str
+    site: Site | None = None  # This is where the first event writes to the state that both use.
 
 
 def swaps(context: Context, entry: Entry, reported: set[frozenset[Hashable]]) -> Iterator[Finding]:
@@ -39,10 +46,10 @@ def swaps(context: Context, entry: Entry, reported: set[frozenset[Hashable]]) ->
     place = {key: index for index, key in enumerate(keys)}
     for key in acting:
         others = [each for each in keys if (place[each] < place[key]) != (rank[each] < rank[key])]
-        if other := _first_disturbed(context, effects[key], {each: effects[each] for each in others}):
-            if frozenset((key, other[0])) not in reported:
-                reported.add(frozenset((key, other[0])))
-                yield _finding(context, entry, effects, (key, *other), rank[key] < rank[other[0]])
+        if found := _first_disturbed(context, effects[key], {each: effects[each] for each in others}):
+            if frozenset((key, found.other)) not in reported:
+                reported.add(frozenset((key, found.other)))
+                yield _finding(context, entry, effects, key, found, rank[key] < rank[found.other])
             return
 
 
@@ -64,17 +71,15 @@ def _displaced(keys: Sequence[Hashable], rank: dict[Hashable, int]) -> list[Hash
     return [key for key, high, low in zip(keys, highest, lowest, strict=True) if high != low]
 
 
-def _first_disturbed(context: Context, effect: Effect, others: dict[Hashable, Effect]) -> tuple[Hashable, str] | None:
+def _first_disturbed(context: Context, effect: Effect, others: dict[Hashable, Effect]) -> _Conflict | None:
     """Return one of the others whose outcome the effect may change, with the reason."""
     for key, other in others.items():
         if shared := effect.writes.keys() & (other.reads | other.writes.keys()):
-            effect.writes = {min(shared): effect.writes[min(shared)], **effect.writes}  # The report quotes the first.
-            return key, f"the first may change {SET_UP}" if shared == {
-                SET_UP
-            } else f"both use the state of {min(shared)}"
+            reason = f"the first may change {SET_UP}" if shared == {SET_UP} else f"both use the state of {min(shared)}"
+            return _Conflict(key, reason, effect.writes[min(shared)])
     for key, other in others.items():
         if (effect.unknown and (other.reads - {SET_UP} or other.acts)) or other.unknown:
-            return key, f"{'the first' if effect.unknown else 'the second'} is not known to be inert"
+            return _Conflict(key, f"{'the first' if effect.unknown else 'the second'} is not known to be inert")
     slots = {
         slot: key
         for key, other in others.items()
@@ -84,7 +89,7 @@ def _first_disturbed(context: Context, effect: Effect, others: dict[Hashable, Ef
     context.target.index.prepare(name.rpartition(".")[2] for _, name in slots)
     for slot, key in slots.items():
         if any(side.inertness.mutability.may_be_assigned(slot) for side in (context.target, context.base)):
-            return key, f"the first may assign to {slot[1]}, which the second reads"
+            return _Conflict(key, f"the first may assign to {slot[1]}, which the second reads")
     return None
 
 
@@ -92,12 +97,13 @@ def _finding(
     context: Context,
     entry: Entry,
     effects: dict[Hashable, Effect],
-    conflict: tuple[Hashable, Hashable, str],
+    key: Hashable,
+    conflict: _Conflict,
     is_earlier: bool,
 ) -> Finding:
-    key, other, reason = conflict
+    other, reason, site = conflict
     labels = [_label(context, entry.after[each], effects[each]) for each in (key, other)]
-    message = f"{labels[0]} now runs {'before' if is_earlier else 'after'} {labels[1]}, and {reason}"
+    message = f"{site or labels[0]} now runs {'before' if is_earlier else 'after'} {labels[1]}, and {reason}"
     at = _place(context, entry, entry.after[key if is_earlier else other])
     return Finding("suspect", at, message, "restore their order")
 
