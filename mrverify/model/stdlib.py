@@ -18,7 +18,7 @@ from types import CodeType
 _UNLIKE_THE_REST = {
     *("antigravity", "idlelib", "readline", "rlcompleter", "site", "test", "this", "turtledemo", "__main__"),
     *("curses", "fcntl", "grp", "msvcrt", "nt", "posix", "pty", "pwd", "resource", "syslog", "termios", "tkinter"),
-    *("distutils", "tomllib", "tty", "turtle", "winreg", "winsound"),
+    *("tomllib", "tty", "turtle", "winreg", "winsound"),
 }
 ABSENT, UNKNOWN = object(), object()
 # These are constants, though their names are in lower case. None of them is zero or empty.
@@ -37,7 +37,9 @@ def is_inert(name: str) -> bool:
 
 def resolve(name: str) -> object:
     """The object with a dotted name, or ABSENT, or UNKNOWN where it is not safe to look."""
-    spec = importlib.util.find_spec(name.partition(".")[0]) if is_inert(name) else None
+    top = name.partition(".")[0]
+    # Merely to look for distutils imports setuptools, which stands in for it.
+    spec = importlib.util.find_spec(top) if is_inert(name) and top != "distutils" else None
     origin = str(spec and spec.origin)
     if origin not in ("built-in", "frozen") and not origin.startswith(os.path.dirname(os.__file__) + os.sep):
         return UNKNOWN
