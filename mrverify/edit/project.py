@@ -12,6 +12,7 @@ from typing import TypeVar
 
 from mrverify.edit.analysis.hidden_modules import refuse_hidden_modules
 from mrverify.edit.analysis.overrides import Doubts, Unsure
+from mrverify.edit.analysis.unknown_roots import refuse_unknown_roots
 from mrverify.edit.errors import Refused
 from mrverify.edit.mends import HelperCall, Journal
 from mrverify.edit.refactors.change_signature import change_signature
@@ -189,6 +190,7 @@ class Project:
         def checked(workspace: Workspace) -> None:
             step(workspace)
             refuse_hidden_modules(workspace)
+            refuse_unknown_roots(workspace)
 
         self._make(checked, path, names=names, leave=leave)
 

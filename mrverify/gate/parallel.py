@@ -5,6 +5,7 @@ from __future__ import annotations
 import multiprocessing
 import os
 import signal
+import sys
 from collections.abc import Callable, Sequence
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 
@@ -15,7 +16,9 @@ from mrverify.signals import STOP_SIGNALS
 
 def in_parallel(tasks: Sequence[Callable[[], Outcome]], jobs: int, on_wait: Callable[[int], None]) -> list[Outcome]:
     """Return the outcomes in order. `on_wait` is told the position of each task that is waited for."""
-    with ProcessPoolExecutor(min(jobs, len(tasks)), initializer=_start) as pool:
+    # Python 3.14 would start a server, whose socket cannot have a long TMPDIR in its path.
+    context = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
+    with ProcessPoolExecutor(min(jobs, len(tasks)), context, initializer=_start) as pool:
         try:
             outcomes = []
             for position, future in enumerate([pool.submit(_work, task) for task in tasks]):

@@ -59,6 +59,16 @@ class Layout:
         root = max((root for root in self.roots if not root or stem.startswith(root + "/")), key=len)
         return stem[len(root) :].lstrip("/").replace("/", ".")
 
+    def other_names(self, path: str) -> dict[str, str]:
+        """Return the names that a module has if a folder above it is put on the path, each with that folder.
+
+        Those that already lead to a file are left out, and so is a folder inside a package.
+        """
+        stem = path.removesuffix(".py").removesuffix("/__init__")
+        folders = (each for each in _ancestors(stem) if not any(map(self.is_package, [each, *_ancestors(each)])))
+        names = {stem[len(folder) :].lstrip("/").replace("/", "."): folder for folder in folders}
+        return {name: folder for name, folder in names.items() if not self.find(name)}
+
     def find(self, dotted: str, importer: str = "") -> str | None:
         """Return the module that `import dotted` reaches from the file `importer`, if it is in the repository."""
         top, *rest = dotted.split(".")

@@ -56,6 +56,20 @@ BEHAVIOURS = [
         move(to="calendar.py"),
         refused="would hide the standard library's calendar from m.py",
     ),
+    *(
+        Behaviour(
+            f"{user} under a root that is not known",
+            {
+                "lib.py": TWO,
+                "libs/a/acme/core.py": TWO,
+                "libs/b/acme/tool.py": f"{user}\n",
+                "m.py": "import sys\nsys.path += ['libs/a', 'libs/b']\nimport acme.tool\n",
+            },
+            lambda project: project.move("libs/a/acme/core.py", ["f"], "libs/a/acme/other.py"),
+            refused="which is libs/a/acme/core.py if libs/a is on the path",
+        )
+        for user in ("from acme.core import f", "from acme import core; core.f()")
+    ),
     Behaviour(
         "a name that is read between its two definitions",
         "def f():\n    return 1\nA = f()\ndef f():\n    return 2\n",

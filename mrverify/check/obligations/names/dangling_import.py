@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import ast
 import re
 import sys
 from collections.abc import Iterator
-from posixpath import dirname
 
 from mrverify.check.match.files import stem
 from mrverify.check.obligations.context import Context
@@ -186,24 +184,28 @@ def _lacks(context: Context, missing: Binding) -> str:
 
 
 def _on_another_path(context: Context) -> Iterator[Finding]:
-    """An import that leads nowhere that is known, but has the name that the module has from its own folder."""
+    """An import that leads nowhere that is known, but has the name that the module has from a folder above it."""
     for path, names in context.affected.items():
-        outermost = [*context.base.program.packages_above(path), path][0]
-        name = stem(path).removeprefix(dirname(stem(outermost))).strip("/").replace("/", ".")
-        if path not in context.base.modules or context.base.layout.find(name) or is_inert(name):
-            continue
-        for module in context.search.importers(path, [name.partition(".")[0]], Use.IMPORT):
-            attributes = {node.attr for node in module.scopes.nodes(ast.Attribute)}
-            for record in module.imports.values():
-                is_ours = name in (record.module, f"{record.module}.{record.attribute}") and not record.level
-                if is_ours and context.base.program.origin(module, record).kind == "external":
-                    if names is None or (
-                        record.attribute in names if record.module == name and record.attribute else names & attributes
-                    ):
+        for name in context.base.layout.other_names(path) if path in context.base.modules else ():
+            for module in (
+                () if is_inert(name) else context.search.importers(path, [name.partition(".")[0]], Use.IMPORT)
+            ):
+                for record in module.imports.values():
+                    if _may_take(context, module, record, name, names):
                         message = f"if this finds {path} through sys.path, it no longer gets what it did"
-                        yield Finding(
-                            "suspect", At(module.path, record.line), message, "update it, and set source-roots"
-                        )
+                        at = At(module.path, record.line)
+                        yield Finding("suspect", at, message, "update it, and set source-roots")
+
+
+def _may_take(context: Context, module: Module, record: Import, dotted: str, lost: set[str] | None) -> bool:
+    """Return whether an import that leads nowhere names a module, and the file uses what that has lost."""
+    if record.level or dotted not in (record.module, f"{record.module}.{record.attribute}"):
+        return False
+    if _outcome(context.base, module, record).kind not in ("external", "missing"):
+        return False
+    if lost is None or (record.module == dotted and record.attribute):
+        return lost is None or record.attribute in lost
+    return any(map(module.scopes.attributes, lost))
 
 
 def _not_in_stdlib(context: Context, module: Module) -> Iterator[Finding]:
