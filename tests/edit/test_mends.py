@@ -141,6 +141,15 @@ BEHAVIOURS = [
         warns="importing lib.py no longer runs",
     ),
     Behaviour(
+        "a method's decorator that no longer runs",
+        {
+            "lib.py": "import atexit\nclass f:\n    @staticmethod\n    @atexit.register\n    def end(): pass\n",
+            "m.py": "import lib\nprint(1)\n",
+        },
+        move(),
+        warns="importing lib.py no longer runs",
+    ),
+    Behaviour(
         "effects that change places",
         "import os\nA = os.getcwd()\nos.getpid()\nprint(1)\n",
         lambda project: project.reorder("m.py", ["os.getpid(", "A"]),

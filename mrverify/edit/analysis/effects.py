@@ -21,6 +21,10 @@ _INERT_DECORATORS = word_set(
     "asynccontextmanager final overload runtime_checkable no_type_check unique deprecated fixture mark patch skip "
     "skipIf skipUnless expectedFailure option argument pass_context no_grad inference_mode"
 )
+_OF_METHODS = word_set(
+    "property setter getter deleter cached_property staticmethod classmethod abstractmethod abstractproperty override "
+    "singledispatchmethod validator field_validator model_validator root_validator field_serializer computed_field"
+)
 
 
 class Effect(NamedTuple):
@@ -41,7 +45,11 @@ def effect_of(
         targets = (node for node in nodes if isinstance(node, ast.Attribute | ast.Subscript))
         writes += [_last(node) for node in targets if not isinstance(node.ctx, ast.Load)]
         calls += [_last(node) for node in nodes if isinstance(node, ast.Attribute) and node.attr == "environ"]
-    decorators = getattr(statement, "decorator_list", ())
+    inner = (each for node in nodes[1:] for each in getattr(node, "decorator_list", ()))
+    decorators = [
+        *getattr(statement, "decorator_list", ()),
+        *(each for each in inner if _last(each) not in _OF_METHODS),
+    ]
     writes += [_last(each) for each in decorators if (_INERT_DECORATORS | marks).isdisjoint(_words(each))]
     writes += registries.intersection(map(_last, getattr(statement, "bases", ())))
     names = {node.id for node in nodes if isinstance(node, ast.Name)}
