@@ -132,9 +132,11 @@ def same_token(names: Correspondence, pair: Pair, old: Token, new: Token) -> boo
     module = pair.base.module
     if old.kind == "attribute":
         return _attribute_follows(names, module, old.attribute.value, old.text, new.text)
+    if old.kind not in ("keyword", "string") or old.node not in module.scopes.places:  # A rewrite may have made it.
+        return False
     if old.kind == "keyword":
         return _keyword_follows(names, module, old.node, old.text, new.text)
-    return old.kind == "string" and _string_follows(names, pair, old, new)
+    return _string_follows(names, pair, old, new)
 
 
 def _attribute_follows(names: Correspondence, module: Module, owner: ast.expr, old: str, new: str) -> bool:
