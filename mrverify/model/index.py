@@ -55,10 +55,13 @@ class Index:
 
     def _may_mention(self, path: str, words: Iterable[str], use: Use) -> bool:
         """Return whether a file is worth parsing to find one of these words."""
+        snapshot, is_plain = self.program.snapshot, path.endswith(".py")
+        if is_plain:
+            words = [word for word in words if snapshot.holds(path, Needle(word).run)]
         if self.program.has_read(path) and not (source := self.program.module(path).source).is_blank:
-            return any(source.holds(Needle(word).run.decode()) for word in words)
-        data, is_plain = self.program.snapshot.read(path), path.endswith(".py")
-        return any(Needle(word).run in data and (not is_plain or may_use(data, word, use)) for word in words)
+            return any(is_plain or source.holds(Needle(word).run.decode()) for word in words)
+        data = snapshot.read(path)
+        return any(may_use(data, word, use) if is_plain else Needle(word).run in data for word in words)
 
     def not_understood(self, needle: str | Needle, word: str, use: Use = Use.ANY) -> list[Module]:
         """Return the modules that a needle finds, and that hold a word in code that does not parse."""

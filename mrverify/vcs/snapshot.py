@@ -210,6 +210,10 @@ class Snapshot:
             vocabularies[oid] = _vocabulary(self.read(path))
         return vocabularies[oid]
 
+    def holds(self, path: str, run: bytes) -> bool:
+        """Return whether a file has these ASCII letters, be it within a word. A vocabulary is quicker to search."""
+        return run in (self._store.vocabularies.get(self.entries[path].oid) or self.read(path))
+
     def words_among(self, path: str, runs: Set[bytes]) -> Set[bytes]:
         """Return those of these ASCII words that a file holds."""
         vocabulary = self._vocabulary_of(path)

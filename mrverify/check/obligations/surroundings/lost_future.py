@@ -5,7 +5,6 @@ from __future__ import annotations
 import ast
 import re
 from collections.abc import Iterator
-from itertools import chain
 
 from mrverify.check.normalize.methods import class_of
 from mrverify.check.obligations.context import Context, once
@@ -16,7 +15,6 @@ from mrverify.model.decorators import traits
 from mrverify.model.module import Module, Unit
 from mrverify.model.scopes import Role
 from mrverify.model.syntax import decorated_with
-from mrverify.vcs.snapshot import Needle
 
 _READS_ANNOTATIONS = r"__annotations__|get_annotations|\.annotation\b|\bfields\(.*\s*.*\.type\b|\.type\b.*\bfields\("
 _READER_WORDS = ("__annotations__", "annotation", "fields", "get_type_hints", "get_annotations", "signature")
@@ -102,25 +100,26 @@ def _reader(context: Context, unit: Unit, new: Reference) -> str:
     words += r"|\bsignature\(" if new.typing_only and _role(new) == "annotation" else ""  # It would raise NameError.
     family = context.target.classes.lineage(class_of(top)) if top.kind == "class" else []
     near = (each for each in (unit.module, *(each.module for each in family)) if each.source.matches(words))
-    far = (each for each in _readers(context, words) if _may_name(each, top.name))
-    return next((module.path for module in chain(near, far)), "")
+    return next((module.path for module in near), "") or _far_reader(context, top.name, words)
 
 
 @once
-def _readers(context: Context, pattern: str) -> list[Module]:
-    """Return the modules that have one of the words of a reader in their code, and match a pattern."""
-    paths = filter(context.target.program.holds_python, context.search.files(*_READER_WORDS))
-    likely = (path for path in paths if not path.endswith(".py") or re.search(pattern, context.search.text(path)))
-    modules = (each for each in map(context.target.program.module, likely) if each.source.matches(pattern))
-    return [each for each in modules if each.source.is_blank or any(map(each.source.mentions, _READER_WORDS))]
+def _far_reader(context: Context, name: str, pattern: str) -> str:
+    """Return the first module that mentions a name and one of the words of a reader, and matches a pattern."""
+    for path in context.search.files(name):
+        if _is_reader(context, path, pattern):
+            if (source := context.target.program.module(path).source).is_blank or source.mentions(name):
+                return path
+    return ""
 
 
-def _may_name(module: Module, name: str) -> bool:
-    return (
-        bool(name)
-        and module.source.holds(Needle(name).run.decode())
-        and (module.source.is_blank or module.source.mentions(name))
-    )
+@once
+def _is_reader(context: Context, path: str, pattern: str) -> bool:
+    program = context.target.program
+    if not program.holds_python(path) or (path.endswith(".py") and not re.search(pattern, context.search.text(path))):
+        return False
+    source = program.module(path).source
+    return source.matches(pattern) and (source.is_blank or any(map(source.mentions, _READER_WORDS)))
 
 
 def _annotates(module: Module, name: str, line: int) -> bool:
