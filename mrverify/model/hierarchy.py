@@ -20,6 +20,7 @@ _OBJECT = Binding("external", "", "builtins.object")
 _PLAIN = {"abc.ABC", "typing.Generic", "typing.Protocol", "typing_extensions.Protocol"}
 _GENERIC = Binding("external", "", "typing.Generic")
 _LONGEST_ALIAS_CHAIN = 5
+_NAMES_BEFORE_READING_ALL = 20  # Each name takes a pass over the methods of its class.
 
 
 class Class(NamedTuple):
@@ -39,7 +40,7 @@ class Hierarchy:
         self._merged: dict[object, list[object]] = {}  # This holds the classes with several bases.
         self._refused: set[Class] = set()
         self._providers: dict[tuple[Class, str, int], Class | Binding | None] = {}
-        self._binders: dict[tuple[Class, str], list[ast.AST]] = {}
+        self._binders: dict[Class, dict[str, list[ast.AST]]] = {}
         self._own: dict[Class, dict[str, list[ast.AST]]] = {}
 
     def defined(self, module: Module, node: ast.AST | None) -> list[tuple[Module, ast.AST]]:
@@ -140,14 +141,13 @@ class Hierarchy:
 
     def binders(self, holder: Class, name: str) -> list[ast.AST]:
         """Return one entry of `own_attributes`, reading only the methods that may assign to this name."""
-        if holder in self._own:
-            return self._own[holder].get(name, [])
-        if (holder, name) not in self._binders:
+        known = self._binders.setdefault(holder, {})
+        if holder in self._own or len(known) > _NAMES_BEFORE_READING_ALL:
+            return self.own_attributes(holder).get(name, [])
+        if name not in known:
             nodes = holder.module.scopes.nodes_within(ast.Attribute, lines_of(holder.node), name, Use.ATTRIBUTE_STORE)
-            self._binders[holder, name] = self._attributes(holder, (each for each in nodes if each.attr == name)).get(
-                name, []
-            )
-        return self._binders[holder, name]
+            known[name] = self._attributes(holder, (each for each in nodes if each.attr == name)).get(name, [])
+        return known[name]
 
     def _attributes(self, holder: Class, attributes: Iterable[ast.Attribute]) -> dict[str, list[ast.AST]]:
         prefix = f"_{holder.node.name.lstrip('_')}__"

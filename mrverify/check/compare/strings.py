@@ -31,16 +31,19 @@ def text_follows(names: Correspondence, old: str, new: str, files: tuple[str, st
             is_module = is_name or bool(_RUNS_MODULE.search("".join(olds[max(0, index - 3) : index])))
             if not _dotted_follows(names, one, other, files, is_module):
                 return False
-    return not outruns_its_import((old, new), (old, new))
+    return not outruns_its_import((imported_prefixes(old), imported_prefixes(new)), (old, new))
 
 
-def outruns_its_import(texts: Sequence[str], lines: tuple[str, str]) -> bool:
+def imported_prefixes(text: str) -> tuple[str, ...]:
+    """Return the names that Python in some text imports, each with a dot after it."""
+    listed = re.findall(r"\bimport +([\w., ]+)", text)
+    return tuple({f"{name.strip()}." for names in listed for name in names.split(",")})
+
+
+def outruns_its_import(prefixes: Sequence[tuple[str, ...]], lines: tuple[str, str]) -> bool:
     """Return whether Python in some text now spells a module that it does not import, where it imported the old one."""
     before, after = (set(re.findall(r"\w+(?:\.\w+)+", line)) for line in lines)
-    was, now = (
-        tuple(f"{name.strip()}." for names in re.findall(r"\bimport +([\w., ]+)", text) for name in names.split(","))
-        for text in texts
-    )
+    was, now = prefixes
     return any(path.startswith(was) for path in before - after) and not all(
         f"{path}.".startswith(now) for path in after - before
     )

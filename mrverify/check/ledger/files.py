@@ -8,7 +8,7 @@ from posixpath import basename, dirname
 from typing import NamedTuple
 
 from mrverify.check.change import Change
-from mrverify.check.compare.strings import outruns_its_import, text_follows
+from mrverify.check.compare.strings import imported_prefixes, outruns_its_import, text_follows
 from mrverify.check.ledger.docstrings import DOCTEST
 from mrverify.check.ledger.documents import DOCUMENTS, reader_of
 from mrverify.check.ledger.package_lists import following_hunks
@@ -141,12 +141,13 @@ def _text(
     ]
     olds, news = (text.split("\n") for text in texts)
     old_tests, new_tests = (_doctest_lines(text) if is_document else set() for text in texts)
+    prefixes = list(map(imported_prefixes, texts))
 
     def follows(hunk: Hunk) -> bool:
         if not old or not new or not len(hunk.removed) == len(hunk.added) == 1:
             return False
         lines = olds[hunk.removed[0] - 1], news[hunk.added[0] - 1]
-        return text_follows(change.names, *lines, (old, new)) and not outruns_its_import(texts, lines)
+        return text_follows(change.names, *lines, (old, new)) and not outruns_its_import(prefixes, lines)
 
     unexplained = []
     for hunk in hunks:
