@@ -15,13 +15,14 @@ from mrverify.model.passages import STRING, Passage, words_of
 from mrverify.model.syntax import BLOCKS, Function, parse, string
 from mrverify.model.use import Use, may_use
 
-_CODE = rf"""[^\n"'#\\]+|{STRING}|\\\r?\n"""
+_PLAIN = r"""[^\n"'#\\]*"""
+_QUOTED = rf"{STRING}|\\\r?\n"
 _DEF = r"[ \t]*(?:async[ \t]+)?def[ \t]"
-_INDENTED = r"(?:#.*)?\n(?:[ \t]*(?:#.*|\r)?\n)*\1(?:[ \t]+|(?=[)\]]))(?=[^\s#])"
+_INDENTED = r"\n\1[ \t]+(?=[^\s#])|(?:#.*)?\n(?:[ \t]*(?:#.*|\r)?\n)*\1(?:[ \t]+|(?=[)\]]))(?=[^\s#])"
 # Each of these takes as much as it can and never fails, so none of them backtracks.
-_UP_TO_FUNCTION = re.compile(rf"(?:{_CODE}|#.*|\n(?!{_DEF}))*".encode())
-_FUNCTION = re.compile(rf"([ \t]*)(?:{_CODE}|{_INDENTED})*".encode())
-_HEADER = re.compile(rf"""(?:[^"'#\\:]+|{STRING}|\\\r?\n|#.*|:(?![ \t]*[#\r\n]))*""".encode())
+_UP_TO_FUNCTION = re.compile(rf"{_PLAIN}(?:(?:\n(?!{_DEF})|#.*|{_QUOTED}){_PLAIN})*".encode())
+_FUNCTION = re.compile(rf"([ \t]*){_PLAIN}(?:(?:{_QUOTED}|{_INDENTED}){_PLAIN})*".encode())
+_HEADER = re.compile(rf"""[^"'#\\:]*(?:(?::(?![ \t]*[#\r\n])|#.*|{_QUOTED})[^"'#\\:]*)*""".encode())
 _STARTS_WITH_FUNCTION = re.compile(_DEF.encode())
 _LONE_BACKSLASH = re.compile(rb"\n[ \t]*\\\r?\n")
 _WORD = re.compile(r"\w+")

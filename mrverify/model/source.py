@@ -23,8 +23,7 @@ from mrverify.text import python_encoding
 MAX_BYTES = 8 * 2**20
 _LONGEST_MODULE_NAME = 2000
 
-_STRING_OR_COMMENT = re.compile(rf"(#.*)|{STRING}")
-_STRINGS = re.compile(rf"#.*|({STRING})")
+_STRING_OR_COMMENT = re.compile(rf"#.*|{STRING}")  # A group would make the search twice as slow.
 _DEFINITION = re.compile(rb"^(?:def |class |async def |@)", re.MULTILINE)
 # A top-level block that is no definition and holds the word.
 _LATE_IMPORT = re.compile(
@@ -59,7 +58,7 @@ def import_statements(data: bytes) -> bytes:
 
 def string_literals(text: str) -> list[str]:
     """With their quotes. A fast approximation of the tokenizer."""
-    return list(filter(None, _STRINGS.findall(text)))
+    return [each for each in _STRING_OR_COMMENT.findall(text) if each[0] != "#"]
 
 
 def head(data: bytes) -> bytes:
@@ -168,9 +167,9 @@ class Source:
         """By line. They only choose between labels, so a fast approximation of the tokenizer is enough."""
         comments, line, at = {}, 1, 0
         for match in _STRING_OR_COMMENT.finditer(self.text):
-            if match[1]:
+            if match[0][0] == "#":
                 line += self.text.count("\n", at, match.start())
-                comments[line], at = match[1].rstrip(), match.start()
+                comments[line], at = match[0].rstrip(), match.start()
         return comments
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from bisect import bisect_right
+from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Set
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
@@ -15,9 +16,10 @@ from mrverify import progress
 from mrverify.vcs.command import Git, GitError
 
 _MOST_WORDS_FOR_GREP = 100  # past this an alternation is slower than reading every file once
-_MOST_WORDS_FOR_FIND = 30  # Past this, splitting a vocabulary is quicker than searching it for each word.
+_MOST_WORDS_FOR_FIND = 25  # Past this, splitting a text into words is quicker than searching it for each.
 _READS_BEFORE_GUESSING, _FILES_PER_READ = 6, 40  # Starting git costs as much as reading that many more files.
-_FILES_PER_SEARCH = 300  # Reading this many files costs about as much as one more `git grep`.
+_FILES_PER_SEARCH = 300  # Listing the words of this many files costs about as much as one more `git grep`.
+_MOST_BYTES_TO_HOLD = 32 * 2**20  # A tree up to this size is read whole for its second search.
 _FEWEST_FILES_FOR_A_DIFF = 2000  # A smaller tree is listed as quickly as it is compared with another.
 _new = tuple.__new__  # This is three times as fast as a NamedTuple's own constructor.
 _ONLY_WORDS = bytes(byte if re.match(rb"\w", bytes([byte])) else 32 for byte in range(256))
@@ -70,6 +72,8 @@ class Store:
 
     blobs: dict[str, bytes] = field(default_factory=dict)  # by object id
     vocabularies: dict[str, bytes] = field(default_factory=dict)  # the words of each blob, by its id
+    asked: Counter[str] = field(default_factory=Counter)  # how many words each blob was searched for, by its id
+    searches: int = 0
     listed: Snapshot | None = None  # the last one whose entries were read
 
 
@@ -79,7 +83,7 @@ class Snapshot:
     def __init__(self, git: Git, id: str, store: Store) -> None:
         self.git, self.id = git, id
         self._store, self._blobs = store, store.blobs
-        self._searches = self._reads = 0
+        self._reads = self._words_scanned = 0
 
     @cached_property
     def entries(self) -> dict[str, Entry]:
@@ -108,13 +112,6 @@ class Snapshot:
         if len(entries) < len(records):  # a checkout and a comparison could each pick another
             raise GitError(f"{self.id[:9]} lists one path twice; `git fsck` names the tree, which must be made anew")
         return entries
-
-    @property
-    def bytes_read(self) -> int:
-        """The size of this tree's files that have been read so far."""
-        return sum(
-            map(len, map(self._blobs.__getitem__, self._blobs.keys() & {oid for _, oid in self.entries.values()}))
-        )
 
     def read(self, path: str) -> bytes:
         """A file's bytes, or a symlink's destination. Links are never followed."""
@@ -168,9 +165,10 @@ class Snapshot:
         if not runs:
             return set()
         if b"" in runs:
-            return {path for path, entry in self.entries.items() if entry.is_file}
-        self._searches += 1
-        if len(needles) > _MOST_WORDS_FOR_GREP or self._searches > 4 + len(self.entries) // _FILES_PER_SEARCH:
+            return set(self._files)
+        searches = self._store.searches = self._store.searches + 1
+        is_many = len(needles) > _MOST_WORDS_FOR_GREP or searches > 4 + len(self.entries) // _FILES_PER_SEARCH
+        if ((is_many or searches > 1) and self._is_held) or is_many:
             return self._scan(runs)
         # -a: a `binary` attribute must not hide a file. Git may be built without -P, which is much the faster.
         options = ("grep", "-lza", "--no-color", "--no-textconv", "--no-recurse-submodules", "--full-name")
@@ -181,7 +179,27 @@ class Snapshot:
             hits = self.git.records(*options, "-Fw", "-f-", self.id, stdin=b"\n".join(runs), ok=(0, 1))
         return {hit[len(self.id) + 1 :] for hit in hits}
 
+    @cached_property
+    def _files(self) -> dict[str, str]:
+        return {path: entry.oid for path, entry in self.entries.items() if entry.is_file}
+
+    @cached_property
+    def _is_held(self) -> bool:
+        """Read all the files if they are small enough to keep, which costs less than two searches by git."""
+        unread = set(self._files.values()).difference(self._blobs)
+        sizes = self.git.run("cat-file", "--batch-check=%(objectsize)", "--buffer", stdin="\n".join(unread).encode())
+        if (
+            b"missing" in sizes
+            or sum(map(int, sizes.split())) + sum(map(len, self._blobs.values())) > _MOST_BYTES_TO_HOLD
+        ):
+            return False
+        self._blobs.update(self._cat(unread))
+        return True
+
     def _scan(self, runs: set[bytes]) -> set[str]:
+        self._words_scanned += len(runs)
+        if self._words_scanned <= _MOST_WORDS_FOR_FIND and self._is_held:
+            return {path for run in runs for path, oid in self._files.items() if run in self._blobs[oid]}
         paths, ends, words = self._all_words
         if len(runs) > _MOST_WORDS_FOR_FIND:
             return {path for path in paths if self.words_among(path, runs)}
@@ -195,14 +213,13 @@ class Snapshot:
     @cached_property
     def _all_words(self) -> tuple[list[str], list[int], bytes]:
         """Each file, where its vocabulary ends, and all those in a row. One search of that covers the tree."""
-        files = {path: entry.oid for path, entry in self.entries.items() if entry.is_file}
-        unknown = list(set(files.values()).difference(self._store.vocabularies, self._store.blobs))
+        unknown = list(set(self._files.values()).difference(self._store.vocabularies, self._store.blobs))
         for at in range(0, len(unknown), 500):
             progress.advance("reading the tree", at, len(unknown))
             blobs = self._cat(unknown[at : at + 500])
             self._store.vocabularies |= {oid: _vocabulary(data) for oid, data in blobs.items()}
-        vocabularies = list(map(self._vocabulary_of, files))
-        return list(files), list(accumulate(map(len, vocabularies))), b"".join(vocabularies)
+        vocabularies = list(map(self._vocabulary_of, self._files))
+        return list(self._files), list(accumulate(map(len, vocabularies))), b"".join(vocabularies)
 
     def _vocabulary_of(self, path: str) -> bytes:
         oid, vocabularies = self.entries[path].oid, self._store.vocabularies
@@ -216,10 +233,20 @@ class Snapshot:
 
     def words_among(self, path: str, runs: Set[bytes]) -> Set[bytes]:
         """Return those of these ASCII words that a file holds."""
+        if (oid := self.entries[path].oid) not in self._store.vocabularies:
+            self._store.asked[oid] += len(runs)
+            if self._store.asked[oid] <= _MOST_WORDS_FOR_FIND:
+                data = self.read(path)
+                return {run for run in runs if run in data and _whole(run).search(data)}
         vocabulary = self._vocabulary_of(path)
         if len(runs) > _MOST_WORDS_FOR_FIND:
             return runs & set(vocabulary.split())
         return {run for run in runs if b" %b " % run in vocabulary}
+
+
+@lru_cache(maxsize=256)
+def _whole(run: bytes) -> re.Pattern[bytes]:
+    return re.compile(Needle(run.decode()).pattern.encode())
 
 
 def _vocabulary(data: bytes) -> bytes:

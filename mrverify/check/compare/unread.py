@@ -145,7 +145,7 @@ class Unread:
             for pair, rows in aligned.items()
             if pair.base in self.twins
             if not names.same_holder(pair.base, pair.target)
-            or not all(_is_same(names, row) for row in rows)
+            or not all(_runs_alike(names, row) for row in rows)
             or any(_holds(code, touched, slots) for code in self._unread_of(pair.base))
         ]
         self._read(pair.base for pair in reopened)
@@ -181,9 +181,11 @@ def _last_word(token: Token) -> list[str]:
     return [] if "/" in token.text or " " in token.text else _WORD.findall(token.text)[-1:]
 
 
-def _is_same(names: Correspondence, row: Row) -> bool:
+def _runs_alike(names: Correspondence, row: Row) -> bool:
+    """Return whether a row differs at most in what its annotations name, which cannot change what a body does."""
     references = ((old.reference, new.reference) for old, new in row.links if old.kind == new.kind == "reference")
-    return not row.removed and not row.added and all(names.same(old.binding, new.binding) for old, new in references)
+    run = ((old, new) for old, new in references if "code" in (old.role, new.role) or old.spelling != new.spelling)
+    return not row.removed and not row.added and all(names.same(old.binding, new.binding) for old, new in run)
 
 
 def _with_equal_headers(old: Module, new: Module) -> Iterator[tuple[Unit, Unit]]:

@@ -107,9 +107,11 @@ def _loose(module: Module) -> Iterator[tuple[int, str]]:
 
 def _loose_directives(sources: list[Module], module: Module) -> Iterator[ResidueSpan]:
     """Yield the new directives outside every unit. A re-export may tell the linter that it is one."""
+    if any(source.source.data == module.source.data for source in sources) or not (found := list(_loose(module))):
+        return
     imports = {number for record in module.top_imports for number in lines_of(record.statement)}
     known = {text for source in sources for _, text in _loose(source)}
-    for number, text in _loose(module):
+    for number, text in found:
         if text not in known and not (number in imports and _ABOUT_IMPORTS.fullmatch(text)):
             yield _new_directive(module.path, number)
 

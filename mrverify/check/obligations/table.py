@@ -78,12 +78,16 @@ def discharging(context: Context) -> Iterator[Callable[[], Outcome]]:
         for obligation in OBLIGATIONS[type(step)]:
             owing[obligation].append(step)
     rules = [rule for obligation in owing for rule in obligation]
-    lanes = _LANES if context.target.snapshot.bytes_read > BYTES_FOR_MORE_CORES else ()
+    lanes = _LANES if _bytes_to_read(context) > BYTES_FOR_MORE_CORES else ()
     with ExitStack() as stack:
         shares = ([rule for rule in rules if rule.id in lane] for lane in lanes)
         waits = [stack.enter_context(forked(partial(_run, context, share))) for share in shares if share]
         found = _run(context, [rule for rule in rules if not any(rule.id in lane for lane in lanes)])
         yield lambda: _outcome(context, owing, ChainMap(found, *(wait() for wait in waits)))
+
+
+def _bytes_to_read(context: Context) -> int:
+    return context.search.bytes_found + sum(len(each.source.data) for each in context.target.modules.values())
 
 
 def _run(context: Context, rules: Sequence[Rule]) -> dict[str, set[Hazard]]:

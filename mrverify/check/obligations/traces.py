@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from functools import cache, cached_property
 from typing import NamedTuple
 
@@ -56,6 +56,8 @@ class Traces:
     def entries(self) -> list[Entry]:
         """Each module whose own statements or imports differ, and each importer that this may upset."""
         pairs = [(old, new) for old, new in self._counterparts() if self._differ(old, new)]
+        if all(self._runs_as_before(*pair) for pair in pairs):  # Files moved, and no trace can tell.
+            return []
         self.base.loading.reach(old for old, _ in pairs if old)
         self.target.loading.reach(new for _, new in pairs)
         found = [self.entry(old, new) for old, new in pairs]
@@ -102,18 +104,33 @@ class Traces:
             return True
         return self._wiring(self.base, old) != self._wiring(self.target, new)
 
-    def _wiring(self, side: Side, path: str) -> list[object]:
-        module = side.program.module(path)
-        steps: list[object] = [self._name(side, each) for each in (*_loaded_first(side, path), path)]
-        steps += [self._name(side, each) for each in side.program.packages_above(path)]
-        for record in (step for step in module.steps if isinstance(step, Import)):
-            loaded = [self._name(side, each) for each in side.program.loads(module, record)]
-            if (library := side.loading.library(module, record)) or loaded:
-                steps.append((library, loaded, record.attribute))
-        return steps
+    def _runs_as_before(self, old: str, new: str) -> bool:
+        """Return whether two modules have the same statements and load the same things, all in the same order."""
+        if self.file_moves.heirs.get(old) != new or self.file_moves.origin(new) != old:
+            return False
+        if old not in self.base.modules or new not in self.target.modules:
+            return False
+        partner = self.context.names.partner
+        before = self._course(self.base, old, self.file_moves.moved)
+        return [partner.get(each) if isinstance(each, Unit) else each for each in before] == list(
+            self._course(self.target, new, {})
+        )
 
-    def _name(self, side: Side, path: str) -> str:
-        return self._names[side].get(path, path)
+    def _wiring(self, side: Side, path: str) -> list[object]:
+        return [each for each in self._course(side, path, self._names[side]) if not isinstance(each, Unit)]
+
+    def _course(self, side: Side, path: str, names: Mapping[str, str]) -> Iterator[object]:
+        """Yield what a module loads, takes and runs. `names` gives the paths by which the target knows some files."""
+        module = side.program.module(path)
+        for each in (*_loaded_first(side, path), path, *side.program.packages_above(path)):
+            yield names.get(each, each)
+        for step in module.steps:
+            if isinstance(step, Unit):
+                yield step
+                continue
+            loaded = [names.get(each, each) for each in side.program.loads(module, step)]
+            if (library := side.loading.library(module, step)) or loaded:
+                yield library, loaded, step.attribute, step.timing, step.is_lazy
 
     def _is_reshaped(self, side: Side, path: str) -> bool:
         """Return whether the statements of a changed module must be followed one by one."""

@@ -70,7 +70,8 @@ class Reshaper:
     def groups(self, comparisons: Mapping[Pair, Comparison], aligned: Mapping[Pair, list[Row]]) -> list[Group]:
         outcomes = []
         for pair, comparison in comparisons.items():
-            differs = bool(comparison.differences or comparison.rebound_references)
+            is_rebound = comparison.rebound_references and pair.base not in self.names.base.unread
+            differs = bool(comparison.differences or is_rebound)
             if (differs or self.proposer.uses_unpaired(pair)) and self._can_rewrite(pair):
                 try:
                     outcomes.append(self._outcome(pair, comparison, aligned[pair]))

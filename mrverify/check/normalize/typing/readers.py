@@ -50,7 +50,7 @@ class Readers:
     def _modules(self) -> dict[Module, set[str]]:
         """The modules that read annotations, each with the words by which it does."""
         found: dict[Module, set[str]] = {}
-        self.side.index.prepare([*_OF_ANYTHING, *_OF_SIGNATURES, *_LIBRARIES, *_CHECK_EVERYTHING])
+        self.side.index.prepare([*_OF_ANYTHING, *_OF_SIGNATURES, *_LIBRARIES])
         for word in (*_OF_ANYTHING, *_OF_SIGNATURES):
             use = Use.ATTRIBUTE if word == "annotation" else Use.ATTRIBUTE | Use.NAME | Use.STRING
             also = _ONLY_WITH.get(word, ())
@@ -65,6 +65,7 @@ class Readers:
     @cached_property
     def are_enforced(self) -> bool:
         """Whether the project checks or compiles its annotations wholesale."""
+        self.side.index.prepare(_CHECK_EVERYTHING)
         return any(any(self.side.index.modules(word, Use.CODE)) for word in _CHECK_EVERYTHING)
 
     def may_read_function(self, module: Module, node: Function) -> bool:
