@@ -23,16 +23,16 @@ def cores() -> int:
 
 
 @contextmanager
-def forked(task: Callable[[], Result]) -> Iterator[Callable[[], Result]]:
+def forked(task: Callable[[], Result], otherwise: Callable[[], Result] | None = None) -> Iterator[Callable[[], Result]]:
     """Start a task in a copy of this process, and give a function that waits for its result.
 
-    That function runs the task itself if there is no copy or the copy gave no result, so errors are raised as ever.
+    If there is no copy or it gave no result, that function runs `otherwise`, or the task, so errors are raised as ever.
     Only Linux forks safely, and a process that is one of several workers has no core to spare.
     """
     import multiprocessing  # A small change never gets here.
 
     if sys.platform != "linux" or cores() < 2 or multiprocessing.parent_process():
-        yield task
+        yield otherwise or task
         return
     receiver, sender = multiprocessing.Pipe(duplex=False)
     child = multiprocessing.get_context("fork").Process(target=_work, args=(task, receiver, sender))
@@ -41,7 +41,7 @@ def forked(task: Callable[[], Result]) -> Iterator[Callable[[], Result]]:
         with suppress(EOFError, OSError):
             result: Result = receiver.recv()
             return result
-        return task()
+        return (otherwise or task)()
 
     try:
         with sender, uninterrupted(), suppress(OSError):

@@ -4,19 +4,20 @@ from __future__ import annotations
 
 import gc
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from itertools import count
 
 from mrverify.check import account
 from mrverify.check.change import Change
 from mrverify.check.ledger.labels import Ledger
 from mrverify.check.obligations.context import Context
-from mrverify.check.obligations.table import RULES, discharging
+from mrverify.check.obligations.table import BYTES_FOR_MORE_CORES, RULES, discharging
 from mrverify.check.waivers import require_known, waive
 from mrverify.results import CheckResult
 from mrverify.settings import Settings, load_settings
-from mrverify.vcs import Repository
+from mrverify.vcs import Repository, Snapshot, changed_paths
 
+_INDEXED_PER_BYTE_COMPARED = 40
 _checks = count()
 
 
@@ -29,7 +30,7 @@ def check(
     """
     settings = settings or load_settings(repo.snapshot(base))
     require_known(settings.ignore, [rule.id for rule in RULES])
-    with _collector_paused():
+    with _collector_paused(), _indexing(repo.snapshot(base), repo.snapshot(target)):
         change = Change(repo.snapshot(base), repo.snapshot(target), settings, skims=True)
         context = Context(change)
         moved = context.moved
@@ -56,6 +57,14 @@ def check(
                 if account.is_listed(change, step)
             ),
         )
+
+
+def _indexing(base: Snapshot, target: Snapshot) -> AbstractContextManager[None]:
+    """Index the target on another core, where that takes no longer than the comparison that it runs beside."""
+    paths = [path for path in changed_paths(base, target) if path.endswith(".py") and path in target.entries]
+    target.preload(paths)
+    size = sum(len(target.read(path)) for path in paths if target.entries[path].is_file)
+    return target.indexing(size * _INDEXED_PER_BYTE_COMPARED) if size > BYTES_FOR_MORE_CORES else nullcontext()
 
 
 @contextmanager

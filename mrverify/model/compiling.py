@@ -33,8 +33,8 @@ def start_compiling(blobs: Sequence[bytes]) -> Callable[[], dict[bytes, Failure 
     A blob that has no answer is for the caller to compile.
     """
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    count = min(cores, _MOST_WORKERS, sum(map(len, blobs)) // _BYTES_PER_WORKER)
-    if cores < 2 or not count:
+    count = min(cores - 1, _MOST_WORKERS, sum(map(len, blobs)) // _BYTES_PER_WORKER)
+    if not count:
         return dict
     from concurrent.futures import ThreadPoolExecutor  # Most runs never get here.
 

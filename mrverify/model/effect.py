@@ -48,6 +48,12 @@ class Effect:
         self.unknown = self.unknown or other.unknown
         self.may_set_up |= other.may_set_up
 
+    def follow_with(self, other: Effect) -> None:
+        """Add what runs next, and keep the writes in their order."""
+        writes = self.writes | {owner: site for owner, site in other.writes.items() if owner not in self.writes}
+        self.add(other)
+        self.writes = writes
+
     @property
     def acts(self) -> bool:
         return bool(self.unknown or self.writes)

@@ -75,10 +75,13 @@ class Fixtures:
         code = maker.node if isinstance(maker, Callee) else value.func
         return any(last_name(node) == "fixture" for node in ast.walk(code))
 
+    def providers(self, module: Module) -> list[Module]:
+        """Return the modules that offer fixtures to the tests of a module, the nearest last."""
+        return [*map(self.program.module, self.collection.conftests(module.path)), module]
+
     def available_in(self, module: Module) -> dict[str, Unit]:
         """Return what the tests of a module can get. The nearest definition of a name hides the others."""
-        providers = [*map(self.program.module, self.collection.conftests(module.path)), module]
-        return {name: unit for provider in providers for name, unit in self.offered_by(provider).items()}
+        return {name: unit for provider in self.providers(module) for name, unit in self.offered_by(provider).items()}
 
     def wanted_by(self, test: Unit, among: Set[str]) -> set[str]:
         """Return the names that a test, or a class of tests with its ancestors, may ask for."""
@@ -93,7 +96,7 @@ class Fixtures:
         available = self.available_in(module)
         wanted = wanted.union(self.collection.configs.of(module.path).used_fixtures)
         reached = [name for name, unit in available.items() if name in wanted or is_automatic(unit)]
-        providers = [module, *map(self.program.module, reversed(self.collection.conftests(module.path)))]
+        providers = self.providers(module)[::-1]
         for name in reached:
             # A fixture that asks for its own name gets the one that it hides.
             plain = name.removeprefix(_OUTER * name.count(_OUTER))

@@ -12,7 +12,7 @@ from mrverify.model.module import Module
 from mrverify.model.references import Resolver
 from mrverify.model.scopes import Scope
 from mrverify.model.stdlib import may_have, resolve
-from mrverify.model.syntax import Function, decorated_with, dotted, last_name, lines_of, parameters
+from mrverify.model.syntax import Function, decorated_with, dotted, is_mangled, last_name, lines_of, parameters
 from mrverify.model.use import Use
 
 _OBJECT = Binding("external", "", "builtins.object")
@@ -37,6 +37,7 @@ class Hierarchy:
     def __init__(self, resolver: Resolver, libraries: Libraries) -> None:
         self.resolver, self.program, self.libraries = resolver, resolver.program, libraries
         self._mros: dict[Class, list[Class | Binding]] = {}
+        self._lineages: dict[Class, list[Class]] = {}
         self._merged: dict[object, list[object]] = {}  # This holds the classes with several bases.
         self._refused: set[Class] = set()
         self._providers: dict[tuple[Class, str, int], Class | Binding | None] = {}
@@ -126,7 +127,9 @@ class Hierarchy:
 
     def lineage(self, start: Class) -> list[Class]:
         """Return a class and its ancestors in the repository, in the order of lookup."""
-        return [each for each in self.mro(start) if isinstance(each, Class)]
+        if start not in self._lineages:
+            self._lineages[start] = [each for each in self.mro(start) if isinstance(each, Class)]
+        return self._lineages[start]
 
     def foreign_bases(self, start: Class) -> list[Binding]:
         """Return the ancestors whose code is not in the repository, and so may use any name."""
@@ -181,11 +184,14 @@ class Hierarchy:
         return self._providers[holder, name, skip]
 
     def _find_provider(self, holder: Class, name: str, skip: int) -> Class | Binding | None:
+        is_private = is_mangled(name)
         for each in self.mro(holder)[skip:]:
             if isinstance(each, Binding):
                 if may_provide(each, name):
                     return each
-            elif name in (scope := each.module.scopes.inner[each.node]).binders or scope.mangle(name) in scope.binders:
+            elif name in (scope := each.module.scopes.inner[each.node]).binders or (
+                is_private and scope.mangle(name) in scope.binders
+            ):
                 return each
         return None
 

@@ -20,6 +20,8 @@ _BY_FUNCTION = {
     **dict.fromkeys(("iter", "next", "enumerate", "zip", "map", "filter", "join", "extend", "update"), _ITEMS),
     "hash": _ORDER,
 }
+CALL_IMPLICITLY = {ast.Call, ast.FormattedValue, ast.BinOp, ast.Compare, ast.For, ast.comprehension, ast.Starred}
+CALL_IMPLICITLY |= {ast.If, ast.IfExp, ast.While, ast.UnaryOp}
 
 
 def implicit_calls(node: ast.AST) -> Iterator[tuple[ast.expr, tuple[str, ...]]]:

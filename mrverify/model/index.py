@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection, Iterable, Iterator
-from functools import cached_property
+from functools import cached_property, lru_cache
 from posixpath import basename, dirname
 
 from mrverify.model.module import Module
 from mrverify.model.program import Program
 from mrverify.model.use import Use, may_use
 from mrverify.text import decode, is_binary_to_git
-from mrverify.vcs.snapshot import Needle, changed_paths, words_in
+from mrverify.vcs.snapshot import Needle, changed_paths, longest_run, words_in
+
+_TEXTS_KEPT = 8
 
 
 class Index:
@@ -23,7 +25,7 @@ class Index:
         self._vendored = re.compile("|".join(map(_glob, vendored)) or "(?!)")
         self._like = like
         self._files: dict[Needle, list[str]] = {}
-        self._texts: dict[str, str] = {}
+        self.text = lru_cache(maxsize=_TEXTS_KEPT)(self._text)
 
     def is_vendored(self, path: str) -> bool:
         return bool(self._vendored.fullmatch(path))
@@ -45,7 +47,7 @@ class Index:
         """
         word = _as_needle(needle).word
         for path in filter(self.program.holds_python, self.files(needle)):
-            if (not also or self._may_mention(path, also, Use.ANY)) and self._may_mention(path, [word], use):
+            if (not also or self._spelled(path, also, Use.ANY)) and self._spelled(path, [word], use):
                 source = (module := self.program.module(path)).source
                 if source.is_blank or (source.mentions(word, use) and (not also or any(map(source.mentions, also)))):
                     yield module
@@ -53,31 +55,32 @@ class Index:
     def importers(self, path: str, also: Collection[str] = (), use: Use = Use.ANY) -> Iterator[Module]:
         """Yield the modules that may name the module at a path, and mention one of `also` in one of these ways."""
         for each in filter(self.program.holds_python, self.files(self.module_needle(path))):
-            if not also or self._may_mention(each, also, use):
+            if not also or (words := self._spelled(each, also, use)):
                 source = (module := self.program.module(each)).source
-                if source.is_blank or not also or any(source.mentions(word, use) for word in also):
+                if source.is_blank or not also or any(source.mentions(word, use) for word in words):
                     yield module
 
-    def _may_mention(self, path: str, words: Iterable[str], use: Use) -> bool:
-        """Return whether a file is worth parsing to find one of these words."""
-        snapshot, is_plain = self.program.snapshot, path.endswith(".py")
-        if is_plain:
-            words = [word for word in words if snapshot.holds(path, Needle(word).run)]
-        if self.program.has_read(path) and not (source := self.program.module(path).source).is_blank:
-            return any(is_plain or source.holds(Needle(word).run.decode()) for word in words)
+    def _spelled(self, path: str, words: Collection[str], use: Use) -> list[str]:
+        """Return those of some words for which a file is worth parsing."""
+        snapshot, runs = self.program.snapshot, list(map(longest_run, words))
         data = snapshot.read(path)
-        return any(may_use(data, word, use) if is_plain else Needle(word).run in data for word in words)
+        if not path.endswith(".py"):
+            return [word for word, run in zip(words, runs, strict=True) if run in data]
+        held = snapshot.words_among(path, {*runs} - {b""})
+        spelled = [word for word, run in zip(words, runs, strict=True) if not run or run in held]
+        if self.program.has_read(path) and not self.program.module(path).source.is_blank:
+            return spelled
+        return [word for word in spelled if may_use(data, word, use)]
 
-    def not_understood(self, needle: str | Needle, word: str, use: Use = Use.ANY) -> list[Module]:
-        """Return the modules that a needle finds, and that hold a word in code that does not parse."""
-        paths = (path for path in self.files(needle) if self._may_mention(path, [word], use))
-        modules = map(self.program.module, filter(self.program.holds_python, paths))
-        return [module for module in modules if module.source.fails_near(word, use=use)]
+    def not_understood(self, needle: str | Needle, words: Collection[str], use: Use) -> Iterator[tuple[Module, str]]:
+        """Yield the modules that a needle finds, each with those of some words that it holds in code that does not parse."""
+        for path in filter(self.program.holds_python, self.files(needle)):
+            for word in self._spelled(path, words, use):
+                if (module := self.program.module(path)).source.fails_near(word, use=use):
+                    yield module, word
 
-    def text(self, path: str) -> str:
-        if path not in self._texts:
-            self._texts[path] = decode(self.program.snapshot.read(path))
-        return self._texts[path]
+    def _text(self, path: str) -> str:
+        return decode(self.program.snapshot.read(path))
 
     def module_needle(self, path: str) -> Needle:
         """Return what any import of a module, and any dotted path or file path to it, must hold.

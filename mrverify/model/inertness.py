@@ -8,13 +8,15 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Iterable, Iterator
+from functools import cache
+from itertools import groupby
 
 from mrverify.model.bindings import Reference
 from mrverify.model.callees import Callees, Listed, Method, Target, arguments_of, assigned_value
 from mrverify.model.decorators import is_backport, registering_base
 from mrverify.model.effect import SEARCH_PATH, SET_UP, Effect, Site
 from mrverify.model.hierarchy import Callee, Class
-from mrverify.model.implicit_calls import implicit_calls
+from mrverify.model.implicit_calls import CALL_IMPLICITLY, implicit_calls
 from mrverify.model.index import Index
 from mrverify.model.lazy_imports import lazy_binders
 from mrverify.model.module import Module, Unit
@@ -34,8 +36,10 @@ class Inertness:
     def __init__(self, callees: Callees, index: Index) -> None:
         self.callees, self.classes, self.resolver = callees, callees.classes, callees.resolver
         self.ownership, self.mutability = Ownership(callees), Mutability(callees, index)
+        self._is_lazy = cache(self._holds_lazy_value)
         self._units: dict[ast.AST, Effect] = {}
         self._bodies: dict[tuple[ast.AST, Class | None], Effect] = {}
+        self._methods: dict[Callee, list[Effect | list[ast.AST]]] = {}
         self._depth = 0
 
     def of(self, unit: Unit) -> Effect:
@@ -51,7 +55,7 @@ class Inertness:
         for node in nodes:
             if (kind := type(node)) in _INERT:
                 continue
-            for operand, names in implicit_calls(node) if kind not in (ast.Name, ast.Attribute) else ():
+            for operand, names in implicit_calls(node) if kind in CALL_IMPLICITLY else ():
                 self._hooks(effect, Site(module, node), operand, names, this)
             if isinstance(node, ast.Name):
                 self._name(effect, module, node)
@@ -197,10 +201,12 @@ class Inertness:
                 hooks = ["__getattr__"] if is_served else [] if is_load else ["__setattr__"]
             for hook in filter(None, (self.classes.method(holder, name) for name in hooks)):
                 self._run(effect, site, hook, holder, None, node.value)
-            for each in self.classes.lineage(holder) if is_load else ():
-                binders = self.classes.binders(each, last_name(node))
-                if any(self.mutability.holds_lazy_value(each.module, binder) for binder in binders):
-                    _write(effect, site, self.ownership.owners(module, node.value))
+            name = last_name(node)
+            if is_load and any(self._is_lazy(each, name) for each in self.classes.lineage(holder)):
+                _write(effect, site, self.ownership.owners(module, node.value))
+
+    def _holds_lazy_value(self, holder: Class, name: str) -> bool:
+        return any(self.mutability.holds_lazy_value(holder.module, each) for each in self.classes.binders(holder, name))
 
     def _class_variable(self, effect: Effect, holder: Class, name: str) -> None:
         """Add that `self.name` reads a variable of a class, where it may."""
@@ -345,6 +351,24 @@ class Inertness:
         effect.add(Effect(inner.reads, inner.copies, {}, inner.unknown and site, inner.may_set_up))
         _write(effect, site, self.ownership.at_call(site.module, call, receiver, set(inner.writes)))
 
+    def _of_method(self, method: Callee, this: Class) -> Effect:
+        """Return what a method does for one class. What does not depend on the class is worked out once for all."""
+        if method not in self._methods:
+            parts: list[Effect | list[ast.AST]] = []
+            for varies, nodes in groupby(_run_by(method.node), self._around_self(method).__contains__):
+                parts.append(list(nodes) if varies else self.of_nodes(method.module, nodes))
+            self._methods[method] = [part for part in parts if part != Effect()]
+        effect = Effect()
+        for part in self._methods[method]:
+            effect.follow_with(part if isinstance(part, Effect) else self.of_nodes(method.module, part, this))
+        return effect
+
+    def _around_self(self, method: Callee) -> set[ast.AST]:
+        """Return the nodes of a method that hold its receiver or `super`."""
+        names = (node for node in _run_by(method.node) if isinstance(node, ast.Name))
+        own = (node for node in names if node.id == "super" or self.classes.self_of(method.module, node))
+        return {outer for node in own for outer in method.module.scopes.ancestors(node)}
+
     def _body(self, callee: Callee, this: Class | None) -> Effect:
         key = callee.node, this
         if key not in self._bodies:
@@ -353,7 +377,7 @@ class Inertness:
             # A function that calls itself finds this.
             self._bodies[key] = Effect(unknown=Site(*callee), may_set_up=True)
             self._depth += 1
-            effect = self.of_nodes(callee.module, _run_by(callee.node), this)
+            effect = self._of_method(callee, this) if this else self.of_nodes(callee.module, _run_by(callee.node))
             self._depth -= 1
             for decorator in callee.node.decorator_list:  # What is called is whatever the decorator returned.
                 target = self.callees.of(callee.module, getattr(decorator, "func", decorator), is_decorator=True)

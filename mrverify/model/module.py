@@ -96,6 +96,7 @@ class Module:
         self.exports: ast.stmt | None = None  # `__all__`, where it is one literal that nothing else touches
         self.futures: set[str] = set()
         self.facts: dict[object, object] = {}  # what other analyses have worked out from this text alone
+        self._inner_binders: dict[Unit, dict[str, list[ast.AST]]] = {}
         self._has_walrus = b":=" in source.data
         for node in source.tree.body:
             if isinstance(node, ast.If) and not node.orelse and is_guard(node.test):
@@ -109,7 +110,7 @@ class Module:
 
     def _lift_imports(self, unit: Unit, guard: ast.If) -> None:
         """A guard with an `else` is a unit, but the imports that the `else` does not stand in for are only wiring."""
-        replaced = Scopes(ast.Module(guard.orelse, [])).module.binders
+        replaced = _binders_in(guard.orelse)
         for statement in (each for each in guard.body if isinstance(each, Statement)):
             records = [Import(statement, alias, "typing") for alias in statement.names]
             if all(record.name and record.name not in replaced for record in records):
@@ -181,6 +182,12 @@ class Module:
             for name in unit.names:
                 found.setdefault(f"{unit.parent.qualname}.{name}" if unit.parent else name, []).append(unit)
         return found
+
+    def binders_in(self, unit: Unit) -> dict[str, list[ast.AST]]:
+        """Return the nodes of a top-level statement that bind each name, without a walk of the whole module."""
+        if unit not in self._inner_binders:
+            self._inner_binders[unit] = _binders_in([unit.node])
+        return self._inner_binders[unit]
 
     def unit_at(self, node: ast.AST) -> Unit | None:
         at: ast.AST | None = node
@@ -301,7 +308,11 @@ def _bound_by(node: ast.stmt, may_hold_walrus: bool) -> tuple[str, ...]:
         targets = node.targets if isinstance(node, ast.Assign) else [node.target]
         if all(isinstance(target, ast.Name) for target in targets):
             return tuple(dict.fromkeys(map(last_name, targets)))
-    return tuple(Scopes(ast.Module([node], [])).module.binders)
+    return tuple(_binders_in([node]))
+
+
+def _binders_in(statements: list[ast.stmt]) -> dict[str, list[ast.AST]]:
+    return Scopes(ast.Module(statements, [])).module.binders
 
 
 def _listed_exports(node: ast.stmt) -> dict[str, int] | None:

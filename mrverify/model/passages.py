@@ -40,14 +40,19 @@ def words_of(text: bytes) -> set[str]:
 
 
 def code_and_strings(text: bytes) -> tuple[bytes, bytes]:
-    """Return at least all the code of a text, and at least all its strings. A string with braces counts as both."""
+    """Return at least all the code of a text, and at least all its strings. What a string has in braces is both."""
     pieces = _STRING_OR_COMMENT.split(text)
     strings = [each for each in pieces[1::2] if each[0] != ord("#")]
-    braced = [each for each in strings if b"{" in each]
+    braced = [each[each.index(b"{") :] for each in strings if b"{" in each]
     # From Python 3.12 an f-string may hold its own quotes. What is taken for a string then ends inside its braces.
-    if sys.version_info >= (3, 12) and any(each.rfind(b"{") > each.rfind(b"}") for each in braced):
+    if sys.version_info >= (3, 12) and any(map(_is_left_open, braced)):
         return text, text
-    return b" ".join([*pieces[::2], *braced]), b" ".join(strings)
+    fields = [each[: each.rfind(b"}") + 1] or each for each in braced]
+    return b" ".join([*pieces[::2], *fields]), b" ".join(strings)
+
+
+def _is_left_open(text: bytes) -> bool:
+    return text.rfind(b"{") > text.rfind(b"}") or text.count(b"{") > text.count(b"}")
 
 
 def whole_words(text: bytes, word: bytes, start: int = 0) -> Iterator[int]:
@@ -85,10 +90,13 @@ class Passage:
     def hides_words(self) -> bool:
         """Whether a name or a string may hold a word that a search of the text does not find."""
         if self._hides_words is None:
-            text = self.text
-            is_normal = text.isascii() or unicodedata.is_normalized("NFKC", text.decode(errors="replace"))
-            self._hides_words = not is_normal or any(each.search(text) for each in _HIDES_WORDS)
+            self._hides_words = not self.spells_names_plainly or any(each.search(self.text) for each in _HIDES_WORDS)
         return self._hides_words
+
+    @property
+    def spells_names_plainly(self) -> bool:
+        """Whether each name is written as Python normalises it."""
+        return (text := self.text).isascii() or unicodedata.is_normalized("NFKC", text.decode(errors="replace"))
 
     def has_keyword(self, keyword: str) -> bool:
         """Return whether there may be a statement or a clause with a keyword, such as `import`."""
@@ -113,10 +121,14 @@ class Passage:
         """Return the attributes that follow each use of a variable. Where anything stands between, the path ends."""
         if self.hides_words:
             return {()}
-        found, word = set(), name.encode()
-        for is_string, text in enumerate(code_and_strings(self.text)):
-            for at in (at for at in whole_words(text, word) if text[at - 1 : at] != b"."):
-                match = _ATTRIBUTES.match(text, at + len(word))
-                if match and (not is_string or match[0]):  # A string may be an annotation, which no module is.
-                    found.add(tuple(match[1].decode(errors="replace").split(".")[1:]))
-        return found
+        code, strings = code_and_strings(self.text)
+        return {*paths_in(code, name), *paths_in(strings, name, is_string=True)}
+
+
+def paths_in(text: bytes, name: str, is_string: bool = False) -> Iterator[tuple[str, ...]]:
+    """Yield the attributes that follow each mention of a variable."""
+    word = name.encode()
+    for at in (at for at in whole_words(text, word) if text[at - 1 : at] != b"."):
+        match = _ATTRIBUTES.match(text, at + len(word))
+        if match and (not is_string or match[0]):  # A string may be an annotation, which no module is.
+            yield tuple(match[1].decode(errors="replace").split(".")[1:])

@@ -34,6 +34,7 @@ class Program:
         self.snapshot = snapshot
         self.layout = Layout(snapshot.entries, source_roots, self._extends_path)
         self._shared = shared
+        self._modules: dict[str, Module] = {}
         self._found: dict[tuple[str, str], Found | None] = {}
         self._public: dict[str, set[str]] = {}
         self._open: set[tuple[str, str]] = set()
@@ -43,7 +44,7 @@ class Program:
         self._oldest: dict[str, int] = {}
         self._deferring: dict[str, bool] = {}
         self._makes_names: dict[str, bool] = {}
-        self._origins: dict[tuple[str, Import, str], Binding] = {}
+        self._origins: dict[tuple[str, int, str], Binding] = {}
 
     def _extends_path(self, package: str) -> bool:
         return makes_namespace(self.snapshot.read(package))
@@ -59,11 +60,13 @@ class Program:
 
     def module(self, path: str) -> Module:
         """A symlink reads as a module with an error, about which nothing is known."""
+        if found := self._modules.get(path):
+            return found
         entry = self.snapshot.entries[path]
         if (path, entry.oid) not in self._shared:
             source = source_of(path, self.snapshot.read(path)) if entry.is_file else Source(b"?")
             self._shared[path, entry.oid] = self._new_module(path, source)
-        return self._shared[path, entry.oid]
+        return self._modules.setdefault(path, self._shared[path, entry.oid])
 
     def has_read(self, path: str) -> bool:
         return (path, self.snapshot.entries[path].oid) in self._shared
@@ -77,6 +80,9 @@ class Program:
             source = Source(cut(self.snapshot.read(path)))
             self._shared[key] = self.module(path) if source.is_blank else self._new_module(path, source)
         return self._shared[key]
+
+    def is_outline(self, module: Module) -> bool:
+        return self._shared.get((module.path, self.snapshot.entries[module.path].oid)) is not module
 
     def _new_module(self, path: str, source: Source) -> Module:
         return Module(path, source, partial(self._is_guard, path, source), self._defers_annotations(dirname(path)))
@@ -135,15 +141,15 @@ class Program:
 
     def _origin(self, importer: str, record: Import, name: str = "") -> Binding:
         """The module that an import names, or the module `name` as that import would find it."""
-        if (key := (importer, record, name)) not in self._origins:
-            self._origins[key] = self._find_origin(importer, record, name or record.module)
-        return self._origins[key]
+        if (found := self._origins.get(key := (importer, record.level, name or record.module))) is None:
+            found = self._origins[key] = self._find_origin(*key)
+        return found
 
-    def _find_origin(self, importer: str, record: Import, name: str) -> Binding:
-        if record.level:
-            start = self.layout.find_relative(importer, record.level)
+    def _find_origin(self, importer: str, level: int, name: str) -> Binding:
+        if level:
+            start = self.layout.find_relative(importer, level)
             if start is None or (start in self.layout.roots and "__init__.py" not in self.layout.files):
-                return Binding("missing", "", "." * record.level + name)
+                return Binding("missing", "", "." * level + name)
             parts = name.split(".") if name else []
         else:
             top, *parts = name.split(".")
@@ -151,7 +157,7 @@ class Program:
                 return Binding("external", "", name)
         for index, part in enumerate(parts):
             if (inner := self.layout.submodule(start, part)) is None:
-                if not record.level and not index and self._is_portion_of_library(start, part):
+                if not level and not index and self._is_portion_of_library(start, part):
                     return Binding("external", "", name)
                 return Binding("missing", start, ".".join(parts[index:]))
             start = inner
@@ -288,7 +294,8 @@ class Program:
             return [self.imported(module, binder)]
         if binder.kind == "statement":
             records = [each for each in module.eager_imports_of.get(name, ()) if each.line in binder.lines]
-            if records and len(records) == len(module.scopes.module.binders.get(name, ())):
+            is_alone = name not in module.rebound and all(each in (binder, *records) for each in module.binders[name])
+            if records and is_alone and len(records) == len(module.binders_in(binder).get(name, ())):
                 return [self.imported(module, record) for record in records]
         return [Found(Binding("definition", module.path, name), None, binder.guarded)]
 

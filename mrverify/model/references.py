@@ -77,7 +77,7 @@ class Resolver:
         while isinstance(node, ast.Attribute):
             attributes.append(node)
             node = node.value
-        reference = self.reference(module, node) if isinstance(node, ast.Name) else None
+        reference = self.references(module).starting_at(node) if isinstance(node, ast.Name) else None
         if reference is None or reference.access:
             return None
         if not attributes:

@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import re
 from enum import IntFlag, auto
-from functools import lru_cache
+from functools import cache, lru_cache
+from typing import NamedTuple
 
-from mrverify.model.passages import code_and_strings
-
-_GAP = r"(?:[\s\\]|#.*\n)*"
+from mrverify.model.passages import code_and_strings, whole_words
 
 
 class Use(IntFlag):
@@ -30,33 +29,52 @@ class Use(IntFlag):
     ANY = CODE | STRING_WORD
 
 
-# No such use can be written without this around the word, which `@` stands for.
+class _Context(NamedTuple):
+    """No use of some kind can be written without these around the word."""
+
+    before: tuple[bytes, ...] = (b"",)  # One of these ends the code before it.
+    after: re.Pattern[bytes] = re.compile(b"")
+
+
+_IS_ASSIGNED = _Context(after=re.compile(rb"(?:[\s\\]|#.*\n)*=(?!=)"))
 _CONTEXTS = {
-    Use.ATTRIBUTE: (rf"\.{_GAP}@\b", rf"@{_GAP}=(?!=)"),
-    Use.ATTRIBUTE_STORE: (rf"\.{_GAP}@\b(?![(.\[])",),
-    Use.KEYWORD: (rf"@{_GAP}=(?!=)",),
-    Use.PARAMETER: (r"def\b", r"lambda\b"),
-    Use.DEFINITION: (r"def[\s\\]+@\b", r"class[\s\\]+@\b"),
-    Use.BASE: (r"class\b",),
-    Use.IMPORT: (r"import\b",),
-    Use.STRING_END: (r"""@\\?["']""",),
-    Use.STRING: (r"""@["'](?<=["']@.)""",),
+    Use.ATTRIBUTE: (_Context((b".",)), _IS_ASSIGNED),
+    Use.ATTRIBUTE_STORE: (_Context((b".",), re.compile(rb"(?![(.\[])")),),
+    Use.KEYWORD: (_IS_ASSIGNED,),
+    Use.DEFINITION: (_Context((b"def", b"class")),),
+    Use.STRING_END: (_Context((b".", b'"', b"'"), re.compile(rb"""\\?["']""")),),
+    Use.STRING: (_Context((b'"', b"'"), re.compile(rb"""["']""")),),
 }
+_KEYWORDS = {Use.PARAMETER: (b"def", b"lambda"), Use.BASE: (b"class",), Use.IMPORT: (b"import",)}
 
 
 def may_use(text: bytes, word: str, use: Use) -> bool:
     """Return whether some UTF-8 code may use a word in one of these ways, given that it spells the word plainly."""
-    if use & Use.NAME or not (word.isascii() and word.isidentifier()):
+    if Use.NAME in use or not (word.isascii() and word.isidentifier()):
         return True
-    if any(pattern.search(text) for pattern in _patterns(word, use)):
+    (keywords, contexts), spelled = _signs(use), word.encode()
+    if any(any(whole_words(b" " + text, each)) for each in keywords if each in text):
         return True
-    return bool(use & Use.STRING_WORD) and word.encode() in text and word.encode() in _strings(text)
+    for at in whole_words(text, spelled) if contexts else ():
+        if any(after.match(text, at + len(word)) and _may_follow(text, at, before) for before, after in contexts):
+            return True
+    return Use.STRING_WORD in use and spelled in text and spelled in _strings(text)
 
 
-@lru_cache(maxsize=256)
-def _patterns(word: str, use: Use) -> list[re.Pattern[bytes]]:
-    contexts = dict.fromkeys(each for kind, listed in _CONTEXTS.items() if kind & use for each in listed)
-    return [re.compile(each.replace("@", word).encode()) for each in contexts]
+@cache
+def _signs(use: Use) -> tuple[list[bytes], list[_Context]]:
+    keywords = [each for kind, listed in _KEYWORDS.items() if kind in use for each in listed]
+    return keywords, [each for kind, listed in _CONTEXTS.items() if kind in use for each in listed]
+
+
+def _may_follow(text: bytes, at: int, endings: tuple[bytes, ...]) -> bool:
+    """Return whether the code before a place may have one of these endings. A comment may hide any."""
+    end = at
+    while end and text[end - 1] in b" \t\f\r\n\\":
+        end -= 1
+    if text.endswith(endings, 0, end):
+        return True
+    return b"." in endings and b"\n" in text[end:at] and b"#" in text[text.rfind(b"\n", 0, end) + 1 : end]
 
 
 @lru_cache(maxsize=8)

@@ -5,21 +5,23 @@ from __future__ import annotations
 import re
 from bisect import bisect_right
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Set
+from collections.abc import Callable, Collection, Iterable, Iterator, Set
+from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from itertools import accumulate, islice
 from sys import intern
 from typing import NamedTuple
 
 from mrverify import progress
+from mrverify.forking import forked
 from mrverify.vcs.command import Git, GitError
 
 _MOST_WORDS_FOR_GREP = 100  # past this an alternation is slower than reading every file once
 _MOST_WORDS_FOR_FIND = 25  # Past this, splitting a text into words is quicker than searching it for each.
+_WORDS_BEFORE_LISTING = 10  # Listing the words of a file costs as much as searching it for this many.
 _READS_BEFORE_GUESSING, _FILES_PER_READ = 6, 40  # Starting git costs as much as reading that many more files.
 _FILES_PER_SEARCH = 300  # Listing the words of this many files costs about as much as one more `git grep`.
-_MOST_BYTES_TO_HOLD = 32 * 2**20  # A tree up to this size is read whole for its second search.
 _FEWEST_FILES_FOR_A_DIFF = 2000  # A smaller tree is listed as quickly as it is compared with another.
 _new = tuple.__new__  # This is three times as fast as a NamedTuple's own constructor.
 _ONLY_WORDS = bytes(byte if re.match(rb"\w", bytes([byte])) else 32 for byte in range(256))
@@ -35,7 +37,7 @@ def words_in(data: bytes) -> list[bytes]:
 
 
 @lru_cache(maxsize=4096)
-def _longest_run(word: str) -> bytes:
+def longest_run(word: str) -> bytes:
     return max(words_in(word.encode(errors="replace")), key=len, default=b"")
 
 
@@ -48,7 +50,7 @@ class Needle(NamedTuple):
     @property
     def run(self) -> bytes:
         """A name may be spelled in any encoding, so only its longest ASCII run is looked for."""
-        return _longest_run(self.word)
+        return longest_run(self.word)
 
     @property
     def pattern(self) -> str:
@@ -83,7 +85,8 @@ class Snapshot:
     def __init__(self, git: Git, id: str, store: Store) -> None:
         self.git, self.id = git, id
         self._store, self._blobs = store, store.blobs
-        self._reads = self._words_scanned = 0
+        self._reads = 0
+        self._indexed: Callable[[], dict[str, bytes]] = dict  # This waits for the words that another core lists.
 
     @cached_property
     def entries(self) -> dict[str, Entry]:
@@ -166,9 +169,12 @@ class Snapshot:
             return set()
         if b"" in runs:
             return set(self._files)
-        searches = self._store.searches = self._store.searches + 1
-        is_many = len(needles) > _MOST_WORDS_FOR_GREP or searches > 4 + len(self.entries) // _FILES_PER_SEARCH
-        if ((is_many or searches > 1) and self._is_held) or is_many:
+        store = self._store
+        store.vocabularies |= self._indexed()
+        self._indexed = dict
+        store.searches += 1
+        is_many = len(needles) > _MOST_WORDS_FOR_GREP or store.searches > 3 + len(self.entries) // _FILES_PER_SEARCH
+        if is_many or all(map(store.vocabularies.__contains__, self._files.values())):
             return self._scan(runs)
         # -a: a `binary` attribute must not hide a file. Git may be built without -P, which is much the faster.
         options = ("grep", "-lza", "--no-color", "--no-textconv", "--no-recurse-submodules", "--full-name")
@@ -183,23 +189,23 @@ class Snapshot:
     def _files(self) -> dict[str, str]:
         return {path: entry.oid for path, entry in self.entries.items() if entry.is_file}
 
-    @cached_property
-    def _is_held(self) -> bool:
-        """Read all the files if they are small enough to keep, which costs less than two searches by git."""
-        unread = set(self._files.values()).difference(self._blobs)
-        sizes = self.git.run("cat-file", "--batch-check=%(objectsize)", "--buffer", stdin="\n".join(unread).encode())
-        if (
-            b"missing" in sizes
-            or sum(map(int, sizes.split())) + sum(map(len, self._blobs.values())) > _MOST_BYTES_TO_HOLD
-        ):
-            return False
-        self._blobs.update(self._cat(unread))
-        return True
+    @contextmanager
+    def indexing(self, most_bytes: int) -> Iterator[None]:
+        """List the words of each file on another core, unless the tree is larger than this. Searches then use those."""
+        with forked(partial(self._vocabularies_up_to, most_bytes), otherwise=dict) as self._indexed:
+            try:
+                yield
+            finally:
+                self._indexed = dict
+
+    def _vocabularies_up_to(self, most_bytes: int) -> dict[str, bytes]:
+        oids = "\n".join(self._files.values()).encode()
+        sizes = self.git.run("cat-file", "--batch-check=%(objectsize)", "--buffer", stdin=oids).split()
+        if b"missing" in sizes or sum(map(int, sizes)) > most_bytes:
+            return {}
+        return {self._files[path]: self._vocabulary_of(path) for path in self._all_words[0]}
 
     def _scan(self, runs: set[bytes]) -> set[str]:
-        self._words_scanned += len(runs)
-        if self._words_scanned <= _MOST_WORDS_FOR_FIND and self._is_held:
-            return {path for run in runs for path, oid in self._files.items() if run in self._blobs[oid]}
         paths, ends, words = self._all_words
         if len(runs) > _MOST_WORDS_FOR_FIND:
             return {path for path in paths if self.words_among(path, runs)}
@@ -227,15 +233,11 @@ class Snapshot:
             vocabularies[oid] = _vocabulary(self.read(path))
         return vocabularies[oid]
 
-    def holds(self, path: str, run: bytes) -> bool:
-        """Return whether a file has these ASCII letters, be it within a word. A vocabulary is quicker to search."""
-        return run in (self._store.vocabularies.get(self.entries[path].oid) or self.read(path))
-
     def words_among(self, path: str, runs: Set[bytes]) -> Set[bytes]:
         """Return those of these ASCII words that a file holds."""
         if (oid := self.entries[path].oid) not in self._store.vocabularies:
             self._store.asked[oid] += len(runs)
-            if self._store.asked[oid] <= _MOST_WORDS_FOR_FIND:
+            if self._store.asked[oid] <= _WORDS_BEFORE_LISTING:
                 data = self.read(path)
                 return {run for run in runs if run in data and _whole(run).search(data)}
         vocabulary = self._vocabulary_of(path)

@@ -20,6 +20,7 @@ Bindings = tuple[Binding, Binding]  # what a name stands for in the base and in 
 
 class Names(NamedTuple):
     shifted: set[str]  # These mean something else, or get their meaning in another way.
+    submodules: set[str]  # A library has an attribute of each of these names on one side alone.
     modules: dict[str, Bindings]  # These stand for modules of the repository, whose attributes may have shifted.
     loaded: set[str]  # The target's module imports these files itself, whatever happens.
 
@@ -37,8 +38,8 @@ class Meanings:
         """Compare the global names of two modules. Return None where any name at all may have shifted."""
         if _stars(self.base, old) != _stars(self.target, new):
             return None
-        shifted = _library_words(self.base, old) ^ _library_words(self.target, new)
-        names = Names(shifted, {}, loaded_by(self.target, new))
+        submodules = _library_words(self.base, old) ^ _library_words(self.target, new)
+        names = Names(set(), submodules, {}, loaded_by(self.target, new))
         for name in self.base.program.names(old) | self.target.program.names(new):
             before, after = self.base.program.lookup(old, name), self.target.program.lookup(new, name)
             if (

@@ -10,18 +10,18 @@ A unit of which all this holds is settled. Of a function it may hold for the bod
 from __future__ import annotations
 
 import re
-from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Mapping
 
 from mrverify import progress
 from mrverify.check.compare.correspondence import Correspondence
-from mrverify.check.compare.meanings import Meanings, Names, spellings
+from mrverify.check.compare.meanings import Meanings, Names
+from mrverify.check.compare.timing import timing_of
 from mrverify.check.match.align import Row
 from mrverify.check.pairs import Pair
 from mrverify.check.side import Side
 from mrverify.model.bindings import Binding, Reference
 from mrverify.model.bodies import Body, body_of
-from mrverify.model.module import Module, Unit, where
+from mrverify.model.module import Module, Unit
 from mrverify.model.passages import Passage, code_and_strings
 from mrverify.model.reflection import ACCESSORS
 from mrverify.model.syntax import is_dunder, is_mangled
@@ -49,7 +49,7 @@ class Unread:
         for done, (old, new) in enumerate(modules):
             progress.advance("comparing files", done, len(modules))
             if not self._trades_names(old.path, new.path) and (names := self._meanings.of(old, new)):
-                self._shifted |= names.shifted
+                self._shifted |= names.shifted | names.submodules
                 self._skip(old, new, {unit: alike[unit] for unit in old.walk() if unit in alike}, names)
             else:
                 self._shifted |= base.program.names(old) | target.program.names(new)
@@ -66,11 +66,12 @@ class Unread:
 
     def _skip(self, old: Module, new: Module, alike: Mapping[Unit, Unit], names: Names) -> None:
         annotates_alike = (old.futures, old.defers_annotations) == (new.futures, new.defers_annotations)
-        retimed = _retimed(old, new, alike) if annotates_alike and old.source.is_utf8 and new.source.is_utf8 else None
+        may_settle = annotates_alike and old.source.is_utf8 and new.source.is_utf8
+        timing = timing_of(self.base, old, self.target, new, alike) if may_settle else None
         for unit, twin in alike.items():
             body, other = body_of(unit.node), body_of(twin.node)
             if body or other:
-                if not (body and other and body.text == other.text and self._is_untouched(body, names, ())):
+                if not (body and other and body.text == other.text and self._is_untouched(body, body.words(), names)):
                     continue
                 # Python evaluates no annotation of a local variable, but does those of an inner definition.
                 if not annotates_alike and (body.has_keyword("def") or body.has_keyword("class")):
@@ -80,10 +81,12 @@ class Unread:
                 self.twins[unit] = twin
                 self.base.unread.add(unit)
                 self.target.unread.add(twin)
-            if retimed is not None and _stand_alike(unit, twin, alike):
+            if timing and _stand_alike(unit, twin, alike):
                 header = Passage(_header(unit))
                 is_plain = not header.hides_words and not header.has_keyword("import")
-                if is_plain and self._is_untouched(header, names, retimed, _READS_IT_AT_IMPORT):
+                words = header.words()
+                is_plain = is_plain and self._is_untouched(header, words, names, _READS_IT_AT_IMPORT)
+                if is_plain and timing.keeps(words, unit, twin):
                     self.twins[unit] = twin
                     self.base.settled.add(unit)
                     self.target.settled.add(twin)
@@ -99,11 +102,10 @@ class Unread:
                 words |= {*self.base.layout.name(old).split(".")} ^ {*self.target.layout.name(path).split(".")}
         return words
 
-    def _is_untouched(
-        self, code: Passage, names: Names, retimed: Iterable[str], placed: set[str] = _READS_ITS_MODULE
-    ) -> bool:
-        words = code.words()
-        if not (words.isdisjoint(self._touched) and words.isdisjoint(names.shifted) and words.isdisjoint(retimed)):
+    def _is_untouched(self, code: Passage, words: set[str], names: Names, placed: set[str] = _READS_ITS_MODULE) -> bool:
+        if not (words.isdisjoint(self._touched) and words.isdisjoint(names.shifted)):
+            return False
+        if not words.isdisjoint(names.submodules) and _holds(code, set(), names.submodules):
             return False
         if "reload" in words or ("global" in words and code.has_keyword("global")):
             return False
@@ -215,29 +217,6 @@ def _stand_alike(old: Unit, new: Unit, alike: Mapping[Unit, Unit]) -> bool:
 
 def _starts_its_line(unit: Unit) -> bool:
     return not unit.module.source.between(unit.line, unit.line + 1)[: unit.node.col_offset].strip()
-
-
-def _retimed(old: Module, new: Module, alike: Mapping[Unit, Unit]) -> set[str] | None:
-    """Return the names that may mean something else while the module loads than they do afterwards, or did.
-
-    Return None where that may be any name, as the units that are alike changed order.
-    """
-    twins = set(alike.values())
-    if list(alike.values()) != [unit for unit in new.walk() if unit in twins]:
-        return None
-    if "__lazy_modules__" in old.binders or "__lazy_modules__" in new.binders:
-        return None
-    places = []
-    for module, kept in ((old, alike.keys()), (new, twins)):
-        marks = [where(unit) for unit in module.units if unit in kept]
-        places.append({(each.name, bisect_left(marks, where(each))) for each in module.eager_imports})
-    if any(not name and count for each in places for name, count in each):  # A star may bind any name anew.
-        return None
-    names = {name for name, _ in places[0] ^ places[1]}
-    for module in (old, new):
-        most = 0 if "" in module.binders else 1
-        names.update(name for name, each in module.binders.items() if len(each) > most and name not in module.plain)
-    return {spelling for name in names for spelling in spellings(name)}
 
 
 def _calls(unit: Unit) -> Iterator[str]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import lru_cache, partial
 from posixpath import dirname
@@ -14,7 +15,10 @@ from mrverify.check.match.files import stem
 from mrverify.model.bindings import Binding
 from mrverify.model.imports import Import
 from mrverify.model.module import Module
+from mrverify.model.passages import Passage, code_and_strings, paths_in
+from mrverify.model.program import Program
 from mrverify.model.source import import_statements
+from mrverify.model.syntax import is_dunder
 from mrverify.model.use import Use, may_use
 from mrverify.vcs.snapshot import Needle
 
@@ -72,7 +76,7 @@ def find_dependents(change: Change, affected: Affected) -> dict[Module, list[Imp
         starred: Affected = {}
         renamed: dict[str, set[str]] = {}
         for module, record, passed in (*_of_modules(change, affected), *_of_aliases(change, aliases, names)):
-            records = found.setdefault(module, [])
+            records = [] if change.target.program.is_outline(module) else found.setdefault(module, [])
             records += [record] if record and record not in records else []
             if record is None or record.timing == "lazy" or module.path in seen:
                 continue
@@ -100,7 +104,7 @@ def _of_modules(change: Change, affected: Affected) -> Iterator[tuple[Module, Im
     for done, (path, spells_a_name) in enumerate(sorted(candidates.items())):
         progress.advance("reading importers", done, len(candidates))
         is_wanted = partial(_leads_to if spells_a_name else _takes_a_module, change, stems, above)
-        yield from ((module, record, set()) for module, record in _imports(change, path, is_wanted))
+        yield from ((module, record, set()) for module, record in _imports(change, path, is_wanted, spells_a_name))
 
 
 def _of_aliases(
@@ -110,21 +114,56 @@ def _of_aliases(
     for holder, words in aliases.items():
         runs = {Needle(word).run for word in words}
         is_wanted = partial(_takes_an_alias, change, holder, words)
-        for path, _ in sorted(_importers(change, holder, names)):
+        for path, spells_a_name in sorted(_importers(change, holder, names)):
             snapshot = change.target.snapshot
             if b"" in runs or snapshot.words_among(path, runs) or _STAR.search(snapshot.read(path)):
-                yield from ((module, record, words) for module, record in _imports(change, path, is_wanted))
+                yield from (
+                    (module, record, words) for module, record in _imports(change, path, is_wanted, spells_a_name)
+                )
 
 
 def _imports(
-    change: Change, path: str, is_wanted: Callable[[Module, Import], bool]
+    change: Change, path: str, is_wanted: Callable[[Module, Import], bool], spells_a_name: bool
 ) -> Iterator[tuple[Module, Import | None]]:
-    """Yield a module with None and then with each wanted import, if it has one or does not parse."""
+    """Yield a module with None and then with each wanted import, if it has one or does not parse.
+
+    Where a module can only pass on what it imports, its outline stands in for it.
+    """
     outline = change.target.program.outline(path, import_statements)
-    if outline.source.is_blank or any(is_wanted(outline, record) for record in outline.imports.values()):
+    wanted = [record for record in outline.imports.values() if is_wanted(outline, record)]
+    if (
+        wanted
+        and not spells_a_name
+        and change.target.program.is_outline(outline)
+        and not _is_used_whole(change, outline, wanted)
+    ):
+        yield from ((outline, record) for record in wanted)
+    elif outline.source.is_blank or wanted:
         module = change.target.program.module(path)
         yield module, None
         yield from ((module, record) for record in module.imports.values() if is_wanted(module, record))
+
+
+def _is_used_whole(change: Change, outline: Module, records: list[Import]) -> bool:
+    """Return whether some imports may be used for more than to reach one member of a module by its name."""
+    data, program = change.target.snapshot.read(outline.path), change.target.program
+    if not all(record.name.isascii() and record.name for record in records) or not Passage(data).spells_names_plainly:
+        return True
+    code = code_and_strings(data)[0]
+    for record in records:
+        start = program.imported(outline, record).binding
+        uses = Counter(paths_in(code, record.name)) - Counter(paths_in(import_statements(code), record.name))
+        if any(_may_end_at_a_module(program, start, path) for path in uses):
+            return True
+    return False
+
+
+def _may_end_at_a_module(program: Program, binding: Binding, attributes: Iterable[str]) -> bool:
+    for name in attributes:
+        if binding.kind != "module" or is_dunder(name):
+            break
+        binding = program.attribute(binding, name).binding
+    return binding.kind not in ("definition", "external")
 
 
 def _stems(paths: Iterable[str]) -> tuple[set[str], set[str]]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from functools import cache, cached_property
 from typing import NamedTuple
 
@@ -53,26 +53,34 @@ class Traces:
         self._whole, self.serves_edits = cache(self._effect_of_module), cache(self._serves_edits)
 
     @cached_property
-    def entries(self) -> list[Entry]:
-        """Each module whose own statements or imports differ, and each importer that this may upset."""
+    def _changed(self) -> list[Entry]:
+        """Each module whose own statements or imports differ."""
         pairs = [(old, new) for old, new in self._counterparts() if self._differ(old, new)]
         if all(self._runs_as_before(*pair) for pair in pairs):  # Files moved, and no trace can tell.
             return []
         self.base.loading.reach(old for old, _ in pairs if old)
         self.target.loading.reach(new for _, new in pairs)
-        found = [self.entry(old, new) for old, new in pairs]
-        upset = [each.new for each in found if each.old and self._shifts_a_reader(each)]
+        return [self.entry(old, new) for old, new in pairs]
+
+    def entries(self, is_wanted: Callable[[str], bool] = bool) -> Iterator[Entry]:
+        """Yield the modules that differ, and each importer that this may upset. There may be too many of those to keep."""
+        yield from (each for each in self._changed if is_wanted(each.new))
+        yield from (self.entry(path, path) for path in self._importers if is_wanted(path))
+
+    @cached_property
+    def _importers(self) -> list[str]:
+        pairs = {each[:2] for each in self._changed}
+        upset = [each.new for each in self._changed if each.old and self._shifts_a_reader(each)]
         self.target.index.prepare(map(self.target.index.module_needle, upset))
         importers = {
             path: None
             for new in upset
             for path in self.target.index.files(self.target.index.module_needle(new))
             if self.target.program.is_python(path) and path in self.base.layout.files
+            if (path, path) not in pairs and not self.target.collection.is_test_file(path)
             if new in self.target.loading.direct(path)
-            and (path, path) not in pairs
-            and not self.target.collection.is_test_file(path)
         }
-        return found + [self.entry(path, path) for path in importers]
+        return list(importers)
 
     def _counterparts(self) -> Iterator[tuple[str, str]]:
         imported = {

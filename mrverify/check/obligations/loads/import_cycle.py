@@ -110,7 +110,8 @@ class _Importer:
             elif where(item) < last:
                 steps += item.names
         if any(self.program.imported(module, each).binding.kind == "module" for each in module.top_imports):
-            steps += sorted({use.slot[1] for unit in module.units for use in self._foreign_uses(unit)})
+            compared = (unit for unit in module.units if not self.side.settled.issuperset(unit.walk()))
+            steps += sorted({use.slot[1] for unit in compared for use in self._foreign_uses(unit)})
         return steps
 
     def _find_foreign_uses(self, unit: Unit) -> list[Reference]:

@@ -17,7 +17,7 @@ from mrverify.model.syntax import is_main_guard
 
 
 def find(context: Context) -> Iterator[Finding]:
-    entries = [each for each in traces(context).entries if each.new in context.target.modules]
+    entries = list(traces(context).entries(context.target.modules.__contains__))
     for side in (context.base, context.target):
         changes = {entry[:2]: dict(one_sided(context, side, entry)) for entry in entries}
         known = {(paths[side is context.target], key) for paths, found in changes.items() for key in found}

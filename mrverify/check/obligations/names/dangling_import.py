@@ -7,7 +7,7 @@ import sys
 from collections.abc import Iterator
 
 from mrverify.check.match.files import stem
-from mrverify.check.obligations.context import Context
+from mrverify.check.obligations.context import Context, once
 from mrverify.check.obligations.finding import At, Finding
 from mrverify.check.side import Side
 from mrverify.model.bindings import Binding, Reference
@@ -108,14 +108,18 @@ def _left_to_run_time(context: Context, module: Module, record: Import, now: Bin
         yield Finding("suspect", At(module.path, record.line), message, context.references.mend_import(was))
 
 
+@once
+def _by_origin(context: Context, module: Module) -> dict[tuple[str, str], list[Import]]:
+    found: dict[tuple[str, str], list[Import]] = {}
+    for record in module.imports.values():
+        found.setdefault((record.module, record.attribute), []).append(record)
+    return found
+
+
 def _with_dots(context: Context, sources: list[Module], record: Import) -> tuple[Module, Import] | None:
     """Return the relative import of the base that an absolute one, which is new, copies but for its dots."""
-    alike = [
-        (source, each)
-        for source in sources
-        for each in source.imports.values()
-        if (each.module, each.attribute) == (record.module, record.attribute)
-    ]
+    key = record.module, record.attribute
+    alike = [(source, each) for source in sources for each in _by_origin(context, source).get(key, ())]
     if record.level or not all(each.level for _, each in alike):
         return None
     return next((each for each in alike if _outcome(context.base, *each).kind in ("definition", "module")), None)

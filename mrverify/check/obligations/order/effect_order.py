@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterator
+from itertools import chain
 
 from mrverify.check.obligations.context import Context
 from mrverify.check.obligations.finding import Finding, Located
@@ -13,7 +14,7 @@ from mrverify.model.loading import Event
 
 def find(context: Context) -> Iterator[Finding]:
     reported: set[frozenset[Hashable]] = set()
-    entries = (*traces(context).entries, *_class_bodies(context))
+    entries = chain(traces(context).entries(), _class_bodies(context))
     by_place: dict[Located, Finding] = {}  # One import that moved may swap many statements, and has one mend.
     for finding in (each for entry in entries for each in swaps(context, entry, reported)):
         by_place.setdefault(finding.at, finding)

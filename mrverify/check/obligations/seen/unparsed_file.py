@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from mrverify.check.obligations.context import Context
 from mrverify.check.obligations.dependents import module_word
@@ -24,8 +24,8 @@ def find(context: Context) -> Iterator[Finding]:
         words = (words_of(module.source.data) & (names | gone)) - _library_names(context, module)
         if module.source.fails_near(*words) and (words or module.source.matches(r"import\s*\*")):
             found[module] = words & names or words
-    for needle, word, use in _other_uses(context):
-        for module in context.search.not_understood(needle, word, use):
+    for needle, wanted, use in _other_uses(context):
+        for module, word in context.search.not_understood(needle, wanted, use):
             found.setdefault(module, set()).add(word)
     for module, words in found.items():
         text = context.search.text(module.path)
@@ -39,14 +39,14 @@ def find(context: Context) -> Iterator[Finding]:
 def _naming_both(context: Context) -> Iterator[Module]:
     """Yield the files that name a changed module in a string, and a name that it lost. They need not import it."""
     program = context.target.program
-    for path, names in context.affected.items():
-        word = re.escape(module_word(path))
+    for path, names in ((path, names) for path, names in context.affected.items() if names):
+        word, runs = re.escape(module_word(path)), {Needle(name).run for name in names}
         # The first is quick, and the second matches only where it does.
-        patterns = [re.compile(rf"""{start}{word}(\.py)?["']""") for start in ("", r"""["'][\w./]*\b""")]
-        for each in context.search.files(context.search.module_needle(path)) if names else ():
-            if each not in context.target.modules and program.holds_python(each):
-                if all(pattern.search(context.search.text(each)) for pattern in patterns):
-                    if not words_of(program.snapshot.read(each)).isdisjoint(names or ()):
+        patterns = [rf"""{start}{word}(\.py)?["']""" for start in ("", r"""["'][\w./]*\b""")]
+        for each in context.search.files(context.search.module_needle(path)):
+            if each not in context.target.modules and (b"" in runs or program.snapshot.words_among(each, runs)):
+                if program.holds_python(each) and all(re.search(one, context.search.text(each)) for one in patterns):
+                    if not words_of(program.snapshot.read(each)).isdisjoint(names):
                         yield program.module(each)
 
 
@@ -65,11 +65,10 @@ def _library_names(context: Context, module: Module) -> set[str]:
     return {name for name, is_library in origins.items() if is_library} - attributes
 
 
-def _other_uses(context: Context) -> Iterator[tuple[str | Needle, str, Use]]:
+def _other_uses(context: Context) -> Iterator[tuple[str | Needle, Collection[str], Use]]:
     """Yield the changed names that need no import of a changed module, each after what a file that uses it holds."""
-    yield from ((lost.name, lost.name, Use.ANY) for lost in context.members.lost)
+    yield from ((lost.name, [lost.name], Use.ANY) for lost in context.members.lost)
     for function, renames in context.names.parameters.items():
-        yield from ((context.callable_name(function), old, Use.ANY) for old in renames)
+        yield context.callable_name(function), renames, Use.ANY
     for holder, names in context.references.shifted_slots.items():  # A patch of one no longer has the same effect.
-        needle = context.search.module_needle(holder)
-        yield from ((needle, name, Use.ATTRIBUTE_STORE | Use.STRING_END) for name in names)
+        yield context.search.module_needle(holder), names, Use.ATTRIBUTE_STORE | Use.STRING_END

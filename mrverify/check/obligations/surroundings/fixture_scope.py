@@ -10,7 +10,6 @@ from posixpath import basename, dirname
 from mrverify.check.obligations.context import Context, once
 from mrverify.check.obligations.finding import At, Finding
 from mrverify.check.pairs import Pair
-from mrverify.check.side import Side
 from mrverify.model.bindings import Binding, definition
 from mrverify.model.fixtures import Fixtures, is_automatic, is_fixture, scope_of
 from mrverify.model.layout import is_test_code
@@ -49,7 +48,7 @@ def find(context: Context) -> Iterator[Finding]:
                         "suspect", new, reason, "give the tests the same fixtures and marks where they now are"
                     )
                     break
-    yield from _imports(context)
+    yield from _imports(context, before, after)
     yield from _module_marks(context)
 
 
@@ -72,13 +71,13 @@ def _module_marks(context: Context) -> Iterator[Finding]:
             yield Finding("suspect", marks[1] or At(path, 1), message, "give them the marks that they had")
 
 
-def _imports(context: Context) -> Iterator[Finding]:
+def _imports(context: Context, olds: Fixtures, news: Fixtures) -> Iterator[Finding]:
     """Yield the fixtures and hooks that a file has started or stopped importing, which is how pytest finds them."""
     for path, old in context.base.modules.items():
         heir = context.file_moves.heirs.get(path)
         if heir and (context.base.collection.is_test_file(path) or basename(path) == "conftest.py"):
             new = context.target.modules[heir]
-            before, after = _imported_fixtures(context.base, old), _imported_fixtures(context.target, new)
+            before, after = _imported_fixtures(olds, old), _imported_fixtures(news, new)
             for name in sorted((before.keys() ^ after.keys()) - {each.name for each in (*old.units, *new.units)}):
                 is_named = new.source.mentions(name, Use.PARAMETER | Use.STRING) or basename(heir) == "conftest.py"
                 if is_named or (before | after)[name]:
@@ -87,10 +86,10 @@ def _imports(context: Context) -> Iterator[Finding]:
                     yield Finding("suspect", At(heir, 1), message, "check the tests that use it")
 
 
-def _imported_fixtures(side: Side, module: Module) -> dict[str, bool]:
+def _imported_fixtures(fixtures: Fixtures, module: Module) -> dict[str, bool]:
     """Return the fixtures and hooks that a module imports, each with whether a test may get it without naming it."""
     own = {name for unit in module.units for name in unit.names}
-    offered = {name: unit for name, unit in Fixtures(side.collection).offered_by(module).items() if name not in own}
+    offered = {name: unit for name, unit in fixtures.offered_by(module).items() if name not in own}
     asked = {name for unit in offered.values() for name in Fixtures.requests(unit)}
     has_heirs = any(getattr(unit.node, "bases", None) for unit in module.units)
     return {name: is_automatic(unit) or name in asked or has_heirs for name, unit in offered.items()}
@@ -139,10 +138,12 @@ def _differences(context: Context, before: Fixtures, after: Fixtures, pair: Pair
     old, new = pair.base, pair.target
     if _skips(context, old.module) != _skips(context, new.module):
         yield f"tests moved from {old.path} to {new.path}, and the two are skipped as a whole for different reasons"
+    if _are_served_alike(context, before, after, old.module, new.module):
+        return
     offered = before.available_in(old.module).keys() | after.available_in(new.module).keys()
     wanted = before.wanted_by(old, offered) & after.wanted_by(new, offered)  # An edited request is in the residue.
     olds, news = before.applied_in(old.module, wanted), after.applied_in(new.module, wanted)
-    is_whole = context.file_moves.went_whole(old.path, new.path) and basename(old.path) == basename(new.path)
+    is_whole = _went_whole(context, old.path, new.path)
     for name in (
         sorted(filter(_KEEPS_FILES.fullmatch, (wanted - news.keys()) & _parameters(new))) if not is_whole else ()
     ):
@@ -159,6 +160,33 @@ def _differences(context: Context, before: Fixtures, after: Fixtures, pair: Pair
             yield f"{name} of {news[name].path} reads the module or the path of its test, which has moved"
         elif name.startswith("pytest_") and (word := _tells_apart(news[name], old.path, new.path)):
             yield f"{name} of {news[name].path} picks tests by their place, and {word!r} is in only one of their paths"
+
+
+def _went_whole(context: Context, old: str, new: str) -> bool:
+    return context.file_moves.went_whole(old, new) and basename(old) == basename(new)
+
+
+@once
+def _are_served_alike(context: Context, before: Fixtures, after: Fixtures, old: Module, new: Module) -> bool:
+    """Return whether a file that moved whole is offered all that it was, so that no request needs to be read."""
+    used = [each.collection.configs.of(module.path).used_fixtures for each, module in ((before, old), (after, new))]
+    olds, news = (
+        [each.offered_by(provider) for provider in each.providers(module)]
+        for each, module in ((before, old), (after, new))
+    )
+    if (
+        not _went_whole(context, old.path, new.path)
+        or used[0] != used[1]
+        or list(map(set, olds)) != list(map(set, news))
+    ):
+        return False
+    pairs = ((name, unit, now[name]) for was, now in zip(olds, news, strict=True) for name, unit in was.items())
+    return all(
+        one.text == other.text
+        and context.names.same(definition(one), definition(other))
+        and not (name.startswith("pytest_") and _tells_apart(other, old.path, new.path))
+        for name, one, other in pairs
+    )
 
 
 def _parameters(test: Unit) -> set[str]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 
 from mrverify.check.obligations.context import Context
 from mrverify.check.obligations.finding import At, Finding
@@ -24,7 +24,7 @@ def stale_reads(context: Context) -> Iterator[Finding]:
     if not any(lines for files in context.verified.edited_lines.values() for lines in files.values()):
         return
     olds, news = context.base.modules.values(), context.target.modules.values()
-    lost, deleted = _options(olds) - _options(news), _deleted(news) - _deleted(olds)
+    lost, deleted = _only_in(olds, news, _options), _only_in(news, olds, _deleted)
     context.search.prepare([*lost, *deleted, *(name.replace("_", "-") for name in lost)])
     for name in sorted({*lost, *deleted}):
         users = list(context.search.modules(name, Use.ATTRIBUTE | Use.STRING))
@@ -62,6 +62,15 @@ def _assigned(context: Context, side: Side) -> set[str]:
     edited = context.verified.edited_lines[side].items()
     lines = (line for path, numbers in edited for n in numbers for line in side.modules[path].source.lines[n - 1 : n])
     return {name for line in lines for name in _STORE.findall(line)}
+
+
+def _only_in(
+    ours: Iterable[Module], theirs: Collection[Module], find: Callable[[Iterable[Module]], set[str]]
+) -> set[str]:
+    """Return what is found in the modules of one side alone. A file that only moved has nothing of that."""
+    texts = {each.source.data for each in theirs}
+    found = find(each for each in ours if each.source.data not in texts)
+    return found and found - find(theirs)
 
 
 def _options(modules: Iterable[Module]) -> set[str]:

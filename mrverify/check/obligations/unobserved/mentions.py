@@ -72,6 +72,7 @@ class _Judge:
         self.renamed = {pair.base.name: pair for pair in context.verified.renames if _is_distinctive(pair.base.name)}
         self.gone_names = set(map(basename, context.gone_paths))
         self._is_clue = cache(self._has_clue)
+        self._fates: dict[tuple[str, str, bool, bool], str] = {}
 
     def file(self, path: str) -> Iterator[Stale]:
         text, program = self.context.search.text(path), self.target.program
@@ -162,6 +163,11 @@ class _Judge:
         return self._went(Binding("module", old)) or "is no longer there"
 
     def _dotted(self, word: str, path: str, is_name: bool, is_patch: bool = False) -> str:
+        if (key := (word, path.rpartition("/")[0], is_name, is_patch)) not in self._fates:
+            self._fates[key] = self._follow(word, path, is_name, is_patch)
+        return self._fates[key]
+
+    def _follow(self, word: str, path: str, is_name: bool, is_patch: bool) -> str:
         top = word.partition(".")[0].partition(":")[0]
         if not is_dotted(word, is_name) or (top and self.base.layout.find(top, path) is None):
             return ""

@@ -47,8 +47,10 @@ class Paths:
         word, written_in = word.partition(":")[0], source.at.path
         if before.endswith("$") and "/" in word:  # It starts with a variable.
             word = word[word.index("/") :]
+        if not self._may_lead_to_gone(word) or not self._is_path(word, source, before):
+            return ""
         bare, beside = normpath(word).lstrip("/"), normpath(join(dirname(written_in), word))
-        if not self._gone or not self._is_path(word, source, before) or self._is_up_to_date(bare, beside):
+        if self._is_up_to_date(bare, beside):
             return ""
         if before.endswith("*") and bare in self._present_endings:
             return ""
@@ -60,6 +62,10 @@ class Paths:
         old = "" if is_route else self._old_path(bare, beside, source)
         new = self.moves.moved.get(old) or self.moves.folders.get(old) or ""
         return f"is now {new}" if new else "is no longer there" * bool(old)
+
+    def _may_lead_to_gone(self, word: str) -> bool:
+        """Return whether a part of a path has the name of something that is gone, or has no name of its own."""
+        return bool(self._gone) and any(part in self._gone or part in ("", ".", "..") for part in word.split("/"))
 
     def _is_path(self, word: str, source: Text, before: str) -> bool:
         if "/" in word or "." in word or source.joined:

@@ -5,15 +5,17 @@ from __future__ import annotations
 import ast
 import re
 from bisect import bisect_right
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence, Set
 from itertools import accumulate, takewhile
 from typing import Literal, NamedTuple
 
 from mrverify.check.ledger.docstrings import DOCTEST
 from mrverify.check.obligations.finding import At
 from mrverify.model import reflection
+from mrverify.model.bodies import Body
 from mrverify.model.failure import is_caught
 from mrverify.model.module import Module
+from mrverify.model.passages import code_and_strings, words_of
 from mrverify.model.syntax import dotted, is_prose, last_name, string
 
 _PROSE_FILES = re.compile(
@@ -96,10 +98,11 @@ def rough_strings(path: str, literals: Iterable[str], words: Collection[str] = (
     return (Text(at, lines[index][: _LONGEST * 10], is_name=True) for index in _wanted(lines, words))
 
 
-def strings(module: Module, words: Iterable[str]) -> Iterator[Text]:
-    """Yield the lines of a module's strings, less those in the functions that hold none of these words."""
+def strings(module: Module, words: Set[str]) -> Iterator[Text]:
+    """Yield the lines of a module's strings, less those in the functions whose strings hold none of these words."""
     scopes = module.scopes
-    for node in scopes.nodes(ast.Constant, *words):
+    bodies = (body for body in module.source.index.holding(*words) if _may_quote(body, words))
+    for node in scopes.nodes_in(ast.Constant, bodies):
         text, parent = string(node), scopes.parent(node)
         if not text or node in scopes.quoted or reflection.accessed_by(scopes, node):
             continue
@@ -125,6 +128,12 @@ def strings(module: Module, words: Iterable[str]) -> Iterator[Text]:
         if isinstance(parent, ast.Call) and dotted(parent.func).endswith("patch.multiple"):
             for keyword in parent.keywords:
                 yield Text(At(module.path, keyword.lineno), f"{text}.{keyword.arg}", is_name=True)
+
+
+def _may_quote(body: Body, words: Set[str]) -> bool:
+    if body.hides_words or b"patch.multiple" in body.text:
+        return True
+    return not words.isdisjoint(words_of(code_and_strings(body.text)[1]))
 
 
 def _joined(module: Module, node: ast.Constant) -> str | None:
