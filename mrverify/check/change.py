@@ -56,9 +56,10 @@ class Change:
         hints = propose_files(self.base, self.target, self.files)
         unread = Unread(self.base, self.target, hints) if skims else None
         progress.advance("pairing definitions")
-        self.pairs = propose(self.base, self.target, hints, unread.twins if unread else {})
+        twins = unread.twins if unread else {}
+        self.pairs = propose(self.base, self.target, hints, twins)
         self.inheritance = Inheritance(self.base, self.target, self.pairs)
-        self.signatures = Signatures(self.base, self.target, self.pairs, self.inheritance.moves)
+        self.signatures = Signatures(self.base, self.target, self.pairs, self.inheritance.moves, twins)
         # A function is the same as a method only if its calls can be followed.
         kinds = {pair: (pair.base.kind, pair.target.kind) for pair in self.pairs}
         self.pairs = [
@@ -142,6 +143,11 @@ class Change:
     @cached_property
     def wheels(self) -> Wheels:
         return Wheels(self.file_moves)
+
+    @cached_property
+    def compared(self) -> list[Pair]:
+        """The pairs whose text may differ. That of a settled class may, between its members."""
+        return [pair for pair in self.pairs if pair.base not in self.base.settled or pair.base.members]
 
     @cached_property
     def pair_of(self) -> dict[Unit, Pair]:

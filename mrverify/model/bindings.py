@@ -58,7 +58,9 @@ class Found(NamedTuple):
 
 def definition(unit: Unit, name: str = "") -> Binding:
     name = name or unit.name
-    return Binding("definition", unit.path, f"{unit.parent.qualname}.{name}" if unit.parent else name)
+    return tuple.__new__(
+        Binding, ("definition", unit.path, f"{unit.parent.qualname}.{name}" if unit.parent else name, ())
+    )
 
 
 def member_of(holder: Unit | None, name: str) -> Binding:

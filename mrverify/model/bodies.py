@@ -11,7 +11,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from mrverify.model.passages import STRING, Passage, words_of
+from mrverify.model.passages import STRING, Passage, code_and_strings, paths_in, words_of
 from mrverify.model.syntax import BLOCKS, Function, parse, string
 from mrverify.model.use import Use, may_use
 
@@ -45,9 +45,17 @@ class Body(Passage):
         """Return at least every name in the body and every word of its strings."""
         found = words_of(self.text)
         if self.hides_words:
-            strings = (string(node) or "" for statement in self.statements for node in ast.walk(statement))
-            found.update(_WORD.findall(" ".join(strings)))
+            found.update(_WORD.findall(self._strings()))
         return found
+
+    def paths_from(self, name: str) -> set[tuple[str, ...]]:
+        if not self.hides_words or not self.spells_names_plainly:
+            return super().paths_from(name)
+        code, strings = code_and_strings(self.text)[0], self._strings().encode(errors="replace")
+        return {*paths_in(code, name), *paths_in(strings, name, is_string=True)}
+
+    def _strings(self) -> str:
+        return " ".join(filter(None, (string(node) for statement in self.statements for node in ast.walk(statement))))
 
     def may_use(self, word: str, use: Use) -> bool:
         is_spelled = self.data.find(word.encode(errors="replace"), self.start, self.end) >= 0

@@ -73,7 +73,7 @@ class Index:
         return [word for word in spelled if may_use(data, word, use)]
 
     def not_understood(self, needle: str | Needle, words: Collection[str], use: Use) -> Iterator[tuple[Module, str]]:
-        """Yield the modules that a needle finds, each with those of some words that it holds in code that does not parse."""
+        """Yield each module that a needle finds with each of some words that it holds in code that does not parse."""
         for path in filter(self.program.holds_python, self.files(needle)):
             for word in self._spelled(path, words, use):
                 if (module := self.program.module(path)).source.fails_near(word, use=use):

@@ -355,8 +355,9 @@ class Inertness:
         """Return what a method does for one class. What does not depend on the class is worked out once for all."""
         if method not in self._methods:
             parts: list[Effect | list[ast.AST]] = []
-            for varies, nodes in groupby(_run_by(method.node), self._around_self(method).__contains__):
-                parts.append(list(nodes) if varies else self.of_nodes(method.module, nodes))
+            for varies, group in groupby(_run_by(method.node), self._around_self(method).__contains__):
+                nodes = list(group)
+                parts.append(nodes if varies else self.of_nodes(method.module, nodes))
             self._methods[method] = [part for part in parts if part != Effect()]
         effect = Effect()
         for part in self._methods[method]:

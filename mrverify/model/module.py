@@ -6,6 +6,7 @@ import ast
 from bisect import bisect_left
 from collections.abc import Callable, Iterator
 from functools import cached_property
+from operator import attrgetter
 from typing import Literal
 
 from mrverify.model.bodies import body_of
@@ -46,6 +47,7 @@ class Unit:
         "node",
         "parent",
         "path",
+        "qualname",
     )
 
     def __init__(
@@ -59,10 +61,7 @@ class Unit:
         self.name = "" if self.kind == "statement" else names[0]
         self.path, self.line, self.lines = module.path, node.lineno, lines_of(node)
         self.at = node.lineno, node.col_offset
-
-    @property
-    def qualname(self) -> str:
-        return f"{self.parent.qualname}.{self.name}" if self.parent and self.name else self.name
+        self.qualname: str = f"{parent.qualname}.{self.name}" if parent and self.name else self.name
 
     @property
     def text(self) -> bytes:
@@ -118,8 +117,10 @@ class Module:
                 unit.names = tuple(name for name in unit.names if all(name != record.name for record in records))
 
     def _add(self, node: ast.stmt, guarded: bool) -> None:
-        may_be_future = not (self.units or self.top_imports or self.guards or self.exports)
-        if isinstance(node, ast.ImportFrom) and node.module == "__future__":
+        if isinstance(node, Definition):
+            self.units.append(self._unit(node, None, guarded))
+        elif isinstance(node, ast.ImportFrom) and node.module == "__future__":
+            may_be_future = not (self.units or self.top_imports or self.guards or self.exports)
             if may_be_future and all(alias.name in _FUTURES for alias in node.names):
                 self.futures.update(alias.name for alias in node.names)
             else:  # Python rejects it, so it must not pass as wiring
@@ -142,7 +143,11 @@ class Module:
     def _unit(self, node: ast.stmt, parent: Unit | None, guarded: bool) -> Unit:
         unit = Unit(self, node, parent, _bound_by(node, self._has_walrus), guarded)
         if isinstance(node, ast.ClassDef):
-            body = (inner for inner in node.body if not is_prose(inner) and not is_filler(inner))
+            body = (
+                inner
+                for inner in node.body
+                if isinstance(inner, Definition) or not (is_prose(inner) or is_filler(inner))
+            )
             unit.members = [self._unit(inner, unit, guarded) for inner in body]
         return unit
 
@@ -199,7 +204,7 @@ class Module:
     def eager_imports(self) -> list[Import]:
         """Every import outside functions, in order."""
         found = {record.alias: record for record in self.top_imports}
-        for unit in self.units:
+        for unit in self._with_word(b"import"):
             if not isinstance(unit.node, Function):
                 inside = _imports_in(unit.node, "typing" if unit.guarded else "conditional", self.is_guard)
                 found |= {each.alias: each for each in inside if each.alias not in found}
@@ -231,10 +236,17 @@ class Module:
     def imports(self) -> dict[ast.AST, Import]:
         """Every import, by its alias node."""
         found: dict[ast.AST, Import] = {record.alias: record for record in self.eager_imports}
-        for unit in (each for each in self.units if b"import" in each.text or not self.source.is_utf8):
+        for unit in self._with_word(b"import"):
             inside = _imports_in(unit.node, "lazy", self.is_guard)
             found |= {each.alias: each for each in inside if each.alias not in found}
         return dict(sorted(found.items(), key=lambda item: item[1].at))
+
+    def _with_word(self, word: bytes) -> list[Unit]:
+        """Return the top-level units whose text may hold a word."""
+        if not self.units or not self.source.is_utf8:
+            return self.units
+        is_held = word in self.source.between(self.units[0].lines.start, self.units[-1].lines.stop)
+        return [unit for unit in self.units if word in unit.text] if is_held else []
 
     def imports_within(self, lines: range) -> list[Import]:
         first, stop = (bisect_left(self._listed, end, key=lambda each: each.line) for end in (lines.start, lines.stop))
@@ -286,8 +298,7 @@ def _kind_of(node: ast.stmt, is_member: bool, names: tuple[str, ...]) -> Kind:
     return "variable" if names and isinstance(node, ast.Assign | ast.AnnAssign) else "statement"
 
 
-def where(binder: Unit | Import) -> tuple[int, int]:
-    return binder.at
+where: Callable[[Unit | Import], tuple[int, int]] = attrgetter("at")
 
 
 # Those that change nothing, and `annotations`, which `Scopes` accounts for.

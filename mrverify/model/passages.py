@@ -20,7 +20,7 @@ _STRING_OR_COMMENT = re.compile(rf"(#.*|{STRING})".encode())
 # A string may hold a word that its text does not, through an escape or by running on into the next string.
 # Each of these starts with one plain character, which makes its search several times as fast.
 _RUNS_ON = rb"""%b(?<=\w.)(?:\s|#.*\n)*[rRuUfF]{0,2}["']+\w"""
-_HIDES_WORDS = [re.compile(each) for each in (rb"\\[\r\nxuUN0-7]", _RUNS_ON % b'"', _RUNS_ON % b"'")]
+_HIDES_WORDS = [re.compile(each).search for each in (rb"\\[\r\nxuUN0-7]", _RUNS_ON % b'"', _RUNS_ON % b"'")]
 _AFTER_ESCAPE = re.compile(rb"\\\w(\w+)")
 _NAME = re.compile(r"[^\0-/:-@[-^`{-\x7f]+")
 _WORD = re.compile(r"\w+")
@@ -90,7 +90,8 @@ class Passage:
     def hides_words(self) -> bool:
         """Whether a name or a string may hold a word that a search of the text does not find."""
         if self._hides_words is None:
-            self._hides_words = not self.spells_names_plainly or any(each.search(self.text) for each in _HIDES_WORDS)
+            text, (escape, double, single) = self.text, _HIDES_WORDS
+            self._hides_words = not self.spells_names_plainly or bool(escape(text) or double(text) or single(text))
         return self._hides_words
 
     @property

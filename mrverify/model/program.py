@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache, partial
 from posixpath import dirname, join
 
@@ -21,9 +21,16 @@ from mrverify.pythons import OLDEST, PROJECT_FILES, defers_annotations, supporte
 from mrverify.vcs import Snapshot
 
 _GUARD_NAME = re.compile("TYPE_CHECK|MYPY|TYPING")
-_MAKES_NAMES = re.compile(rb"\b(globals|locals|vars)\(\)|\bexec\(|sys\.modules\[|\b_convert_\(|\bglobal_enum\b")
+# Each of these starts with plain text, which makes its search many times as fast.
+_MAKES_NAMES: tuple[bytes, ...] = (
+    rb"als\(\)(?:(?<=\bglobals..)|(?<=\blocals..))",
+    rb"vars\(\)(?<=\bvars..)",
+    rb"exec\((?<=\bexec.)",
+)
+_MAKES_NAMES += (rb"sys\.modules\[", rb"_convert_\((?<=\b_convert_.)", rb"global_enum\b(?<=\bglobal_enum)")
 _SOURCES_KEPT = 200
 END = (2**31, 0)
+_new = tuple.__new__  # This is three times as fast as a NamedTuple's own constructor.
 
 Modules = dict[tuple[str, str], Module]
 
@@ -43,7 +50,7 @@ class Program:
         self._packages: dict[str, list[str]] = {}
         self._oldest: dict[str, int] = {}
         self._deferring: dict[str, bool] = {}
-        self._makes_names: dict[str, bool] = {}
+        self._guards: dict[tuple[Source, str, str], bool] = {}
         self._origins: dict[tuple[str, int, str], Binding] = {}
 
     def _extends_path(self, package: str) -> bool:
@@ -121,6 +128,11 @@ class Program:
         """Whether this is `typing.TYPE_CHECKING`, or a project's own constant that is named like it and is False."""
         if not _GUARD_NAME.search(last_name(test)) or not (written := dotted(test)):
             return False
+        if (source, path, written) not in self._guards:
+            self._guards[source, path, written] = self._names_a_guard(path, source, written)
+        return self._guards[source, path, written]
+
+    def _names_a_guard(self, path: str, source: Source, written: str) -> bool:
         for _ in range(5):
             name, _, rest = written.partition(".")
             binders = [node for node in source.tree.body if _binds(source, node, name)]
@@ -136,7 +148,7 @@ class Program:
             origin = self._origin(path, record)
             if origin.kind != "module" or not self.is_python(path := origin.path):
                 return origin.name in ("typing", "typing_extensions") and written == "TYPE_CHECKING"
-            source = Source(self.snapshot.read(path))
+            source = source_of(path, self.snapshot.read(path))
         return False
 
     def _origin(self, importer: str, record: Import, name: str = "") -> Binding:
@@ -171,13 +183,13 @@ class Program:
         return any(wanted.search(self.snapshot.read(path)) for path in PROJECT_FILES if path in self.snapshot.entries)
 
     def origin(self, module: Module, record: Import) -> Binding:
-        return self._origin(module.path, record)
+        return self._origins.get((module.path, record.level, record.module)) or self._origin(module.path, record)
 
     def loads(self, module: Module, record: Import) -> list[str]:
         """The repository's files that an import runs, outermost package first."""
-        if (module.path, record) not in self._loads:
-            self._loads[module.path, record] = self._find_loads(self.origin(module, record), record)
-        return self._loads[module.path, record]
+        if (found := self._loads.get(key := (module.path, record))) is None:
+            found = self._loads[key] = self._find_loads(self.origin(module, record), record)
+        return found
 
     def _find_loads(self, origin: Binding, record: Import) -> list[str]:
         if origin.kind != "module":
@@ -237,20 +249,23 @@ class Program:
 
     def makes_names(self, module: Module) -> bool:
         """Return whether a module may have names that neither its statements nor its `__getattr__` show."""
-        if module.path not in self._makes_names:
+        if _MAKES_NAMES not in module.facts:
             hooks = [unit.lines for name in ("__getattr__", "__dir__") for unit in module.by_name.get(name, ())]
-            lines = enumerate(module.source.data.split(b"\n"), 1) if _may_make_names(module.source.data) else ()
-            found = (number for number, line in lines if _MAKES_NAMES.search(line))
-            self._makes_names[module.path] = any(all(number not in each for each in hooks) for number in found)
-        return module.source.is_blank or self._makes_names[module.path]
+            found = _lines_that_make_names(module.source.data)
+            module.facts[_MAKES_NAMES] = any(all(number not in each for each in hooks) for number in found)
+        return module.source.is_blank or bool(module.facts[_MAKES_NAMES])
 
     def lookup(self, module: Module, name: str, before: tuple[int, int] = END) -> Found | None:
         """What a module-level name stands for, once the statements that start before a position have run."""
         key = module.path, name
+        if before is END and key in self._found:
+            return self._found[key]
         if name in module.plain:  # the common case, and one that may have thousands of binders
-            is_bound = where(module.binders[name][0]) < before or name in module.rebound
-            return Found(Binding("definition", module.path, name)) if is_bound else None
-        is_settled = before == END or all(where(binder) < before for binder in self._candidates(module, name))
+            is_bound = module.binders[name][0].at < before or name in module.rebound
+            return (
+                _new(Found, (_new(Binding, ("definition", module.path, name, ())), None, False)) if is_bound else None
+            )
+        is_settled = before == END or all(binder.at < before for binder in self._candidates(module, name))
         if is_settled and key in self._found:
             return self._found[key]
         if key in self._open or len(self._open) > 100:
@@ -265,8 +280,8 @@ class Program:
         return found
 
     def _candidates(self, module: Module, name: str) -> list[Unit | Import]:
-        named = module.binders.get(name, [])
-        return sorted([*named, *module.binders[""]], key=where) if "" in module.binders else named
+        named, stars = module.binders.get(name, []), module.binders.get("", [])
+        return sorted([*named, *stars], key=where) if named and stars else named or stars
 
     def _lookup(self, module: Module, name: str, before: tuple[int, int]) -> Found | None:
         options: list[Found] = []
@@ -286,6 +301,8 @@ class Program:
             options += supplied
         if name in module.rebound:
             options.append(Found(Binding("definition", module.path, name)))
+        if len(options) == 1:
+            return options[0]
         options = [found for found in options if not found.typing_only] or options
         return options[-1]._replace(binding=one_of([found.binding for found in options])) if options else None
 
@@ -338,9 +355,11 @@ def source_of(path: str, data: bytes) -> Source:
     return Source(python_in(path, data))
 
 
-def _may_make_names(data: bytes) -> bool:
-    """Return whether `_MAKES_NAMES` may match. These plain searches are many times as fast."""
-    return any(each in data for each in (b"als()", b"vars()", b"exec(", b"sys.modules[", b"_convert_(", b"global_enum"))
+def _lines_that_make_names(data: bytes) -> Iterator[int]:
+    line, counted = 1, 0
+    for at in sorted(match.start() for pattern in _MAKES_NAMES for match in re.finditer(pattern, data)):
+        line, counted = line + data.count(b"\n", counted, at), at
+        yield line
 
 
 def _maybe(binding: Binding) -> Binding:
@@ -379,5 +398,7 @@ def _binds(source: Source, node: ast.stmt, name: str) -> bool:
     if isinstance(node, Definition):
         return False
     text = source.between(node.lineno, lines_of(node).stop)
-    inner = ast.walk(node) if name.encode() in text or not (text.isascii() and source.is_utf8) else ()
+    is_only_tested = isinstance(node, ast.If) and last_name(node.test) == name and text.count(name.encode()) == 1
+    is_spelled = name.encode() in text and not is_only_tested
+    inner = ast.walk(node) if is_spelled or not (text.isascii() and source.is_utf8) else ()
     return any(isinstance(n, ast.Name) and n.id == name and isinstance(n.ctx, ast.Store) for n in inner)

@@ -74,7 +74,8 @@ def has_lone_return(data: bytes) -> bool:
 
 def split_lines(text: str) -> list[str]:
     """Lines as git counts them: a form feed or a lone carriage return ends none."""
-    return [line.removesuffix("\r") for line in text.removesuffix("\n").split("\n")] if text else []
+    lines = text.removesuffix("\n").split("\n") if text else []
+    return [line.removesuffix("\r") for line in lines] if "\r" in text else lines
 
 
 class Source:
@@ -137,8 +138,10 @@ class Source:
 
     def between(self, first: int, stop: int) -> bytes:
         """Return the bytes of the lines from `first` up to `stop`."""
-        starts, last = self._line_starts, len(self._line_starts)
-        return self.data[starts[min(first, last) - 1] : starts[min(stop, last) - 1]]
+        starts = self._line_starts
+        if stop > (last := len(starts)) or first > last:
+            first, stop = min(first, last), min(stop, last)
+        return self.data[starts[first - 1] : starts[stop - 1]]
 
     def line(self, number: int) -> str:
         """Return one of `lines` without decoding the others. Past the last one, it is empty."""
@@ -149,7 +152,7 @@ class Source:
 
     @cached_property
     def _line_starts(self) -> Sequence[int]:
-        return array("I", accumulate(map(len, [*self.data.splitlines(keepends=True), b""]), initial=0))
+        return array("I", [*accumulate(map(len, self.data.splitlines(keepends=True)), initial=0), len(self.data)])
 
     @cached_property
     def text(self) -> str:

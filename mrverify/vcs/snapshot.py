@@ -192,7 +192,7 @@ class Snapshot:
     @contextmanager
     def indexing(self, most_bytes: int) -> Iterator[None]:
         """List the words of each file on another core, unless the tree is larger than this. Searches then use those."""
-        with forked(partial(self._vocabularies_up_to, most_bytes), otherwise=dict) as self._indexed:
+        with forked(partial(self._vocabularies_up_to, most_bytes), otherwise=dict[str, bytes]) as self._indexed:
             try:
                 yield
             finally:

@@ -19,6 +19,7 @@ class FileMoves:
         self, base: Side, target: Side, hints: Mapping[str, str], pairs: Iterable[Pair], changes: Iterable[FileChange]
     ) -> None:
         self.base, self.target = base, target
+        self._namesakes: dict[tuple[str, str], bool] = {}
         self.successors: defaultdict[str, Counter[str]] = defaultdict(Counter)  # lines, by the file that got them
         self.sources: defaultdict[str, set[str]] = defaultdict(set)
         for pair in pairs:
@@ -56,8 +57,10 @@ class FileMoves:
         """Return whether two modules are imported by one name, as after a move from the root to `src/`."""
         if stem(old) == stem(new):
             return True
-        name = self.base.layout.name(old)
-        return self.base.layout.find(name) == old and self.target.layout.find(name) == new
+        if (old, new) not in self._namesakes:
+            name = self.base.layout.name(old)
+            self._namesakes[old, new] = self.base.layout.find(name) == old and self.target.layout.find(name) == new
+        return self._namesakes[old, new]
 
     def origin(self, path: str) -> str:
         """Return the base module that a target module carries on, by name or else by content, if there is one."""

@@ -32,6 +32,7 @@ class Meanings:
         """No name is kept that leads to a definition among the `touched`, whatever alias it goes by."""
         self.base, self.target, self.files, self._touched = base, target, files, touched
         self.assumed: defaultdict[Bindings, set[str]] = defaultdict(set)
+        self._kept: dict[Bindings, bool] = {}
         self._attributes: dict[tuple[Bindings, str], tuple[Bindings, bool] | None] = {}
 
     def of(self, old: Module, new: Module) -> Names | None:
@@ -91,14 +92,18 @@ class Meanings:
         return (before.binding, after.binding), not (before.via and after.via)
 
     def _is_kept(self, name: str, before: Found, after: Found) -> bool:
-        old, new = before.binding, after.binding
-        if before.typing_only != after.typing_only or (old != new and self._moved(old) != new):
-            return False
-        if any(each.kind == "definition" and each.short_name in self._touched for each in (old, *old.parts)):
+        old, new = bindings = before.binding, after.binding
+        if (is_kept := self._kept.get(bindings)) is None:
+            is_touched = any(
+                each.kind == "definition" and each.short_name in self._touched for each in (old, *old.parts)
+            )
+            is_same = old == new or self._moved(old) == new
+            is_kept = self._kept[bindings] = is_same and not is_touched and not self._reads_its_caller(new)
+        if not is_kept or before.typing_only != after.typing_only:
             return False
         if old.path in self.base.modules or old.parts or old != new:
-            self.assumed[old, new].add(name)
-        return not self._reads_its_caller(new)
+            self.assumed[bindings].add(name)
+        return True
 
     def _moved(self, old: Binding) -> Binding:
         return Binding(old.kind, self.files.get(old.path, old.path), old.name, tuple(map(self._moved, old.parts)))
@@ -107,8 +112,9 @@ class Meanings:
         """Return whether a name may look at the module that uses it, as `globals` does under any alias."""
         if binding.kind == "external":
             return binding.name.partition(".")[0] == "builtins"
-        units = self.target.program.units(binding)
-        return any(unit.module.source.holds("f_globals") and b"f_globals" in unit.text for unit in units)
+        if binding.kind != "definition" or not self.target.program.module(binding.path).source.holds("f_globals"):
+            return False
+        return any(b"f_globals" in unit.text for unit in self.target.program.units(binding))
 
     def _is_alike(self, old: Module, before: Found, new: Module, after: Found) -> bool:
         """Return whether a name comes from the same kind of import on both sides, or from none."""

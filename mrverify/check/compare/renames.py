@@ -46,6 +46,9 @@ class Renames:
             elif pair.part != "body":
                 self._learn_definitions(pair)
         for pair, rows in aligned.items():
+            if pair.base in base.settled and pair.target in target.settled:
+                self.variables[pair] = self._given_variables(pair)
+                continue
             links = [link for row in rows for link in row.links]
             self._learn_variables(pair, links)
             self._learn_attributes(pair, links)
@@ -56,14 +59,15 @@ class Renames:
         old, new = pair.base, pair.target
         self.partner[old] = new
         is_parallel = len(old.names) == len(new.names) and set(old.names) != set(new.names)
-        if old.kind == "statement" and any(isinstance(node, Definition) for node in ast.walk(old.node)):
+        if is_parallel and old.kind == "statement" and any(isinstance(node, Definition) for node in ast.walk(old.node)):
             is_parallel = False  # the hazard rules would not see a definition under `if` change its name
         shared = [name for name in old.names if name in new.names]
         for one, other in zip(old.names, new.names, strict=True) if is_parallel else zip(shared, shared, strict=True):
             before, after = definition(old, one), definition(new, other)
-            was_taken = after.name in getattr(self.base.modules.get(new.path), "by_name", ())
-            if one != other and ((was_taken and not pair.changes_file) or other in old.names):
-                continue
+            if one != other:
+                was_taken = after.name in getattr(self.base.modules.get(new.path), "by_name", ())
+                if (was_taken and not pair.changes_file) or other in old.names:
+                    continue
             if before not in self.forward and after not in self.backward:
                 self.forward[before], self.backward[after] = after, before
 

@@ -39,7 +39,7 @@ class Comparison:
 
 
 def verify(names: Correspondence, aligned: Mapping[Pair, list[Row]]) -> dict[Pair, Comparison]:
-    return {pair: compare_pair(names, pair, rows) for pair, rows in aligned.items()}
+    return {pair: compare_pair(names, pair, rows) if rows else Comparison() for pair, rows in aligned.items()}
 
 
 def compare_pair(names: Correspondence, pair: Pair, rows: list[Row]) -> Comparison:

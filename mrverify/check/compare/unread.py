@@ -71,20 +71,25 @@ class Unread:
         for unit, twin in alike.items():
             body, other = body_of(unit.node), body_of(twin.node)
             if body or other:
-                if not (body and other and body.text == other.text and self._is_untouched(body, body.words(), names)):
+                if not (
+                    body
+                    and other
+                    and body.text == other.text
+                    and self._is_untouched(body, words := body.words(), names)
+                ):
                     continue
                 # Python evaluates no annotation of a local variable, but does those of an inner definition.
                 if not annotates_alike and (body.has_keyword("def") or body.has_keyword("class")):
                     continue
-                if body.has_keyword("import") and not self._meanings.keeps_imports(unit, twin):
+                if "import" in words and body.has_keyword("import") and not self._meanings.keeps_imports(unit, twin):
                     continue
                 self.twins[unit] = twin
                 self.base.unread.add(unit)
                 self.target.unread.add(twin)
             if timing and _stand_alike(unit, twin, alike):
                 header = Passage(_header(unit))
-                is_plain = not header.hides_words and not header.has_keyword("import")
                 words = header.words()
+                is_plain = not header.hides_words and not ("import" in words and header.has_keyword("import"))
                 is_plain = is_plain and self._is_untouched(header, words, names, _READS_IT_AT_IMPORT)
                 if is_plain and timing.keeps(words, unit, twin):
                     self.twins[unit] = twin
@@ -109,10 +114,12 @@ class Unread:
             return False
         if "reload" in words or ("global" in words and code.has_keyword("global")):
             return False
-        if any(map(code.may_read, words & placed)):
+        if not words.isdisjoint(placed) and any(map(code.may_read, words & placed)):
             return False
-        roots = words.intersection(names.modules)
-        return all(self._meanings.keeps_uses(code, word, names.modules[word], names.loaded) for word in roots)
+        roots = names.modules.keys() & words
+        return not roots or all(
+            self._meanings.keeps_uses(code, word, names.modules[word], names.loaded) for word in roots
+        )
 
     def confirm(self, pairs: Iterable[Pair]) -> None:
         """Read after all what the matcher paired in another way than with its twin, or not at all."""
@@ -216,7 +223,8 @@ def _stand_alike(old: Unit, new: Unit, alike: Mapping[Unit, Unit]) -> bool:
 
 
 def _starts_its_line(unit: Unit) -> bool:
-    return not unit.module.source.between(unit.line, unit.line + 1)[: unit.node.col_offset].strip()
+    column = unit.node.col_offset
+    return not column or unit.module.source.between(unit.line, unit.line + 1)[:column].isspace()
 
 
 def _calls(unit: Unit) -> Iterator[str]:

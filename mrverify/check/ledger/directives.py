@@ -29,7 +29,7 @@ _SCRIPT_BLOCK = re.compile(r"^# /// [\w-]+\r?$\n(?:^#.*\n)*?^# ///\r?$", re.MULT
 
 
 def directive_residue(change: Change) -> Iterator[ResidueSpan]:
-    for pair in (each for each in change.pairs if each not in change.outcomes):
+    for pair in (each for each in change.compared if each not in change.outcomes):
         yield from _directives(change, pair)
     for group in change.groups:
         yield from _reshaped_directives(group)

@@ -25,7 +25,7 @@ DOCTEST = re.compile(r"^[ \t]*>>>.*(?:\n[ \t]*\S.*)*", re.MULTILINE)
 
 
 def docstring_residue(change: Change) -> Iterator[ResidueSpan]:
-    for pair in change.pairs:
+    for pair in change.compared:
         yield from _docstrings(change, pair)
     for module in change.target.modules.values():
         origin = change.base.modules.get(change.file_moves.origin(module.path))

@@ -38,7 +38,7 @@ def align_pairs(base: Side, target: Side, pairs: Sequence[Pair], only: Sequence[
                 tokens(base.resolver, pair.base, old_rewrites),
                 tokens(target.resolver, pair.target, new_rewrites),
             )
-        aligned[pair] = align(_part(old, pair), _part(_unfolded(new, old), pair))
+        aligned[pair] = align(_part(old, pair), _part(_unfolded(new, old), pair)) if old or new else []
     return aligned
 
 

@@ -190,7 +190,7 @@ class _Matcher:
             pair = self.pairs[self._followed]
             self._followed += 1
             olds, news = self.base.skimmed(pair.base), self.target.skimmed(pair.target)
-            if len(olds) != len(news):
+            if not olds or len(olds) != len(news):
                 continue
             for old, new in zip(olds, news, strict=True):
                 if old.kind == new.kind == "reference" and old.reference.binding != new.reference.binding:

@@ -33,7 +33,7 @@ def likely_needles(context: Context) -> Iterator[str | Needle]:
     paths = (*context.base.paths, *context.target.paths)
     yield from (path.rpartition(".")[2] for path in paths if path.endswith(DOCUMENTS))
     yield from (pair.target.name for pair in change.renamed if changes_docstring(pair))
-    yield from DOC_READERS if any(changes_docstring(pair) for pair in change.pairs) else ()
+    yield from DOC_READERS if any(map(changes_docstring, change.compared)) else ()
     yield from (*context.changed_definitions.values(), "getmembers") if context.changed_definitions else ()
     yield from COMPUTED_IMPORTS if context.gone_paths else ()
     yield from ["iter_modules"] if context.target.modules.keys() - context.base.modules.keys() else ()

@@ -63,7 +63,7 @@ class Traces:
         return [self.entry(old, new) for old, new in pairs]
 
     def entries(self, is_wanted: Callable[[str], bool] = bool) -> Iterator[Entry]:
-        """Yield the modules that differ, and each importer that this may upset. There may be too many of those to keep."""
+        """Yield the modules that differ, and the importers that this may upset, whose traces are too many to keep."""
         yield from (each for each in self._changed if is_wanted(each.new))
         yield from (self.entry(path, path) for path in self._importers if is_wanted(path))
 

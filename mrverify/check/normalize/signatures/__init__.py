@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import ast
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from mrverify.check.callers import callers
@@ -51,8 +51,11 @@ class _Call(NamedTuple):
 
 
 class Signatures:
-    def __init__(self, base: Side, target: Side, pairs: Sequence[Pair], inherited: Iterable[Pair]) -> None:
-        self.sides, self._inherited = (base, target), set(inherited)
+    def __init__(
+        self, base: Side, target: Side, pairs: Sequence[Pair], inherited: Iterable[Pair], twins: Mapping[Unit, Unit]
+    ) -> None:
+        """`twins` have headers of the same text."""
+        self.sides, self._inherited, self._twins = (base, target), set(inherited), twins
         whole = [pair for pair in pairs if pair.part == "whole" and not pair.passed and not _is_plain_conversion(pair)]
         self._pairs: dict[ast.AST, Pair] = {
             pair.base.node: pair for pair in whole if isinstance(pair.base.node, Function)
@@ -101,6 +104,8 @@ class Signatures:
     def _is_reshaped(self, pair: Pair) -> bool:
         """Return whether the header or the place of a function may call for another form of call."""
         old, new = pair.base, pair.target
+        if self._twins.get(old) is new:
+            return not pair.is_shared and self._changes_class(pair)
         outlines = [_outline(each.node) for each in (old, new) if isinstance(each.node, Function)]
         return not pair.is_shared and (outlines[OLD] != outlines[NEW] or self._changes_class(pair))
 
