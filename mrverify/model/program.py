@@ -83,10 +83,12 @@ class Program:
         entry = self.snapshot.entries[path]
         if (path, entry.oid) in self._shared or not self.is_python(path) or has_lone_return(self.snapshot.read(path)):
             return self.module(path)
-        if (key := (path, f"{entry.oid} {cut.__name__}")) not in self._shared:
+        if (found := self._shared.get(key := (path, f"{entry.oid} {cut.__name__}"))) is None:
             source = Source(cut(self.snapshot.read(path)))
-            self._shared[key] = self.module(path) if source.is_blank else self._new_module(path, source)
-        return self._shared[key]
+            found = self.module(path) if source.is_blank else self._new_module(path, source)
+            if cut is head:  # Both sides trace the imports, and the other cuts are read once.
+                self._shared[key] = found
+        return found
 
     def is_outline(self, module: Module) -> bool:
         return self._shared.get((module.path, self.snapshot.entries[module.path].oid)) is not module

@@ -61,10 +61,10 @@ OBLIGATIONS: Mapping[type[steps.Step], tuple[Obligation, ...]] = {
 }
 RULES = tuple(dict.fromkeys(rule for row in OBLIGATIONS.values() for each in row for rule in each))
 _GRAVEST_FIRST = ("breaks", "suspect", "note")
-# The rules of a lane share their analyses, and need few of those that the other rules do.
+# The rules of a lane need few of the analyses that the other rules do.
 _LANES = (
-    {"import-cycle", "import-effect", "import-timing", "effect-order", "definition-order"},
-    {"stale-string", "stale-doc", "logger-name"},
+    {"import-cycle", "import-effect", "import-timing", "effect-order"},
+    {"stale-string", "stale-doc", "logger-name", "definition-order"},
 )
 BYTES_FOR_MORE_CORES = 500_000  # With less to read, a fork costs about as much as it saves.
 

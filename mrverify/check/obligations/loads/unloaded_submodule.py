@@ -66,11 +66,13 @@ def _own(context: Context, old: Reference, new: Reference) -> str:
 
 
 @once
-def _imported_files(context: Context, side: Side, module: Module) -> dict[str, None]:
-    return dict.fromkeys(each for record in module.imports.values() for each in side.program.loads(module, record))
+def _imported_files(context: Context, side: Side, module: Module, is_run: bool) -> dict[str, None]:
+    """Return the files that a module imports. An import for type checkers loads nothing for code that runs."""
+    records = (each for each in module.imports.values() if not is_run or each.timing != "typing")
+    return dict.fromkeys(each for record in records for each in side.program.loads(module, record))
 
 
 def _loads(context: Context, side: Side, reference: Reference, path: str) -> bool:
     loading, module = side.loading, reference.module
-    direct = _imported_files(context, side, module)
+    direct = _imported_files(context, side, module, reference.role != "deferred" and not reference.typing_only)
     return path in direct or any(loading.loads(each, path) for each in [module.path, *direct])
