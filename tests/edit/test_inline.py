@@ -16,6 +16,26 @@ CASES = [
         inline(),
         "3 * (x - 2), 1 - x, -(x + 1 - 2) ** 2",
     ),
+    Behaviour(
+        "the later lines of an expression follow it, and those of a string do not",
+        "def f(a):\n    return [\n        a,\n        '''x\\n    y''',\n    ]\n"
+        "def g(x):\n    if x:\n        return f(x)\nprint(g(1))\n",
+        inline(),
+        "        return [\n            x,\n            '''x\\n    y''',\n        ]\n",
+    ),
+    Behaviour(
+        "the later lines of a test and of a result follow them",
+        "def f(a):\n    if (\n        a\n    ):\n        return [\n            a,\n        ]\n    return []\n"
+        "def g(x):\n    if x:\n        y = f(x)\n        print(y)\ng(1)\n",
+        inline(),
+        "        if (\n            x\n        ):\n            y = [\n                x,\n            ]\n",
+    ),
+    Behaviour(
+        "the later lines of a constant follow it",
+        "f = (\n    1,\n    2,\n)\ndef g():\n    return f\nprint(g())\n",
+        inline(),
+        "    return (\n        1,\n        2,\n    )\n",
+    ),
     Behaviour("a call in its own argument", "def f(a):\n    return a * 2\nprint(f(f(1 + 1)))\n", inline(), "* 2 * 2"),
     Behaviour(
         "an argument that is read twice is evaluated once",

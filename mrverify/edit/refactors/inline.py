@@ -21,9 +21,10 @@ from mrverify.edit.imports import exports
 from mrverify.edit.imports.changes import Changes
 from mrverify.edit.imports.supply import supply
 from mrverify.edit.refactors.inline_call import InlinedCall
+from mrverify.edit.syntax.blocks import shift_expression
 from mrverify.edit.syntax.members import cut, fit_below_imports, select
 from mrverify.edit.syntax.nodes import dotted_name, last_name, sole_statement
-from mrverify.edit.syntax.offsets import Edit, Span
+from mrverify.edit.syntax.offsets import Edit, Span, line_at, margin
 from mrverify.edit.syntax.precedence import fitted
 from mrverify.edit.syntax.scopes import LexicalScope
 from mrverify.edit.syntax.source import SourceFile
@@ -147,7 +148,9 @@ def _inline_constant(resolver: ValueResolver, changes: Changes, target: Symbol, 
         if _is_compared_by_identity(source, node) and not isinstance(use.value, cst.Name):
             raise Refused(f"{reference.place}: `is` needs the one object that {use.name!r} names; use `==` first")
         supply(resolver, changes, origin, origin.uses_in(span), reference)
-        changes.edits[source.path].append(Edit(*source.span(node), fitted(source, node, origin.text[slice(*span)])))
+        old, new = margin(line_at(origin.text, span[0])), margin(line_at(source.text, source.span(node)[0]))
+        code = fitted(source, node, shift_expression(origin.text[slice(*span)], old, new))
+        changes.edits[source.path].append(Edit(*source.span(node), code))
 
 
 def _is_compared_by_identity(source: SourceFile, node: cst.CSTNode) -> bool:

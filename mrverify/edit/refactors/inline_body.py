@@ -9,7 +9,7 @@ import libcst as cst
 from mrverify.edit.analysis.arguments import is_steady
 from mrverify.edit.analysis.closures import is_deferred, own_nodes
 from mrverify.edit.errors import Refused
-from mrverify.edit.syntax.blocks import shift
+from mrverify.edit.syntax.blocks import shift, shift_expression
 from mrverify.edit.syntax.members import comments_above, line_span
 from mrverify.edit.syntax.nodes import is_docstring, sole_statement
 from mrverify.edit.syntax.offsets import Edit, Span, line_at, margin, splice
@@ -42,6 +42,11 @@ class Body:
     def code(self, edits: Sequence[Edit], span: Span) -> str:
         return splice(self._source.text, [edit for edit in edits if span[0] <= edit.start < span[1]], span)
 
+    def expression_at(self, edits: Sequence[Edit], node: cst.BaseExpression, indent: str) -> str:
+        """Return the code of an expression, for a line that has this margin."""
+        span = self._source.outer_span(node)
+        return shift_expression(self.code(edits, span), margin(line_at(self._source.text, span[0])), indent)
+
     def statements(self, edits: list[Edit], indent: str, prefix: str | None, spare: str) -> tuple[str, str | None]:
         """Return the lines, with `prefix` for each `return `. With no prefix, return the result's code as well."""
         lines, self._edits = self._lines, edits
@@ -52,14 +57,14 @@ class Body:
         last = sole_statement(lines[-1]) if lines else None
         above = lines[: len(lines) - isinstance(last, cst.Return)]
         if prefix is None and not any(map(_has_return, above)):
-            return self._text(above, indent), self._value(last) if isinstance(last, cst.Return) else "None"
+            return self._text(above, indent), self._value(last, indent) if isinstance(last, cst.Return) else "None"
         self._prefix = f"{spare} = " if prefix is None else prefix
         if prefix == "return ":
             return self._text(lines, indent) + ("" if _always_leaves(lines) else self._line(indent, "None")), None
         return self._tail(lines, indent), spare if prefix is None else None
 
-    def _value(self, statement: cst.Return) -> str:
-        return self.code(self._edits, self._source.outer_span(statement.value)) if statement.value else "None"
+    def _value(self, statement: cst.Return, indent: str) -> str:
+        return self.expression_at(self._edits, statement.value, indent) if statement.value else "None"
 
     def _top(self, statement: cst.CSTNode) -> int:
         return comments_above(self._source.text, line_span(self._source, statement)[0], 0)
@@ -92,7 +97,7 @@ class Body:
         if isinstance(simple, cst.Return):
             is_idle = not self._prefix and simple.value and is_steady(source, simple.value)
             return above + self._line(
-                indent, "None" if is_idle else self._value(simple), source.text[source.span(node)[1] : end]
+                indent, "None" if is_idle else self._value(simple, indent), source.text[source.span(node)[1] : end]
             )
         if isinstance(node, cst.If):
             return above + self._branches(node, lines[index + 1 :], indent)
@@ -114,6 +119,9 @@ class Body:
                 f"{source.at(source.span(node)[0])}: only some paths through this `if` return; use `edit` first"
             )
         header = self.code(self._edits, (source.span(node)[0], source.span(node.body.header)[1]))
+        if isinstance(node, cst.If):
+            test = self.code(self._edits, source.outer_span(node.test))
+            header = header.replace(test, self.expression_at(self._edits, node.test, indent), 1)
         code = self._tail(lines, inner) if _always_leaves(lines) or not rest else self._joined(lines, rest, inner)
         code = indent + header + code + ("" if _has_code(code) else f"{inner}pass{source.newline}")
         return code + (self._branches(node.orelse, rest, indent) if isinstance(node, cst.If) else "")

@@ -169,7 +169,8 @@ class InlinedCall:
         is_hidden = self._caller.kind == "class" and any(use.scope is not self._function for use in body.uses)
         if is_hidden and self._arguments:
             raise self._refusal("a comprehension or lambda cannot see the variables of a class body")
-        code = body.code(self._substitutions(list(self._codes)), origin.outer_span(body.expression))
+        indent = margin(line_at(source.text, self.reach[0]))
+        code = body.expression_at(self._substitutions(list(self._codes)), body.expression, indent)
         return [Edit(*self.reach, with_newline(fitted(source, self._slot, code), source.newline))]
 
     @cached_property

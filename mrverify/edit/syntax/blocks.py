@@ -63,6 +63,11 @@ def shift(code: str, old: str, new: str, *, docstrings: bool = False) -> str:
     return splice(code, edits)
 
 
+def shift_expression(code: str, old: str, new: str) -> str:
+    """Shift the later lines of an expression that goes from a line with the margin `old` to one with `new`."""
+    return shift(f"{old}({code})", old, new)[len(new) + 1 : -1] if "\n" in code else code
+
+
 def _strings(code: str, skip_docstrings: bool) -> list[Span]:
     if not any(mark in code for mark in ('"""', "'''", "\\\n", "\\\r\n")):
         return []
