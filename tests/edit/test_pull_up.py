@@ -72,6 +72,17 @@ def move(name, **options):
 SMALL = "class Cart:\n    n = 1\nclass Shop:\n"
 CASES = [
     Behaviour(
+        "a decorator that now runs in the file of the base",
+        {
+            "hooks.py": "ALL = []\ndef add(f):\n    ALL.append(f)\n    return f\n",
+            "base.py": "class Base:\n    n = 1\n",
+            "m.py": "import hooks\nfrom base import Base\nclass A(Base):\n    @hooks.add\n    def f(self):\n"
+            "        return 2\nprint(A().f())\n",
+        },
+        pull(["A.f"], "Base"),
+        warns="now also runs `class Base:`",
+    ),
+    Behaviour(
         "an object of no known class",
         SMALL + "    def f(self, cart):\n        return cart.n\ndef g(it):\n    return shop.f(it)\n"
         "shop = Shop()\nprint(g(Cart()))\n",

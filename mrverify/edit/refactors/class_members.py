@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 import libcst as cst
 
+from mrverify.edit.analysis.import_order import warn_of_changed_imports
 from mrverify.edit.errors import Refused
 from mrverify.edit.refactors.move import send_away
 from mrverify.edit.refactors.reorder import readings, settle
@@ -49,7 +50,7 @@ def carry(workspace: Workspace, chosen: Sequence[Member], cls: LexicalScope) -> 
     before = readings(home, home.module)
     lift(workspace, chosen, _CARRIER)
     if cls.path != path:
-        send_away(workspace, path, _CARRIER, cls.path, origins=[each.scope.name for each in chosen], before=cls.name)
+        send_away(workspace, path, _CARRIER, cls.path, origins=[each.scope.name for each in chosen], into=cls.name)
     source = workspace.source(cls.path)
     carrier, inside = select(source, _CARRIER), members(source, source.scope_named(_CARRIER))
     code = source.text[inside[0].top : carrier[0].end]
@@ -66,3 +67,7 @@ def carry(workspace: Workspace, chosen: Sequence[Member], cls: LexicalScope) -> 
         edit = paste(source, code, after=last)
     workspace.apply(source, [edit])
     settle(workspace, cls.path, before)
+    if cls.path != path:
+        warn_of_changed_imports(
+            workspace, {each: workspace.origin(each) for each in (path, cls.path)}, workspace.changed
+        )

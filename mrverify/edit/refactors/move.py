@@ -92,15 +92,20 @@ def move(workspace: Workspace, path: str, wanted: Mapping[str, Selectors], optio
     follow_package_lists(workspace, [(origin, target) for target in wanted])
     if not options.helpers:
         warn_of_stranded_helpers(workspace, plan)
-    warn_of_changed_imports(workspace, {path: origin} | {target: target for target in wanted}, workspace.changed)
+    if not options.is_interim:
+        warn_of_changed_imports(workspace, {path: origin} | {target: target for target in wanted}, workspace.changed)
 
 
 def send_away(
-    workspace: Workspace, path: str, name: str, to: str, *, origins: Collection[str], before: str | None = None
+    workspace: Workspace, path: str, name: str, to: str, *, origins: Collection[str], into: str | None = None
 ) -> None:
-    """Move a definition that a helper has just made, with all that only it uses but its `origins`."""
+    """Move a definition that a helper has just made, with all that only it uses but its `origins`.
+
+    It goes above the class `into`, if the caller will merge it into that.
+    """
+    options = MoveOptions(helpers=True, before=into, never_carried=origins, is_interim=bool(into))
     try:
-        move(workspace, path, {to: [name]}, MoveOptions(helpers=True, before=before, never_carried=origins))
+        move(workspace, path, {to: [name]}, options)
     except ImportCycles as cycles:
         reads = ", ".join(dict.fromkeys(re.findall(r"(?:reads|would need) ('\w+')", str(cycles))))
         advice = f"keep the code in {path}, or first move what it needs to a module of its own"

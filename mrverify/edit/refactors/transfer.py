@@ -40,6 +40,7 @@ class MoveOptions:
     copies: Mapping[str, Collection[int]] = field(default_factory=dict)  # statements that a new file repeats, by index
     also_reexported: Collection[str] = ()
     never_reexported: Collection[str] = ()
+    is_interim: bool = False  # The caller goes on to rewrite what moved, and then compares what imports run.
 
     def __post_init__(self) -> None:
         if isinstance(self.reexport, str) and self.reexport != "deprecated":
