@@ -190,7 +190,9 @@ class Resolver:
 
     def _local_import(self, module: Module, owner: Scope, name: str) -> Found | None:
         binders = owner.binders[name]
-        if not all(type(binder) is ast.alias and binder in module.imports for binder in binders):
+        if type(binders[0]) is not ast.alias or not all(
+            type(binder) is ast.alias and binder in module.imports for binder in binders
+        ):
             return None
         found = [self.program.imported(module, module.imports[binder]) for binder in binders]
         return found[0] if len({each.binding for each in found}) == 1 else None

@@ -122,12 +122,14 @@ class ScopeWalk:
             if kind is ast.Name:
                 if type(node.ctx) is not ast.Load:
                     self._bind(place.scope, node.id, node)
-            elif place.role != "code" or kind not in _PLAIN:
+            elif kind is ast.arg:  # Its annotation belongs to the scope around the function.
+                self._bind(place.scope, node.arg, node)
+            elif kind not in _PLAIN or (kind is ast.Constant and place.role != "code"):
                 stack += reversed(self._children(node, _new(Place, (node, place.scope, place.role))))
             elif kind is ast.Attribute:
-                stack.append((node.value, _new(Place, (node, place.scope, "code"))))
+                stack.append((node.value, _new(Place, (node, place.scope, place.role))))
             elif kind is not ast.Constant:
-                stack += reversed(_inside(node, _new(Place, (node, place.scope, "code"))))
+                stack += reversed(_inside(node, _new(Place, (node, place.scope, place.role))))
             elif type(node.value) is str and names_a_type(node, place.parent, places[place.parent or node].parent):
                 stack += self._quoted(node, Place(node, place.scope, "deferred"))
         for scope, name, node in self._declared:
@@ -141,7 +143,7 @@ class ScopeWalk:
             node = parent
 
     def _bind(self, scope: Scope, name: str, node: ast.AST) -> None:
-        name = scope.mangle(name)
+        name = scope.mangle(name) if name[:2] == "__" else name
         if name in scope.declared:
             self._declared.append((scope, name, node))
         else:
@@ -149,10 +151,10 @@ class ScopeWalk:
 
     def _children(self, node: ast.AST, here: Place) -> list[_Visit]:
         scope = here.scope
-        if isinstance(node, ast.expr):
-            return self._expression(node, here) or _inside(node, here)
         if isinstance(node, Definition):
             return self._definition(node, here)
+        if isinstance(node, ast.expr):
+            return self._expression(node, here) or _inside(node, here)
         if isinstance(node, ast.AnnAssign):
             role = self._annotation if scope.kind != "function" else "deferred"
             if isinstance(node.target, ast.Name) and not node.simple and not node.value:  # `(x): int` binds nothing
@@ -163,9 +165,6 @@ class ScopeWalk:
         elif isinstance(node, ast.Global | ast.Nonlocal):
             if scope.parent:
                 scope.declared.update(dict.fromkeys(map(scope.mangle, node.names), type(node)))
-        elif isinstance(node, ast.arg):
-            self._bind(scope, node.arg, node)
-            return []  # its annotation belongs to the scope around the function
         elif type(node).__name__ == "TypeAlias":
             name, *rest = ast.iter_child_nodes(node)
             return _at(here, name) + _at(Place(node, Scope("generic", node, scope), "deferred"), *rest)
@@ -212,7 +211,8 @@ class ScopeWalk:
             inner = self.inner[node] = Scope("class", node, header.scope)
             return visits + _at(header, *node.bases, *node.keywords) + _at(Place(node, inner, "code"), *node.body)
         listed = parameters(node.args)
-        annotations = _at(header._replace(role=self._annotation), *(p.annotation for p in listed), node.returns)
+        written = [parameter.annotation for parameter in listed]
+        annotations = _at(_new(Place, (node, header.scope, self._annotation)), *written, node.returns)
         defaults = _at(here, *node.args.defaults, *node.args.kw_defaults)
         if body := body_of(node):
             inner = self.inner[node] = _DeferredScope(node, header.scope, partial(self._on_demand, body))
@@ -235,7 +235,9 @@ def _inside(node: ast.AST, place: Place) -> list[_Visit]:
     for name in child_fields(type(node)):
         value = getattr(node, name, None)
         if type(value) is list:
-            found += [(item, place) for item in value if item is not None]
+            for item in value:
+                if item is not None:
+                    found.append((item, place))
         elif value is not None:
             found.append((value, place))
     return found

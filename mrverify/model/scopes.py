@@ -159,7 +159,7 @@ class Scopes:
     def variable(self, node: ast.AST, name: str) -> tuple[Scope, str]:
         """Return the owner and the true name of a name that is written at this node."""
         scope = self.places[node].scope
-        name = scope.mangle(name)
+        name = scope.mangle(name) if name[:2] == "__" else name
         return scope.owner(name), name
 
     def _with_word(self, kind: type[Node], word: str) -> list[Node]:

@@ -9,7 +9,7 @@ from __future__ import annotations
 import ast
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache, lru_cache
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from mrverify.model.bindings import Binding, Reference, member_of
 from mrverify.model.imports import Statement, is_wiring
@@ -100,17 +100,20 @@ class _Writer:
     def write(self) -> list[Token]:
         written: list[Token] = []
         line, replacements = self.unit.line, self.replacements
-        stack: list[Item] = list(self._rows())[::-1]
+        stack: list[Any] = list(self._rows())[::-1]
         while stack:
             item = stack.pop()
-            if type(item) is str:
+            if (kind := type(item)) is str:
                 written.append(_syntax(item, line))
-            elif type(item) is Token:
+            elif kind is Token:
                 written.append(item)
                 line = item[2]
-            elif isinstance(item, ast.AST):
-                expand = self._fields if type(item) in _PLAIN else self._expand
-                stack += reversed(replacements[item] if item in replacements else expand(item))
+            elif item in replacements:
+                stack += reversed(replacements[item])
+            elif kind is ast.Name:
+                stack.append(self._read(item))
+            else:
+                stack += reversed(self._fields(item) if kind in _PLAIN else self._expand(item))
         return written
 
     def _rows(self) -> Iterator[Item]:
@@ -154,12 +157,17 @@ class _Writer:
         above = range(first.lineno, self.unit.line, -1)
         return next((n for n in above if self.module.source.line(n).lstrip().startswith(word)), first.lineno)
 
+    def _read(self, node: ast.Name) -> Token:
+        variable = owner, name = self.scopes.variable(node, node.id)
+        if owner.kind == "function" and type(owner.binders[name][0]) is not ast.alias:  # Most names are such.
+            return _new(Token, ("local", node.id, line_of(node), variable, None))
+        reference = self.references.get(node)
+        return reference_token(reference) if reference else self._name(node, node.id)
+
     def _expand(self, node: ast.AST) -> list[Item]:
-        if reference := self.references.get(node):
-            return [reference_token(reference)]
-        if isinstance(node, ast.Name):
-            return [self._name(node, node.id)]
         if isinstance(node, ast.Attribute):
+            if reference := self.references.get(node):
+                return [reference_token(reference)]
             return [".", node.value, _new(Token, ("attribute", node.attr, node.end_lineno or node.lineno, node, None))]
         if isinstance(node, ast.Constant):
             return self._constant(node)
@@ -178,7 +186,9 @@ class _Writer:
         items: list[Item] = [_syntax(kind, line) if line else kind]
         for field in fields:
             value = getattr(node, field, None)
-            if field == "kwd_attrs" and isinstance(node, ast.MatchClass):  # Each is an attribute of the class.
+            if isinstance(value, ast.AST):
+                items.append("None" if self.replacements and self.replacements.get(value) == () else value)
+            elif field == "kwd_attrs" and isinstance(node, ast.MatchClass):  # Each is an attribute of the class.
                 items += [
                     Token("attribute", name, line, ast.Attribute(node.cls, name, ast.Load())) for name in value or ()
                 ]
@@ -188,8 +198,6 @@ class _Writer:
                 items.append("end")
             elif isinstance(value, str) and field in ("name", "rest", "arg"):
                 items.append(self._name(node, value))
-            elif isinstance(value, ast.AST):
-                items.append("None" if self.replacements.get(value) == () else value)
             else:
                 items.append(repr(value))
         return items

@@ -18,6 +18,7 @@ from mrverify.forking import forked
 from mrverify.vcs.command import Git, GitError
 
 _MOST_WORDS_FOR_GREP = 100  # past this an alternation is slower than reading every file once
+_MOST_PATTERNS_APART = 8  # Git finds this many patterns more quickly one by one than as an alternation.
 _MOST_WORDS_FOR_FIND = 25  # Past this, splitting a text into words is quicker than searching it for each.
 _WORDS_BEFORE_LISTING = 10  # Listing the words of a file costs as much as searching it for this many.
 _READS_BEFORE_GUESSING, _FILES_PER_READ = 6, 40  # Starting git costs as much as reading that many more files.
@@ -178,9 +179,10 @@ class Snapshot:
             return self._scan(runs)
         # -a: a `binary` attribute must not hide a file. Git may be built without -P, which is much the faster.
         options = ("grep", "-lza", "--no-color", "--no-textconv", "--no-recurse-submodules", "--full-name")
-        pattern = "|".join(sorted(needle.pattern for needle in needles))
+        patterns = sorted(needle.pattern for needle in needles)
+        patterns = patterns if len(patterns) <= _MOST_PATTERNS_APART else ["|".join(patterns)]
         try:
-            hits = self.git.records(*options, "-P", "-e", pattern, self.id, ok=(0, 1))
+            hits = self.git.records(*options, "-P", *(f"-e{each}" for each in patterns), self.id, ok=(0, 1))
         except GitError:
             hits = self.git.records(*options, "-Fw", "-f-", self.id, stdin=b"\n".join(runs), ok=(0, 1))
         return {hit[len(self.id) + 1 :] for hit in hits}

@@ -4,6 +4,7 @@ import pytest
 
 from mrverify.check import check
 from mrverify.check.change import Change
+from mrverify.check.obligations.context import Context
 from mrverify.model.bodies import body_of
 from mrverify.model.source import Source, import_statements
 from mrverify.settings import Settings
@@ -190,6 +191,29 @@ def test_only_the_definitions_that_use_a_changed_import_are_compared(history):
     assert sorted(unit.name for unit in change.target.settled) == ["NAME", "lazy"]
 
 
+def test_a_star_import_does_not_keep_a_file_from_being_settled(history):
+    rest = "LIMIT = MOST\nfrom other_limits import *\nLATER = MOST\nNAME = str(1)\n"
+    base = LIMITS | {"a.py": f"from limits import *\n{rest}"}
+    change = change_of(history, base, {"a.py": f"from limits import *\n\n{rest}"})
+    assert sorted(unit.name for unit in change.target.settled) == ["LATER", "NAME"]
+
+
+@pytest.mark.parametrize(
+    ("use", "is_read"),
+    [
+        ("getattr(pkg.limits.OTHER, 'real')", False),
+        ("getattr(pkg.limits, name)", True),
+        ("[getattr(each, name) for each in [pkg]]", True),
+        ("pkg.limits.__dict__[name]", True),
+    ],
+)
+def test_an_importer_that_spells_no_lost_name_is_read_if_it_uses_the_module_whole(history, use, is_read):
+    user = f"import pkg.limits\ndef use(name):\n    return {use}\n"
+    base = {"pkg/__init__.py": "", "pkg/limits.py": "MOST = 3\nOTHER = 4\n", "user.py": user}
+    context = Context(change_of(history, base, {"pkg/limits.py": "OTHER = 4\n"}))
+    assert [module.path for module in context.dependents] == ["user.py"] * is_read
+
+
 def test_an_unchanged_body_that_does_not_parse_keeps_its_file_from_passing(compare):
     body = "def use():\n    print 'old'\n"
     result = compare({"a.py": f"import os\n{body}"}, {"a.py": body})
@@ -217,6 +241,7 @@ def test_rules_that_run_on_other_cores_report_the_same(history, monkeypatch):
     target = history.commit({"a.py": "X = 1\n", "b.py": moved})
     alone = check(Repository.discover(history.root), base, target)
     monkeypatch.setattr("mrverify.check.obligations.table.BYTES_FOR_MORE_CORES", 0)
+    monkeypatch.setattr("mrverify.check.BYTES_FOR_MORE_CORES", 0)
     assert {"dangling-import", "import-effect", "stale-string"} <= {hazard.rule for hazard in alone.hazards}
     assert check(Repository.discover(history.root), base, target) == alone
 

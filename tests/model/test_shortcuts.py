@@ -10,6 +10,7 @@ from mrverify.model.summary import Summary
 from mrverify.model.use import Use, may_use
 from mrverify.model.words import BodyIndex
 from mrverify.vcs import Repository
+from mrverify.vcs.snapshot import Needle
 from tests.model.test_bodies import plain_tree
 from tests.model.test_scopes import CHOSEN, STDLIB
 
@@ -63,3 +64,20 @@ def test_a_tree_that_is_read_as_a_difference_is_the_listed_one(history, monkeypa
     assert repo.snapshot(base).entries
     monkeypatch.delattr("mrverify.vcs.snapshot.Snapshot._listed")
     assert list(repo.snapshot(target).entries.items()) == list(listed.items())
+
+
+@pytest.mark.parametrize("most_bytes", [0, 1000])
+def test_a_tree_that_another_core_indexes_is_searched_as_any_other(history, most_bytes):
+    commit = history.commit({"a.py": "load_all()", "b.txt": "load_all_of", "c.md": "no load_all\n", "d.py": ""})
+    tree = Repository.discover(history.root).snapshot(commit)
+    with tree.indexing(most_bytes):
+        assert tree.grep([Needle("load_all")]) == {"a.py", "c.md"}
+    assert tree.grep([Needle("no")]) == {"c.md"}
+
+
+@pytest.mark.parametrize("asked_before", [0, 50])
+def test_a_file_holds_whole_words_however_often_it_is_asked(history, asked_before):
+    commit = history.commit({"a.py": "load_all(x.y)"})
+    tree = Repository.discover(history.root).snapshot(commit)
+    assert not tree.words_among("a.py", {b"w%d" % number for number in range(asked_before)})
+    assert tree.words_among("a.py", {b"load", b"load_all", b"y"}) == {b"load_all", b"y"}

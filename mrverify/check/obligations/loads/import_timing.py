@@ -48,13 +48,12 @@ def find(context: Context) -> Iterator[Finding]:
 
 
 def _lazy_imports(side: Side, compared: set[ast.AST]) -> dict[Unit, list[Import]]:
-    found: defaultdict[Unit, list[Import]] = defaultdict(list)
+    found: dict[Unit, list[Import]] = {}
     for module in side.modules.values():
-        for record in (
-            each for each in module.imports.values() if each.timing == "lazy" and each.alias not in compared
-        ):
-            if unit := module.unit_at(record.alias):
-                found[unit].append(record)
+        lazy = {each for each in module.imports.values() if each.timing == "lazy" and each.alias not in compared}
+        for unit in (each for each in module.walk() if not each.members) if lazy else ():
+            if records := [each for each in module.imports_within(unit.lines) if each in lazy]:
+                found[unit] = records
     return found
 
 
