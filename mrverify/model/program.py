@@ -90,9 +90,6 @@ class Program:
                 self._shared[key] = found
         return found
 
-    def is_outline(self, module: Module) -> bool:
-        return self._shared.get((module.path, self.snapshot.entries[module.path].oid)) is not module
-
     def _new_module(self, path: str, source: Source) -> Module:
         return Module(path, source, partial(self._is_guard, path, source), self._defers_annotations(dirname(path)))
 

@@ -12,7 +12,8 @@ from mrverify.check.change import Change
 from mrverify.check.compare.copies import is_copyable
 from mrverify.check.derive import derive_steps
 from mrverify.check.moves import moved_pairs
-from mrverify.check.obligations.dependents import affected_modules, find_dependents
+from mrverify.check.obligations.affected import affected_modules
+from mrverify.check.obligations.dependents import find_dependents
 from mrverify.check.obligations.lost_members import Members
 from mrverify.check.obligations.references import References
 from mrverify.check.obligations.verified import Verified

@@ -4,88 +4,58 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Set
 from functools import lru_cache, partial
 from posixpath import dirname
+from typing import NamedTuple
 
 from mrverify import progress
 from mrverify.check.change import Change
 from mrverify.check.compare.file_moves import folders_of
 from mrverify.check.match.files import stem
+from mrverify.check.obligations.affected import Affected, rerouted_names
 from mrverify.model.bindings import Binding
 from mrverify.model.imports import Import
 from mrverify.model.module import Module
 from mrverify.model.passages import Passage, code_and_strings, paths_in
-from mrverify.model.program import Program
 from mrverify.model.source import import_statements
 from mrverify.model.syntax import is_dunder
 from mrverify.model.use import Use, may_use
-from mrverify.vcs.snapshot import Needle
+from mrverify.vcs.snapshot import longest_run
 
-# For a module, the names that no longer give the same thing through it. None stands for the module itself.
-Affected = dict[str, set[str] | None]
 _STAR = re.compile(rb"import\s*\*")
 _RENAMES = re.compile(rb"import .* as ")
 _READS_ALL = (b"attr(", b"vars(", b"dir(", b"getmembers", b"__dict__", b"reload(", b"__file__")
 
 
-def module_word(path: str) -> str:
-    """The word without which no file can import this module."""
-    return Binding("module", path).short_name
+class _Taking(NamedTuple):
+    """The imports by which a file may reach a changed module, and the aliases of that module which they may give."""
 
-
-def affected_modules(change: Change) -> Affected:
-    base, target = change.base, change.target
-    affected: Affected = {}
-    for path, old in base.modules.items():
-        namesake = change.file_moves.namesake(path)
-        if namesake is None or stem(namesake) != stem(path):  # Under another root, scripts may not find it.
-            affected[path] = None
-            continue
-        new = target.program.module(namesake) if namesake in target.layout.files else None
-        names = base.program.star_names(old) ^ (target.program.star_names(new) if new else set())
-        for name in base.program.names(old) | (target.program.names(new) if new else set()):
-            before = base.program.attribute(Binding("module", path), name)
-            after = target.program.attribute(Binding("module", namesake), name)
-            is_same = change.names.same(before.binding, after.binding) and before.typing_only == after.typing_only
-            if (before.binding.kind not in ("missing", "opaque") and not is_same) or (
-                after.via and name in old.rebound
-            ):
-                names.add(name)
-        if path.endswith("__init__.py") and new:  # submodules that it no longer loads
-            kept = {each for record in new.eager_imports for each in target.program.loads(new, record)}
-            dropped = {each for record in old.eager_imports for each in base.program.loads(old, record)} - kept
-            names |= {module_word(each) for each in dropped if each in target.layout.files}
-        if names or any(lines for each, lines in change.file_moves.successors[path].items() if each != namesake):
-            affected[path] = names
-    for path in target.modules.keys() - base.modules.keys():
-        name = target.layout.name(path)
-        hides_another = "." not in name or base.layout.find(name) not in (None, *base.modules)
-        if hides_another or not target.program.packages_above(path):
-            affected[path] = None
-    return affected
+    module: Module
+    records: list[Import]
+    aliases: Set[str]
+    is_user: bool  # A file that can only pass on what it imports is none, and its outline stands in for it.
 
 
 def find_dependents(change: Change, affected: Affected) -> dict[Module, list[Import]]:
     """Return the untouched modules that may use what changed, each with the imports through which it would."""
     found: dict[Module, list[Import]] = {}
     names = None if None in affected.values() else {name for each in affected.values() for name in each or ()}
-    seen, aliases = set(affected), dict[str, set[str]]()
+    seen, aliases, search = set(affected), dict[str, set[str]](), _Search(change, rerouted_names(change, affected))
     while affected or aliases:
         change.search.prepare(change.search.module_needle(path) for path in (*affected, *aliases))
         starred: Affected = {}
         renamed: dict[str, set[str]] = {}
-        for module, record, passed in (*_of_modules(change, affected), *_of_aliases(change, aliases, names)):
-            records = [] if change.target.program.is_outline(module) else found.setdefault(module, [])
-            records += [record] if record and record not in records else []
-            if record is None or record.timing == "lazy" or module.path in seen:
-                continue
-            if not record.name and not passed:
-                starred[module.path] = names
-            elif not record.name:
-                renamed.setdefault(module.path, set()).update(passed)
-            elif record.alias.asname and change.base.program.imported(module, record).binding.kind == "module":
-                renamed.setdefault(module.path, set()).add(record.name)
+        for module, records, passed, is_user in (*search.of_modules(affected), *search.of_aliases(aliases, names)):
+            if is_user:
+                found[module] = list(dict.fromkeys([*found.get(module, ()), *records]))
+            for record in (each for each in records if each.timing != "lazy" and module.path not in seen):
+                if not record.name and not passed:
+                    starred[module.path] = names
+                elif not record.name:
+                    renamed.setdefault(module.path, set()).update(passed)
+                elif record.alias.asname and change.base.program.imported(module, record).binding.kind == "module":
+                    renamed.setdefault(module.path, set()).add(record.name)
         affected, aliases = starred, renamed
         seen.update(affected, aliases)
     for path in _in_new_packages(change):  # they can no longer import one another by bare name
@@ -94,76 +64,83 @@ def find_dependents(change: Change, affected: Affected) -> dict[Module, list[Imp
     return found
 
 
-def _of_modules(change: Change, affected: Affected) -> Iterator[tuple[Module, Import | None, set[str]]]:
-    """Yield the imports of these modules. A file that spells none of their names matters only if it takes them all."""
-    stems, above = _stems(affected)
-    candidates: dict[str, bool] = {}
-    for path, names in affected.items():
-        for each, spells_a_name in _importers(change, path, names):
-            candidates[each] = candidates.get(each, False) or spells_a_name
-    for done, (path, spells_a_name) in enumerate(sorted(candidates.items())):
-        progress.advance("reading importers", done, len(candidates))
-        is_wanted = partial(_leads_to if spells_a_name else _takes_a_module, change, stems, above)
-        yield from ((module, record, set()) for module, record in _imports(change, path, is_wanted, spells_a_name))
+class _Search:
+    def __init__(self, change: Change, rerouted: set[str]) -> None:
+        self.change, self.program, self.snapshot = change, change.target.program, change.target.snapshot
+        self._rerouted, self._rerouted_runs = rerouted, set(map(longest_run, rerouted)) - {b""}
 
+    def of_modules(self, affected: Affected) -> Iterator[_Taking]:
+        """Yield the imports of these modules. A file that spells none of their names matters only if it takes one."""
+        stems, above = _stems(affected)
+        candidates: dict[str, bool] = {}
+        for path, names in affected.items():
+            for each, spells_a_name in self._importers(path, names):
+                candidates[each] = candidates.get(each, False) or spells_a_name
+        for done, (path, spells_a_name) in enumerate(sorted(candidates.items())):
+            progress.advance("reading importers", done, len(candidates))
+            is_wanted = partial(_leads_to if spells_a_name else _takes_a_module, self.change, stems, above)
+            yield from self._imports(path, is_wanted, spells_a_name, set())
 
-def _of_aliases(
-    change: Change, aliases: Mapping[str, set[str]], names: set[str] | None
-) -> Iterator[tuple[Module, Import | None, set[str]]]:
-    """Yield the imports that may reach an affected module under the name that another module has given it."""
-    for holder, words in aliases.items():
-        runs = {Needle(word).run for word in words}
-        is_wanted = partial(_takes_an_alias, change, holder, words)
-        for path, spells_a_name in sorted(_importers(change, holder, names)):
-            snapshot = change.target.snapshot
-            if b"" in runs or snapshot.words_among(path, runs) or _STAR.search(snapshot.read(path)):
-                yield from (
-                    (module, record, words) for module, record in _imports(change, path, is_wanted, spells_a_name)
-                )
+    def of_aliases(self, aliases: Mapping[str, set[str]], names: set[str] | None) -> Iterator[_Taking]:
+        """Yield the imports that may reach an affected module under the name that another module has given it."""
+        for holder, words in aliases.items():
+            runs, is_wanted = set(map(longest_run, words)), partial(_takes_an_alias, self.change, holder, words)
+            for path, spells_a_name in sorted(self._importers(holder, names)):
+                if b"" in runs or self.snapshot.words_among(path, runs) or _STAR.search(self.snapshot.read(path)):
+                    yield from self._imports(path, is_wanted, spells_a_name, words)
 
+    def _importers(self, path: str, names: set[str] | None) -> Iterator[tuple[str, bool]]:
+        """Yield the files that were not compared and may use a module's names, each with whether it spells one."""
+        change, snapshot = self.change, self.snapshot
+        candidates = change.search.files(change.search.module_needle(path))
+        is_still_there = dirname(path) in change.target.layout.folders
+        inside = _inside(change, dirname(path), deep=True) if path.endswith("__init__.py") and is_still_there else []
+        # `from . import name` does not spell the package.
+        relative = {each for each in inside if re.search(rb"from\s+\.+\s*import", snapshot.read(each))}
+        runs = set(map(longest_run, names or ()))
+        for candidate in {*candidates, *relative}:
+            if candidate not in change.target.modules and self.program.holds_python(candidate):
+                holds_a_name = names is None or b"" in runs or bool(snapshot.words_among(candidate, runs))
+                if holds_a_name or _may_use_all(snapshot.read(candidate)) or self._may_be_rerouted(candidate):
+                    yield candidate, holds_a_name
 
-def _imports(
-    change: Change, path: str, is_wanted: Callable[[Module, Import], bool], spells_a_name: bool
-) -> Iterator[tuple[Module, Import | None]]:
-    """Yield a module with None and then with each wanted import, if it has one or does not parse.
+    def _may_be_rerouted(self, path: str) -> bool:
+        held = self.snapshot.words_among(path, self._rerouted_runs)
+        return any(may_use(self.snapshot.read(path), run.decode(), Use.ATTRIBUTE) for run in held)
 
-    Where a module can only pass on what it imports, its outline stands in for it.
-    """
-    outline = change.target.program.outline(path, import_statements)
-    wanted = [record for record in outline.imports.values() if is_wanted(outline, record)]
-    if (
-        wanted
-        and not spells_a_name
-        and change.target.program.is_outline(outline)
-        and not _is_used_whole(change, outline, wanted)
-    ):
-        yield from ((outline, record) for record in wanted)
-    elif outline.source.is_blank or wanted:
-        module = change.target.program.module(path)
-        yield module, None
-        yield from ((module, record) for record in module.imports.values() if is_wanted(module, record))
+    def _imports(
+        self, path: str, is_wanted: Callable[[Module, Import], bool], spells_a_name: bool, aliases: Set[str]
+    ) -> Iterator[_Taking]:
+        """Yield the wanted imports of a file, if it has one or does not parse."""
+        outline = self.program.outline(path, import_statements)
+        wanted = [record for record in outline.imports.values() if is_wanted(outline, record)]
+        if outline.source.is_blank or (wanted and (spells_a_name or self._may_notice(outline, wanted))):
+            module = self.program.module(path)
+            yield _Taking(module, [each for each in module.imports.values() if is_wanted(module, each)], aliases, True)
+        elif wanted:
+            yield _Taking(outline, wanted, aliases, False)
 
-
-def _is_used_whole(change: Change, outline: Module, records: list[Import]) -> bool:
-    """Return whether some imports may be used for more than to reach one member of a module by its name."""
-    data, program = change.target.snapshot.read(outline.path), change.target.program
-    if not all(record.name.isascii() and record.name for record in records) or not Passage(data).spells_names_plainly:
-        return True
-    code = code_and_strings(data)[0]
-    for record in records:
-        start = program.imported(outline, record).binding
-        uses = Counter(paths_in(code, record.name)) - Counter(paths_in(import_statements(code), record.name))
-        if any(_may_end_at_a_module(program, start, path) for path in uses):
+    def _may_notice(self, outline: Module, records: list[Import]) -> bool:
+        """Return whether some imports may be used for more than to reach a member that is where it was."""
+        data = self.snapshot.read(outline.path)
+        if not all(each.name.isascii() and each.name for each in records) or not Passage(data).spells_names_plainly:
             return True
-    return False
+        code = code_and_strings(data)[0]
+        for record in records:
+            start = self.program.imported(outline, record).binding
+            uses = Counter(paths_in(code, record.name)) - Counter(paths_in(import_statements(code), record.name))
+            if not all(self._is_plain_member(start, path) for path in uses):
+                return True
+        return False
 
-
-def _may_end_at_a_module(program: Program, binding: Binding, attributes: Iterable[str]) -> bool:
-    for name in attributes:
-        if binding.kind != "module" or is_dunder(name):
-            break
-        binding = program.attribute(binding, name).binding
-    return binding.kind not in ("definition", "external")
+    def _is_plain_member(self, binding: Binding, attributes: Iterable[str]) -> bool:
+        for name in attributes:
+            if binding.kind != "module":
+                break
+            if is_dunder(name) or name in self._rerouted:
+                return False
+            binding = self.program.attribute(binding, name).binding
+        return binding.kind in ("definition", "external")
 
 
 def _stems(paths: Iterable[str]) -> tuple[set[str], set[str]]:
@@ -200,22 +177,6 @@ def _leads_to(change: Change, stems: set[str], above: set[str], module: Module, 
         if not stems.isdisjoint(reached) or not above.isdisjoint(reached[bool(record.attribute) :]):
             return True
     return False
-
-
-def _importers(change: Change, path: str, names: set[str] | None) -> Iterator[tuple[str, bool]]:
-    """Yield the files that were not compared and may use a module's names, each with whether it spells one."""
-    candidates = change.search.files(change.search.module_needle(path))
-    is_still_there = dirname(path) in change.target.layout.folders
-    inside = _inside(change, dirname(path), deep=True) if path.endswith("__init__.py") and is_still_there else []
-    # `from . import name` does not spell the package.
-    relative = {each for each in inside if re.search(rb"from\s+\.+\s*import", change.target.snapshot.read(each))}
-    runs = {Needle(name).run for name in names or ()}
-    for candidate in {*candidates, *relative}:
-        if candidate not in change.target.modules and change.target.program.holds_python(candidate):
-            snapshot = change.target.snapshot
-            holds_a_name = names is None or b"" in runs or bool(snapshot.words_among(candidate, runs))
-            if holds_a_name or _may_use_all(snapshot.read(candidate)):
-                yield candidate, holds_a_name
 
 
 @lru_cache(maxsize=2048)

@@ -132,13 +132,16 @@ class Traces:
         module = side.program.module(path)
         for each in (*_loaded_first(side, path), path, *side.program.packages_above(path)):
             yield names.get(each, each)
+        has_run_code = False  # Until then, nothing can have changed what the standard library gives.
         for step in module.steps:
             if isinstance(step, Unit):
+                has_run_code = True
                 yield step
                 continue
             loaded = [names.get(each, each) for each in side.program.loads(module, step)]
-            if (library := side.loading.library(module, step)) or loaded:
-                yield library, loaded, step.attribute, step.timing, step.is_lazy
+            if (library := side.loading.library(module, step)) or loaded or (has_run_code and step.attribute):
+                has_run_code = True
+                yield library, loaded, step.attribute, step.attribute and step.name, step.timing, step.is_lazy
 
     def _is_reshaped(self, side: Side, path: str) -> bool:
         """Return whether the statements of a changed module must be followed one by one."""

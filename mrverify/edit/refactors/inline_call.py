@@ -161,7 +161,7 @@ class InlinedCall:
 
     def _as_expression(self) -> list[Edit]:
         """Return the edit for a body that is one expression, if the arguments can be evaluated within it."""
-        body, origin, source = self._body, self._origin, self._source
+        body, source = self._body, self._source
         if not body.expression or any(use.binds and use.owner is self._function for use in body.uses):
             return []
         if not self._can_take_all(body.expression):

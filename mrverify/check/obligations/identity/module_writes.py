@@ -13,6 +13,7 @@ from collections.abc import Iterator
 from functools import cache
 from typing import NamedTuple
 
+from mrverify.check.obligations.affected import module_word
 from mrverify.check.obligations.context import Context, once
 from mrverify.check.obligations.finding import At
 from mrverify.check.obligations.references import Link
@@ -122,6 +123,10 @@ def _writes(context: Context, links: list[Link], untouched: list[Module]) -> Ite
             after = follow(context.target.program, text, module.path)
             if not after.rest and (before.binding.is_broken or not after.binding.is_broken):
                 yield Write(At(module.path, line_of(node)), before.slot, after.slot, True)
+        elif module is old_module and reflection.ends_patch_target(module.scopes, node):
+            for holder, names in context.references.shifted_slots.items():  # Any of these may be the computed start.
+                if (name := text.removeprefix(".")) in names and module.source.mentions(module_word(holder)):
+                    yield Write(At(module.path, line_of(node)), (holder, name), (holder, name), True)
 
 
 def _may_assign_any_name(module: Reference) -> bool:

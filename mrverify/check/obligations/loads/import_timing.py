@@ -6,8 +6,8 @@ import ast
 from collections import defaultdict
 from collections.abc import Hashable, Iterator
 
+from mrverify.check.obligations.affected import module_word
 from mrverify.check.obligations.context import Context, once
-from mrverify.check.obligations.dependents import module_word
 from mrverify.check.obligations.finding import At, Finding
 from mrverify.check.obligations.loads.lazy_imports import changed_laziness
 from mrverify.check.obligations.swaps import swaps

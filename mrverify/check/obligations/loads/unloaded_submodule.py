@@ -31,7 +31,8 @@ def _imported(side: Side, reference: Reference, through: Import | None) -> set[s
     """The dotted names of the modules, and perhaps of more, that the file imports."""
     found = set()
     for record in reference.module.imports.values():
-        if record.timing != "typing" or reference.role == "deferred":
+        is_late = reference.eager and record.line > reference.line
+        if (record.timing != "typing" and not is_late) or reference.role == "deferred":
             is_in_reach = record.timing != "lazy" or reference.module.unit_at(record.alias) is reference.module.unit_at(
                 reference.node
             )

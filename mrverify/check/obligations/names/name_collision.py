@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from posixpath import dirname
 
 from mrverify.check.match.files import stem
+from mrverify.check.obligations.affected import module_word
 from mrverify.check.obligations.context import Context
-from mrverify.check.obligations.dependents import module_word
 from mrverify.check.obligations.finding import At, Finding
 from mrverify.model.bindings import Binding, definition
 from mrverify.model.module import Module, Unit

@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Collection, Iterator
 
+from mrverify.check.obligations.affected import module_word
 from mrverify.check.obligations.context import Context
-from mrverify.check.obligations.dependents import module_word
 from mrverify.check.obligations.finding import At, Finding
 from mrverify.model.module import Module
 from mrverify.model.passages import words_of

@@ -12,8 +12,8 @@ from typing import NamedTuple
 from mrverify.check.compare.file_moves import folders_of
 from mrverify.check.compare.strings import WORD, is_dotted
 from mrverify.check.normalize.methods import class_of
+from mrverify.check.obligations.affected import module_word
 from mrverify.check.obligations.context import Context, glob_needle, once, path_word
-from mrverify.check.obligations.dependents import module_word
 from mrverify.check.obligations.unobserved.paths import GLOB, Paths
 from mrverify.check.obligations.unobserved.quoted_imports import QuotedImports
 from mrverify.check.obligations.unobserved.texts import Text, plain_lines, rough_strings, strings

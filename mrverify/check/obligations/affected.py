@@ -1,0 +1,61 @@
+"""The changed modules whose importers may notice the change, and the names by which they would."""
+
+from __future__ import annotations
+
+from mrverify.check.change import Change
+from mrverify.check.compare.meanings import loaded_by
+from mrverify.check.match.files import stem
+from mrverify.model.bindings import Binding
+
+# For a module, the names that no longer give the same thing through it. None stands for the module itself.
+Affected = dict[str, set[str] | None]
+
+
+def module_word(path: str) -> str:
+    """The word without which no file can import this module."""
+    return Binding("module", path).short_name
+
+
+def affected_modules(change: Change) -> Affected:
+    base, target = change.base, change.target
+    affected: Affected = {}
+    for path, old in base.modules.items():
+        namesake = change.file_moves.namesake(path)
+        if namesake is None or stem(namesake) != stem(path):  # Under another root, scripts may not find it.
+            affected[path] = None
+            continue
+        new = target.program.module(namesake) if namesake in target.layout.files else None
+        names = base.program.star_names(old) ^ (target.program.star_names(new) if new else set())
+        for name in base.program.names(old) | (target.program.names(new) if new else set()):
+            before = base.program.attribute(Binding("module", path), name)
+            after = target.program.attribute(Binding("module", namesake), name)
+            is_same = change.names.same(before.binding, after.binding) and before.typing_only == after.typing_only
+            if (before.binding.kind not in ("missing", "opaque") and not is_same) or (
+                after.via and name in old.rebound
+            ):
+                names.add(name)
+        if path.endswith("__init__.py") and new:  # submodules that it no longer loads
+            kept = {each for record in new.eager_imports for each in target.program.loads(new, record)}
+            dropped = {each for record in old.eager_imports for each in base.program.loads(old, record)} - kept
+            names |= {module_word(each) for each in dropped if each in target.layout.files}
+        if names or any(lines for each, lines in change.file_moves.successors[path].items() if each != namesake):
+            affected[path] = names
+    for path in target.modules.keys() - base.modules.keys():
+        name = target.layout.name(path)
+        hides_another = "." not in name or base.layout.find(name) not in (None, *base.modules)
+        if hides_another or not target.program.packages_above(path):
+            affected[path] = None
+    return affected
+
+
+def rerouted_names(change: Change, affected: Affected) -> set[str]:
+    """Return the attributes that may still give what they gave, and that get it in another way.
+
+    These are the definitions that left an affected module or were renamed, and the modules that it stopped loading.
+    """
+    left = (pair.base for pair in (*change.relocated, *change.renamed))
+    names = {name for unit in left if not unit.parent and affected.get(unit.path) is not None for name in unit.names}
+    for path in affected.keys() & change.base.modules.keys() & change.target.modules.keys():
+        before, after = (loaded_by(side, side.modules[path]) for side in (change.base, change.target))
+        names.update(map(module_word, before - after))
+    return names
