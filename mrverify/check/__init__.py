@@ -11,12 +11,13 @@ from mrverify.check import account
 from mrverify.check.change import Change
 from mrverify.check.ledger.labels import Ledger
 from mrverify.check.obligations.context import Context
-from mrverify.check.obligations.table import BYTES_FOR_MORE_CORES, RULES, discharging
+from mrverify.check.obligations.table import RULES, discharging
 from mrverify.check.waivers import require_known, waive
 from mrverify.results import CheckResult
 from mrverify.settings import Settings, load_settings
 from mrverify.vcs import Repository, Snapshot, changed_paths
 
+BYTES_FOR_INDEXING = 500_000  # A smaller change is compared before an index of the tree would be ready.
 _INDEXED_PER_BYTE_COMPARED = 40
 _checks = count()
 
@@ -64,7 +65,7 @@ def _indexing(base: Snapshot, target: Snapshot) -> AbstractContextManager[None]:
     paths = [path for path in changed_paths(base, target) if path.endswith(".py") and path in target.entries]
     target.preload(paths)
     size = sum(len(target.read(path)) for path in paths if target.entries[path].is_file)
-    return target.indexing(size * _INDEXED_PER_BYTE_COMPARED) if size > BYTES_FOR_MORE_CORES else nullcontext()
+    return target.indexing(size * _INDEXED_PER_BYTE_COMPARED) if size > BYTES_FOR_INDEXING else nullcontext()
 
 
 @contextmanager

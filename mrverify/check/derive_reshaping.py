@@ -13,7 +13,7 @@ from mrverify.check.reshape import Group
 from mrverify.check.reshape.outcome import Outcome, source
 from mrverify.check.steps import Lines, Step
 from mrverify.model.module import Unit
-from mrverify.model.syntax import lines_of
+from mrverify.model.syntax import lines_of, position
 from mrverify.model.tokens import Token
 
 _MOST_PLACES_NAMED = 3
@@ -108,6 +108,7 @@ def _unshared(outcome: Outcome, side: int, kind: str) -> dict[str, Note]:
     """Return a note for each rewrite that one side needed more often than the other."""
     ours, theirs = ([each for each in outcome.notes[at] if each.kind == kind and each.what] for at in (side, 1 - side))
     counts = [Counter(what for what, _ in {(each.what, each.where.node) for each in notes}) for notes in (ours, theirs)]
+    ours.sort(key=lambda each: position(each.where.node))  # The rewrites came in no fixed order.
     return {each.what: each for each in ours if counts[0][each.what] > counts[1][each.what]}
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from bisect import bisect_right
 from collections import Counter
@@ -23,6 +24,7 @@ _MOST_WORDS_FOR_FIND = 25  # Past this, splitting a text into words is quicker t
 _WORDS_BEFORE_LISTING = 10  # Listing the words of a file costs as much as searching it for this many.
 _READS_BEFORE_GUESSING, _FILES_PER_READ = 6, 40  # Starting git costs as much as reading that many more files.
 _FILES_PER_SEARCH = 300  # Listing the words of this many files costs about as much as one more `git grep`.
+_NICENESS = 5
 _FEWEST_FILES_FOR_A_DIFF = 2000  # A smaller tree is listed as quickly as it is compared with another.
 _new = tuple.__new__  # This is three times as fast as a NamedTuple's own constructor.
 _ONLY_WORDS = bytes(byte if re.match(rb"\w", bytes([byte])) else 32 for byte in range(256))
@@ -201,6 +203,7 @@ class Snapshot:
                 self._indexed = dict
 
     def _vocabularies_up_to(self, most_bytes: int) -> dict[str, bytes]:
+        os.nice(_NICENESS)  # This runs only in a copy, whose answer is needed later than any other.
         oids = "\n".join(self._files.values()).encode()
         sizes = self.git.run("cat-file", "--batch-check=%(objectsize)", "--buffer", stdin=oids).split()
         if b"missing" in sizes or sum(map(int, sizes)) > most_bytes:

@@ -241,7 +241,7 @@ def test_rules_that_run_on_other_cores_report_the_same(history, monkeypatch):
     target = history.commit({"a.py": "X = 1\n", "b.py": moved})
     alone = check(Repository.discover(history.root), base, target)
     monkeypatch.setattr("mrverify.check.obligations.table.BYTES_FOR_MORE_CORES", 0)
-    monkeypatch.setattr("mrverify.check.BYTES_FOR_MORE_CORES", 0)
+    monkeypatch.setattr("mrverify.check.BYTES_FOR_INDEXING", 0)
     assert {"dangling-import", "import-effect", "stale-string"} <= {hazard.rule for hazard in alone.hazards}
     assert check(Repository.discover(history.root), base, target) == alone
 

@@ -19,6 +19,7 @@ class FileMoves:
         self, base: Side, target: Side, hints: Mapping[str, str], pairs: Iterable[Pair], changes: Iterable[FileChange]
     ) -> None:
         self.base, self.target = base, target
+        self._origins: dict[str, str] = {}
         self._namesakes: dict[tuple[str, str], bool] = {}
         self.successors: defaultdict[str, Counter[str]] = defaultdict(Counter)  # lines, by the file that got them
         self.sources: defaultdict[str, set[str]] = defaultdict(set)
@@ -64,9 +65,11 @@ class FileMoves:
 
     def origin(self, path: str) -> str:
         """Return the base module that a target module carries on, by name or else by content, if there is one."""
-        sources = sorted(self.sources.get(path, ()))
-        named = (old for old in sources if stem(old) == stem(path))
-        return next(named, None) or next((old for old in sources if self.moved.get(old) == path), "")
+        if path not in self._origins:
+            sources = sorted(self.sources.get(path, ()))
+            named = [old for old in sources if stem(old) == stem(path)]
+            self._origins[path] = next(iter(named or [old for old in sources if self.moved.get(old) == path]), "")
+        return self._origins[path]
 
     def went_whole(self, old: str, new: str) -> bool:
         """Return whether a file that is gone became another, new one, and gave no code to a third."""

@@ -66,7 +66,7 @@ _LANES = (
     {"import-cycle", "import-effect", "import-timing", "effect-order"},
     {"stale-string", "stale-doc", "logger-name", "definition-order"},
 )
-BYTES_FOR_MORE_CORES = 500_000  # With less to read, a fork costs about as much as it saves.
+BYTES_FOR_MORE_CORES = 2_000_000  # With less to read, a fork costs about as much as it saves.
 
 
 @contextmanager

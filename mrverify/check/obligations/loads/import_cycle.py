@@ -109,8 +109,10 @@ class _Importer:
                 steps += [*loaded, item.attribute] if loaded else []
             elif where(item) < last:
                 steps += item.names
-        if any(self.program.imported(module, each).binding.kind == "module" for each in module.top_imports):
-            compared = (unit for unit in module.units if not self.side.settled.issuperset(unit.walk()))
+        compared = [unit for unit in module.units if not self.side.settled.issuperset(unit.walk())]
+        if compared and any(
+            self.program.imported(module, each).binding.kind == "module" for each in module.top_imports
+        ):
             steps += sorted({use.slot[1] for unit in compared for use in self._foreign_uses(unit)})
         return steps
 

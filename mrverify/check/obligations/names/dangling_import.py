@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from mrverify.check.match.files import stem
 from mrverify.check.obligations.context import Context, once
@@ -71,7 +71,7 @@ def _import(context: Context, module: Module, record: Import) -> Iterator[Findin
         [module.path] if context.change.is_untouched(module.path) else sorted(context.file_moves.sources[module.path])
     )
     sources = [context.base.program.module(path) for path in paths]
-    before = [_outcome(context.base, source, record) for source in [*sources, module]]
+    before: Iterable[Binding] = (_outcome(context.base, source, record) for source in [*sources, module])
     if now.kind == "external" and (relative := _with_dots(context, sources, record)):
         message = (
             f"this was {'.' * relative[1].level}{record.module}, and without its dots it looks outside the package"
@@ -89,6 +89,7 @@ def _import(context: Context, module: Module, record: Import) -> Iterator[Findin
     else:
         message = _lacks(context, now)
         # A module that never was there may be compiled or generated.
+        before = list(before)
         is_certain = any(not each.is_broken for each in before) or not _may_be_built(now)
         is_certain = is_certain and not _may_be_supplied(context, context.target.program.origin(module, record))
     is_certain = is_certain and not re.fullmatch(

@@ -37,7 +37,7 @@ def find(context: Context) -> Iterator[Finding]:
         if at := _listed_in_order(context, module):
             message = f"the names of {module.path} changed order, and {at.path}:{at.line} goes through them"
             yield Finding("suspect", step.pair.target, message, "restore their order")
-    for module in context.base.modules.values():
+    for module in (each for each in context.base.modules.values() if not _keeps_order(context, each)):
         for name, binders in module.by_name.items():
             if len(binders) > 1 or (name in module.binders and len(module.binders[name]) > 1):
                 yield from _rebinding(context, module, name, binders)
@@ -77,6 +77,13 @@ def _first_swap(context: Context, units: Iterable[Unit]) -> tuple[Unit, Unit] | 
     news = [new for unit in units if (new := context.names.partner.get(unit))]
     swaps = ((a, b) for a, b in itertools.pairwise(news) if a.path == b.path and where(a) > where(b))
     return next(swaps, None)
+
+
+def _keeps_order(context: Context, module: Module) -> bool:
+    """Return whether the units of a base module that are now in one file stand there in their old order."""
+    news = filter(None, map(context.names.partner.get, module.walk()))
+    by_file = sorted(news, key=lambda unit: unit.path)
+    return all(one.path != other.path or one.at <= other.at for one, other in itertools.pairwise(by_file))
 
 
 def _fields(context: Context, pair: Pair) -> Iterator[Finding]:

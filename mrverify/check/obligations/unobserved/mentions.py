@@ -76,21 +76,19 @@ class _Judge:
 
     def file(self, path: str) -> Iterator[Stale]:
         text, program = self.context.search.text(path), self.target.program
-        if not (clues := self._clues_in(text)):
-            return
         if program.is_python(path) and "patch.multiple" not in text and not self._may_be_stale(path, text):
             return
-        is_understood = program.holds_python(path) and not program.module(path).source.is_blank
-        yield from self._stale(
-            strings(program.module(path), clues) if is_understood else plain_lines(path, text, clues)
-        )
+        if clues := self._clues_in(text):
+            is_understood = program.holds_python(path) and not program.module(path).source.is_blank
+            yield from self._stale(
+                strings(program.module(path), clues) if is_understood else plain_lines(path, text, clues)
+            )
 
     def _may_be_stale(self, path: str, text: str) -> bool:
         """Return whether the strings of some code are worth a parse."""
         literals = string_literals(text)
-        if not (clues := self._clues_in(joined := " ".join(literals).replace("\\n", " "))) or not self._has_clue(
-            joined
-        ):
+        joined = " ".join(literals).replace("\\n", " ")
+        if not self._has_clue(joined) or not (clues := self._clues_in(joined)):
             return False
         if any(name in joined for name in self.gone_names):
             if not self.gone_names.isdisjoint(basename(each.text) for each in rough_strings(path, literals)):

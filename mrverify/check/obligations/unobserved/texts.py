@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import ast
 import re
-from bisect import bisect_right
 from collections.abc import Collection, Iterable, Iterator, Sequence, Set
-from itertools import accumulate, takewhile
+from itertools import takewhile
 from typing import Literal, NamedTuple
 
 from mrverify.check.ledger.docstrings import DOCTEST
@@ -75,9 +74,11 @@ def _wanted(lines: Sequence[str], words: Collection[str]) -> Iterable[int]:
     """Return the positions of the lines that may hold one of these words, or are part of an import."""
     if len(words) >= _MOST_WORDS or "" in words:
         return range(len(lines))
-    text, ends = "\n".join(lines), list(accumulate(len(line) + 1 for line in lines))
+    text, found, index, counted = "\n".join(lines), set(), 0, 0
     matches = (match for word in (*words, "import", "module::") for match in re.finditer(re.escape(word), text))
-    found = {bisect_right(ends, match.start()) for match in matches}
+    for at in sorted(match.start() for match in matches):
+        index, counted = index + text.count("\n", counted, at), at
+        found.add(index)
     covered = 0
     for index in sorted(found):
         is_open = False
