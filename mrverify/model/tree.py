@@ -77,6 +77,7 @@ class Opaque(ast.expr):
 
 
 _LEAVES = {Var, Ref, ast.Constant}
+_ONE_VALUE = {ast.Attribute, ast.Expr, ast.keyword}  # These are the commonest nodes that have one child.
 _is_node = partial(type.__instancecheck__, ast.AST)
 _new = tuple.__new__  # This is three times as fast as a NamedTuple's own constructor.
 
@@ -131,13 +132,17 @@ def slots(node: ast.AST) -> list[Slot]:
     found: list[Slot] = []
     for field in _FIELDS[type(node)]:
         if type(value := node.__dict__.get(field)) is list:
-            found += [_new(Slot, (node, field, at)) for at, item in enumerate(value) if isinstance(item, ast.AST)]
+            for at, item in enumerate(value):
+                if isinstance(item, ast.AST):
+                    found.append(_new(Slot, (node, field, at)))
         elif isinstance(value, ast.AST):
             found.append(_new(Slot, (node, field, None)))
     return found
 
 
 def children(node: ast.AST) -> list[ast.AST]:
+    if type(node) is ast.Call:
+        return [node.func, *node.args, *node.keywords]
     found: list[ast.AST] = []
     for field in _FIELDS[type(node)]:
         if type(value := node.__dict__.get(field)) is list:
@@ -152,9 +157,11 @@ def walk(*roots: ast.AST, skip: tuple[type, ...] = ()) -> Iterator[ast.AST]:
     stack = list(reversed(roots))
     while stack:
         yield (node := stack.pop())
-        if (kind := type(node)) is ast.Attribute and not skip:  # This is the commonest node that has a child.
+        if (kind := type(node)) in _LEAVES or (skip and isinstance(node, skip)):
+            continue
+        if kind in _ONE_VALUE:
             stack.append(node.__dict__["value"])
-        elif kind not in _LEAVES and not (skip and isinstance(node, skip)):
+        else:
             stack += children(node)[::-1]
 
 

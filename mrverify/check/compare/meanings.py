@@ -123,6 +123,8 @@ class Meanings:
             return one is other
         if _manner(one) != _manner(other):
             return False
+        if one.level != other.level:
+            return not other.level and _is_plain(self.target, new, other)
         if one.level or (one.module == other.module and dirname(old.path) == dirname(new.path)):
             return True
         return _is_plain(self.base, old, one) and _is_plain(self.target, new, other)
@@ -140,7 +142,7 @@ def spellings(name: str) -> list[str]:
 
 
 def _manner(record: Import) -> tuple[object, ...]:
-    return record.timing, record.is_lazy, record.level, record.attribute, record.alias.asname
+    return record.timing, record.is_lazy, record.attribute, record.alias.asname
 
 
 def _is_plain(side: Side, module: Module, record: Import) -> bool:

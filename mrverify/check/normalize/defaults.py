@@ -17,8 +17,8 @@ def delay_initialisers(form: Form, function: Function) -> None:
         waiting: dict[Local, ast.stmt] = {}
         done: list[ast.stmt] = []
         for statement in block.statements:
-            mentioned = [var.local for var in variables(statement)]
-            if holds((ast.Break, ast.Continue), statement) or statement is block.statements[-1]:
+            mentioned = [var.local for var in variables(statement)] if waiting else []
+            if waiting and (holds((ast.Break, ast.Continue), statement) or statement is block.statements[-1]):
                 mentioned += waiting
             done += [waiting.pop(local) for local in mentioned if local in waiting]
             local, value = assigned(statement) or (None, None)

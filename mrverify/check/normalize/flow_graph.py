@@ -13,6 +13,8 @@ from mrverify.model.tree import SCOPES, Local, Ref, Var, assigned, children, dec
 
 # These builtins have done with a generator, or with the function in `key=`, when they return.
 _CONSUMERS = {"all", "any", "dict", "frozenset", "list", "max", "min", "next", "set", "sorted", "sum", "tuple"}
+_CONSUMERS = {f"builtins.{name}" for name in _CONSUMERS}
+_DEFERRING = (*SCOPES, ast.GeneratorExp)
 Swallows = Callable[[ast.With | ast.AsyncWith], bool]
 
 
@@ -183,21 +185,22 @@ def _uses(root: ast.AST) -> Iterator[tuple[Var, bool]]:
         if isinstance(node, Var):
             yield node, is_late
             continue
+        if type(node) in (Ref, ast.Constant):
+            continue
         if isinstance(node, ast.Call) and _consumes(node):
             consumed.update(each for each in node.args[:1] if isinstance(each, ast.GeneratorExp))
             consumed.update(each.value for each in node.keywords if each.arg == "key" and not _is_dict(node))
         elif isinstance(node, ast.Starred) and isinstance(node.value, ast.GeneratorExp):
             consumed.add(node.value)
-        defers = isinstance(node, (*SCOPES, ast.GeneratorExp)) and node not in consumed
-        stack += [
-            (each, is_late or defers) for each in children(node) if each is not declared(node) or node is not root
-        ]
+        defers = isinstance(node, _DEFERRING) and node not in consumed
+        own = declared(node) if node is root else None
+        stack += [(each, is_late or defers) for each in children(node) if each is not own]
 
 
 def _consumes(call: ast.Call) -> bool:
     if isinstance(call.func, ast.Attribute):
         return call.func.attr == "join" and isinstance(call.func.value, ast.Constant)
-    return isinstance(call.func, Ref) and call.func.reference.binding.name in {f"builtins.{n}" for n in _CONSUMERS}
+    return isinstance(call.func, Ref) and call.func.reference.binding.name in _CONSUMERS
 
 
 def _is_dict(call: ast.Call) -> bool:

@@ -66,6 +66,7 @@ class Form:
     own: dict[Function, Container[Local]] = field(default_factory=dict)
     changes: int = 0
     analysed_at: int = -1  # The flags of the variables are fresh while this equals `changes`.
+    inlined_at: object = None  # With these `changes` and this plan, the calls have been looked at.
 
     def is_inside(self, where: Origin, definition: ast.AST) -> bool:
         """Return whether some code came out of a definition, so that to inline that there would never end."""
@@ -119,9 +120,7 @@ class Block(NamedTuple):
     falls_to: type[ast.stmt] | None = ast.Return  # Reaching its end does what this statement does.
 
     def inner(self, usage: Usage, node: ast.stmt, is_last: bool) -> Iterator[Block]:
-        """Yield the blocks of one of the statements."""
-        if "body" not in node.__dict__ and not isinstance(node, ast.Match):
-            return
+        """Yield the blocks of one of the statements, if it has any."""
         here = self._replace(falls_to=self.falls_to if is_last else None)
         if isinstance(node, LOOPS):
             yield here._replace(statements=node.body, in_loop=True, falls_to=ast.Continue)
@@ -147,5 +146,5 @@ def blocks(usage: Usage, function: Function) -> Iterator[Block]:
     while stack:
         yield (block := stack.pop())
         for node in block.statements:
-            if not isinstance(node, Definition):
+            if ("body" in node.__dict__ or type(node) is ast.Match) and not isinstance(node, Definition):
                 stack += block.inner(usage, node, node is block.statements[-1])

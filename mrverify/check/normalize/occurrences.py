@@ -10,6 +10,8 @@ from typing import NamedTuple
 from mrverify.check.normalize.form import LOOPS
 from mrverify.model.tree import COMPREHENSIONS, SCOPES, Local, Slot, Var, slots
 
+_REPEATERS = {*LOOPS, *COMPREHENSIONS, *SCOPES}
+
 
 class Read(NamedTuple):
     var: Var
@@ -28,11 +30,10 @@ class Occurrences:
         self._scan(root, None)
 
     def _scan(self, node: ast.AST, repeater: ast.AST | None) -> None:
-        start, found = self._count, list(slots(node))
-        for slot in found[-1:] + found[:-1] if isinstance(node, ast.Assign | ast.AugAssign) else found:
+        start, found, repeats = self._count, slots(node), type(node) in _REPEATERS
+        for slot in found[-1:] + found[:-1] if type(node) in (ast.Assign, ast.AugAssign) else found:
             self._count += 1
-            repeats = isinstance(node, (*LOOPS, *COMPREHENSIONS, *SCOPES)) and slot.field != "iter"
-            inner = node if repeats else repeater
+            inner = node if repeats and slot.field != "iter" else repeater
             if not isinstance(child := slot.get(), Var):
                 self._scan(child, inner)
             elif isinstance(child.ctx, ast.Load):

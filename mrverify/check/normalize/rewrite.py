@@ -23,6 +23,7 @@ from mrverify.model.syntax import Function, last_name
 from mrverify.model.tree import Local, Ref, assigned, functions, origin, walk
 
 _MOST_ROUNDS = 60
+_MAY_CALL = {ast.Call, ast.Attribute, ast.Await, ast.YieldFrom}
 
 
 @dataclass(frozen=True)
@@ -66,7 +67,9 @@ def _join_variables(form: Form, plan: Plan) -> None:
 
 def _inline(form: Form, plan: Plan) -> None:
     changes = form.changes
-    uses = _wanted_in(form)
+    if form.inlined_at == (state := (changes, plan.closures, plan.any_body)):
+        return
+    form.inlined_at, uses = state, _wanted_in(form)
     if any(unit.kind == "variable" for unit in uses):
         inline_constants(form)
     for function in functions(form.tree):
@@ -90,6 +93,8 @@ def _inline_in(form: Form, function: Function, plan: Plan, has_calls: bool) -> N
     closures = Closures(form, function, form.own[function], plan.closures)
 
     def find(node: ast.AST) -> Call | None:
+        if type(node) not in _MAY_CALL:
+            return None
         func, call = callee_of(node) or (None, None)
         found = reached(form.usage, func, form.wanted) if func else None
         if found and isinstance(node, ast.expr) and not form.is_inside(origin(node), found.unit.node):

@@ -31,8 +31,11 @@ _MOST_SKIPPED = 12
 
 def substitute_variables(form: Form, root: ast.AST, found: Iterable[Block], wanted: Wanted) -> None:
     """The flags of the variables must be fresh. `found` holds the blocks below `root`, outer ones first."""
-    listed, seen = list(found), Occurrences(root)
-    changes, moved = form.changes, set[Local]()
+    listed = list(found)
+    assignments = filter(None, (assigned(statement) for block in listed for statement in block.statements))
+    if not any(local.is_passed or wanted(local) for local, _ in assignments):
+        return
+    seen, changes, moved = Occurrences(root), form.changes, set[Local]()
     for block in listed:
         _Propagation(form, seen, block, wanted, moved).run()
     if form.changes != changes:
