@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 from mrverify.check.change import Change
 from mrverify.check.compare.meanings import loaded_by
 from mrverify.check.match.files import stem
@@ -38,7 +40,11 @@ def affected_modules(change: Change) -> Affected:
             kept = {each for record in new.eager_imports for each in target.program.loads(new, record)}
             dropped = {each for record in old.eager_imports for each in base.program.loads(old, record)} - kept
             names |= {module_word(each) for each in dropped if each in target.layout.files}
-        if names or any(lines for each, lines in change.file_moves.successors[path].items() if each != namesake):
+        if (
+            names
+            or namesake != path
+            or any(lines for each, lines in change.file_moves.successors[path].items() if each != namesake)
+        ):
             affected[path] = names
     for path in target.modules.keys() - base.modules.keys():
         name = target.layout.name(path)
@@ -48,6 +54,21 @@ def affected_modules(change: Change) -> Affected:
     return affected
 
 
+def packages_that_load_less(change: Change) -> Iterator[str]:
+    """Yield the packages that no longer load a submodule, as a module that they load has stopped importing it."""
+    for path in sorted(set().union(*_dropped_loads(change).values())):
+        for package in change.target.program.packages_above(path)[-1:]:
+            if package in change.base.layout.files and path in change.target.layout.files:
+                if not change.target.loading.loads(package, path) and change.base.loading.loads(package, path):
+                    yield package
+
+
+def _dropped_loads(change: Change) -> dict[str, set[str]]:
+    kept = change.base.modules.keys() & change.target.modules.keys()
+    loads = {path: [loaded_by(side, side.modules[path]) for side in (change.base, change.target)] for path in kept}
+    return {path: before - after for path, (before, after) in loads.items()}
+
+
 def rerouted_names(change: Change, affected: Affected) -> set[str]:
     """Return the attributes that may still give what they gave, and that get it in another way.
 
@@ -55,7 +76,4 @@ def rerouted_names(change: Change, affected: Affected) -> set[str]:
     """
     left = (pair.base for pair in (*change.relocated, *change.renamed))
     names = {name for unit in left if not unit.parent and affected.get(unit.path) is not None for name in unit.names}
-    for path in affected.keys() & change.base.modules.keys() & change.target.modules.keys():
-        before, after = (loaded_by(side, side.modules[path]) for side in (change.base, change.target))
-        names.update(map(module_word, before - after))
-    return names
+    return names.union(*(map(module_word, dropped) for dropped in _dropped_loads(change).values()))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from posixpath import basename
 from typing import Any, Concatenate, ParamSpec, TypeVar
@@ -20,6 +20,7 @@ from mrverify.check.obligations.verified import Verified
 from mrverify.check.steps import Step
 from mrverify.model.imports import Import
 from mrverify.model.module import Module, Unit
+from mrverify.model.use import Use
 from mrverify.vcs.snapshot import Needle, words_in
 
 Result = TypeVar("Result")
@@ -105,9 +106,18 @@ class Context:
             if heir and heir in self.target.layout.files:
                 new = self.target.program.module(heir)
                 olds, news = ({unit.name for unit in each.units if not is_copyable(unit)} for each in (old, new))
-                names = *sorted(olds - self.target.program.names(new)), *sorted(news - self.base.program.names(old))
+                lost = olds - self.target.program.names(new)
+                names = *sorted(lost), *sorted(news - self.base.program.names(old)), *self._only_listed(old, new)
                 found[path] = next((name for name in names if name and not name.startswith(("test_", "Test"))), "")
         return {path: name for path, name in found.items() if name}
+
+    def _only_listed(self, old: Module, new: Module) -> Iterator[str]:
+        """Yield the definitions that are still in their places, and whose unused imports a module has dropped."""
+        for record in (each for each in old.top_imports if each.timing == "top" and each.name):
+            if record.name not in self.target.program.names(new) and not old.source.mentions(record.name, Use.NAME):
+                was = self.base.program.imported(old, record).binding
+                if was.kind == "definition" and was.path in self.target.layout.files and self.target.program.units(was):
+                    yield record.name
 
 
 def glob_needle(folder: str) -> Needle:

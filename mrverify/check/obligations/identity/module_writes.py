@@ -16,6 +16,7 @@ from typing import NamedTuple
 from mrverify.check.obligations.affected import module_word
 from mrverify.check.obligations.context import Context, once
 from mrverify.check.obligations.finding import At
+from mrverify.check.obligations.identity.indirect_writes import IndirectWrites
 from mrverify.check.obligations.references import Link
 from mrverify.model import reflection
 from mrverify.model.bindings import Reference
@@ -27,6 +28,7 @@ from mrverify.model.use import Use, may_use
 
 Slot = tuple[str, str]
 _ASSIGN_BY_NAME = (*sorted(reflection.WRITERS), "object", "reload")
+_ASSIGN_UNSPELLED = ("setattr", "reload", "multiple")  # These need no attribute and no string of the name.
 # This finds every call of one of those, but for the usual ones that spell their attribute.
 _ASSIGNS_ANY_NAME = re.compile(
     rf"""(?:{"|".join(_ASSIGN_BY_NAME)})\b(?!\(\s*(?:[\w.]+,\s*)?["'][\w.]+["']\s*[,)])""".encode()
@@ -51,7 +53,7 @@ def splits(context: Context) -> list[Split]:
     modules = _writers(context)
     words = {name for names in context.references.shifted_slots.values() for name in names}
     links = [*context.references.same, *(link for module in modules for link in _assigning(context, module, words))]
-    writes = list(_writes(context, links, [*{*context.dependents, *modules}]))
+    writes = [*_writes(context, links, [*{*context.dependents, *modules}]), *_indirect(context, modules)]
     holders = {path for write in writes if write.old != write.new for path, _ in (write.old, write.new)}
     for path in sorted(holders & context.target.layout.files):
         links += (
@@ -95,7 +97,7 @@ def _writers(context: Context) -> list[Module]:
     found: dict[Module, None] = {}
     for holder, names in context.references.shifted_slots.items():
         found |= dict.fromkeys(context.search.importers(holder, names, Use.STRING_END | Use.ATTRIBUTE_STORE))
-        found |= dict.fromkeys(context.search.importers(holder, ["setattr", "reload"], Use.NAME | Use.ATTRIBUTE))
+        found |= dict.fromkeys(context.search.importers(holder, _ASSIGN_UNSPELLED, Use.NAME | Use.ATTRIBUTE))
         if holder in context.target.layout.files and context.target.program.module(holder).rebound:
             found[context.target.program.module(holder)] = None
     return [module for module in found if context.change.is_untouched(module.path)]
@@ -127,6 +129,19 @@ def _writes(context: Context, links: list[Link], untouched: list[Module]) -> Ite
             for holder, names in context.references.shifted_slots.items():  # Any of these may be the computed start.
                 if (name := text.removeprefix(".")) in names and module.source.mentions(module_word(holder)):
                     yield Write(At(module.path, line_of(node)), (holder, name), (holder, name), True)
+
+
+def _indirect(context: Context, writers: list[Module]) -> Iterator[Write]:
+    """In a changed file, only a line that is as it was is taken to mean the same module on both sides."""
+    for holder, names in context.references.shifted_slots.items():
+        for module in (*writers, *context.target.modules.values()) if holder in context.target.layout.files else ():
+            if not module.source.holds(module_word(holder)) or module.path not in context.base.snapshot.entries:
+                continue
+            for node, name in IndirectWrites(context.target, module).to(holder, names):
+                if module.source.between(node.lineno, node.lineno + 1) in context.base.snapshot.read(module.path):
+                    yield Write(
+                        At(module.path, node.lineno), (holder, name), (holder, name), isinstance(node, ast.Call)
+                    )
 
 
 def _may_assign_any_name(module: Reference) -> bool:

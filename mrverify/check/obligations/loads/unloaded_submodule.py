@@ -68,12 +68,17 @@ def _own(context: Context, old: Reference, new: Reference) -> str:
 
 @once
 def _imported_files(context: Context, side: Side, module: Module, is_run: bool) -> dict[str, None]:
-    """Return the files that a module imports. An import for type checkers loads nothing for code that runs."""
-    records = (each for each in module.imports.values() if not is_run or each.timing != "typing")
+    """Return the files that a module imports outside functions. Code that runs has none from a guard."""
+    records = (each for each in module.eager_imports if not is_run or each.timing != "typing")
     return dict.fromkeys(each for record in records for each in side.program.loads(module, record))
 
 
 def _loads(context: Context, side: Side, reference: Reference, path: str) -> bool:
     loading, module = side.loading, reference.module
     direct = _imported_files(context, side, module, reference.role != "deferred" and not reference.typing_only)
-    return path in direct or any(loading.loads(each, path) for each in [module.path, *direct])
+    if path in direct:
+        return True
+    unit = module.unit_at(reference.node)
+    records = (each for each in module.imports_within(unit.lines) if each.timing == "lazy") if unit else ()
+    near = (each for record in records for each in side.program.loads(module, record))
+    return any(loading.loads(each, path) for each in [*near, module.path, *direct])

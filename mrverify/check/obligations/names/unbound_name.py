@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from mrverify.check.obligations.context import Context
 from mrverify.check.obligations.finding import At, Finding
 from mrverify.check.obligations.names.unbound_locals import unbound_locals
+from mrverify.check.side import Side
 from mrverify.model.bindings import Reference
 from mrverify.model.failure import is_caught
 from mrverify.model.module import Module
@@ -61,11 +62,18 @@ def _in_doctests(context: Context) -> Iterator[Finding]:
             unit, tests = module.unit_at(node), "\n".join(re.findall(r"(?:>>>|\.\.\.) (.*)", string(node.value) or ""))
             pair = context.change.pair_of.get(unit) if unit else None
             old = pair.base.module if pair else context.base.modules.get(context.file_moves.origin(module.path))
-            lost = context.base.program.names(old) - context.target.program.names(module) if old else set()
+            lost = _at_run_time(context.base, old) - _at_run_time(context.target, module) if old else set()
             for name in sorted(lost & set(re.findall(r"(?<![.\w])\w+", tests))):
                 if not re.search(rf"(?m)import .*\b{name}\b|^{name} =", tests):
                     message = f"this doctest uses {name}, which {module.path} does not have"
                     yield Finding("suspect", At(module.path, node.lineno), message, "update the example")
+
+
+def _at_run_time(side: Side, module: Module) -> set[str]:
+    guarded = (each.name for each in module.top_imports if each.timing == "typing")
+    return side.program.names(module) - {
+        name for name in guarded if getattr(side.program.lookup(module, name), "typing_only", False)
+    }
 
 
 def _spelled(context: Context, module: Module, name: str) -> list[Reference]:

@@ -12,9 +12,11 @@ from mrverify.check.obligations.finding import At, Finding
 from mrverify.check.pairs import Pair
 from mrverify.model.bindings import Reference
 from mrverify.model.decorators import traits
+from mrverify.model.escapes import mentions_any, recipients
 from mrverify.model.module import Module, Unit
 from mrverify.model.scopes import Role
 from mrverify.model.syntax import decorated_with
+from mrverify.model.use import Use
 
 _READS_ANNOTATIONS = r"__annotations__|get_annotations|\.annotation\b|\bfields\(.*\s*.*\.type\b|\.type\b.*\bfields\("
 _READER_WORDS = ("__annotations__", "annotation", "fields", "get_type_hints", "get_annotations", "signature")
@@ -96,11 +98,27 @@ def _reader(context: Context, unit: Unit, new: Reference) -> str:
         and new.binding.short_name in ("ClassVar", "InitVar")
     ):
         return "@dataclass" if new.typing_only or new.spelling.rpartition(".")[2] != new.binding.short_name else ""
-    words = _READS_ANNOTATIONS + ("|get_type_hints" if new.typing_only else "")
+    words = _READS_ANNOTATIONS + ("|get_type_hints|eval_str" if new.typing_only else "")
     words += r"|\bsignature\(" if new.typing_only and _role(new) == "annotation" else ""  # It would raise NameError.
     family = context.target.classes.lineage(class_of(top)) if top.kind == "class" else []
     near = (each for each in (unit.module, *(each.module for each in family)) if each.source.matches(words))
-    return next((module.path for module in near), "") or _far_reader(context, top.name, words)
+    found = next((module.path for module in near), "") or _far_reader(context, top.name, words)
+    return found or (_evaluator(context, top.name) if new.typing_only else "")
+
+
+@once
+def _evaluator(context: Context, name: str) -> str:
+    """Return the file of a function that is handed a definition, and that evaluates annotations."""
+    if not (known := _evaluators(context)) or not any(context.search.modules(name, Use.NAME | Use.ATTRIBUTE, known)):
+        return ""
+    takers = recipients(context.target.classes, context.search, name)
+    return next((each.module.path for each in takers if mentions_any(each, "get_type_hints")), "")
+
+
+@once
+def _evaluators(context: Context) -> set[str]:
+    units = (unit for module in context.search.modules("get_type_hints", Use.CODE) for unit in module.walk())
+    return {unit.name for unit in units if unit.name and b"get_type_hints" in unit.text}
 
 
 @once

@@ -180,6 +180,8 @@ class _Judge:
                 return self._went(was) or ("may be no longer there" if now.kind == "opaque" else "is no longer there")
             is_edit = was.kind == "opaque" or (was.kind == "definition" and not self._is_defined(was))
             return self._went(was) or ("" if is_edit else f"was {was}, and is now {now}")
+        if after.typing_only and not before.typing_only:
+            return "is now there only for type checkers"
         if (
             is_patch
             and not before.rest
