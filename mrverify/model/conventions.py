@@ -48,3 +48,9 @@ def looks_up_any_member(module: Module, holder: ast.ClassDef) -> bool:
     inside = (call for call in calls if holder in module.scopes.ancestors(call))
     found = (each for each in map(reflection.access, inside) if each and not each.writes)
     return any(last_name(each.owner) in ("self", "cls") and isinstance(each.name, ast.Name) for each in found)
+
+
+def visitor_methods(name: str) -> list[str]:
+    """Return the names under which a visitor may look for its method for a class."""
+    snake = re.sub(r"(?<=[a-z\d])(?=[A-Z])", "_", name).lower()
+    return [f"visit_{each}" for each in dict.fromkeys((name, name.lower(), snake))]

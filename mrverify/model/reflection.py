@@ -12,6 +12,7 @@ PATCHERS = ("patch", "setattr", "delattr")
 _READERS = {"getattr", "hasattr"}
 WRITERS = {"setattr", "delattr", "__setattr__", "spy"}
 ACCESSORS = (*sorted(_READERS | WRITERS), "patch")  # No access can be written without one of these words.
+SET_BY_KEYWORD = ("multiple", "configure_mock")
 _IMPORTERS = {"import_module", "__import__", "resolve_name", "run_module", "importorskip", "find_spec"}
 
 
@@ -40,6 +41,28 @@ def accessed_by(scopes: Scopes, text: ast.AST) -> Access | None:
     """The access whose attribute this string names."""
     found = access(scopes.parent(text))
     return found if found and found.name is text else None
+
+
+def owner_of_keyword(scopes: Scopes, keyword: ast.keyword) -> ast.expr | None:
+    """Return the object on which a keyword of `patch.multiple` or `configure_mock` sets an attribute."""
+    if not isinstance(call := scopes.parent(keyword), ast.Call) or not isinstance(call.func, ast.Attribute):
+        return None
+    if dotted(call.func).endswith("patch.multiple"):
+        return next(iter(call.args), call)
+    return call.func.value if call.func.attr == "configure_mock" else None
+
+
+def owner_of_key(scopes: Scopes, text: ast.AST) -> ast.expr | None:
+    """Return the object in whose `__dict__` a string is a key."""
+    match scopes.parent(text):
+        case (
+            ast.Subscript(ast.Attribute(owner, "__dict__"))
+            | ast.Compare(comparators=[ast.Attribute(owner, "__dict__")])
+        ):
+            return owner
+        case ast.Call(ast.Attribute(ast.Attribute(owner, "__dict__")), [first, *_]) if first is text:
+            return owner
+    return None
 
 
 def _first_argument_of(scopes: Scopes, text: ast.AST) -> ast.Call | None:

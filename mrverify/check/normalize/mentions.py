@@ -49,6 +49,9 @@ class Mentions:
             for node in module.scopes.strings(name):
                 if node.value == name and (found := reflection.accessed_by(module.scopes, node)) and found.writes:
                     yield module, node
+        for module in self._modules(name, *reflection.SET_BY_KEYWORD):
+            keywords = module.scopes.keywords(name)
+            yield from ((module, each) for each in keywords if reflection.owner_of_keyword(module.scopes, each))
 
     def _members(self, name: str) -> list[tuple[Class, ast.AST]]:
         """Return each class whose body defines or assigns a name, with the node that does."""
@@ -86,5 +89,7 @@ def place(mention: Mention) -> str:
 
 def owner_of(module: Module, store: ast.AST) -> ast.AST:
     """Return the object on which `x.name = ...` or `setattr(x, "name", ...)` sets something."""
+    if isinstance(store, ast.keyword):
+        return reflection.owner_of_keyword(module.scopes, store) or store
     found = reflection.accessed_by(module.scopes, store)
     return found.owner if found else getattr(store, "value", store)

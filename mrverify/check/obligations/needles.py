@@ -9,6 +9,7 @@ from mrverify.check.ledger.code import READS_ALL
 from mrverify.check.ledger.docstrings import DOC_READERS, changes_docstring
 from mrverify.check.ledger.documents import DOCUMENTS
 from mrverify.check.obligations.context import COMPUTED_IMPORTS, Context, glob_needle
+from mrverify.model.conventions import visitor_methods
 from mrverify.vcs.snapshot import Needle
 
 
@@ -17,6 +18,9 @@ def likely_needles(context: Context) -> Iterator[str | Needle]:
     change = context.change
     yield from (context.search.module_needle(path) for path in context.affected)
     yield from (pair.base.name for pair in change.renamed)
+    yield from (
+        each for pair in change.renamed if pair.base.kind == "class" for each in visitor_methods(pair.base.name)
+    )
     for lost in (*context.members.lost, *context.members.removed):
         yield from (lost.name, lost.new_name, lost.new_class.node.name)
     for function, renames in context.names.parameters.items():

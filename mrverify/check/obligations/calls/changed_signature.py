@@ -13,9 +13,9 @@ from mrverify.check.normalize.signatures import Site
 from mrverify.check.normalize.signatures.arguments import Passed, passed_to
 from mrverify.check.normalize.signatures.forwarding import is_forwarder
 from mrverify.check.normalize.signatures.signature import NEW, OLD, Signature
+from mrverify.check.obligations.calls.mocks import copies_signature, is_patch
 from mrverify.check.obligations.context import Context
 from mrverify.check.obligations.finding import At, Finding
-from mrverify.model import reflection
 from mrverify.model.failure import is_caught
 from mrverify.model.hierarchy import Class
 from mrverify.model.member_table import is_declaration
@@ -171,24 +171,18 @@ def _strings(context: Context, signature: Signature, is_respelled: bool) -> Iter
             context.target, routine.holder.node.name if routine.holder and is_constructor else routine.node.name
         )
     )
-    yield from _patches(str(routine), uses) if is_respelled else ()
+    binds_anew = signature.is_converted or (signature.is_changed and not signature.is_compatible)
+    yield from _patches(str(routine), (use for use in uses if is_respelled or (binds_anew and copies_signature(use))))
     for use in uses if signature.is_changed and not signature.is_compatible else ():
-        if not _is_patch(use) and not _is_key(use):
+        if not is_patch(use) and not _is_key(use):
             message = f"{routine} takes its arguments in another way, and this may look it up by name"
             yield Finding("suspect", _at(use), message, "check how it is called")
 
 
 def _patches(name: str, uses: Iterable[Caller]) -> Iterator[Finding]:
-    for use in filter(_is_patch, uses):
+    for use in filter(is_patch, uses):
         message = f"calls of {name} pass their arguments in another way, and this replaces it"
         yield Finding("suspect", _at(use), message, "check what the replacement takes and what is asserted of it")
-
-
-def _is_patch(use: Caller) -> bool:
-    scopes = use.module.scopes
-    access = reflection.accessed_by(scopes, use.node)
-    is_target = reflection.is_patch_target(scopes, use.node) or reflection.ends_patch_target(scopes, use.node)
-    return is_target or bool(access and access.writes)
 
 
 def _replacements(context: Context, name: str) -> Iterator[At]:

@@ -6,6 +6,7 @@ import ast
 from collections.abc import Iterator
 
 from mrverify.check.normalize.methods import class_of, function_of
+from mrverify.check.obligations.calls.mocks import mocks_with_keyword
 from mrverify.check.obligations.context import Context
 from mrverify.check.obligations.finding import At, Finding
 from mrverify.check.pairs import Pair
@@ -118,6 +119,8 @@ def _callers(context: Context, pair: Pair, function: Function | ast.Lambda, old:
     )
     if is_unit and (reason := _unseen_callers(context, pair.target, old)):
         yield Finding("suspect", pair.target, f"{message}, and {reason}", f"check that nothing passes {old} by name")
+    for at in mocks_with_keyword(context, name, old) if is_unit else ():
+        yield Finding("suspect", at, f"{message}, and this may belong to a mock of it", f"if it does, use {new}")
     if not is_unit or function.args.kwarg or name == "__call__":
         yield from _by_any_call(
             context, pair.target.module, function, old if not is_unit or name == "__call__" else new, message

@@ -78,6 +78,13 @@ def attribute_uses(context: Context, name: str) -> Iterator[tuple[Module, ast.AS
         for pattern in scopes.nodes(ast.MatchClass, name):
             if name in pattern.kwd_attrs:
                 yield module, pattern, pattern.cls, False
+        for text in scopes.strings(name) if module.source.holds("__dict__") else ():
+            if text.value == name and (owner := reflection.owner_of_key(scopes, text)):
+                yield module, text, owner, False
+    for module in context.search.modules(name, Use.KEYWORD, also=reflection.SET_BY_KEYWORD):
+        for keyword in module.scopes.keywords(name):
+            if owner := reflection.owner_of_keyword(module.scopes, keyword):
+                yield module, keyword, owner, False
 
 
 def _is_module_attribute(context: Context, module: Module, owner: ast.expr) -> bool:

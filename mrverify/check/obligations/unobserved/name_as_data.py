@@ -18,6 +18,7 @@ from mrverify.model import reflection
 from mrverify.model.bindings import Reference, definition
 from mrverify.model.classes import Callee, Class
 from mrverify.model.computed_strings import may_equal
+from mrverify.model.conventions import visitor_methods
 from mrverify.model.decorators import traits
 from mrverify.model.module import Module, Unit
 from mrverify.model.scopes import Scope
@@ -138,9 +139,9 @@ def _spelled(context: Context, lost: LostMember) -> str:
         if not module.source.matches(r"[gs]etattr\([^,]+,\s*\w|attrgetter|methodcaller|__match_args__"):
             continue
         for node in module.scopes.strings(lost.name):
-            if re.fullmatch(rf"(\w+\.)*{name}(\.\w+)*", string(node) or "") and not reflection.accessed_by(
-                module.scopes, node
-            ):
+            is_listed = last_name(module.scopes.parent(node)) == "split"
+            is_path = re.fullmatch(rf"(\w+\.)*{name}(\.\w+)*", string(node) or "")
+            if is_listed or (is_path and not reflection.accessed_by(module.scopes, node)):
                 return f"{module.path}:{node.lineno} spells the old name, near code that takes attributes by name"
     return "" if lost.name.startswith("__") else _handed_to_a_reader(context, lost.new_class)
 
@@ -176,7 +177,7 @@ def _definition(context: Context, pair: Pair) -> str:
         if not _is_used(context, new):
             return "nothing here uses it, so something may find it by name"
     if new.kind != "variable":
-        return _name_read(context, new) or _name_compared(context, pair.base.name)
+        return _name_read(context, new) or _name_compared(context, pair.base.name) or _visited(context, pair.base)
     value = getattr(new.node, "value", None)
     if isinstance(value, ast.Call) and last_name(value.func) in _MAKES_A_CLASS:
         if pair.base.name in map(string, value.args[:1]):
@@ -191,6 +192,13 @@ def _name_compared(context: Context, name: str) -> str:
             for node in (each for each in module.scopes.strings(name) if string(each) == name):
                 if module.scopes.places[node].role == "code":
                     return f"{module.path}:{node.lineno} spells the old name, near code that reads a __name__"
+    return ""
+
+
+def _visited(context: Context, old: Unit) -> str:
+    for method in visitor_methods(old.name) if old.kind == "class" else ():
+        for module in context.search.modules(method, Use.DEFINITION):
+            return f"{module.path} still has {method}, which a visitor finds by the name of a class"
     return ""
 
 

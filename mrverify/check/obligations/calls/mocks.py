@@ -1,0 +1,43 @@
+"""Stand-ins that tests put in the place of a function, and what they assert of its calls."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator
+
+from mrverify.check.callers import Caller, strings_naming
+from mrverify.check.obligations.context import Context
+from mrverify.check.obligations.finding import At
+from mrverify.model import reflection
+from mrverify.model.syntax import last_name, parameters
+from mrverify.model.use import Use
+
+
+def is_patch(use: Caller) -> bool:
+    scopes = use.module.scopes
+    access = reflection.accessed_by(scopes, use.node)
+    is_target = reflection.is_patch_target(scopes, use.node) or reflection.ends_patch_target(scopes, use.node)
+    return is_target or bool(access and access.writes)
+
+
+def copies_signature(patch: Caller) -> bool:
+    """Return whether a patch makes a mock that binds its arguments as the function does."""
+    keywords = getattr(patch.module.scopes.parent(patch.node), "keywords", ())
+    return any(each.arg == "autospec" for each in keywords)
+
+
+def mocks_with_keyword(context: Context, name: str, keyword: str) -> Iterator[At]:
+    """Yield where a mock of a function is said to get a keyword, or where what may replace the function takes it."""
+    users = list(context.search.modules(keyword, Use.KEYWORD | Use.PARAMETER, also=[name]))
+    patching = {use.module for use in strings_naming(context.target, name) if is_patch(use)} if users else set()
+    is_passed_anew = any(old.text == keyword != new.text for _, old, new in context.change.links["keyword"])
+    for module in users:
+        for given in module.scopes.keywords(keyword):
+            func = getattr(module.scopes.parent(given), "func", None)
+            if isinstance(func, ast.Attribute) and func.attr.startswith("assert_") and "call" in func.attr:
+                if module in patching or last_name(func.value) == name:
+                    yield At(module.path, given.lineno)
+        if module in patching and is_passed_anew:
+            helpers = (each for each in module.scopes.functions() if not each.name.startswith("test"))
+            for function in (*helpers, *module.scopes.nodes(ast.Lambda, keyword)):
+                yield from (At(module.path, each.lineno) for each in parameters(function.args) if each.arg == keyword)
