@@ -74,7 +74,11 @@ class Ledger:
                 units = _overlapping(module.units, sorted(labels))
                 earned = self._earned(side, module, units)
                 owners = {number: unit for unit in units if not unit.members for number in unit.lines}
+                carried = {n for unit in units if not unit.members and unit in side.settled for n in unit.lines}
                 for number in labels:
+                    if number in carried and earned[number] == "moved":  # Its comments came along, as all its text did.
+                        labels[number] = "moved"
+                        continue
                     line, text = module.source.line(number).strip(), texts.at(number)
                     label = earned.get(number) or ("layout" if not line else "moved" if line == text else "residue")
                     label = "layout" if label == "reshaped" and not line else label

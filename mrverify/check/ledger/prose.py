@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterable
+from collections.abc import Collection
 
 from mrverify.check.side import Side
 from mrverify.model.module import Module
 from mrverify.model.syntax import BLOCKS, is_prose, lines_of
+
+_MOST_LINES_TO_READ = 200  # For more, it is quicker to start from the comments of the file.
 
 
 class Prose:
@@ -29,5 +31,7 @@ class Prose:
             return line.strip()
         return self._source.comments.get(number) if "#" in line else None
 
-    def on(self, numbers: Iterable[int]) -> set[str]:
+    def on(self, numbers: Collection[int]) -> set[str]:
+        if len(numbers) > _MOST_LINES_TO_READ:
+            numbers = [each for each in (*self._docstrings, *self._source.comments) if each in numbers]
         return {text for text in map(self.at, numbers) if text is not None}
