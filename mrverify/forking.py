@@ -36,11 +36,13 @@ def forked(task: Callable[[], Result], otherwise: Callable[[], Result] | None = 
         return
     receiver, sender = multiprocessing.Pipe(duplex=False)
     child = multiprocessing.get_context("fork").Process(target=_work, args=(task, receiver, sender))
+    owner = os.getpid()
 
     def wait() -> Result:
-        with suppress(EOFError, OSError):
-            result: Result = receiver.recv()
-            return result
+        if os.getpid() == owner:  # A later copy has this pipe too, and two readers would tear the answer apart.
+            with suppress(EOFError, OSError):
+                result: Result = receiver.recv()
+                return result
         return (otherwise or task)()
 
     try:

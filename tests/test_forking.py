@@ -32,3 +32,8 @@ def test_a_process_that_nothing_waits_for_is_ended():
         child = int(os.read(read, 20))
     with pytest.raises(ProcessLookupError):
         os.kill(child, 0)
+
+
+def test_a_later_copy_leaves_the_answer_to_the_process_that_asked():
+    with forked(lambda: "from the copy", otherwise=lambda: "without it") as first, forked(first) as second:
+        assert (second(), first()) == ("without it", "from the copy")

@@ -10,13 +10,14 @@ from posixpath import dirname, join
 
 from mrverify.model.bindings import Binding, Found, one_of
 from mrverify.model.deprecations import shims
+from mrverify.model.guards import only_binder
 from mrverify.model.imports import Import
 from mrverify.model.layout import Layout, makes_namespace
 from mrverify.model.module import Module, Unit, where
 from mrverify.model.module_getattr import may_serve
 from mrverify.model.scripts import is_script, python_in
 from mrverify.model.source import Source, has_lone_return, head
-from mrverify.model.syntax import Definition, dotted, last_name, lines_of, string
+from mrverify.model.syntax import Definition, dotted, last_name, string
 from mrverify.pythons import OLDEST, PROJECT_FILES, defers_annotations, supported_minors
 from mrverify.vcs import Snapshot
 
@@ -26,8 +27,10 @@ _MAKES_NAMES: tuple[bytes, ...] = (
     rb"als\(\)(?:(?<=\bglobals..)|(?<=\blocals..))",
     rb"vars\(\)(?<=\bvars..)",
     rb"exec\((?<=\bexec.)",
+    rb"sys\.modules\[",
+    rb"_convert_\((?<=\b_convert_.)",
+    rb"global_enum\b(?<=\bglobal_enum)",
 )
-_MAKES_NAMES += (rb"sys\.modules\[", rb"_convert_\((?<=\b_convert_.)", rb"global_enum\b(?<=\bglobal_enum)")
 _SOURCES_KEPT = 200
 END = (2**31, 0)
 _new = tuple.__new__  # This is three times as fast as a NamedTuple's own constructor.
@@ -134,10 +137,7 @@ class Program:
     def _names_a_guard(self, path: str, source: Source, written: str) -> bool:
         for _ in range(5):
             name, _, rest = written.partition(".")
-            binders = [node for node in source.tree.body if _binds(source, node, name)]
-            if len(binders) != 1:
-                return False
-            if isinstance(node := _without_fallbacks(binders[0]), ast.Assign):
+            if isinstance(node := only_binder(source, name), ast.Assign):
                 return not rest and isinstance(node.value, ast.Constant) and node.value.value is False
             if not isinstance(node, ast.Import | ast.ImportFrom):
                 return False
@@ -370,34 +370,5 @@ def _strings_in_all(module: Module) -> set[str | None]:
     return {string(node) for unit in module.by_name.get("__all__", ()) for node in ast.walk(unit.node)}
 
 
-def _without_fallbacks(node: ast.stmt) -> ast.stmt:
-    """Return the one statement of a `try` or an `if` whose other branches only assign False, or else the whole."""
-    if not isinstance(node, ast.Try | ast.If):
-        return node
-    blocks = (
-        node.body,
-        node.orelse,
-        getattr(node, "finalbody", []),
-        *(each.body for each in getattr(node, "handlers", ())),
-    )
-    inside = (each for block in blocks for each in block)
-    others = [
-        each for each in inside if not isinstance(each, ast.Assign) or getattr(each.value, "value", 0) is not False
-    ]
-    return others[0] if len(others) == 1 else node
-
-
 def _always_binds(unit: Unit) -> bool:
     return not unit.guarded and isinstance(unit.node, Definition | ast.Assign)
-
-
-def _binds(source: Source, node: ast.stmt, name: str) -> bool:
-    if isinstance(node, ast.Import | ast.ImportFrom):
-        return any((alias.asname or alias.name) == name for alias in node.names)
-    if isinstance(node, Definition):
-        return False
-    text = source.between(node.lineno, lines_of(node).stop)
-    is_only_tested = isinstance(node, ast.If) and last_name(node.test) == name and text.count(name.encode()) == 1
-    is_spelled = name.encode() in text and not is_only_tested
-    inner = ast.walk(node) if is_spelled or not (text.isascii() and source.is_utf8) else ()
-    return any(isinstance(n, ast.Name) and n.id == name and isinstance(n.ctx, ast.Store) for n in inner)
