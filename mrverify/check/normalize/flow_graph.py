@@ -12,8 +12,10 @@ from mrverify.model.syntax import Definition, Function, parameters
 from mrverify.model.tree import SCOPES, Local, Ref, Var, assigned, children, declared, variables, walk
 
 # These builtins have done with a generator, or with the function in `key=`, when they return.
-_CONSUMERS = {"all", "any", "dict", "frozenset", "list", "max", "min", "next", "set", "sorted", "sum", "tuple"}
-_CONSUMERS = {f"builtins.{name}" for name in _CONSUMERS}
+_CONSUMERS = {
+    f"builtins.{name}"
+    for name in ("all", "any", "dict", "frozenset", "list", "max", "min", "next", "set", "sorted", "sum", "tuple")
+}
 _DEFERRING = (*SCOPES, ast.GeneratorExp)
 Swallows = Callable[[ast.With | ast.AsyncWith], bool]
 

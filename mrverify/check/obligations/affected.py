@@ -54,26 +54,29 @@ def affected_modules(change: Change) -> Affected:
     return affected
 
 
-def packages_that_load_less(change: Change) -> Iterator[str]:
+def dropped_loads(change: Change) -> set[str]:
+    """Return the files that some changed module has stopped importing."""
+    found = set[str]()
+    for path in change.base.modules.keys() & change.target.modules.keys():
+        before, after = (loaded_by(side, side.modules[path]) for side in (change.base, change.target))
+        found |= before - after
+    return found
+
+
+def packages_that_load_less(change: Change, dropped: set[str]) -> Iterator[str]:
     """Yield the packages that no longer load a submodule, as a module that they load has stopped importing it."""
-    for path in sorted(set().union(*_dropped_loads(change).values())):
+    for path in sorted(dropped):
         for package in change.target.program.packages_above(path)[-1:]:
             if package in change.base.layout.files and path in change.target.layout.files:
                 if not change.target.loading.loads(package, path) and change.base.loading.loads(package, path):
                     yield package
 
 
-def _dropped_loads(change: Change) -> dict[str, set[str]]:
-    kept = change.base.modules.keys() & change.target.modules.keys()
-    loads = {path: [loaded_by(side, side.modules[path]) for side in (change.base, change.target)] for path in kept}
-    return {path: before - after for path, (before, after) in loads.items()}
-
-
-def rerouted_names(change: Change, affected: Affected) -> set[str]:
+def rerouted_names(change: Change, affected: Affected, dropped: set[str]) -> set[str]:
     """Return the attributes that may still give what they gave, and that get it in another way.
 
     These are the definitions that left an affected module or were renamed, and the modules that it stopped loading.
     """
     left = (pair.base for pair in (*change.relocated, *change.renamed))
     names = {name for unit in left if not unit.parent and affected.get(unit.path) is not None for name in unit.names}
-    return names.union(*(map(module_word, dropped) for dropped in _dropped_loads(change).values()))
+    return names.union(map(module_word, dropped))

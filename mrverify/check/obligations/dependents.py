@@ -13,7 +13,7 @@ from mrverify import progress
 from mrverify.check.change import Change
 from mrverify.check.compare.file_moves import folders_of
 from mrverify.check.match.files import stem
-from mrverify.check.obligations.affected import Affected, packages_that_load_less, rerouted_names
+from mrverify.check.obligations.affected import Affected, dropped_loads, packages_that_load_less, rerouted_names
 from mrverify.model.bindings import Binding
 from mrverify.model.imports import Import
 from mrverify.model.module import Module
@@ -41,8 +41,13 @@ def find_dependents(change: Change, affected: Affected) -> dict[Module, list[Imp
     """Return the untouched modules that may use what changed, each with the imports through which it would."""
     found: dict[Module, list[Import]] = {}
     names = None if None in affected.values() else {name for each in affected.values() for name in each or ()}
-    affected = {path: set[str]() for path in packages_that_load_less(change)} | affected
-    seen, aliases, search = set(affected), dict[str, set[str]](), _Search(change, rerouted_names(change, affected))
+    dropped = dropped_loads(change)
+    affected = {path: set[str]() for path in packages_that_load_less(change, dropped)} | affected
+    seen, aliases, search = (
+        set(affected),
+        dict[str, set[str]](),
+        _Search(change, rerouted_names(change, affected, dropped)),
+    )
     while affected or aliases:
         change.search.prepare(change.search.module_needle(path) for path in (*affected, *aliases))
         starred: Affected = {}

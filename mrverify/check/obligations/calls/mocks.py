@@ -6,7 +6,7 @@ import ast
 from collections.abc import Iterator
 
 from mrverify.check.callers import Caller, strings_naming
-from mrverify.check.obligations.context import Context
+from mrverify.check.obligations.context import Context, once
 from mrverify.check.obligations.finding import At
 from mrverify.model import reflection
 from mrverify.model.syntax import last_name, parameters
@@ -26,18 +26,22 @@ def copies_signature(patch: Caller) -> bool:
     return any(each.arg == "autospec" for each in keywords)
 
 
+@once
+def _respelled_keywords(context: Context) -> set[str]:
+    return {old.text for _, old, new in context.change.links["keyword"] if old.text != new.text}
+
+
 def mocks_with_keyword(context: Context, name: str, keyword: str) -> Iterator[At]:
     """Yield where a mock of a function is said to get a keyword, or where what may replace the function takes it."""
     users = list(context.search.modules(keyword, Use.KEYWORD | Use.PARAMETER, also=[name]))
     patching = {use.module for use in strings_naming(context.target, name) if is_patch(use)} if users else set()
-    is_passed_anew = any(old.text == keyword != new.text for _, old, new in context.change.links["keyword"])
     for module in users:
         for given in module.scopes.keywords(keyword):
             func = getattr(module.scopes.parent(given), "func", None)
             if isinstance(func, ast.Attribute) and func.attr.startswith("assert_") and "call" in func.attr:
                 if module in patching or last_name(func.value) == name:
                     yield At(module.path, given.lineno)
-        if module in patching and is_passed_anew:
+        if module in patching and keyword in _respelled_keywords(context):
             helpers = (each for each in module.scopes.functions() if not each.name.startswith("test"))
             for function in (*helpers, *module.scopes.nodes(ast.Lambda, keyword)):
                 yield from (At(module.path, each.lineno) for each in parameters(function.args) if each.arg == keyword)

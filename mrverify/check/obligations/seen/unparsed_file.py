@@ -13,7 +13,7 @@ from mrverify.model.passages import words_of
 from mrverify.model.scripts import why_unread
 from mrverify.model.source import Source, import_statements
 from mrverify.model.use import Use
-from mrverify.vcs.snapshot import Needle
+from mrverify.vcs.snapshot import Needle, longest_run
 
 
 def find(context: Context) -> Iterator[Finding]:
@@ -40,7 +40,7 @@ def _naming_both(context: Context) -> Iterator[Module]:
     """Yield the files that name a changed module in a string, and a name that it lost. They need not import it."""
     program = context.target.program
     for path, names in ((path, names) for path, names in context.affected.items() if names):
-        word, runs = re.escape(module_word(path)), {Needle(name).run for name in names}
+        word, runs = re.escape(module_word(path)), set(map(longest_run, names))
         # The first is quick, and the second matches only where it does.
         patterns = [rf"""{start}{word}(\.py)?["']""" for start in ("", r"""["'][\w./]*\b""")]
         for each in context.search.files(context.search.module_needle(path)):
