@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -18,7 +18,7 @@ class Excerpt:
     path: str
     start: int
     end: int
-    lines: tuple[str, ...] = ()  # without line endings
+    lines: Sequence[str] = ()  # without line endings
 
 
 @dataclass(frozen=True)

@@ -27,6 +27,16 @@ def is_binary(data: bytes) -> bool:
     return not identify.is_text(io.BytesIO(data))
 
 
+def is_binary_by_name(path: str) -> bool:
+    """Return whether the suffix of a file is that of a picture, a sound, a film or another format without text."""
+    import mimetypes
+
+    from identify import identify
+
+    tags, kind = identify.tags_from_filename(path), mimetypes.guess_type(path)[0] or ""
+    return "binary" in tags or ("text" not in tags and kind.startswith(("audio/", "video/")))
+
+
 def is_binary_to_git(data: bytes) -> bool:
     """Return whether a file has a NUL byte near its start. `is_binary` would hide more files from a search."""
     return data.find(b"\0", 0, 8000) >= 0

@@ -7,12 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from itertools import count
 
-from mrverify.check import account
 from mrverify.check.change import Change
-from mrverify.check.ledger.labels import Ledger
-from mrverify.check.obligations.context import Context
-from mrverify.check.obligations.table import RULES, discharging
-from mrverify.check.waivers import require_known, waive
 from mrverify.results import CheckResult
 from mrverify.settings import Settings, load_settings
 from mrverify.vcs import Repository, Snapshot, changed_paths
@@ -29,6 +24,13 @@ def check(
 
     `settings` default to the base's. `messages` are searched for waivers, and default to those of `base..target`.
     """
+    # The merge strategy imports a part of this package for each commit, and seldom needs the rules or the ledger.
+    from mrverify.check import account
+    from mrverify.check.ledger.labels import Ledger
+    from mrverify.check.obligations.context import Context
+    from mrverify.check.obligations.table import RULES, discharging
+    from mrverify.check.waivers import require_known, waive
+
     settings = settings or load_settings(repo.snapshot(base))
     require_known(settings.ignore, [rule.id for rule in RULES])
     with _collector_paused(), _indexing(repo.snapshot(base), repo.snapshot(target)):

@@ -5,8 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator
 
 from mrverify.check.change import Change
-from mrverify.check.ledger.files import text_lines
-from mrverify.check.ledger.labels import excerpt
+from mrverify.check.ledger.files import line_count, text_lines
 from mrverify.check.moves import moved_files
 from mrverify.check.pairs import Pair
 from mrverify.check.side import Side
@@ -29,8 +28,14 @@ def moves(change: Change, moved: Collection[Pair], edited_paths: Collection[str]
 
 
 def _whole(side: Side, path: str) -> Excerpt:
-    lines = text_lines(side, path)
-    return Excerpt(path, 1, len(lines), tuple(lines)) if lines else Excerpt(path, 0, 0)
+    count = line_count(side, path)
+    return excerpt(side, path, range(1, count + 1)) if count else Excerpt(path, 0, 0)
+
+
+def excerpt(side: Side, path: str, run: range) -> Excerpt:
+    if path in side.modules:
+        return Excerpt(path, run.start, run.stop - 1, side.modules[path].source.lines_in(run))
+    return Excerpt(path, run.start, run.stop - 1, tuple((text_lines(side, path) or [])[run.start - 1 : run.stop - 1]))
 
 
 def is_listed(change: Change, step: Step) -> bool:

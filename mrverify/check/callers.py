@@ -17,6 +17,9 @@ from mrverify.model.routines import Routine, is_class_receiver
 from mrverify.model.subclasses import is_passive
 from mrverify.model.summary import Use
 from mrverify.model.syntax import is_prose, last_name, string
+from mrverify.vcs.snapshot import Needle
+
+_CLASS_OF_INSTANCE = Needle("type", r"\((?!self\))[\w.\[\]]+\)\("), Needle("__class__", r"(?<!self\.__class__)\(")
 
 
 class Caller(NamedTuple):
@@ -100,12 +103,18 @@ def reach(side: Side, module: Module, node: ast.Attribute, holder: Class) -> boo
     after = receiver if is_super else None
     options = [receiver] if is_fixed else side.subclasses.family(receiver)
     found = [holder in side.members.providers(each, name, after) for each in options]
+    if not any(found) and not classes.has(receiver, name) and classes.has(receiver, "__getattr__"):
+        return False  # It may be a proxy.
     return all(found) if any(found) else None
 
 
+def _sharing_constructor(side: Side, holder: Class) -> list[Class]:
+    """Return the classes whose instances this class's `__init__` sets up."""
+    return [each for each in side.subclasses.family(holder) if holder in side.members.providers(each, "__init__")]
+
+
 def _of_constructor(side: Side, holder: Class) -> Iterator[Caller]:
-    family = side.subclasses.family(holder)
-    makers = [each for each in family if holder in side.members.providers(each, "__init__")]
+    family, makers = side.subclasses.family(holder), _sharing_constructor(side, holder)
     for made in makers:
         for module, node in side.subclasses.mentions(made):
             outer = module.scopes.parent(node)
@@ -124,6 +133,25 @@ def _of_constructor(side: Side, holder: Class) -> Iterator[Caller]:
             )
         if any(made in makers for made in heirs):
             yield from _own_class(side, each)
+
+
+def unnamed_makers(side: Side, holder: Class) -> Iterator[Caller]:
+    """Yield where code outside a class may get at its constructor through an instance, or among subclasses."""
+    makers = _sharing_constructor(side, holder)
+    ancestors = {one for made in makers for one in side.classes.lineage(made)[1:]}
+    side.index.prepare([*_CLASS_OF_INSTANCE, "__subclasses__"])
+    for module in side.index.modules("__subclasses__", Use.ATTRIBUTE) if ancestors else ():
+        for call in module.scopes.nodes(ast.Call, "__subclasses__"):
+            if isinstance(func := call.func, ast.Attribute) and func.attr == "__subclasses__":
+                yield from [Caller(module, call, False)] * (side.classes.receiver(module, func.value) in ancestors)
+    for needle in _CLASS_OF_INSTANCE:
+        for module in side.index.modules(needle, Use.NAME | Use.ATTRIBUTE):
+            for call in module.scopes.nodes(ast.Call, needle.word):
+                match call.func:
+                    case ast.Call(ast.Name("type"), [instance]) | ast.Attribute(instance, "__class__"):
+                        is_own = side.classes.self_of(module, instance)
+                        if not is_own and side.classes.receiver(module, instance) in (None, *makers, *ancestors):
+                            yield Caller(module, call.func, False)
 
 
 def _own_class(side: Side, holder: Class) -> Iterator[Caller]:

@@ -17,7 +17,7 @@ from mrverify.check.compare.tokens import Comparison, verify
 from mrverify.check.compare.unread import Unread
 from mrverify.check.compare.wheels import Wheels
 from mrverify.check.match.align import Row
-from mrverify.check.match.files import propose_files
+from mrverify.check.match.files import propose_files, with_more_renames
 from mrverify.check.match.forms import align_pairs
 from mrverify.check.match.members import providing_files
 from mrverify.check.match.units import propose
@@ -54,6 +54,7 @@ class Change:
         self.target = Side(new, paths, self.search, libraries)
         self._load()
         hints = propose_files(self.base, self.target, self.files)
+        self.files = with_more_renames(self.base, self.target, self.files, hints)
         unread = Unread(self.base, self.target, hints) if skims else None
         progress.advance("pairing definitions")
         twins = unread.twins if unread else {}

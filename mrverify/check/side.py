@@ -39,6 +39,7 @@ class Side:
         self.unread: set[Unit] = set()  # The bodies of these functions are as they were, and are not compared.
         self.settled: set[Unit] = set()  # Nothing of these is compared, as their headers too are as they were.
         self._tokens: dict[Unit, list[Token]] = {}
+        self._references: dict[Module, list[Reference]] = {}
         self._headers: dict[Unit, list[Token]] = {}
 
     def load(self, paths: Iterable[str]) -> None:
@@ -61,10 +62,15 @@ class Side:
 
     def references(self, module: Module) -> list[Reference]:
         """Return the references of a changed module, less those in the code that is left unread."""
-        if self.settled.issuperset(module.walk()):
-            return []
+        if module not in self._references:
+            self._references[module] = [] if self.settled.issuperset(module.walk()) else self._read_references(module)
+        return self._references[module]
+
+    def _read_references(self, module: Module) -> list[Reference]:
+        settled = {line for unit in module.walk() if unit in self.settled and not unit.members for line in _heads(unit)}
         unread = {body_of(unit.node) for unit in module.walk() if unit in self.unread}
-        names = module.scopes.nodes_in(ast.Name, (body for body in module.source.bodies if body not in unread))
+        functions = [body for body in module.source.bodies if body.first_line not in settled]
+        names = module.scopes.nodes_of(ast.Name, functions, (body for body in functions if body not in unread))
         read = (name for name in names if module.unit_at(name) not in self.settled) if self.settled else names
         return list(filter(None, map(self.resolver.references(module).starting_at, read)))
 
@@ -72,3 +78,8 @@ class Side:
         if unit not in self._tokens:
             self._tokens[unit] = tokens(self.resolver, unit)
         return self._tokens[unit]
+
+
+def _heads(unit: Unit) -> Iterable[int]:
+    """Return the lines of a unit on which a function may start."""
+    return unit.lines if unit.kind == "statement" else (unit.line,)

@@ -36,6 +36,11 @@ class Step:
     is_exact: bool  # This is false where the code of the step also differs in ways that are left to read.
 
 
+@dataclass(frozen=True, eq=False)
+class _OfPair(Step):
+    pair: Pair
+
+
 class Edit(Step):
     """A file holds code that is new, gone or different. That is residue, but it must not strand other code."""
 
@@ -65,31 +70,22 @@ class MoveFile(Step):
     new_path: str
 
 
-@dataclass(frozen=True, eq=False)
-class MoveUnit(Step):
+class MoveUnit(_OfPair):
     """A definition or statement went to another file or class."""
 
     kind = "move"
 
-    pair: Pair
 
-
-@dataclass(frozen=True, eq=False)
-class Reorder(Step):
+class Reorder(_OfPair):
     """A definition or statement has another position in its file or class."""
 
     kind = "reorder"
 
-    pair: Pair
 
-
-@dataclass(frozen=True, eq=False)
-class RenameDefinition(Step):
+class RenameDefinition(_OfPair):
     """A name that a module or a class body binds is spelled in another way."""
 
     kind = "rename"
-
-    pair: Pair
 
 
 @dataclass(frozen=True, eq=False)
@@ -143,40 +139,28 @@ class Alias(Step):
     unit: Unit
 
 
-@dataclass(frozen=True, eq=False)
-class Forward(Step):
+class Forward(_OfPair):
     """The body of a function went to a new function, and the old one calls that."""
 
     kind = "extract"
 
-    pair: Pair
 
-
-@dataclass(frozen=True, eq=False)
-class Convert(Step):
+class Convert(_OfPair):
     """A method, a static method or a function became another of these, or a member of another class."""
 
     kind = "convert"
 
-    pair: Pair
 
-
-@dataclass(frozen=True, eq=False)
-class PullUp(Step):
+class PullUp(_OfPair):
     """A member went to an ancestor of its class."""
 
     kind = "pull-up"
 
-    pair: Pair
 
-
-@dataclass(frozen=True, eq=False)
-class PushDown(Step):
+class PushDown(_OfPair):
     """A member went to a descendant of its class."""
 
     kind = "push-down"
-
-    pair: Pair
 
 
 @dataclass(frozen=True, eq=False)

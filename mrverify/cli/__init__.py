@@ -77,9 +77,13 @@ def main(argv: Sequence[str] | None = None) -> int:
             return int(_group.invoke(context))
 
     command = next((arg for arg in args if arg in COMMANDS), "")
+    spare_the_collector()
+    return exit_code(dispatch, command, as_json="--json" in args)
+
+
+def spare_the_collector() -> None:
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     atexit.register(gc.freeze)  # or Python would search every syntax tree for garbage as it exits
-    return exit_code(dispatch, command, as_json="--json" in args)
 
 
 class _Stopped(KeyboardInterrupt):

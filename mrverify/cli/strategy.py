@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import atexit
-import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -11,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from mrverify.cli import exit_code
+from mrverify.cli import exit_code, spare_the_collector
 from mrverify.errors import MrverifyError
 
 if TYPE_CHECKING:
@@ -30,7 +28,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     if "--" not in args:
         print(_USAGE)
         return 0 if args in (["-h"], ["--help"]) else 2
-    atexit.register(gc.freeze)
+    spare_the_collector()
     return exit_code(lambda: _run(args[: args.index("--")], args[args.index("--") + 1 :]), "merge")
 
 

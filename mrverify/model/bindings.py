@@ -99,8 +99,15 @@ class Reference:
 
     @property
     def slots(self) -> set[tuple[str, str]]:
-        """With that of the name that it starts from, as `os` in `os.getcwd`."""
-        return {self.slot, (self.path, self.spelling.partition(".")[0])} if "." in self.spelling else {self.slot}
+        """With those on the way to it, as `os` and `os.environ` in `os.environ.get`."""
+        if not (steps := self.spelling.count(".")):
+            return {self.slot}
+        found = {self.slot, (self.path, self.spelling.partition(".")[0])}
+        owner = self.slot[0] if self.binding.kind == "external" and not self.slot[0].endswith(".py") else ""
+        for _step in range(min(steps - 1, owner.count("."))):
+            owner, _, name = owner.rpartition(".")
+            found.add((owner, name))
+        return found
 
     @property
     def is_write(self) -> bool:

@@ -32,14 +32,30 @@ _BLANK_LINES_PER_BYTE = 20  # Past this, moving a body's nodes down is quicker t
 class Body(Passage):
     """The text of a function after its header. `first_line` is the line of the `def`, and `start_line` its own."""
 
-    __slots__ = ("_parsed", "_statements", "first_line", "is_known_valid", "is_parsed", "owner", "start_line")
+    __slots__ = (
+        "_first",
+        "_parsed",
+        "_statements",
+        "_values",
+        "first_line",
+        "is_known_valid",
+        "is_parsed",
+        "owner",
+        "start_line",
+    )
 
-    def __init__(self, data: bytes, start: int, end: int, first_line: int, start_line: int) -> None:
+    def __init__(self, data: bytes, first: int, start: int, end: int, first_line: int) -> None:
         super().__init__(data, start, end)
-        self.first_line, self.start_line = first_line, start_line
+        self._first, self.first_line, self.start_line = first, first_line, first_line + data.count(b"\n", first, start)
         self.is_known_valid = self.is_parsed = False
         self.owner = 0  # the id of its function's node
         self._statements: list[ast.stmt] = []
+        self._values: str | None = None
+
+    @property
+    def header(self) -> bytes:
+        """The lines from the `def` up to the body."""
+        return self.data[self._first : self.start]
 
     def words(self) -> set[str]:
         """Return at least every name in the body and every word of its strings."""
@@ -55,7 +71,11 @@ class Body(Passage):
         return {*paths_in(code, name), *paths_in(strings, name, is_string=True)}
 
     def _strings(self) -> str:
-        return " ".join(filter(None, (string(node) for statement in self.statements for node in ast.walk(statement))))
+        """Return the values of the strings. A tree that is parsed only for these is not kept."""
+        if self._values is None:
+            statements = (not self.is_parsed and self._parse()) or self.statements
+            self._values = " ".join(filter(None, (string(node) for each in statements for node in ast.walk(each))))
+        return self._values
 
     def may_use(self, word: str, use: Use) -> bool:
         is_spelled = self.data.find(word.encode(errors="replace"), self.start, self.end) >= 0
@@ -166,7 +186,7 @@ def _bodies(data: bytes) -> Iterator[tuple[Body, bytes]]:
         line, counted = line + data.count(b"\n", counted, at), at
         end = at + len(function[0].rstrip())
         if start := data.find(b"\n", _end(_HEADER, data, at, end), end) + 1:
-            yield Body(data, start, end, line, line + data.count(b"\n", at, start)), function[1]
+            yield Body(data, at, start, end, line), function[1]
         at = _end(_UP_TO_FUNCTION, data, function.end(), len(data)) + 1
 
 

@@ -49,6 +49,7 @@ class Callees:
                 return Listed(self.libraries.method_facts(last_name(func)))
             # A wide row such as `collections.*` does not cover `collections.abc.Set.register`.
             is_method = binding.name.count(".") > 1 and "mutates" in self._either_way(last_name(func))
+            is_method = is_method and not self.libraries.has_own_row(binding.name)
             facts = self.libraries.facts(binding.name)
             is_third_party = binding.name.partition(".")[0] not in sys.stdlib_module_names
             return Listed(

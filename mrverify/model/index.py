@@ -36,9 +36,9 @@ class Index:
         return sorted({path for needle in map(_as_needle, needles) for path in self._files.get(needle, ())})
 
     @property
-    def bytes_found(self) -> int:
-        """The size of the files that the searches so far have found."""
-        return sum(len(self.program.snapshot.read(path)) for path in set().union(*self._files.values()))
+    def found(self) -> set[str]:
+        """The files that the searches so far have found."""
+        return set().union(*self._files.values())
 
     def modules(self, needle: str | Needle, use: Use = Use.ANY, also: Collection[str] = ()) -> Iterator[Module]:
         """Yield the Python modules that mention a word in one of these ways, and one of the words in `also` in any way.

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 import sys
 from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property
 from posixpath import dirname, join, normpath
 
 _PROJECT_FILES = ("pyproject.toml", "setup.py", "setup.cfg")
@@ -94,6 +95,17 @@ class Layout:
         if (package, name) not in self._submodules:
             self._submodules[package, name] = self._submodule(package, name)
         return self._submodules[package, name]
+
+    def submodule_names(self, package: str) -> set[str]:
+        """Return the names of the modules and folders that lie directly in a package."""
+        return self._names_by_folder.get(dirname(package), set())
+
+    @cached_property
+    def _names_by_folder(self) -> dict[str, set[str]]:
+        found: dict[str, set[str]] = {}
+        for folder, _, name in (path.removesuffix(".py").rpartition("/") for path in (*self.files, *self.folders)):
+            found.setdefault(folder, set()).add(name)
+        return found
 
     def _submodule(self, package: str, name: str) -> str | None:
         if package.endswith(".py"):

@@ -33,6 +33,9 @@ class Libraries:
             return own
         return _row(_KNOWN, _STAND_INS.get(top, top) + dot + rest) or frozenset()
 
+    def has_own_row(self, name: str) -> bool:
+        return name in _KNOWN or name in self._own
+
     def declared(self, name: str) -> Facts:
         """Return what the project's settings say of a dotted name, which may be one of its own."""
         return _row(self._own, name) or frozenset()

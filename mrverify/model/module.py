@@ -155,6 +155,10 @@ class Module:
     def has_main_guard(self) -> bool:
         return any(is_main_guard(unit.node) for unit in self.units)
 
+    @property
+    def has_all(self) -> bool:
+        return self.exports is not None or "__all__" in self.binders
+
     def walk(self) -> Iterator[Unit]:
         return iter(self._all_units)
 
@@ -315,6 +319,8 @@ def _is_future(node: ast.stmt) -> bool:
 def _bound_by(node: ast.stmt, may_hold_walrus: bool) -> tuple[str, ...]:
     if isinstance(node, Definition):
         return (node.name,)
+    if not may_hold_walrus and isinstance(node, ast.Expr):
+        return ()
     if not may_hold_walrus and isinstance(node, ast.Assign | ast.AnnAssign):
         targets = node.targets if isinstance(node, ast.Assign) else [node.target]
         if all(isinstance(target, ast.Name) for target in targets):

@@ -343,6 +343,13 @@ class Program:
                     names |= self.star_names(self.module(path))
         return self._public[module.path]
 
+    def starred_packages(self, module: Module) -> list[tuple[Import, str]]:
+        """The packages without `__all__` that a module star-imports, which gives it their loaded submodules too."""
+        stars = (each for each in module.binders.get("", ()) if isinstance(each, Import))
+        origins = ((each, self.origin(module, each).path) for each in stars)
+        packages = ((each, path) for each, path in origins if path.endswith("__init__.py") and self.is_python(path))
+        return [(each, path) for each, path in packages if not self.module(path).has_all]
+
     def star_names(self, module: Module) -> set[str]:
         """What `from module import *` may give."""
         return {name for name in module.exported or self.names(module) if self._star_gives(module, name)}

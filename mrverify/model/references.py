@@ -149,12 +149,19 @@ class Resolver:
             return Found(Binding("definition", module.path, name))
         if found := self.program.lookup(module, name, self._start(module, node) if eager else END):
             return found
+        if name not in module.binders and (binders := module.scopes.module.binders.get(name)):  # `:=` in a header
+            if isinstance(module.scopes.parent(binders[0]), ast.NamedExpr):
+                if not eager or position(binders[0]) < position(node):
+                    return Found(Binding("definition", module.path, name))
         if name in _HERE:
             return Found(Binding("here", "", name))
         if name in _BUILTINS:
             return Found(Binding("external", "", f"builtins.{name}"))
         if module.path.endswith("__init__.py") and (inner := self.program.layout.submodule(module.path, name)):
             return Found(Binding("several", "", name, (Binding("unbound"), Binding("module", inner))))
+        for star, package in self.program.starred_packages(module):
+            if inner := self.program.layout.submodule(package, name):
+                return Found(Binding("several", "", name, (Binding("unbound"), Binding("module", inner))), star)
         return Found(Binding("unbound", "", name))
 
     def _start(self, module: Module, node: ast.AST) -> tuple[int, int]:
@@ -164,7 +171,7 @@ class Resolver:
             return position(node)
         line, column = position(unit.top.node)
         is_simple = isinstance(unit.top.node, Definition | ast.Assign | ast.AnnAssign | ast.AugAssign)
-        has_walrus = bool(module.scopes.outer_nodes(ast.NamedExpr)) and len(unit.top.names) > 1
+        has_walrus = len(unit.top.names) > 1 and b":=" in unit.top.text
         return (line, column) if is_simple and not has_walrus else (unit.top.lines.stop, 0)
 
     def _in_class(self, module: Module, node: ast.Name, owner: Scope, name: str, eager: bool) -> Found:

@@ -6,6 +6,7 @@ import ast
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import repeat
 from typing import Any, Literal, NamedTuple
 
 from mrverify.model.annotations import is_value, names_a_type, parse_annotation
@@ -31,6 +32,7 @@ _PLAIN = {
     *(ast.Tuple, ast.List, ast.JoinedStr, ast.FormattedValue, ast.Assign, ast.Expr, ast.Return, ast.If, ast.Assert),
     ast.Constant,
 }
+_ONE_VALUE = {ast.Attribute, ast.keyword, ast.Expr}
 _new = tuple.__new__  # three times as fast as a NamedTuple's own constructor
 
 
@@ -98,6 +100,7 @@ class ScopeWalk:
     ) -> None:
         self.places, self.inner, self.quoted = places, inner, quoted
         self.deferred: dict[Body, tuple[Function, Scope]] = {}
+        self.signatures: dict[Body, tuple[Function, Place, Scope]] = {}  # These too were left out.
         self._on_demand = on_demand
         self._annotation: Role = "deferred" if deferred_annotations else "annotation"
         self._declared: list[tuple[Scope, str, ast.AST]] = []
@@ -111,6 +114,10 @@ class ScopeWalk:
         function, scope = self.deferred[body]
         scope.binders, scope.declared = {}, {}
         return self._walk(_at(Place(function, scope, "code"), *parameters(function.args), *function.body)[::-1])
+
+    def signature(self, body: Body) -> dict[type, list[ast.AST]]:
+        """Walk the defaults and the annotations of a function that were left out, and return their nodes by type."""
+        return self._walk(self._signature(*self.signatures[body])[::-1])
 
     def _walk(self, stack: list[_Visit]) -> dict[type, list[ast.AST]]:
         places, by_type = self.places, defaultdict[type, list[ast.AST]](list)
@@ -126,8 +133,11 @@ class ScopeWalk:
                 self._bind(place.scope, node.arg, node)
             elif kind not in _PLAIN or (kind is ast.Constant and place.role != "code"):
                 stack += reversed(self._children(node, _new(Place, (node, place.scope, place.role))))
-            elif kind is ast.Attribute:
+            elif kind in _ONE_VALUE:
                 stack.append((node.value, _new(Place, (node, place.scope, place.role))))
+            elif kind is ast.Call:
+                here = _new(Place, (node, place.scope, place.role))
+                stack += zip((*reversed(node.keywords), *reversed(node.args), node.func), repeat(here))
             elif kind is not ast.Constant:
                 stack += reversed(_inside(node, _new(Place, (node, place.scope, place.role))))
             elif type(node.value) is str and names_a_type(node, place.parent, places[place.parent or node].parent):
@@ -210,16 +220,21 @@ class ScopeWalk:
         if isinstance(node, ast.ClassDef):
             inner = self.inner[node] = Scope("class", node, header.scope)
             return visits + _at(header, *node.bases, *node.keywords) + _at(Place(node, inner, "code"), *node.body)
-        listed = parameters(node.args)
-        written = [parameter.annotation for parameter in listed]
-        annotations = _at(_new(Place, (node, header.scope, self._annotation)), *written, node.returns)
-        defaults = _at(here, *node.args.defaults, *node.args.kw_defaults)
         if body := body_of(node):
             inner = self.inner[node] = _DeferredScope(node, header.scope, partial(self._on_demand, body))
             self.deferred[body] = node, inner
-            return visits + defaults + annotations
+            if b":=" in body.header:  # It may bind a name of the scope around the function.
+                return visits + self._signature(node, here, header.scope)
+            self.signatures[body] = node, here, header.scope
+            return visits
         inner = self.inner[node] = Scope("function", node, header.scope)
-        return visits + defaults + annotations + _at(Place(node, inner, "code"), *listed, *node.body)
+        inside = _at(Place(node, inner, "code"), *parameters(node.args), *node.body)
+        return visits + self._signature(node, here, header.scope) + inside
+
+    def _signature(self, node: Function, here: Place, scope: Scope) -> list[_Visit]:
+        written = [parameter.annotation for parameter in parameters(node.args)]
+        annotations = _at(_new(Place, (node, scope, self._annotation)), *written, node.returns)
+        return _at(here, *node.args.defaults, *node.args.kw_defaults) + annotations
 
 
 def bound_name(node: ast.AST) -> str | None:

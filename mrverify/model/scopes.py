@@ -1,12 +1,13 @@
-"""Which scope owns each name, and where each node stands. A function's body is walked when something asks about it."""
+"""Which scope owns each name, and where each node stands. A function is walked when something asks about it."""
 
 from __future__ import annotations
 
 import ast
 import re
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
+from operator import itemgetter
 from typing import TypeVar, cast
 
 from mrverify.model.bodies import Body
@@ -20,6 +21,7 @@ __all__ = ["Node", "Place", "Role", "Scope", "Scopes", "bound_name"]
 Node = TypeVar("Node", bound=ast.AST)
 Value = TypeVar("Value")
 
+_has = dict.__contains__
 _WORD = re.compile(r"\w+")
 # No node of these kinds can be written without this keyword.
 _KEYWORDS: dict[type, str] = {
@@ -42,15 +44,14 @@ class _OnDemand(dict[ast.AST, Value]):
         return self[node]
 
     def __contains__(self, node: object) -> bool:
-        has = super().__contains__
-        return has(node) or (isinstance(node, ast.AST) and self._reach(node) and has(node))
+        return _has(self, node) or (isinstance(node, ast.AST) and self._reach(node) and _has(self, node))
 
     def get(self, node: ast.AST, default: Value | None = None) -> Value | None:  # type: ignore[override]
         return super().get(node) if node in self else default
 
 
 class _Part:
-    """The nodes of one function's body, or those outside every such body, by their type."""
+    """The nodes of one function's body or signature, or those outside all of these, by their type."""
 
     def __init__(self, nodes: dict[type, list[ast.AST]]) -> None:
         self.nodes = nodes
@@ -94,10 +95,11 @@ class Scopes:
         self.inner: dict[ast.AST, Scope] = _OnDemand(self._reach)
         self.quoted: dict[ast.AST, ast.expr] = _OnDemand(self._reach)  # what the strings in annotations hold
         self._walk = ScopeWalk(self.places, self.inner, self.quoted, deferred_annotations, self._part)
-        self._outer = _Part(self._walk.module(self.module))
+        self._top = _Part(self._walk.module(self.module))
         self._bodies = list(self._walk.deferred)
         self._index = index or BodyIndex(self._bodies)
         self._parts: dict[Body, _Part] = {}
+        self._signatures: dict[Body, _Part] = {}
         self._all: dict[type, list[ast.AST]] = {}
         for body in self._bodies:
             if body.has_keyword("global"):  # It may bind names of the module.
@@ -115,14 +117,21 @@ class Scopes:
         """Return the nodes of a kind that stand in these bodies, which come in order, or in none."""
         return self._gather(bodies, lambda part: part.nodes.get(kind, []))
 
+    def nodes_of(self, kind: type[Node], signatures: Iterable[Body], bodies: Iterable[Body]) -> list[Node]:
+        """Return the nodes of a kind in the signatures of at least these functions, in these bodies, and in none."""
+        parts = [*self._ranked_signatures(signatures), *((body.start_line, self._part(body)) for body in bodies)]
+        inner = [(rank, node) for rank, part in parts for node in part.nodes.get(kind, ())]
+        return cast("list[Node]", self._merged(self._top.nodes.get(kind, []), inner))
+
     def nodes_within(self, kind: type[Node], lines: range, word: str = "", use: Use = Use.ANY) -> list[Node]:
         """Return the nodes of a kind that start on some lines. With a word, skip the functions that do not use it."""
         first, stop = (
             bisect_left(self._bodies, line, key=lambda body: body.first_line) for line in (lines.start, lines.stop)
         )
         bodies = [body for body in self._bodies[max(first - 1, 0) : stop] if lines.start <= self._last_line(body)]
-        bodies = [body for body in bodies if not word or body.may_use(word, use)]
-        found = [node for part in (self._outer, *map(self._part, bodies)) for node in part.within(kind, lines)]
+        parts = [self._top, *(part for _, part in self._ranked_signatures(bodies))]
+        parts += [self._part(body) for body in bodies if not word or body.may_use(word, use)]
+        found = [node for part in parts for node in part.within(kind, lines)]
         return cast("list[Node]", sorted(found, key=line_of))
 
     def _last_line(self, body: Body) -> int:
@@ -168,11 +177,36 @@ class Scopes:
     def _gather(self, bodies: Iterable[Body], select: Callable[[_Part], list[ast.AST]]) -> list[Node]:
         outer = select(self._outer)
         inner = [(body.start_line, node) for body in bodies for node in select(self._part(body))]
+        return cast("list[Node]", self._merged(outer, inner))
+
+    def _merged(self, outer: list[ast.AST], inner: Sequence[tuple[float, ast.AST]]) -> list[ast.AST]:
+        """The nodes of a body rank as its first line, after those of its signature and before the next outer ones."""
         if not inner:
-            return cast("list[Node]", outer)
+            return outer
         starts = self._start_lines
         ranked = [(starts[bisect_right(starts, line_of(node)) - 1] + 0.5, node) for node in outer]
-        return cast("list[Node]", [node for _, node in sorted([*ranked, *inner], key=lambda each: each[0])])
+        return [node for _, node in sorted([*ranked, *inner], key=itemgetter(0))]
+
+    @property
+    def _outer(self) -> _Part:
+        """All that is in no body. From the first time that this is asked for, the signatures are part of the top."""
+        if self._walk.signatures:
+            inner: dict[type, list[tuple[float, ast.AST]]] = {}
+            for rank, part in self._ranked_signatures(self._bodies):
+                for kind, nodes in part.nodes.items():
+                    inner.setdefault(kind, []).extend([(rank, node) for node in nodes])
+            top = self._top.nodes
+            self._top = _Part(top | {kind: self._merged(top.get(kind, []), each) for kind, each in inner.items()})
+            self._walk.signatures.clear()
+            self._signatures.clear()
+        return self._top
+
+    def _ranked_signatures(self, bodies: Iterable[Body]) -> Iterator[tuple[float, _Part]]:
+        for body in filter(self._walk.signatures.__contains__, bodies):
+            if body not in self._signatures:
+                self._signatures[body] = part = _Part({})
+                part.nodes = self._walk.signature(body)
+            yield body.start_line - 0.25, self._signatures[body]
 
     @cached_property
     def _start_lines(self) -> list[int]:
@@ -186,11 +220,15 @@ class Scopes:
 
     def _reach(self, node: ast.AST) -> bool:
         """Walk the function that a node may stand in, and return whether there was one left to walk."""
-        if dict.__contains__(self.places, node):
+        if _has(self.places, node):
             return False
         if line := line_of(node):
             index = bisect_right(self._bodies, line, key=lambda body: body.first_line)
             bodies = self._bodies[index - 1 : index]
+            near = [body for body in bodies if line < body.start_line]
         else:
-            bodies = [body for body in self._bodies if body.is_parsed]
-        return bool([self._part(body) for body in bodies if body not in self._parts])
+            near, bodies = self._bodies, [body for body in self._bodies if body.is_parsed]
+        walked = list(self._ranked_signatures(body for body in near if body not in self._signatures))
+        if _has(self.places, node):
+            return True
+        return bool([self._part(body) for body in bodies if body not in self._parts] or walked)

@@ -6,9 +6,11 @@ import ast
 import re
 import sys
 from array import array
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import accumulate
+from typing import Any
 
 from mrverify.model.bodies import Body, parse_skeleton
 from mrverify.model.compiling import Failure, compile_failure
@@ -78,6 +80,25 @@ def split_lines(text: str) -> list[str]:
     return [line.removesuffix("\r") for line in lines] if "\r" in text else lines
 
 
+@dataclass(frozen=True)
+class _Lines(Sequence[str]):
+    """Whole lines of UTF-8, which are decoded only if they are read. Few reports show the code that moved."""
+
+    data: bytes = field(repr=False)
+    start: int
+    end: int
+
+    def __iter__(self) -> Iterator[str]:
+        text = self.data[self.start : self.end].decode("utf-8" if self.start else "utf-8-sig", "replace")
+        return iter(split_lines(text))
+
+    def __getitem__(self, index: Any) -> Any:
+        return list(iter(self))[index]
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self)
+
+
 class Source:
     """Python source. Where what lies outside its functions cannot be read, `tree` is empty and `is_blank` is true."""
 
@@ -142,6 +163,17 @@ class Source:
         if stop > (last := len(starts)) or first > last:
             first, stop = min(first, last), min(stop, last)
         return self.data[starts[first - 1] : starts[stop - 1]]
+
+    def lines_in(self, numbers: range) -> Sequence[str]:
+        """Return some of `lines` without decoding the others."""
+        if not self.is_utf8 or self.is_blank:
+            return tuple(self.lines[numbers.start - 1 : numbers.stop - 1])
+        starts = self._line_starts
+        return _Lines(self.data, *(starts[min(each, len(starts)) - 1] for each in (numbers.start, numbers.stop)))
+
+    @property
+    def line_count(self) -> int:
+        return len(self._line_starts) - 2 if self.is_utf8 and not self.is_blank else len(self.lines)
 
     def line(self, number: int) -> str:
         """Return one of `lines` without decoding the others. Past the last one, it is empty."""

@@ -7,7 +7,7 @@ the quotes of annotations, and statements that do no more than give names their 
 from __future__ import annotations
 
 import ast
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache, lru_cache
 from typing import Any, Literal, NamedTuple
 
@@ -100,7 +100,7 @@ class _Writer:
     def write(self) -> list[Token]:
         written: list[Token] = []
         line, replacements = self.unit.line, self.replacements
-        stack: list[Any] = list(self._rows())[::-1]
+        stack: list[Any] = self._rows()[::-1]
         while stack:
             item = stack.pop()
             if (kind := type(item)) is str:
@@ -108,71 +108,90 @@ class _Writer:
             elif kind is Token:
                 written.append(item)
                 line = item[2]
-            elif item in replacements:
+            elif replacements and item in replacements:
                 stack += reversed(replacements[item])
             elif kind is ast.Name:
-                stack.append(self._read(item))
+                written.append(token := self._read(item))
+                line = token[2]
+            elif kind is ast.Attribute:
+                stack += reversed(self._attribute(item))
+            elif kind is ast.Constant:
+                stack += reversed(self._constant(item))
+            elif kind is ast.Call and not replacements:  # This is what `_fields` gives, in half the time.
+                written.append(_syntax("Call", line := item.lineno))
+                stack += ("end", *reversed(item.keywords), "end", *reversed(item.args), item.func)
             else:
                 stack += reversed(self._fields(item) if kind in _PLAIN else self._expand(item))
         return written
 
-    def _rows(self) -> Iterator[Item]:
+    def _rows(self) -> list[Item]:
         """Each statement and clause with its depth, as in the source. Blocks are not part of their headers."""
-        stack: list[tuple[ast.AST | Token, int]] = [(self.unit.node, 0)]
+        stack: list[tuple[Any, int]] = [(self.unit.node, 0)]
+        rows: list[Item] = []
         while stack:
             node, depth = stack.pop()
-            if isinstance(node, Token):
-                yield from (Token("row", str(depth), node.line), node)
+            if (kind := type(node)) is Token:
+                rows += (_row(depth, node.line), node)
             elif node is self.unit.node or not self._is_left_out(node):
-                for decorator in getattr(node, "decorator_list", ()):
+                for decorator in () if kind in _PLAIN else getattr(node, "decorator_list", ()):
                     if self.replacements.get(decorator) != ():
-                        yield from (Token("row", str(depth), decorator.lineno), "@", decorator)
-                line = line_of(node.pattern if isinstance(node, ast.match_case) else node)
-                yield from (_new(Token, ("row", str(depth), line, None, None)), node)
+                        rows += (_row(depth, decorator.lineno), "@", decorator)
+                rows += (_row(depth, line_of(node.pattern if kind is ast.match_case else node)), node)
                 if node is self.unit.node and self.unit.guarded:
-                    yield "only for type checkers"
-                if type(node) not in _PLAIN and (node is not self.unit.node or self.has_body):
-                    stack.extend(reversed(list(self._blocks(node, depth))))
+                    rows.append("only for type checkers")
+                if kind not in _PLAIN and (node is not self.unit.node or self.has_body):
+                    stack += reversed(self._blocks(node, depth))
+        return rows
 
     def _is_left_out(self, node: ast.AST) -> bool:
-        if self.replacements.get(node) == ():
+        if self.replacements and self.replacements.get(node) == ():
             return True
-        if type(node) in _PLAIN and type(node) is not ast.Expr:
-            return False
+        if type(node) in _PLAIN:
+            return type(node) is ast.Expr and type(node.value) is ast.Constant and (is_prose(node) or is_filler(node))
         if isinstance(node, Statement):
             return self.module.imports.get(node.names[0]) in self.module.top_imports or is_wiring(self.scopes, node)
-        return is_prose(node) or is_filler(node) or isinstance(node, ast.Global)
+        return type(node) in (ast.Pass, ast.Global)
 
-    def _blocks(self, node: ast.AST, depth: int) -> Iterator[tuple[ast.AST | Token, int]]:
+    def _blocks(self, node: ast.AST, depth: int) -> list[tuple[ast.AST | Token, int]]:
+        found: list[tuple[ast.AST | Token, int]] = []
         for field in BLOCKS:
-            block = getattr(node, field, None) or []
-            if block and field == "orelse" and isinstance(node, ast.If) and [type(s) for s in block] == [ast.If]:
-                yield from ((Token("syntax", "elif", block[0].lineno), depth), (block[0], depth))
+            if not (block := getattr(node, field, None)):
                 continue
-            if block and field in _CLAUSES:
-                yield Token("syntax", _CLAUSES[field], self._clause_line(_CLAUSES[field], block[0])), depth
-            yield from ((inner, depth + (field != "handlers")) for inner in block)
+            if field == "orelse" and isinstance(node, ast.If) and [type(each) for each in block] == [ast.If]:
+                found += ((_syntax("elif", block[0].lineno), depth), (block[0], depth))
+                continue
+            if field in _CLAUSES:
+                found.append((_syntax(_CLAUSES[field], self._clause_line(_CLAUSES[field], block[0])), depth))
+            found += [(inner, depth + (field != "handlers")) for inner in block]
+        return found
 
     def _clause_line(self, word: str, first: ast.stmt) -> int:
         above = range(first.lineno, self.unit.line, -1)
         return next((n for n in above if self.module.source.line(n).lstrip().startswith(word)), first.lineno)
 
     def _read(self, node: ast.Name) -> Token:
-        variable = owner, name = self.scopes.variable(node, node.id)
-        if owner.kind == "function" and type(owner.binders[name][0]) is not ast.alias:  # Most names are such.
-            return _new(Token, ("local", node.id, line_of(node), variable, None))
+        if local := self._local(node):
+            return local
         reference = self.references.get(node)
         return reference_token(reference) if reference else self._name(node, node.id)
 
+    def _local(self, node: ast.Name) -> Token | None:
+        """Return the token of a function's variable that no import binds, as most names are."""
+        variable = owner, name = self.scopes.variable(node, node.id)
+        if owner.kind == "function" and type(owner.binders[name][0]) is not ast.alias:
+            return _new(Token, ("local", node.id, line_of(node), variable, None))
+        return None
+
+    def _attribute(self, node: ast.Attribute) -> list[Item]:
+        owner = node.value
+        local = self._local(owner) if type(owner) is ast.Name and owner not in self.replacements else None
+        if not local and (reference := self.references.get(node)):
+            return [reference_token(reference)]
+        return [".", local or owner, _new(Token, ("attribute", node.attr, node.end_lineno or node.lineno, node, None))]
+
     def _expand(self, node: ast.AST) -> list[Item]:
-        if isinstance(node, ast.Attribute):
-            if reference := self.references.get(node):
-                return [reference_token(reference)]
-            return [".", node.value, _new(Token, ("attribute", node.attr, node.end_lineno or node.lineno, node, None))]
-        if isinstance(node, ast.Constant):
-            return self._constant(node)
         if isinstance(node, ast.keyword) and node.arg:
-            return [Token("keyword", node.arg, node.lineno, node), node.value]
+            return [_new(Token, ("keyword", node.arg, node.lineno, node, None)), node.value]
         if isinstance(node, ast.arguments):
             return self._signature(node)
         if isinstance(node, Statement):
@@ -203,19 +222,19 @@ class _Writer:
         return items
 
     def _constant(self, node: ast.Constant) -> list[Item]:
-        if isinstance(node.value, str) and node in self.scopes.quoted:
+        if not isinstance(node.value, str):
+            text = hex(node.value) if type(node.value) is int else repr(node.value)  # `repr` refuses huge numbers
+            return [_syntax(f"{type(node.value).__name__} {text}", node.lineno)]
+        if node in self.scopes.quoted:
             # `"A" | None` raises where `A | None` does not, so these quotes are more than layout.
             parent = self.scopes.parent(node)
             is_operand = isinstance(parent, ast.BinOp) or (isinstance(parent, ast.AnnAssign) and parent.value is node)
             is_evaluated = self.scopes.places[node].role == "annotation"
             return ["quoted"] * (is_operand and is_evaluated) + [self.scopes.quoted[node]]
-        if isinstance(node.value, str):
-            named = node in self.scopes.places and accessed_by(self.scopes, node)  # A rewrite may have made it.
-            if named and (reference := self.references.get(named.owner)) and reference.access:
-                return [Token("syntax", "the name in the reference before", node.lineno)]
-            return [Token("string", node.value, node.lineno, node)]
-        text = hex(node.value) if type(node.value) is int else repr(node.value)  # `repr` refuses huge numbers
-        return [Token("syntax", f"{type(node.value).__name__} {text}", node.lineno)]
+        named = node in self.scopes.places and accessed_by(self.scopes, node)  # A rewrite may have made it.
+        if named and (reference := self.references.get(named.owner)) and reference.access:
+            return [Token("syntax", "the name in the reference before", node.lineno)]
+        return [_new(Token, ("string", node.value, node.lineno, node, None))]
 
     def _signature(self, node: ast.arguments) -> list[Item]:
         defaults = defaults_of(node)
@@ -262,6 +281,10 @@ class _Writer:
 def _syntax(text: str, line: int) -> Token:
     """Most tokens are of this kind, and sharing the equal ones saves both time and memory."""
     return _new(Token, ("syntax", text, line, None, None))
+
+
+def _row(depth: int, line: int) -> Token:
+    return _new(Token, ("row", str(depth), line, None, None))
 
 
 def _fields_to_write(kind: type) -> tuple[str, tuple[str, ...]]:

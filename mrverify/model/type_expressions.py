@@ -76,11 +76,21 @@ def _exists(classes: Hierarchy, module: Module, node: ast.expr) -> bool:
     binding = classes.resolver.binding(module, node)
     if use is None or binding is None or use.typing_only or binding.kind not in ("definition", "external"):
         return False
+    if _is_just_assigned(module, root):
+        return False
     if binding.kind == "definition":
         return all(getattr(unit.node, "value", unit) is not None for unit in classes.program.units(binding))
     found = resolve(binding.name)
     # A library cannot be asked. A capitalised attribute of one is taken to be a class that it has.
     return found is not ABSENT and (found is not UNKNOWN or isinstance(node, ast.Name) or last_name(node)[:1].isupper())
+
+
+def _is_just_assigned(module: Module, name: ast.expr) -> bool:
+    """Python stores the value before it evaluates the annotation, so `date: date | None = None` reads None."""
+    statement = next((each for each in module.scopes.ancestors(name) if isinstance(each, ast.stmt)), None)
+    if not isinstance(statement, ast.AnnAssign) or statement.value is None or statement.annotation is name:
+        return False
+    return last_name(statement.target) == last_name(name) and module.scopes.places[name].role == "annotation"
 
 
 def _is_argument(classes: Hierarchy, module: Module, node: ast.expr, depth: int) -> bool:

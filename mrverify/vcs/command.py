@@ -8,6 +8,7 @@ import subprocess
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 from mrverify.errors import MrverifyError
 
@@ -26,8 +27,8 @@ class Git:
     def using(self, **env: str) -> Git:
         return replace(self, env={**self.env, **env})
 
-    def call(self, *args: str | Path, stdin: bytes = b"") -> subprocess.CompletedProcess[bytes]:
-        """Run git, whatever its exit status turns out to be."""
+    def start(self, *args: str | Path) -> Any:
+        """Start git with three pipes. GitPython's wrapper ends the process when it is dropped, as on Ctrl-C."""
         # GitPython only adds to the environment, so `env -u` does the removing.
         unset = [f"-u{name}" for name in os.environ if name.startswith("GIT_") and name not in self.env]
         command = [*(["env", *unset] if unset else []), "git", *map(str, args)]
@@ -37,10 +38,13 @@ class Git:
             from git.cmd import Git as Wrapper
         except ImportError as error:
             raise MrverifyError("git could not be started; install it and put it on PATH") from error
-        # The wrapper ends the process when it is dropped, as on Ctrl-C.
-        started = Wrapper(self.cwd).execute(command, istream=subprocess.PIPE, as_process=True, env=dict(self.env))
+        return Wrapper(self.cwd).execute(command, istream=subprocess.PIPE, as_process=True, env=dict(self.env))
+
+    def call(self, *args: str | Path, stdin: bytes = b"") -> subprocess.CompletedProcess[bytes]:
+        """Run git, whatever its exit status turns out to be."""
+        started = self.start(*args)
         stdout, stderr = started.communicate(stdin)
-        return subprocess.CompletedProcess(command, started.returncode, stdout, stderr)
+        return subprocess.CompletedProcess(started.args, started.returncode, stdout, stderr)
 
     def version(self) -> tuple[int, ...]:
         """Return git's major and minor version, or an empty tuple if it does not tell them."""

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import os
 import re
 from typing import NamedTuple
 
 from mrverify.vcs.snapshot import Snapshot
 
-_LINE = re.compile(rb"^(?:index (\w+)\.\.(\w+)|@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@)", re.MULTILINE)
+RENAME_LIMIT = 1000  # This is git's own default. It compares no more pairs of files than the square of this.
+_LINE = re.compile(rb"\n(?:index (\w+)\.\.(\w+)|@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@)")
 
 
 class Hunk(NamedTuple):
@@ -16,7 +18,7 @@ class Hunk(NamedTuple):
 
 
 class FileChange(NamedTuple):
-    """A path is None on the side that lacks the file. The two differ where git sees a rename."""
+    """A path is None on the side that lacks the file, which then has no hunks. The two differ for a rename."""
 
     old: str | None
     new: str | None
@@ -25,7 +27,16 @@ class FileChange(NamedTuple):
 
 def file_changes(base: Snapshot, target: Snapshot) -> list[FileChange]:
     """Every entry that differs. The hunks only say where to put labels; no verdict rests on them."""
-    listing = ("-r", "-z", "--raw", "--no-abbrev", "-M", "-l1000", "--ignore-submodules=none")
+    listing = (
+        "-r",
+        "-z",
+        "--raw",
+        "--no-abbrev",
+        "-M",
+        f"-l{RENAME_LIMIT}",
+        "--diff-filter=ad",
+        "--ignore-submodules=none",
+    )
     patch = ("-p", "-U0", "--inter-hunk-context=0", "--full-index", "--no-color", "--no-ext-diff", "--no-textconv")
     output = base.git.run("-c", "core.bigFileThreshold=8m", "diff-tree", *listing, *patch, base.id, target.id)
     listed, at = [], 0
@@ -33,14 +44,18 @@ def file_changes(base: Snapshot, target: Snapshot) -> list[FileChange]:
         fields = []
         for _ in range(3):
             end = output.index(b"\0", at)
-            fields.append(output[at:end].decode(errors="surrogateescape"))
+            fields.append(os.fsdecode(output[at:end]))
             at = end + 1
             if len(fields) == 2 and fields[0].split()[4][0] != "R":
                 break
-        *_, old_id, new_id, status = fields[0].split()
-        listed.append((None if status == "A" else fields[1], None if status == "D" else fields[-1], old_id, new_id))
+        *_, old_id, new_id, _ = fields[0].split()
+        listed.append((fields[1], fields[-1], old_id, new_id))
     hunks = _hunks(output[at:])
-    return [FileChange(old, new, tuple(hunks.get((old_id, new_id), ()))) for old, new, old_id, new_id in listed]
+    changes = [FileChange(old, new, tuple(hunks.get((old_id, new_id), ()))) for old, new, old_id, new_id in listed]
+    gone = base.entries.keys() - target.entries.keys() - {each.old for each in changes}
+    added = target.entries.keys() - base.entries.keys() - {each.new for each in changes}
+    changes += [*(FileChange(path, None, ()) for path in gone), *(FileChange(None, path, ()) for path in added)]
+    return sorted(changes, key=lambda each: each.new or each.old or "")
 
 
 def _hunks(patch: bytes) -> dict[tuple[str, str], list[Hunk]]:

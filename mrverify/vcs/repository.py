@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from mrverify.errors import MrverifyError
+from mrverify.vcs.blobs import BlobReader
 from mrverify.vcs.command import Git
 from mrverify.vcs.snapshot import Snapshot, Store
 
@@ -23,7 +24,7 @@ class Repository:
         self.root = git.cwd  # the top of the working tree, or the folder of a bare repository
         self.objects = objects
         self.object_format = object_format
-        self._store = Store()
+        self._store = Store(BlobReader(git))
         self._snapshots: dict[str, Snapshot] = {}
 
     @classmethod

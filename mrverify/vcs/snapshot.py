@@ -10,19 +10,19 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Set
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache, partial
-from itertools import accumulate, islice
+from itertools import accumulate
 from sys import intern
 from typing import NamedTuple
 
 from mrverify import progress
 from mrverify.forking import forked
+from mrverify.vcs.blobs import BlobReader
 from mrverify.vcs.command import Git, GitError
 
 _MOST_WORDS_FOR_GREP = 100  # past this an alternation is slower than reading every file once
 _MOST_PATTERNS_APART = 8  # Git finds this many patterns more quickly one by one than as an alternation.
 _MOST_WORDS_FOR_FIND = 25  # Past this, splitting a text into words is quicker than searching it for each.
 _WORDS_BEFORE_LISTING = 10  # Listing the words of a file costs as much as searching it for this many.
-_READS_BEFORE_GUESSING, _FILES_PER_READ = 6, 40  # Starting git costs as much as reading that many more files.
 _FILES_PER_SEARCH = 300  # Listing the words of this many files costs about as much as one more `git grep`.
 _NICENESS = 5
 _FEWEST_FILES_FOR_A_DIFF = 2000  # A smaller tree is listed as quickly as it is compared with another.
@@ -75,9 +75,11 @@ class Entry(NamedTuple):
 class Store:
     """What the snapshots of one repository share, as most files are in every tree."""
 
+    reader: BlobReader
     blobs: dict[str, bytes] = field(default_factory=dict)  # by object id
     vocabularies: dict[str, bytes] = field(default_factory=dict)  # the words of each blob, by its id
     asked: Counter[str] = field(default_factory=Counter)  # how many words each blob was searched for, by its id
+    lacking: set[str] = field(default_factory=set)  # the ids of the blobs that a search found to be absent
     searches: int = 0
     listed: Snapshot | None = None  # the last one whose entries were read
 
@@ -88,7 +90,6 @@ class Snapshot:
     def __init__(self, git: Git, id: str, store: Store) -> None:
         self.git, self.id = git, id
         self._store, self._blobs = store, store.blobs
-        self._reads = 0
         self._indexed: Callable[[], dict[str, bytes]] = dict  # This waits for the words that another core lists.
 
     @cached_property
@@ -128,42 +129,9 @@ class Snapshot:
 
     def preload(self, paths: Iterable[str]) -> None:
         """Read many files with one call to git. Paths that the tree lacks are passed over."""
-        entries = map(self.entries.get, paths := list(paths))
+        entries = map(self.entries.get, paths)
         wanted = {entry.oid for entry in entries if entry and entry.mode != "160000" and entry.oid not in self._blobs}
-        self._reads += bool(wanted)
-        if 0 < len(wanted) < _FILES_PER_READ and self._reads > _READS_BEFORE_GUESSING:
-            wanted.update(islice(self._python_near(paths), _FILES_PER_READ))
-        self._blobs.update(self._cat(wanted))
-
-    def _python_near(self, paths: Iterable[str]) -> Iterator[str]:
-        """Yield the ids of the unread Python files in the folders of these paths, which may be asked for next."""
-        for folder in {path.rpartition("/")[0] for path in paths}:
-            unread = self._python_by_folder.get(folder, [])
-            while unread:
-                if (oid := unread.pop()) not in self._blobs:
-                    yield oid
-
-    @cached_property
-    def _python_by_folder(self) -> dict[str, list[str]]:
-        found: dict[str, list[str]] = {}
-        for path, entry in self.entries.items():
-            if path.endswith(".py") and entry.is_file:
-                found.setdefault(path.rpartition("/")[0], []).append(entry.oid)
-        return found
-
-    def _cat(self, oids: Collection[str]) -> dict[str, bytes]:
-        if not oids:
-            return {}
-        output = self.git.run("cat-file", "--batch", "--buffer", stdin="\n".join(oids).encode())
-        blobs, at = {}, 0
-        for oid in oids:
-            start = output.index(b"\n", at) + 1
-            size = output[at:start].split()[-1]
-            if not size.isdigit():
-                raise GitError(f"the repository lacks object {oid}; run `git fetch`, then `git fsck` if it persists")
-            blobs[oid] = output[start : start + int(size)]
-            at = start + int(size) + 1
-        return blobs
+        self._blobs.update(self._store.reader.read(wanted))
 
     def grep(self, needles: Collection[Needle]) -> set[str]:
         """The files that may hold one of these: never too few, seldom too many."""
@@ -183,11 +151,31 @@ class Snapshot:
         options = ("grep", "-lza", "--no-color", "--no-textconv", "--no-recurse-submodules", "--full-name")
         patterns = sorted(needle.pattern for needle in needles)
         patterns = patterns if len(patterns) <= _MOST_PATTERNS_APART else ["|".join(patterns)]
-        try:
-            hits = self.git.records(*options, "-P", *(f"-e{each}" for each in patterns), self.id, ok=(0, 1))
-        except GitError:
-            hits = self.git.records(*options, "-Fw", "-f-", self.id, stdin=b"\n".join(runs), ok=(0, 1))
-        return {hit[len(self.id) + 1 :] for hit in hits}
+        done = self.git.call(*options, "-P", *(f"-e{each}" for each in patterns), self.id)
+        if done.returncode not in (0, 1):
+            done = self.git.call(*options, "-Fw", "-f-", self.id, stdin=b"\n".join(runs))
+        if done.returncode not in (0, 1) or (b"error:" in done.stderr and not self._find_lacking()):
+            return self._scan(runs)
+        return {hit[len(self.id) + 1 :] for hit in os.fsdecode(done.stdout).split("\0")[:-1]}
+
+    def lacking(self) -> list[str]:
+        """Return the files that no search covers, as the repository lacks their contents. Git only warns of those."""
+        if not self._store.searches:
+            self._find_lacking()
+        return [path for path, oid in self._files.items() if oid in self._store.lacking] if self._store.lacking else []
+
+    def _find_lacking(self) -> bool:
+        """Record the absent files, and return whether there are any. An absent Python file is an error."""
+        absent = {oid for oid, size in zip(self._files.values(), self._sizes(), strict=True) if size is None}
+        self.preload(path for path, oid in self._files.items() if oid in absent and path.endswith(".py"))
+        self._store.lacking |= absent
+        self._store.vocabularies |= dict.fromkeys(absent, _vocabulary(b""))
+        return bool(absent)
+
+    def _sizes(self) -> list[int | None]:
+        oids = "".join(f"{oid}\n" for oid in self._files.values()).encode()
+        lines = self.git.run("cat-file", "--batch-check=%(objectsize)", "--buffer", stdin=oids).splitlines()
+        return [int(line) if line.isdigit() else None for line in lines]
 
     @cached_property
     def _files(self) -> dict[str, str]:
@@ -204,14 +192,17 @@ class Snapshot:
 
     def _vocabularies_up_to(self, most_bytes: int) -> dict[str, bytes]:
         os.nice(_NICENESS)  # This runs only in a copy, whose answer is needed later than any other.
-        oids = "\n".join(self._files.values()).encode()
-        sizes = self.git.run("cat-file", "--batch-check=%(objectsize)", "--buffer", stdin=oids).split()
-        if b"missing" in sizes or sum(map(int, sizes)) > most_bytes:
+        if None in (sizes := self._sizes()) or sum(filter(None, sizes)) > most_bytes:
             return {}
         return {self._files[path]: self._vocabulary_of(path) for path in self._all_words[0]}
 
     def _scan(self, runs: set[bytes]) -> set[str]:
-        paths, ends, words = self._all_words
+        try:
+            paths, ends, words = self._all_words
+        except GitError:
+            if not self._find_lacking():
+                raise
+            paths, ends, words = self._all_words
         if len(runs) > _MOST_WORDS_FOR_FIND:
             return {path for path in paths if self.words_among(path, runs)}
         found = set()
@@ -227,7 +218,7 @@ class Snapshot:
         unknown = list(set(self._files.values()).difference(self._store.vocabularies, self._store.blobs))
         for at in range(0, len(unknown), 500):
             progress.advance("reading the tree", at, len(unknown))
-            blobs = self._cat(unknown[at : at + 500])
+            blobs = self._store.reader.read(unknown[at : at + 500])
             self._store.vocabularies |= {oid: _vocabulary(data) for oid, data in blobs.items()}
         vocabularies = list(map(self._vocabulary_of, self._files))
         return list(self._files), list(accumulate(map(len, vocabularies))), b"".join(vocabularies)

@@ -66,6 +66,13 @@ def test_sha256_repository(history, tmp_path):
     assert report(other, "HEAD")[1]["verdict"] == "mechanical"
 
 
+def test_a_file_in_the_working_folder_does_not_stand_in_for_a_library(history):
+    history.commit(BASE | dict.fromkeys(("bisect.py", "click.py"), "open('ran', 'w')\n"))
+    history.commit(MOVED)
+    assert report(history, "HEAD")[0] == 0
+    assert not (history.root / "ran").exists()
+
+
 def test_none_of_the_changes_code_runs(history):
     planted = "open('ran', 'w')\nclass Base: ...\n"
     history.commit({"wave.py": planted, "a.py": "import wave\nclass A(wave.Base):\n    def f(self): self.f()\n"})

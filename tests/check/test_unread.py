@@ -251,3 +251,17 @@ def test_a_cycle_with_too_many_entries_is_suspect(compare, monkeypatch):
     base = {"a.py": "A = 1\n", "b.py": "from a import A\nB = 1\n", "c.py": "from b import B\nC = 1\n"}
     [hazard] = [h for h in compare(base, {"a.py": "from c import C\nA = 1\n"}).hazards if h.rule == "import-cycle"]
     assert (hazard.severity, hazard.message[:9]) == ("suspect", "3 modules")
+
+
+def test_a_statement_without_a_name_is_settled_too(history):
+    rest = "from ctypes import *\nprint(c_int(1))\nWIDTH = 4\n"
+    change = change_of(history, {"a.py": rest}, {"a.py": None, "b.py": rest})
+    assert len(change.target.settled) == 2
+
+
+@pytest.mark.parametrize("use", ["pkg.part.LIMIT", "xml.dom.Node"])
+def test_a_statement_is_read_if_a_submodule_that_it_uses_is_now_loaded_later(compare, use):
+    files = {"pkg/__init__.py": "", "pkg/part.py": "LIMIT = 1\nOTHER = 2\n"}
+    head, loads = "import pkg\nimport xml\n", "from pkg.part import OTHER\nfrom xml.dom import XML_NAMESPACE\n"
+    result = compare(files | {"a.py": f"{head}{loads}print({use})\n"}, {"a.py": f"{head}print({use})\n{loads}"})
+    assert "unloaded-submodule" in {hazard.rule for hazard in result.hazards}

@@ -41,6 +41,9 @@ class Meanings:
             return None
         submodules = _library_words(self.base, old) ^ _library_words(self.target, new)
         names = Names(set(), submodules, {}, loaded_by(self.target, new))
+        for side, module in ((self.base, old), (self.target, new)):
+            for _, package in side.program.starred_packages(module):
+                names.shifted.update(side.layout.submodule_names(package) - side.program.names(module))
         for name in self.base.program.names(old) | self.target.program.names(new):
             before, after = self.base.program.lookup(old, name), self.target.program.lookup(new, name)
             if (
@@ -162,6 +165,8 @@ def _stars(side: Side, module: Module) -> list[tuple[str, str]]:
 
 def _library_words(side: Side, module: Module) -> set[str]:
     """Return the names of the libraries' submodules that a module loads, as `import xml.dom` makes `xml.dom` work."""
-    loaded = (each for each in module.steps if isinstance(each, Import) and "." in each.module)
-    outside = (each for each in loaded if side.program.origin(module, each).kind == "external")
-    return {word for each in outside for word in each.module.split(".")[1:]}
+    loaded = (each for each in module.steps if isinstance(each, Import))
+    named = [(each, each.attribute * (each.module.partition(".")[0] in module.binders)) for each in loaded]
+    deep = ((each, taken) for each, taken in named if taken or "." in each.module)
+    outside = ((each, taken) for each, taken in deep if side.program.origin(module, each).kind == "external")
+    return {word for each, taken in outside for word in (*each.module.split(".")[1:], taken) if word}

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from mrverify.check.compare.meanings import spellings
 from mrverify.check.side import Side
+from mrverify.model.bindings import Found
 from mrverify.model.module import Module, Unit, where
 
 
@@ -35,11 +36,12 @@ def timing_of(base: Side, old: Module, target: Side, new: Module, alike: Mapping
         return None
     if "__lazy_modules__" in old.binders or "__lazy_modules__" in new.binders:
         return None
-    places, late_stars = [], []
+    places, loads, late_stars = [], [], []
     for module, kept in ((old, alike.keys()), (new, twins)):
         imports, marks = module.eager_imports_of, [where(unit) for unit in module.units if unit in kept]
         placed = [(each, bisect_left(marks, where(each))) for each in module.eager_imports]
         places.append({(each.name, count, str(each) * (len(imports[each.name]) > 1)) for each, count in placed})
+        loads.append({(word, count) for each, count in placed if count for word in each.module.split(".")[1:]})
         late_stars.append([(str(each), count) for each, count in placed if count and not each.name])
     if late_stars[0] != late_stars[1]:
         return None
@@ -48,6 +50,7 @@ def timing_of(base: Side, old: Module, target: Side, new: Module, alike: Mapping
         several = (name for name, each in module.binders.items() if len(each) > 1 and name not in module.plain)
         rebound.update(side.program.names(module) if "" in module.binders else several)
     retimed = {spelling for name, *_ in places[0] ^ places[1] for spelling in spellings(name)}
+    retimed.update(word for word, _ in loads[0] ^ loads[1])  # A submodule is an attribute only once it is loaded.
     return Timing(base, target, retimed.union(*(spellings(name)[1:] for name in rebound)), rebound)
 
 
@@ -55,4 +58,12 @@ def _stages(side: Side, unit: Unit, name: str) -> list[str]:
     """Return how a name is bound before a top-level statement runs, and after."""
     final = side.program.lookup(unit.module, name)
     found = (side.program.lookup(unit.module, name, at) for at in (unit.at, (unit.lines.stop, 0)))
-    return ["unbound" if not each else "final" if final and each[::2] == final[::2] else "interim" for each in found]
+    return [
+        "unbound" if not each else "final" if final and each[::2] == final[::2] else _interim(each) for each in found
+    ]
+
+
+def _interim(found: Found) -> str:
+    """Only what a library's star import may give is known to be the same on both sides if it is spelled alike."""
+    kind, path, name, _ = found.binding
+    return name if kind == "opaque" and not path and not found.typing_only else "interim"

@@ -199,10 +199,14 @@ def _runs_alike(names: Correspondence, row: Row) -> bool:
 
 def _with_equal_headers(old: Module, new: Module) -> Iterator[tuple[Unit, Unit]]:
     """Yield the units of one name that differ at most in the body of a function or a class."""
-    for name, olds in old.by_name.items():
-        news = new.by_name.get(name, [])
+    groups = [(olds, new.by_name.get(name, [])) for name, olds in old.by_name.items()]
+    for olds, news in (*groups, (_nameless(old), _nameless(new))):
         if list(map(_header, olds)) == list(map(_header, news)):
             yield from zip(olds, news, strict=True)
+
+
+def _nameless(module: Module) -> list[Unit]:
+    return [unit for unit in module.units if not unit.names]
 
 
 def _header(unit: Unit) -> bytes:

@@ -38,19 +38,24 @@ def text_lines(side: Side, path: str | None) -> list[str] | None:
         return side.modules[path].source.lines
     if side.snapshot.entries[path].mode == "160000" or is_binary(data := side.snapshot.read(path)):
         return None
-    return split_lines(decode(data)) if len(data) <= MAX_BYTES else None
+    return (split_lines(decode(data)) or [""] * bool(data)) if len(data) <= MAX_BYTES else None  # A lone BOM is a line.
+
+
+def line_count(side: Side, path: str | None) -> int | None:
+    """Return how many `text_lines` a file has."""
+    if path in side.modules:
+        return side.modules[path].source.line_count
+    return None if (lines := text_lines(side, path)) is None else len(lines)
 
 
 def hunks_of(change: Change, file: FileChange) -> tuple[Hunk, ...]:
-    """Return git's hunks, or one for the whole file where an attribute made git call its text binary."""
+    """Return git's hunks, or one for the whole of a file that came, went, or is binary only by an attribute."""
     if _same_content(change, file):
         return ()
-    if file.hunks and file.old in change.base.modules and file.new in change.target.modules:
-        return file.hunks
-    olds, news = text_lines(change.base, file.old), text_lines(change.target, file.new)
+    olds, news = line_count(change.base, file.old), line_count(change.target, file.new)
     if olds is None or news is None:
         return ()
-    return file.hunks or (Hunk(range(1, len(olds) + 1), range(1, len(news) + 1)),)
+    return file.hunks or (Hunk(range(1, olds + 1), range(1, news + 1)),)
 
 
 def _same_content(change: Change, file: FileChange) -> bool:

@@ -34,7 +34,7 @@ class Ledger:
     def __init__(self, change: Change, moved: Collection[Pair]) -> None:
         self.change, self.moved = change, moved
         self.sides = change.base, change.target
-        self._lines = cache(lambda side, path: text_lines(side, path) or [])
+        self._other_text = cache(lambda side, path: text_lines(side, path) or [])
         self._definitions = cache(self._both_sides)
         self.labels: dict[Side, defaultdict[str, Labels]] = {side: defaultdict(dict) for side in self.sides}
         for file in change.files:
@@ -60,6 +60,15 @@ class Ledger:
         for side, path, numbers in zip(self.sides, paths, lines, strict=True):
             if path:
                 self.labels[side][path].update(dict.fromkeys(numbers, label))
+
+    def _lines(self, side: Side, path: str, numbers: range) -> tuple[str, ...]:
+        if path in side.modules:
+            return tuple(iter(side.modules[path].source.lines_in(numbers)))
+        return tuple(self._other_text(side, path)[numbers.start - 1 : numbers.stop - 1])
+
+    def _excerpt(self, side: Side, path: str, run: range, renames: Mapping[int, Mapping[str, str]]) -> Excerpt:
+        shown = enumerate(self._lines(side, path, run), run.start)
+        return Excerpt(path, run.start, run.stop - 1, tuple(_renamed(line, renames.get(n, {})) for n, line in shown))
 
     def _label_code(self) -> None:
         prose = {
@@ -142,7 +151,7 @@ class Ledger:
         """Add the definition that holds a residue, and the lines around it."""
         side, at = (self.change.target, residue.target) if residue.target else (self.change.base, residue.base)
         assert at is not None
-        lines, holder = self._lines(side, at.path), None
+        holder = None
         units = side.modules[at.path].units if at.path in side.modules else []
         while units and (index := bisect_right(units, at.start, key=lambda unit: unit.lines.start)):
             if at.start not in (unit := units[index - 1]).lines:
@@ -152,15 +161,15 @@ class Ledger:
         return replace(
             residue,
             within=pair.target.qualname if pair and not residue.target else holder.qualname if holder else "",
-            before=tuple(lines[max(0, at.start - 1 - _CONTEXT_LINES) : at.start - 1]),
-            after=tuple(lines[at.end : at.end + _CONTEXT_LINES]),
+            before=self._lines(side, at.path, range(max(1, at.start - _CONTEXT_LINES), at.start)),
+            after=self._lines(side, at.path, range(at.end + 1, at.end + 1 + _CONTEXT_LINES)),
             definition=self._definitions(pair) if pair and _lies_in(residue, pair) else None,
         )
 
     def _both_sides(self, pair: Pair) -> tuple[Excerpt, Excerpt]:
         old, new = pair.base, pair.target
-        olds, news = self._lines(self.change.base, old.path), self._lines(self.change.target, new.path)
-        return _excerpt(olds, old.path, old.lines, {}), _excerpt(news, new.path, new.lines, {})
+        base, target = self.sides
+        return self._excerpt(base, old.path, old.lines, {}), self._excerpt(target, new.path, new.lines, {})
 
     def _excerpts(
         self, side: Side, path: str | None, lines: Iterable[int], renames: Mapping[int, Mapping[str, str]]
@@ -169,7 +178,7 @@ class Ledger:
             return []
         fresh = [number for number in lines if (side, path, number) not in self._shown]
         self._shown.update((side, path, number) for number in fresh)
-        return [_excerpt(self._lines(side, path), path, run, renames) for run in runs(fresh)]
+        return [self._excerpt(side, path, run, renames) for run in runs(fresh)]
 
     def _unexplained(self) -> Iterator[Residue]:
         for side in self.sides:
@@ -187,10 +196,7 @@ class Ledger:
         for side in self.sides:
             for path, labels in sorted(self.labels[side].items()):
                 for run in runs(number for number, label in labels.items() if label == "prose"):
-                    yield (
-                        "base" if side is self.change.base else "target",
-                        _excerpt(self._lines(side, path), path, run, {}),
-                    )
+                    yield "base" if side is self.change.base else "target", self._excerpt(side, path, run, {})
 
 
 def _lies_in(residue: Residue, pair: Pair) -> bool:
@@ -199,15 +205,6 @@ def _lies_in(residue: Residue, pair: Pair) -> bool:
         not unit.members and (not at or (at.path == unit.path and at.start in unit.lines and at.end in unit.lines))
         for at, unit in sides
     )
-
-
-def excerpt(side: Side, path: str, run: range) -> Excerpt:
-    return _excerpt(text_lines(side, path) or [], path, run, {})
-
-
-def _excerpt(lines: list[str], path: str, run: range, renames: Mapping[int, Mapping[str, str]]) -> Excerpt:
-    shown = enumerate(lines[run.start - 1 : run.stop - 1], run.start)
-    return Excerpt(path, run.start, run.stop - 1, tuple(_renamed(line, renames.get(n, {})) for n, line in shown))
 
 
 def _renamed(line: str, renames: Mapping[str, str]) -> str:

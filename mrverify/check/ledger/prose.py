@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Collection
+from bisect import bisect_left, bisect_right
+from collections.abc import Collection, Iterable
 
 from mrverify.check.side import Side
 from mrverify.model.module import Module
@@ -14,18 +15,22 @@ _MOST_LINES_TO_READ = 200  # For more, it is quicker to start from the comments 
 
 class Prose:
     def __init__(self, side: Side, module: Module) -> None:
-        self._source = module.source
+        self._source, self._unread, self._by_node = module.source, side.unread, module.by_node
         self._docstrings = set[int]()
-        unread = {unit.node for unit in module.walk() if unit in side.unread}
-        stack: list[ast.AST] = [module.source.tree]
+        self._pending = dict(enumerate(module.source.tree.body))  # These statements have not been looked into yet.
+        self._ends = [node.end_lineno or 0 for node in module.source.tree.body]
+
+    def _look_into(self, statements: Iterable[int]) -> None:
+        stack: list[ast.AST] = [self._pending.pop(each) for each in statements if each in self._pending]
         while stack:
             if is_prose(node := stack.pop()):
                 self._docstrings.update(lines_of(node))
-            elif node not in unread:
+            elif self._by_node.get(node) not in self._unread:
                 stack += [inner for block in BLOCKS for inner in getattr(node, block, ())]
 
     def at(self, number: int) -> str | None:
         """Return the comment or the piece of a docstring on a line."""
+        self._look_into(range(bisect_left(self._ends, number), bisect_right(self._ends, number) + 1))
         line = self._source.line(number)
         if number in self._docstrings:
             return line.strip()
@@ -33,5 +38,6 @@ class Prose:
 
     def on(self, numbers: Collection[int]) -> set[str]:
         if len(numbers) > _MOST_LINES_TO_READ:
+            self._look_into(list(self._pending))
             numbers = [each for each in (*self._docstrings, *self._source.comments) if each in numbers]
         return {text for text in map(self.at, numbers) if text is not None}

@@ -7,7 +7,7 @@ from collections.abc import Container, Iterable
 from dataclasses import replace
 
 from mrverify.check.change import Change
-from mrverify.check.ledger.files import hunks_of, text_lines
+from mrverify.check.ledger.files import hunks_of, line_count
 from mrverify.check.ledger.spans import ResidueSpan
 from mrverify.check.pairs import Pair
 
@@ -38,8 +38,8 @@ class KeptLines:
             file = self._files[old_path]
             hunks = hunks_of(self.change, file)
             removed, added = ({number for hunk in hunks for number in hunk[side]} for side in (0, 1))
-            olds = range(1, len(text_lines(self.change.base, file.old) or ()) + 1)
-            news = range(1, len(text_lines(self.change.target, file.new) or ()) + 1)
+            olds = range(1, (line_count(self.change.base, file.old) or 0) + 1)
+            news = range(1, (line_count(self.change.target, file.new) or 0) + 1)
             kept = (n for n in olds if n not in removed), (n for n in news if n not in added)
             self._numbers[old_path] = dict(zip(*kept, strict=False))
         return self._numbers[old_path]

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Mapping
 
+from mrverify.check.match.align import matched
 from mrverify.check.side import Side
-from mrverify.vcs.diff import FileChange
+from mrverify.vcs.diff import RENAME_LIMIT, FileChange, Hunk
 
 
 def stem(path: str) -> str:
@@ -42,3 +43,31 @@ def propose_files(base: Side, target: Side, changes: Iterable[FileChange]) -> di
     renamed = {change.old: change.new for change in changes}
     pair_by(lambda path: renamed.get(path) or path, str)
     return found
+
+
+def with_more_renames(
+    base: Side, target: Side, changes: list[FileChange], files: Mapping[str, str]
+) -> list[FileChange]:
+    """Where too many files came and went for git to look for renames, compare each with its proposed counterpart."""
+    gone, new = {each.old for each in changes if not each.new}, {each.new for each in changes if not each.old}
+    if len(gone) * len(new) <= RENAME_LIMIT**2:
+        return changes
+    renames = [
+        FileChange(old, path, _hunks(base.snapshot.read(old), target.snapshot.read(path)))
+        for old, path in files.items()
+        if old in gone and path in new
+    ]
+    replaced = {half for old, path, _ in renames for half in ((old, None), (None, path))}
+    return [*(each for each in changes if each[:2] not in replaced), *renames]
+
+
+def _hunks(old: bytes, new: bytes) -> tuple[Hunk, ...]:
+    olds, news = old.splitlines(keepends=True), new.splitlines(keepends=True)
+    unlike = ((one, other) for one, other in matched(olds, news) if olds[one] != news[other])
+    return tuple(Hunk(_numbers(one, len(olds)), _numbers(other, len(news))) for one, other in unlike)
+
+
+def _numbers(part: slice, length: int) -> range:
+    """Git numbers an insertion by the line above it."""
+    start, stop, _ = part.indices(length)
+    return range(start + 1, stop + 1) if stop > start else range(start, start)

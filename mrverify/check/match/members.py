@@ -44,7 +44,12 @@ def may_be_shared(member: Unit) -> bool:
 
 
 def providing_files(base: Side, target: Side) -> Iterator[str]:
-    """Yield the untouched files from which a class now inherits a member that it had itself."""
+    """Yield the untouched files that now give a class a member, or a module a function, that it had itself."""
+    for path in base.modules.keys() & target.modules.keys():
+        names = (unit.name for unit in base.modules[path].units if unit.kind == "function")
+        for now in (target.program.lookup(target.modules[path], name) for name in names):
+            if now and now.binding.kind == "definition" and (home := now.binding.path) not in target.modules:
+                yield from [home] * (home not in target.paths and not target.program.module(home).source.error)
     classes: Mapping[object, Unit] = {
         (each.path, each.qualname): each for each in target.units() if each.kind == "class"
     }

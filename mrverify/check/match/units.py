@@ -16,6 +16,7 @@ from mrverify.check.pairs import Pair
 from mrverify.check.side import Side
 from mrverify.model.module import Unit
 from mrverify.model.syntax import decorated_with, dotted
+from mrverify.model.tokens import Token
 
 Key = Callable[[Unit], Hashable]
 _COMMON = 50  # a feature of more units than this tells nothing, and would make the search quadratic
@@ -88,9 +89,12 @@ class _Matcher:
         """Pair a function that is gone with a function that was its copy, or that both became."""
         olds = [unit for unit in self.old if unit.kind == "function"]
         pairs = (pair for pair in self.pairs if olds and pair.base.kind == pair.target.kind == "function")
-        survivors = {self.spelling(pair.target): pair for pair in pairs if pair.part == "whole" and not pair.passed}
+        names = {unit.name for unit in olds}
+        near = (pair for pair in pairs if pair.target not in self.target.unread or pair.target.name in names)
+        whole = (pair for pair in near if pair.part == "whole" and not pair.passed)
+        survivors = {_words(pair.target, self.target.tokens(pair.target)): pair for pair in whole}
         for old in olds:
-            pair = survivors.get(self.spelling(old))
+            pair = survivors.get(_words(old, self.base.tokens(old)))
             if pair and may_be_merged(self.base, old) and may_be_merged(self.base, pair.base):
                 del self.old[old]
                 self.pairs.append(Pair(old, pair.target, is_shared=True))
@@ -135,9 +139,8 @@ class _Matcher:
 
     def _spelling(self, unit: Unit) -> int:
         """All but the unit's own name and its locals."""
-        words = (token.text for token in self.sides[unit].skimmed(unit) if token.kind != "local")
         members = sorted((member.names, self.spelling(member)) for member in unit.members)
-        return hash((tuple(word for word in words if word not in unit.names), tuple(members)))
+        return hash((_words(unit, self.sides[unit].skimmed(unit)), tuple(members)))
 
     def _skeleton(self, unit: Unit) -> int:
         """Syntax and constants, with no names."""
@@ -229,6 +232,10 @@ class _Matcher:
         for score, order, number in sorted(scored):
             if -score >= 0.5:
                 self._add(olds[order], news[number])
+
+
+def _words(unit: Unit, tokens: list[Token]) -> tuple[str, ...]:
+    return tuple([token.text for token in tokens if token.kind != "local" and token.text not in unit.names])
 
 
 def _plain(name: str) -> str:

@@ -18,7 +18,7 @@ def wrap(usage: Usage, manager: Function, statement: ast.With | ast.AsyncWith) -
     yields = [each for each in walk(*manager.body, skip=SCOPES) if isinstance(each, _YIELDS)]
     if len(yields) != 1 or not isinstance(yields[0], ast.Yield) or holds(ast.Return, *manager.body):
         return False
-    if isinstance(manager, ast.AsyncFunctionDef) != isinstance(statement, ast.AsyncWith):
+    if isinstance(manager, ast.AsyncFunctionDef) != isinstance(statement, ast.AsyncWith) or usage.has_frozen_error:
         return False
     # After a `return` in the `with`, the manager still runs what follows its `yield`. Inlined, that would be skipped.
     may_leave = holds((ast.Return, ast.Break, ast.Continue), *statement.body)

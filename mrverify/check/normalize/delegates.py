@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Container
+from collections.abc import Collection, Container
 
 from mrverify.check.normalize.methods import (
     bound_arguments,
@@ -22,9 +22,11 @@ from mrverify.model.syntax import Function, dotted, is_prose, last_name, paramet
 _COUNTS_FRAMES = {"stacklevel", "_getframe", "currentframe", "stack", "extract_stack"}
 
 
-def delegated(base: Side, target: Side, pair: Pair, unpaired: Container[Unit]) -> Pair | None:
+def delegated(base: Side, target: Side, pair: Pair, unpaired: Collection[Unit]) -> Pair | None:
     """If the pair's target only forwards its parameters to a new function, the pair for the body that moved there."""
-    if not isinstance(pair.target.node, Function) or pair.conversion or not (call := _only_call(pair.target.node)):
+    if not unpaired or not isinstance(pair.target.node, Function) or pair.conversion:
+        return None
+    if not (call := _only_call(pair.target.node)):
         return None
     binding = target.resolver.binding(pair.target.module, call.func)
     units = target.program.units(binding) if binding else []

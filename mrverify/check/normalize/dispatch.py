@@ -10,6 +10,7 @@ from mrverify.check.normalize.mentions import owner_of, place
 from mrverify.check.normalize.methods import class_of
 from mrverify.check.normalize.usage import Usage
 from mrverify.model import reflection
+from mrverify.model.escapes import set_through_keywords
 from mrverify.model.hierarchy import Class
 from mrverify.model.member_table import is_stub
 from mrverify.model.module import Module, Unit
@@ -152,6 +153,8 @@ def _doubt_about_replacement(usage: Usage, holder: Class, unit: Unit, is_super: 
         owner = classes.receiver(module, owner_of(module, store))
         if owner in related or not (isinstance(owner, Class) or is_dunder(name)):
             return f"{place((module, store))} may replace it"
+    for module, call in set_through_keywords(classes, usage.side.index, name) if unit.kind == "variable" else ():
+        return f"{place((module, call))} may replace it"
     # Every class has the special methods, so only a patch that names one of these classes says anything.
     names = [f"{each.node.name}.{name}" for each in related] if is_dunder(name) else [name]
     return next(filter(None, (_patch(usage, name, each) for each in sorted(names))), "")

@@ -5,10 +5,11 @@ from __future__ import annotations
 import ast
 import re
 
+from mrverify.check.normalize.mentions import Mentions
 from mrverify.check.side import Side
-from mrverify.model.classes import Callee, Classes
+from mrverify.model.classes import Callee
 from mrverify.model.module import Module, Unit
-from mrverify.model.syntax import dotted, last_name
+from mrverify.model.syntax import Function, dotted, last_name
 
 _READS_LOCALS = {"builtins.locals", "builtins.eval", "builtins.exec", "builtins.breakpoint"}
 _READS_LOCALS |= {"pandas.eval", "numexpr.evaluate"}
@@ -60,14 +61,20 @@ def ends_iteration(node: ast.AST) -> bool:
     return any(last_name(each) in _ENDS_ITERATION for each in ast.walk(node))
 
 
-def may_end_iteration(classes: Classes, module: Module, node: ast.AST) -> bool:
+def may_end_iteration(mentions: Mentions, module: Module, node: ast.AST) -> bool:
     """Return whether code, or a function of the repository that it leads to, may raise or catch a StopIteration."""
     reached = {node: module}
     for each in (queue := [node]):
         if ends_iteration(each):
             return True
         for call in (one for one in ast.walk(each) if isinstance(one, ast.Call)):
-            if isinstance(callee := classes.callee(reached[each], call.func), Callee) and callee.node not in reached:
-                reached[callee.node] = callee.module
-                queue.append(callee.node)
+            callee = mentions.side.classes.callee(reached[each], call.func)
+            callees = [callee] if isinstance(callee, Callee) else []
+            if callee is None and each is node and isinstance(call.func, ast.Attribute):
+                members = mentions.members(call.func.attr)
+                callees = [Callee(owner.module, one) for owner, one in members if isinstance(one, Function)]
+            for home, function in callees:
+                if function not in reached:
+                    reached[function] = home
+                    queue.append(function)
     return False

@@ -127,7 +127,7 @@ def _consumed(form: Form, block: Block, statement: ast.stmt, call: ast.Call) -> 
     ):
         return []
     if may_end_iteration(
-        form.usage.classes, origin(source).unit.module, origin(source).node
+        form.usage.mentions, origin(source).unit.module, origin(source).node
     ) or not _keeps_its_variables(block, source):
         return []
     is_joined = getattr(call.func, "attr", "") == "join" and isinstance(getattr(call.func, "value", None), ast.Constant)

@@ -11,13 +11,16 @@ from mrverify.check.normalize.evaluation import is_literal, is_marked
 from mrverify.check.normalize.managers import may_swallow
 from mrverify.check.normalize.mentions import Mentions, owner_of
 from mrverify.check.side import Side
-from mrverify.model.classes import Class, Receiver
+from mrverify.model.callees import arguments_of
+from mrverify.model.classes import Callee, Class, Receiver
+from mrverify.model.escapes import sets_by_name
 from mrverify.model.lazy_imports import lazy_binders
-from mrverify.model.module import Module
+from mrverify.model.module import Module, Unit
 from mrverify.model.reflection import is_patch_target
 from mrverify.model.stdlib import CONSTANTS, may_use
-from mrverify.model.syntax import Definition, Function, decorated_with, is_dunder, is_prose, last_name
+from mrverify.model.syntax import Definition, Function, decorated_with, dotted, is_dunder, is_prose, last_name
 from mrverify.model.tree import Ref, Var, origin, written
+from mrverify.model.use import Use
 
 _TEST_FILE = re.compile(r"(?:^|/)(?:tests?/|test_[^/]*$|conftest\.py$)|_test\.py$")
 _SETS_ANYTHING = re.compile(r"\.__class__ *=[^=]|setattr(?:__)?\(\s*self,\s*[^\s\"']|self\.__dict__|vars\(self")
@@ -30,6 +33,7 @@ class Usage:
         self.side, self.classes, self.mentions = side, side.classes, Mentions(side)
         self.subclasses = side.subclasses
         self._is_replaced = cache(self._find_replacement)
+        self._is_handed_to_a_setter = cache(self._find_setter)
         self._swallows = cache(partial(may_swallow, side.classes))
         self._is_reassigned, self.is_set_by_operator = cache(self._find_reassignment), cache(self._is_set_by_operator)
 
@@ -171,7 +175,31 @@ class Usage:
             return False  # The code expects that a lookup may fail.
         if owner and any(_SETS_ANYTHING.search(each.module.source.text) for each in self.classes.lineage(owner)):
             return False
+        if not _is_called(node) and self._is_handed_to_a_setter(origin(node).unit, dotted(written(node.value))):
+            return False
         return self.is_plain(node) and not any(self._is_assigned(name, node) for name in self.names_behind(node))
+
+    def _find_setter(self, unit: Unit, spelling: str) -> bool:
+        """Return whether a unit hands an object to code that may assign any of its attributes."""
+        for call in (each for each in ast.walk(unit.node) if spelling and isinstance(each, ast.Call)):
+            if any(each.arg == "namespace" and dotted(each.value) == spelling for each in call.keywords):
+                return True
+            if spelling in map(dotted, arguments_of(call)):
+                callee = self.classes.callee(unit.module, call.func)
+                if isinstance(callee, Callee) and sets_by_name(callee):
+                    return True
+        return False
+
+    @cached_property
+    def has_frozen_error(self) -> bool:
+        """Whether an exception of the repository may refuse the traceback that `contextlib` assigns to it."""
+        for module in self.side.index.modules("frozen", Use.KEYWORD | Use.NAME | Use.ATTRIBUTE):
+            for node in (each for each in module.scopes.outer_nodes(ast.ClassDef) if each.bases):
+                if any("frozen" in ast.unparse(each).replace("frozen=False", "") for each in node.decorator_list):
+                    bases = self.classes.foreign_bases(Class(module, node))
+                    if any(base.short_name.endswith(("Error", "Exception")) for base in bases):
+                        return True
+        return False
 
     def is_present(self, node: ast.Attribute) -> bool:
         """Return whether an attribute of `self` surely exists, as its class or its constructor always sets it."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from mrverify.check.change import Change
 from mrverify.check.compare.meanings import loaded_by
@@ -40,6 +40,8 @@ def affected_modules(change: Change) -> Affected:
             kept = {each for record in new.eager_imports for each in target.program.loads(new, record)}
             dropped = {each for record in old.eager_imports for each in base.program.loads(old, record)} - kept
             names |= {module_word(each) for each in dropped if each in target.layout.files}
+            if new.has_all and not old.has_all:  # and those that its star no longer gives
+                names |= {*map(module_word, base.loading.direct(path))} & base.layout.submodule_names(path)
         if (
             names
             or namesake != path
@@ -54,16 +56,17 @@ def affected_modules(change: Change) -> Affected:
     return affected
 
 
-def dropped_loads(change: Change) -> set[str]:
-    """Return the files that some changed module has stopped importing."""
-    found = set[str]()
-    for path in change.base.modules.keys() & change.target.modules.keys():
+def dropped_loads(change: Change) -> dict[str, list[str]]:
+    """Return the files that some changed modules have stopped importing, each with those modules."""
+    found: dict[str, list[str]] = {}
+    for path in sorted(change.base.modules.keys() & change.target.modules.keys()):
         before, after = (loaded_by(side, side.modules[path]) for side in (change.base, change.target))
-        found |= before - after
+        for each in sorted(before - after):
+            found.setdefault(each, []).append(path)
     return found
 
 
-def packages_that_load_less(change: Change, dropped: set[str]) -> Iterator[str]:
+def packages_that_load_less(change: Change, dropped: Iterable[str]) -> Iterator[str]:
     """Yield the packages that no longer load a submodule, as a module that they load has stopped importing it."""
     for path in sorted(dropped):
         for package in change.target.program.packages_above(path)[-1:]:
@@ -72,7 +75,7 @@ def packages_that_load_less(change: Change, dropped: set[str]) -> Iterator[str]:
                     yield package
 
 
-def rerouted_names(change: Change, affected: Affected, dropped: set[str]) -> set[str]:
+def rerouted_names(change: Change, affected: Affected, dropped: Iterable[str]) -> set[str]:
     """Return the attributes that may still give what they gave, and that get it in another way.
 
     These are the definitions that left an affected module or were renamed, and the modules that it stopped loading.

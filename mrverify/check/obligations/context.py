@@ -12,7 +12,7 @@ from mrverify.check.change import Change
 from mrverify.check.compare.copies import is_copyable
 from mrverify.check.derive import derive_steps
 from mrverify.check.moves import moved_pairs
-from mrverify.check.obligations.affected import affected_modules
+from mrverify.check.obligations.affected import affected_modules, dropped_loads
 from mrverify.check.obligations.dependents import find_dependents
 from mrverify.check.obligations.lost_members import Members
 from mrverify.check.obligations.references import References
@@ -37,6 +37,7 @@ class Context:
         self.moved = moved_pairs(change)
         self.steps = derive_steps(change, self.moved)
         self.affected = affected_modules(change)
+        self.dropped_loads = dropped_loads(change)
         self.verified = Verified(change)
         self.members = Members(change, self.verified)
         self.references = References(change, self.affected, lambda: self.dependents)
@@ -45,7 +46,7 @@ class Context:
 
     @cached_property
     def dependents(self) -> dict[Module, list[Import]]:
-        return find_dependents(self.change, self.affected)
+        return find_dependents(self.change, self.affected, self.dropped_loads)
 
     def steps_of(self, *kinds: type[Kind]) -> list[Kind]:
         return [step for step in self.steps if isinstance(step, kinds)]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping, Set
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Set
 from functools import lru_cache, partial
 from posixpath import dirname
 from typing import NamedTuple
@@ -13,7 +13,7 @@ from mrverify import progress
 from mrverify.check.change import Change
 from mrverify.check.compare.file_moves import folders_of
 from mrverify.check.match.files import stem
-from mrverify.check.obligations.affected import Affected, dropped_loads, packages_that_load_less, rerouted_names
+from mrverify.check.obligations.affected import Affected, packages_that_load_less, rerouted_names
 from mrverify.model.bindings import Binding
 from mrverify.model.imports import Import
 from mrverify.model.module import Module
@@ -37,11 +37,10 @@ class _Taking(NamedTuple):
     is_user: bool  # A file that can only pass on what it imports is none, and its outline stands in for it.
 
 
-def find_dependents(change: Change, affected: Affected) -> dict[Module, list[Import]]:
+def find_dependents(change: Change, affected: Affected, dropped: Collection[str]) -> dict[Module, list[Import]]:
     """Return the untouched modules that may use what changed, each with the imports through which it would."""
     found: dict[Module, list[Import]] = {}
     names = None if None in affected.values() else {name for each in affected.values() for name in each or ()}
-    dropped = dropped_loads(change)
     affected = {path: set[str]() for path in packages_that_load_less(change, dropped)} | affected
     seen, aliases, search = (
         set(affected),

@@ -17,6 +17,7 @@ def likely_needles(context: Context) -> Iterator[str | Needle]:
     """All that the rules and the ledger are likely to search for."""
     change = context.change
     yield from (context.search.module_needle(path) for path in context.affected)
+    yield from map(context.search.module_needle, context.dropped_loads)
     yield from (pair.base.name for pair in change.renamed)
     yield from (
         each for pair in change.renamed if pair.base.kind == "class" for each in visitor_methods(pair.base.name)

@@ -115,6 +115,8 @@ class References:
         for _, old, new in self.changed:
             if old.slots != new.slots and not old.eager and old.role == "code":
                 is_renamed = old.slot[0] == new.slot[0] and old.path == new.path and not self.names.stand_ins
+                if old.binding.kind == "external":  # `os.environ.get` reads `os` anew, and `environ.get` does not.
+                    is_renamed &= len(old.slots) == len(new.slots)
                 for holder, name in () if is_renamed or self._follow_their_files(old, new) else old.slots ^ new.slots:
                     is_ours = holder in self.base.layout.files and self.file_moves.namesake(holder)
                     if is_ours or (holder and not holder.endswith(".py")):

@@ -66,7 +66,8 @@ _LANES = (
     {"import-cycle", "import-effect", "import-timing", "effect-order"},
     {"stale-string", "stale-doc", "logger-name", "definition-order"},
 )
-BYTES_FOR_MORE_CORES = 2_000_000  # With less to read, a fork costs about as much as it saves.
+BYTES_FOR_MORE_CORES = 500_000  # With less to read, a fork costs about as much as it saves.
+_BYTES_FOR_A_CORE_EACH = 4_000_000  # With less, the lanes share one.
 
 
 @contextmanager
@@ -78,7 +79,7 @@ def discharging(context: Context) -> Iterator[Callable[[], Outcome]]:
         for obligation in OBLIGATIONS[type(step)]:
             owing[obligation].append(step)
     rules = [rule for obligation in owing for rule in obligation]
-    lanes = _LANES if _bytes_to_read(context) > BYTES_FOR_MORE_CORES else ()
+    lanes = _lanes(context)
     with ExitStack() as stack:
         shares = ([rule for rule in rules if rule.id in lane] for lane in lanes)
         waits = [stack.enter_context(forked(partial(_run, context, share))) for share in shares if share]
@@ -86,8 +87,14 @@ def discharging(context: Context) -> Iterator[Callable[[], Outcome]]:
         yield lambda: _outcome(context, owing, ChainMap(found, *(wait() for wait in waits)))
 
 
-def _bytes_to_read(context: Context) -> int:
-    return context.search.bytes_found + sum(len(each.source.data) for each in context.target.modules.values())
+def _lanes(context: Context) -> Sequence[set[str]]:
+    """A second fork pays only for new files. To go through what was read already, it must first copy that."""
+    snapshot, changed = context.target.snapshot, context.target.modules
+    unread = sum(len(snapshot.read(path)) for path in context.search.found if path not in changed)
+    if unread > _BYTES_FOR_A_CORE_EACH:
+        return _LANES
+    size = unread + sum(len(module.source.data) for module in changed.values())
+    return [set[str]().union(*_LANES)] if size > BYTES_FOR_MORE_CORES else []
 
 
 def _run(context: Context, rules: Sequence[Rule]) -> dict[str, set[Hazard]]:

@@ -8,7 +8,6 @@ from functools import cache, cached_property
 from typing import NamedTuple
 
 from mrverify.check.compare.copies import is_copyable
-from mrverify.check.compare.file_moves import folders_of
 from mrverify.check.obligations.context import Context, once
 from mrverify.check.side import Side
 from mrverify.model.effect import SET_UP, Effect, Site, Slot
@@ -311,5 +310,5 @@ def _imports_late(module: Module) -> bool:
 
 def _loaded_first(side: Side, path: str) -> list[str]:
     """Return the files that pytest loads before it imports a test file."""
-    candidates = ("conftest.py", *(f"{folder}/conftest.py" for folder in folders_of(path)))
-    return list(filter(side.program.is_python, candidates)) if side.collection.is_test_file(path) else []
+    conftests = side.collection.conftests(path) if side.collection.is_test_file(path) else []
+    return list(filter(side.program.is_python, conftests))

@@ -14,8 +14,9 @@ from mrverify.model.bindings import definition
 from mrverify.model.failure import is_caught
 from mrverify.model.hierarchy import Class
 from mrverify.model.module import Module, Unit
-from mrverify.model.stdlib import may_use
-from mrverify.model.syntax import Function, is_dunder, last_name
+from mrverify.model.stdlib import UNKNOWN, may_use, resolve
+from mrverify.model.syntax import Function, decorated_with, is_dunder, is_prose, last_name, string
+from mrverify.model.use import Use
 
 _DOCUMENTS = (".md", ".rst", ".txt")
 _LISTS_MEMBERS = re.compile(r"\b(?:dir|vars|getmembers)\(\s*(?:self|cls|type\(self\))|(?:cls|__class__)\.__dict__")
@@ -119,12 +120,30 @@ def _still_used(usage: Usage, unit: Unit, inlined: Collection[ast.AST]) -> Itera
         return
     for mention in usage.mentions.strings(unit.name):
         yield f"{place(mention)} names it"
+    yield from _read_by_name(usage, unit) if unit.parent else ()
     for path in index.files(unit.name):
         is_python = index.program.is_python(path)
         if index.program.module(path).source.error if is_python else not path.endswith(_DOCUMENTS):
             yield f"{path} names it"
         elif re.search(rf"(?m)^\s*(?:>>>|\.\.\.) .*\b{re.escape(unit.name)}\b", index.text(path)):
             yield f"a doctest in {path} uses it"
+
+
+def _read_by_name(usage: Usage, unit: Unit) -> Iterator[str]:
+    """Yield what may read a member without an attribute in the code: a pattern, a template or a library's model."""
+    name, index = unit.name, usage.side.index
+    field = re.compile(rf"\{{[^{{}}]*\.{re.escape(name)}\b")
+    for module in index.modules(name, Use.ATTRIBUTE | Use.STRING_WORD):
+        for pattern in (each for each in module.scopes.nodes(ast.MatchClass, name) if name in each.kwd_attrs):
+            yield f"the pattern at {place((module, pattern))} uses it too"
+        for text in (each for each in module.scopes.strings(name) if field.search(string(each) or "")):
+            if not is_prose(module.scopes.parent(text) or text):
+                yield f"the template at {place((module, text))} may use it"
+    is_value = unit.kind == "variable" or decorated_with(unit.node, "property", "cached_property")
+    for owner, binder in usage.mentions.members(name) if is_value and not name.startswith("_") else ():
+        is_model = any(resolve(base.name) is UNKNOWN for base in usage.classes.foreign_bases(owner))
+        if is_model and isinstance(binder, ast.Name) and owner != _holder(unit):
+            yield f"the field at {place((owner.module, binder))} may be filled from it"
 
 
 def _may_reach(usage: Usage, module: Module, node: ast.Name | ast.Attribute, unit: Unit) -> bool:

@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from operator import attrgetter
 
-from mrverify.check.callers import Caller, callers, members_named, reach, strings_naming
+from mrverify.check.callers import Caller, callers, members_named, reach, strings_naming, unnamed_makers
 from mrverify.check.normalize.signatures import Site
 from mrverify.check.normalize.signatures.arguments import Passed, passed_to
 from mrverify.check.normalize.signatures.forwarding import is_forwarder
@@ -68,6 +68,10 @@ def find(context: Context) -> Iterator[Finding]:
 def _callers_past_forwarders(context: Context, signature: Signature) -> Iterator[Caller]:
     """Yield the callers of a routine. An override that only hands its arguments on gives way to its own callers."""
     routines = [signature.new]
+    if signature.new.holder and signature.new.node.name == "__init__" and not signature.is_compatible:
+        unnamed = unnamed_makers(context.target, signature.new.holder)
+        # Every call fits a signature with `*args`, so there a fit says nothing of the class.
+        yield from (each for each in unnamed if not (each.call and signature.old.node.args.vararg))
     for routine in routines:
         for caller in callers(context.target, routine):
             unit = caller.module.unit_at(caller.node) if caller.call and not signature.is_converted else None

@@ -11,24 +11,28 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import cache
+from posixpath import basename
 from typing import NamedTuple
 
 from mrverify.check.obligations.affected import module_word
 from mrverify.check.obligations.context import Context, once
 from mrverify.check.obligations.finding import At
 from mrverify.check.obligations.identity.indirect_writes import IndirectWrites
+from mrverify.check.obligations.module_values import ModuleValues
 from mrverify.check.obligations.references import Link
 from mrverify.model import reflection
 from mrverify.model.bindings import Reference
 from mrverify.model.bodies import Body
 from mrverify.model.dotted import follow
 from mrverify.model.module import Module
-from mrverify.model.syntax import last_name, line_of, string
+from mrverify.model.syntax import decorated_with, last_name, line_of, string
 from mrverify.model.use import Use, may_use
 
 Slot = tuple[str, str]
 _ASSIGN_BY_NAME = (*sorted(reflection.WRITERS), "object", "reload")
 _ASSIGN_UNSPELLED = ("setattr", "reload", "multiple")  # These need no attribute and no string of the name.
+_NAMESPACES = ("__dict__", "vars")
+_WRITES_NAMESPACE = re.compile(rb"(?:__dict__(?<!self\.__dict__)|vars\([\w.]+\))(?:\.update|\.pop|\[.*\] *=[^=])")
 # This finds every call of one of those, but for the usual ones that spell their attribute.
 _ASSIGNS_ANY_NAME = re.compile(
     rf"""(?:{"|".join(_ASSIGN_BY_NAME)})\b(?!\(\s*(?:[\w.]+,\s*)?["'][\w.]+["']\s*[,)])""".encode()
@@ -84,11 +88,13 @@ def _assigning(context: Context, module: Module, words: set[str]) -> Iterator[Li
         held = body.words()
         if body.hides_words or body.has_keyword("global"):
             return True
+        if not held.isdisjoint(_NAMESPACES) and _WRITES_NAMESPACE.search(body.text):
+            return True
         if not held.isdisjoint(_ASSIGN_BY_NAME) and _ASSIGNS_ANY_NAME.search(body.text):
             return True
         return any(may_use(body.text, word, Use.ATTRIBUTE | Use.STRING_END) for word in held & words)
 
-    bodies = filter(may_assign, module.source.index.holding(*words, *_ASSIGN_BY_NAME, "global"))
+    bodies = filter(may_assign, module.source.index.holding(*words, *_ASSIGN_BY_NAME, *_NAMESPACES, "global"))
     return context.references.compare(module, module.scopes.nodes_in(ast.Name, bodies))
 
 
@@ -98,9 +104,18 @@ def _writers(context: Context) -> list[Module]:
     for holder, names in context.references.shifted_slots.items():
         found |= dict.fromkeys(context.search.importers(holder, names, Use.STRING_END | Use.ATTRIBUTE_STORE))
         found |= dict.fromkeys(context.search.importers(holder, _ASSIGN_UNSPELLED, Use.NAME | Use.ATTRIBUTE))
+        for path in context.search.files(context.search.module_needle(holder)):
+            if context.target.program.is_python(path) and _writes_a_namespace(context, path):
+                found[context.target.program.module(path)] = None
         if holder in context.target.layout.files and context.target.program.module(holder).rebound:
             found[context.target.program.module(holder)] = None
     return [module for module in found if context.change.is_untouched(module.path)]
+
+
+@once
+def _writes_a_namespace(context: Context, path: str) -> bool:
+    data = context.target.snapshot.read(path)
+    return (b"__dict__" in data or b"vars(" in data) and bool(_WRITES_NAMESPACE.search(data))
 
 
 def _writes(context: Context, links: list[Link], untouched: list[Module]) -> Iterator[Write]:
@@ -134,8 +149,11 @@ def _writes(context: Context, links: list[Link], untouched: list[Module]) -> Ite
 def _indirect(context: Context, writers: list[Module]) -> Iterator[Write]:
     """In a changed file, only a line that is as it was is taken to mean the same module on both sides."""
     for holder, names in context.references.shifted_slots.items():
-        for module in (*writers, *context.target.modules.values()) if holder in context.target.layout.files else ():
-            if not module.source.holds(module_word(holder)) or module.path not in context.base.snapshot.entries:
+        if holder not in context.target.layout.files:
+            continue
+        near = (each for each in (*writers, *context.target.modules.values()) if each.source.holds(module_word(holder)))
+        for module in dict.fromkeys([*near, *_given_by_a_fixture(context, holder, names)]):
+            if module.path not in context.base.snapshot.entries:
                 continue
             for node, name in IndirectWrites(context.target, module).to(holder, names):
                 if module.source.between(node.lineno, node.lineno + 1) in context.base.snapshot.read(module.path):
@@ -144,10 +162,21 @@ def _indirect(context: Context, writers: list[Module]) -> Iterator[Write]:
                     )
 
 
+def _given_by_a_fixture(context: Context, holder: str, names: set[str]) -> Iterator[Module]:
+    """Yield the tests that mention one of a module's names, and ask for a shared fixture that gives the module."""
+    paths = context.search.files(context.search.module_needle(holder))
+    for path in (each for each in paths if basename(each) == "conftest.py" and context.target.program.is_python(each)):
+        values = ModuleValues(context.target, conftest := context.target.program.module(path))
+        for unit in (each for each in conftest.units if decorated_with(each.node, "fixture")):
+            if values.gives(unit, holder):
+                yield from context.search.modules(unit.name, Use.PARAMETER, also=names)
+
+
 def _may_assign_any_name(module: Reference) -> bool:
     call = module.module.scopes.parent(module.node)
-    found = reflection.access(call)
-    return (
-        bool(found and found.writes and found.owner is module.node)
-        or last_name(getattr(call, "func", None)) == "reload"
-    )
+    found, function = reflection.access(call), last_name(getattr(call, "func", None))
+    if call and (function == "vars" or (isinstance(call, ast.Attribute) and call.attr == "__dict__")):
+        outer = module.module.scopes.parent(call)
+        is_stored = isinstance(outer, ast.Subscript) and not isinstance(outer.ctx, ast.Load)
+        return is_stored or last_name(outer) in ("update", "pop")
+    return bool(found and found.writes and found.owner is module.node) or function == "reload"

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 from collections import defaultdict
 from collections.abc import Hashable, Iterator
 
@@ -22,6 +23,7 @@ from mrverify.model.summary import Use
 from mrverify.model.syntax import dotted, string
 
 Position = tuple[int, ...]
+_PREPARES = re.compile(rb"\b(?:setenv|delenv|environ|chdir|syspath_prepend)\b")
 _MEND = "put it back, unless that is the purpose"
 
 
@@ -71,6 +73,8 @@ def _in_function(
         return
     eager = lined_up.entry(old.path, new.path)
     whole = lined_up.entry(old.path, new.path, (list(before), list(after)))
+    if _PREPARES.search(old.text):  # What a test's import builds may depend on what the test has set before it.
+        whole = whole._replace(is_among_tests=False)
     # An event has the positions of all the imports that bring it, and none where the module has already run it.
     positions: defaultdict[Hashable, tuple[set[Position], set[Position]]] = defaultdict(lambda: (set(), set()))
     for record, position in before.items():
@@ -156,16 +160,19 @@ def _cost(context: Context, entry: Entry, side: Side, event: Event, is_retimed: 
     side.index.prepare(name.rpartition(".")[2] for _, name in effect.copies)
     if slot := next(filter(side.inertness.mutability.may_be_assigned, sorted(effect.copies)), None):
         return f"load {name}, which copies {slot[1]},"
-    stub = _stub_for(side, event.path) if event.step == "end" else ""
+    stub = _stub_for(side, module_word(event.path)) if event.step == "end" else ""
     return f"load {name}, for which {stub} may put in something else," if stub else ""
 
 
-def _stub_for(side: Side, path: str) -> str:
-    word = module_word(path)
-    for module in side.index.modules(word, Use.STRING_WORD, also=["modules"]):
+def _stub_for(side: Side, word: str, user: str = "") -> str:
+    """Return a file that may put a stand-in for a module into `sys.modules`, and that holds the word `user`."""
+    for module in side.index.modules(word, Use.STRING_WORD | Use.KEYWORD, also=["modules"]):
+        if not module.source.holds(user):
+            continue
         for node in (each for each in module.scopes.attributes("modules") if dotted(each) == "sys.modules"):
             statement = next(each for each in module.scopes.ancestors(node) if not isinstance(each, ast.expr))
-            if any(word in (string(each) or "").split(".") for each in ast.walk(statement)):
+            texts = (string(each) or getattr(each, "arg", None) or "" for each in ast.walk(statement))
+            if any(word in text.split(".") for text in texts):
                 return module.path
     return ""
 
@@ -174,9 +181,15 @@ def _at_the_top(context: Context, source: Module, old: Import, module: Module, n
     """Judge what the traces do not tell apart: an import that always runs, and one that may not."""
     at, library = At(module.path, new.line), context.target.loading.library(module, new)
     if "lazy" in (old.timing, new.timing):
-        if library and "typing" not in (old.timing, new.timing):
-            what = "was made lazy" if new.timing == "lazy" else "now runs whenever the module is imported"
-            yield Finding("note", at, f"`{new}` {what}", "check that this is meant")
+        what = "was made lazy" if new.timing == "lazy" else "now runs whenever the module is imported"
+        is_outside = context.target.program.origin(module, new).kind == "external"
+        if new.timing == "lazy" and getattr(module.unit_at(new.alias), "name", "") == "__del__":
+            yield Finding("suspect", at, f"`{new}` {what}, and fails in a __del__ that runs as Python exits", _MEND)
+        elif is_outside and "typing" not in (old.timing, new.timing):
+            if stub := _stub_for(context.target, new.module.partition(".")[0], module_word(module.path)):
+                yield Finding("suspect", at, f"`{new}` {what}, and {stub} may put in something else for it", _MEND)
+            elif library:
+                yield Finding("note", at, f"`{new}` {what}", "check that this is meant")
     elif new.timing == "top" or (old.timing, new.timing) == ("top", "conditional"):
         side, path = (context.base, source.path) if new.timing == "top" else (context.target, module.path)
         needed = library or "".join(context.target.program.loads(module, new)[-1:] * (old.timing != "typing"))

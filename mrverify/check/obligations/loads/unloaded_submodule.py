@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 from collections.abc import Iterator
 
 from mrverify.check.obligations.context import Context, once
@@ -16,15 +17,51 @@ from mrverify.model.stdlib import may_be_module
 
 def find(context: Context) -> Iterator[Finding]:
     seen = set()
-    for old, new in context.references.same:
-        if "." not in new.spelling or not new.via or not isinstance(new.node, ast.expr):
+    linked = ((new, _missing(context, old, new)) for old, new in context.references.same if new.via)
+    for use, missing in (*linked, *_left_to_an_importer(context)):
+        if missing and (use.path, missing) not in seen:
+            seen.add((use.path, missing))
+            message = f"{use.spelling} needs {missing}, which is no longer imported"
+            yield Finding("suspect", use, message, f"import {missing}")
+
+
+def _missing(context: Context, old: Reference, new: Reference) -> str:
+    if new.binding.kind == "several" and new.via and not new.via.name:
+        return _through_a_star(context, old, new)
+    if "." not in new.spelling or not isinstance(new.node, ast.expr):
+        return ""
+    return _library(context, old, new) if new.binding.kind == "external" else _own(context, old, new)
+
+
+def _through_a_star(context: Context, old: Reference, new: Reference) -> str:
+    is_lost = _is_given_by_star(context.base, old) and not _is_given_by_star(context.target, new)
+    return context.target.layout.name(new.binding.parts[-1].path) if is_lost else ""
+
+
+def _is_given_by_star(side: Side, use: Reference) -> bool:
+    """A package's star gives the submodules that are loaded by then, so a later import of one does not help."""
+    if not use.via or (wanted := use.binding.parts[-1]).kind != "module":
+        return False
+    earlier = [each for each in use.module.top_imports if each.timing == "top" and each.at < use.via.at]
+    loaded = (path for each in (*earlier, use.via) for path in side.program.loads(use.module, each))
+    return any(side.loading.loads(path, wanted.path) for path in loaded)
+
+
+def _left_to_an_importer(context: Context) -> Iterator[tuple[Reference, str]]:
+    """Yield the uses of a submodule that only the file's importer loaded, which has stopped doing so."""
+    target = context.target
+    for path, importers in context.dropped_loads.items():
+        parent, _, word = target.layout.name(path).rpartition(".")
+        if not parent or path not in target.layout.files:
             continue
-        if missing := _library(context, old, new) if new.binding.kind == "external" else _own(context, old, new):
-            if (new.path, missing) not in seen:
-                seen.add((new.path, missing))
-                yield Finding(
-                    "suspect", new, f"{new.spelling} needs {missing}, which is no longer imported", f"import {missing}"
-                )
+        spelled = re.compile(rf"{re.escape(parent.rpartition('.')[2])}\.{re.escape(word)}\.(?![\w.]*\s+import\b)")
+        for user in filter(target.program.is_python, context.search.files(context.search.module_needle(path))):
+            if not spelled.search(context.search.text(user)) or path in target.loading.direct(user):
+                continue
+            if any(target.loading.loads(each, user) and not target.loading.loads(each, path) for each in importers):
+                uses = target.resolver.references(target.program.module(user)).named(parent.partition(".")[0])
+                unloaded = (each for each in uses if each.slot[0] == path and not _loads(context, target, each, path))
+                yield from ((each, f"{parent}.{word}") for each in unloaded if each.role == "code")
 
 
 def _imported(side: Side, reference: Reference, through: Import | None) -> set[str]:
@@ -37,7 +74,10 @@ def _imported(side: Side, reference: Reference, through: Import | None) -> set[s
                 reference.node
             )
             if is_in_reach or record is through:
-                found.add(side.program.origin(reference.module, record).name)
+                found.add(name := side.program.origin(reference.module, record).name)
+                taken = f"{name}.{record.attribute}"
+                if record.attribute and reference.binding.name.startswith(f"{taken}.") and may_be_module(taken):
+                    found.add(taken)
     return found
 
 
@@ -73,8 +113,17 @@ def _imported_files(context: Context, side: Side, module: Module, is_run: bool) 
     return dict.fromkeys(each for record in records for each in side.program.loads(module, record))
 
 
+def _is_above_an_import(reference: Reference) -> bool:
+    return any(record.line > reference.line for record in reference.module.top_imports[-1:])
+
+
 def _loads(context: Context, side: Side, reference: Reference, path: str) -> bool:
     loading, module = side.loading, reference.module
+    if reference.eager and reference.role != "deferred" and _is_above_an_import(reference):
+        earlier = (each for each in module.eager_imports if each.timing != "typing" and each.line <= reference.line)
+        loaded = (each for record in earlier for each in side.program.loads(module, record))
+        above = side.program.packages_above(module.path)
+        return any(loading.loads(each, path) for each in (*above, *loaded) if each != module.path)
     direct = _imported_files(context, side, module, reference.role != "deferred" and not reference.typing_only)
     if path in direct:
         return True

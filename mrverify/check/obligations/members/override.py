@@ -15,6 +15,7 @@ from mrverify.model.conventions import PROTOCOLS
 from mrverify.model.stdlib import may_use
 from mrverify.model.summary import Use
 from mrverify.model.syntax import (
+    decorated_with,
     last_name,
     line_of,
     string,
@@ -36,6 +37,7 @@ def find(context: Context) -> Iterator[Finding]:
         here = At(lost.new_class.module.path, line_of(node))
         family = context.members.relatives(lost.new_class, lost.name, lost.new_name)
         yield from _in_the_family(context, lost, family, renamed, here)
+        yield from _in_protocols(context, lost, family)
         doubts = [
             *_already_asked_for(context, lost, family, renamed, here),
             *_in_libraries(context, lost, family, here),
@@ -70,6 +72,20 @@ def _in_the_family(
         if (twin.name == lost.name) != (twin.new_name == lost.new_name):
             message = f"{lost} {lost.fate}, and {twin} {twin.fate}, which makes or loses an override"
             yield Finding("suspect", here, message, "rename the two alike, or keep them apart")
+
+
+def _in_protocols(context: Context, lost: LostMember, family: list[Class]) -> Iterator[Finding]:
+    """`isinstance` asks for the members of a checkable protocol by name, whatever the bases of a class are."""
+    for module in context.search.modules(lost.name, Use.DEFINITION | Use.NAME, also=["runtime_checkable"]):
+        for node in (
+            each for each in module.scopes.outer_nodes(ast.ClassDef) if decorated_with(each, "runtime_checkable")
+        ):
+            asked = context.target.classes.own_attributes(Class(module, node))
+            others = (name for name in asked if name != lost.name)
+            if lost.name in asked and Class(module, node) not in family:
+                if all(context.target.classes.has(lost.new_class, name) for name in others):
+                    message = f"{lost} {lost.fate}, so the class no longer meets the protocol {node.name}"
+                    yield Finding("suspect", At(module.path, line_of(asked[lost.name][0])), message, "rename that too")
 
 
 @once

@@ -93,6 +93,8 @@ def _is_module_attribute(context: Context, module: Module, owner: ast.expr) -> b
     while isinstance(chain[-1], ast.Attribute):
         chain.append(chain[-1].value)
     reference = context.target.resolver.reference(module, root) if isinstance(root := chain[-1], ast.Name) else None
+    if reference and "mock.call." in reference.binding.name:  # `call.name(...)` stands for a call of any object's.
+        return False
     return reference is not None and (
         reference.node not in chain or (reference.node is owner and bool(reference.access))
     )

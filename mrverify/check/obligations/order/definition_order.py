@@ -7,6 +7,7 @@ import itertools
 import re
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator
+from functools import partial
 
 from mrverify.check.normalize.methods import class_of
 from mrverify.check.obligations.context import Context
@@ -25,6 +26,8 @@ from mrverify.model.syntax import (
     last_name,
     run_at_once,
 )
+
+_ORDER_FREE_BASES = ("unittest.", "builtins.", "abc.ABC")
 
 
 def find(context: Context) -> Iterator[Finding]:
@@ -106,15 +109,17 @@ def _fields(context: Context, pair: Pair) -> Iterator[Finding]:
     itself = rf"(?:\b{name}|\bcls|[\w.]*__class__|type\(self\))"
     takers = recipients(classes, context.search, pair.target.name)
     is_handed = any(mentions_any(each, "vars", "__dict__", "__annotations__", "get_type_hints") for each in takers)
+    is_handed |= any(b"locals()" in each.text for each in pair.target.members if each.kind != "method")
     if not is_handed and not any(re.search(rf"vars\({itself}\)|{itself}\.__dict__", each) for each in lines):
         if (swap := _first_swap(context, fields)) is None:
             return
-        is_special = classes.foreign_bases(holder) or any(
-            each.node.decorator_list or each.node.keywords for each in lineage
-        )
+        is_special = any(not base.name.startswith(_ORDER_FREE_BASES) for base in classes.foreign_bases(holder))
+        is_special |= any(each.node.decorator_list or each.node.keywords for each in lineage)
         is_listed = re.search(r"__dict__|__annotations__|\bvars\(|__set_name__|get_type_hints", texts)
+        values = (getattr(each.node, "value", None) for each in swap)
+        is_constant = partial(context.target.inertness.mutability.is_constant, pair.target.module)
         if not (
-            is_special or is_listed or any(isinstance(getattr(each.node, "value", None), ast.Call) for each in swap)
+            is_special or is_listed or any(isinstance(each, ast.Call) and not is_constant(each) for each in values)
         ):
             return
     message = f"the members of {pair.target} changed order, which may set positions, values or output"

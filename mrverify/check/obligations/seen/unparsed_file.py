@@ -13,10 +13,14 @@ from mrverify.model.passages import words_of
 from mrverify.model.scripts import why_unread
 from mrverify.model.source import Source, import_statements
 from mrverify.model.use import Use
+from mrverify.text import is_binary_by_name
 from mrverify.vcs.snapshot import Needle, longest_run
 
 
 def find(context: Context) -> Iterator[Finding]:
+    for path in (each for each in context.target.snapshot.lacking() if not is_binary_by_name(each)):
+        message = "the repository lacks the content of this file, which may use a changed name"
+        yield Finding("suspect", At(path, 1), message, "run `git fetch`, then `git fsck` if it persists")
     names = {name for lost in context.affected.values() for name in lost or ()}
     gone = {module_word(path) for path, lost in context.affected.items() if lost is None}
     found: dict[Module, set[str]] = {}

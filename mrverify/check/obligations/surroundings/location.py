@@ -12,7 +12,7 @@ from mrverify.check.normalize.methods import class_of
 from mrverify.check.obligations.context import Context, once
 from mrverify.check.obligations.finding import At, Finding
 from mrverify.check.obligations.surroundings.moved_files import moved_files
-from mrverify.check.obligations.surroundings.own_path import gives_the_same
+from mrverify.check.obligations.surroundings.own_path import folders_on_the_path, gives_the_same
 from mrverify.check.pairs import Pair
 from mrverify.model.bindings import Reference
 from mrverify.model.decorators import traits
@@ -22,7 +22,10 @@ from mrverify.model.syntax import (
     last_name,
     without_class,
 )
+from mrverify.model.use import Use
+from mrverify.vcs.snapshot import Needle
 
+_EXTENDS_PATH = Needle("path", r"(?<=sys\.path)\.(?:insert|append)")
 _FILTER = re.compile(r"""(?:filterwarnings\([^()]*\bmodule\s*=\s*r?["']\^?|Warning:)([\w.\\]+)""")
 
 
@@ -54,7 +57,25 @@ def find(context: Context) -> Iterator[Finding]:
             message = f"{reader} may name {pair.target} after its module, which was {was}"
             yield Finding("suspect", pair.target, message, "give it its old name explicitly")
     yield from _warning_filters(context)
+    yield from _stale_search_paths(context)
     yield from moved_files(context)
+
+
+def _stale_search_paths(context: Context) -> Iterator[Finding]:
+    """A script that puts the old root of a package on `sys.path` does not find it under the new one."""
+    roots: dict[str, tuple[str, str]] = {}
+    for old, new in context.file_moves.moved.items():
+        if old in context.base.modules and stem(old) != stem(new) and context.file_moves.keeps_name(old, new):
+            name = context.base.layout.name(old)
+            roots[name.partition(".")[0]] = stem(old)[: -len(name)].rstrip("/"), stem(new)[: -len(name)].rstrip("/")
+    for module in context.search.modules(_EXTENDS_PATH, Use.ATTRIBUTE, also=["__file__"]) if roots else ():
+        folders = {path: call for call, path in folders_on_the_path(module)}
+        tops = {record.module.partition(".")[0] for record in module.imports.values() if not record.level}
+        for top in sorted(tops & roots.keys()):
+            was, now = roots[top]
+            if was in folders and now not in folders:
+                message = f"this puts the folder that held {top} on sys.path, and that is now in {now or 'the root'}"
+                yield Finding("suspect", At(module.path, folders[was].lineno), message, "put that folder there")
 
 
 def _warning_filters(context: Context) -> Iterator[Finding]:
@@ -92,6 +113,8 @@ def _reads_its_place(context: Context, pair: Pair, old: Reference, new: Referenc
         if name != "builtins.globals" and len(getattr(scopes.parent(new.node), "args", ())) > 1:
             return ""
         is_same = context.base.program.names(pair.base.module) == context.target.program.names(new.module)
+        if "__import__" in (last_name(getattr(each, "func", None)) for each in scopes.ancestors(new.node)):
+            is_same &= dirname(old.path) == dirname(new.path) or _keeps_name(context, old.path, new.path)
         return "" if is_whole and is_same else f"this uses the names of its module through {new.spelling}()"
     if context.references.reads_frame(new, "f_globals") and not (is_whole and _keeps_name(context, old.path, new.path)):
         return f"{new.spelling} may look into its caller's module"
@@ -134,7 +157,7 @@ def _module_readers(context: Context) -> dict[object, str]:
     for module in dict.fromkeys(
         [*context.modules_containing("__module__"), *(each.module for one in moved for each in classes.lineage(one))]
     ):
-        for node in module.scopes.attributes("__module__"):
+        for node in module.scopes.attributes("__module__") if module.source.holds("__module__") else ():
             owner = without_class(node.value)
             found |= dict.fromkeys((last_name(owner), classes.receiver(module, owner)), f"{module.path}:{node.lineno}")
     return found

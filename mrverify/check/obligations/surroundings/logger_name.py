@@ -7,13 +7,21 @@ import re
 from collections.abc import Iterator
 
 from mrverify.check.compare.copies import is_logger
-from mrverify.check.obligations.context import Context
+from mrverify.check.obligations.context import Context, once
 from mrverify.check.obligations.finding import At, Finding
 from mrverify.check.side import Side
-from mrverify.model.bindings import Binding
-from mrverify.model.summary import Use
+from mrverify.model.bindings import Binding, definition
+from mrverify.model.classes import Callee
+from mrverify.model.escapes import mentions_any
+from mrverify.model.module import Module
+from mrverify.model.syntax import last_name
 
 _CONFIGURES = {"setLevel", "addHandler", "addFilter", "propagate", "disabled", "handlers", "level"}
+_WATCHES = ("assertLogs", "assertNoLogs", "object", "setattr", "spy")
+_SETS_UP_ITS_OWN = (
+    r"getLogger\(__(?:name|package)__\)\.(?:setLevel|addFilter|propagate|addHandler\((?![\w.]*NullHandler))"
+)
+_GETS_ANY_LOGGER = re.compile(r"getLogger\((?!__)\w+\)")
 
 
 def find(context: Context) -> Iterator[Finding]:
@@ -30,36 +38,87 @@ def find(context: Context) -> Iterator[Finding]:
                 context.file_moves.moved.get(paths[0]) == paths[1] and len(context.file_moves.successors[paths[0]]) == 1
             )
             message = f"code that logged as {names[0]} now logs as {names[1]}"
-            if not is_whole and (
-                _is_configured(context.base, old.binding) or _is_configured(context.target, new.binding)
-            ):
+            own = () if is_whole else ((context.base, old.binding), (context.target, new.binding))
+            if any(_is_configured(context, *each) for each in own) or _has_other_parents(context, names):
                 yield Finding(
                     "suspect", loggers[0], f"{message}, and the two are set up differently", "import the old logger"
                 )
-            elif at := _named_elsewhere(context, paths[0], names) if context.file_moves.namesake(paths[0]) else None:
+            elif at := _named_elsewhere(context, paths[0], names):
                 yield Finding("suspect", at, f"{message}, and this names the old logger", "name the new one too")
             else:
                 message = f"code that logged as {names[0]} now logs under the name of its new module"
                 yield Finding("note", loggers[0], message, "update any logging configuration that names it")
 
 
-def _is_configured(side: Side, logger: Binding) -> bool:
-    modules = (side.program.module(logger.path), *side.index.importers(logger.path, _CONFIGURES, Use.ATTRIBUTE))
-    return any(
-        node.attr in _CONFIGURES and side.resolver.binding(module, node.value) == logger
-        for module in modules
-        for node in module.scopes.nodes(ast.Attribute, *_CONFIGURES)
-    )
+def _lineage(name: str) -> list[str]:
+    """Return a logger's name and those of its ancestors, whose settings reach it too."""
+    return [name.rsplit(".", count)[0] for count in range(name.count(".") + 1)]
+
+
+def _has_other_parents(context: Context, names: tuple[str, str]) -> bool:
+    """Return whether a logger left or joined a package that stayed, and that sets up its own logger."""
+    parents = set(_lineage(names[0])[1:]) ^ set(_lineage(names[1])[1:])
+    for name in sorted(parents - set(names)):
+        path = context.target.layout.find(name) or ""
+        if context.target.program.is_python(path) and context.base.layout.find(name):
+            package = context.target.program.module(path)
+            own = (definition(unit) for unit in package.units if is_logger(unit))
+            if package.source.matches(_SETS_UP_ITS_OWN) or any(_is_configured(context, context.target, x) for x in own):
+                return True
+    return False
+
+
+@once
+def _is_configured(context: Context, side: Side, logger: Binding) -> bool:
+    home = side.program.module(logger.path)
+    if home.source.matches(_SETS_UP_ITS_OWN):
+        return True
+    name = re.escape(logger.name)
+    takes = re.compile(rf"\.{name}\b(?<!self\.{name})|import (?:[^\n(]*|\([^)]*)\b{name}\b")
+    paths = filter(side.program.is_python, side.index.files(side.index.module_needle(logger.path)))
+    for module in (home, *(side.program.module(path) for path in paths if takes.search(side.index.text(path)))):
+        aliases = {logger.name, *(each.name for each in module.imports.values() if each.attribute == logger.name)}
+        uses = [
+            *module.scopes.attributes(logger.name),
+            *(node for each in aliases for node in module.scopes.names(each)),
+        ]
+        if any(_sets_up(side, module, node) and side.resolver.binding(module, node) == logger for node in uses):
+            return True
+    return False
+
+
+def _sets_up(side: Side, module: Module, logger: ast.AST) -> bool:
+    """Return whether a use of a logger changes its settings, watches it, or hands it to code that may."""
+    outer = module.scopes.parent(logger)
+    call = module.scopes.parent(outer) if isinstance(outer, ast.keyword) else outer
+    if not isinstance(call, ast.Call):
+        return isinstance(outer, ast.Attribute) and outer.attr in _CONFIGURES
+    callee = side.classes.callee(module, call.func)
+    return last_name(call.func) in _WATCHES or (isinstance(callee, Callee) and mentions_any(callee, *_CONFIGURES))
 
 
 def _named_elsewhere(context: Context, old_path: str, names: tuple[str, str]) -> At | None:
-    """A logger's settings also reach those whose names continue its own."""
-    if names[1].startswith(f"{names[0]}."):
-        return None
-    pattern = re.compile(rf"""(?:getLogger\(|assertLogs\(|logger\s*=\s*)["']{re.escape(names[0])}["']""")
-    key = re.compile(rf"""(?m)(?:["'{{]|^\s+){re.escape(names[0])}["']?\s*:|qualname\s*=\s*{re.escape(names[0])}\s*$""")
-    for path in context.search.files(context.search.module_needle(old_path)):
-        text = context.search.text(path)
-        if match := pattern.search(text) or ("loggers" in text and key.search(text)):
-            return At(path, text.count("\n", 0, match.start()) + 1)
+    """Return a place that names a logger whose settings reached the old one, and do not reach the new one."""
+    lost = [each for each in _lineage(names[0]) if each not in _lineage(names[1])]
+    if "." in names[0] and not context.file_moves.namesake(old_path):
+        lost = [each for each in lost if each != names[0]]  # `stale-string` reports the name of a module that is gone.
+    return next(filter(None, (_naming(context, each) for each in lost)), None)
+
+
+@once
+def _naming(context: Context, logger: str) -> At | None:
+    name, path = re.escape(logger), context.base.layout.find(logger) or ""
+    spelled = re.compile(rf"""(?:getLogger\(|assertLogs\(|logger\s*=\s*|(?:set|at)_level\([^()]*,\s*)["']{name}["']""")
+    key = re.compile(rf"""(?m)(?:["'{{]|^\s+){name}["']?\s*:|qualname\s*=\s*{name}\s*$""")
+    listed = re.compile(rf"""["']{name}["']\s*[,)\]]""")
+    needle = context.search.module_needle(path) if path.endswith(".py") and "." in logger else logger.rpartition(".")[2]
+    for file in context.search.files(needle):
+        if logger in (text := context.search.text(file)):
+            is_computed = "." in logger and _GETS_ANY_LOGGER.search(text)
+            if (
+                match := spelled.search(text)
+                or ("loggers" in text and key.search(text))
+                or (is_computed and listed.search(text))
+            ):
+                return At(file, text.count("\n", 0, match.start()) + 1)
     return None

@@ -12,13 +12,14 @@ from mrverify.check.obligations.finding import At, Finding
 from mrverify.check.pairs import Pair
 from mrverify.model.bindings import Reference
 from mrverify.model.decorators import traits
-from mrverify.model.escapes import mentions_any, recipients
+from mrverify.model.escapes import recipients
 from mrverify.model.module import Module, Unit
 from mrverify.model.scopes import Role
-from mrverify.model.syntax import decorated_with
+from mrverify.model.syntax import decorated_with, lines_of
 from mrverify.model.use import Use
 
 _READS_ANNOTATIONS = r"__annotations__|get_annotations|\.annotation\b|\bfields\(.*\s*.*\.type\b|\.type\b.*\bfields\("
+_LISTS_KEYS = ("__required_keys__", "__optional_keys__")
 _READER_WORDS = ("__annotations__", "annotation", "fields", "get_type_hints", "get_annotations", "signature")
 
 
@@ -78,7 +79,8 @@ def _now_evaluated(context: Context, pair: Pair, new: Reference) -> str:
     ):
         is_applied = False
     is_library = new.binding.kind == "external" and not is_typing and "." in new.spelling
-    may_fail = new.role != "deferred" and ((is_applied and not is_typing) or (is_lost and is_library))
+    is_risky = (is_applied and not is_typing) or (is_lost and is_library) or new.binding.is_broken
+    may_fail = new.role != "deferred" and is_risky
     if not (may_fail or _reader(context, pair.target, new)):
         return ""
     if is_lost:
@@ -98,27 +100,29 @@ def _reader(context: Context, unit: Unit, new: Reference) -> str:
         and new.binding.short_name in ("ClassVar", "InitVar")
     ):
         return "@dataclass" if new.typing_only or new.spelling.rpartition(".")[2] != new.binding.short_name else ""
+    if new.binding.short_name in ("Required", "NotRequired") and unit.parent:  # A TypedDict overlooks these as text.
+        readers = (each for word in _LISTS_KEYS for each in context.search.modules(word, Use.ATTRIBUTE))
+        if reader := next((module.path for module in readers), ""):
+            return reader
     words = _READS_ANNOTATIONS + ("|get_type_hints|eval_str" if new.typing_only else "")
     words += r"|\bsignature\(" if new.typing_only and _role(new) == "annotation" else ""  # It would raise NameError.
     family = context.target.classes.lineage(class_of(top)) if top.kind == "class" else []
     near = (each for each in (unit.module, *(each.module for each in family)) if each.source.matches(words))
     found = next((module.path for module in near), "") or _far_reader(context, top.name, words)
-    return found or (_evaluator(context, top.name) if new.typing_only else "")
+    return found or _recipient(context, top.name, _READS_ANNOTATIONS + "|get_type_hints" * new.typing_only)
 
 
 @once
-def _evaluator(context: Context, name: str) -> str:
-    """Return the file of a function that is handed a definition, and that evaluates annotations."""
-    if not (known := _evaluators(context)) or not any(context.search.modules(name, Use.NAME | Use.ATTRIBUTE, known)):
+def _recipient(context: Context, name: str, pattern: str) -> str:
+    """Return the file of a function that is handed a definition, and that reads annotations as a pattern says."""
+    passed = re.compile(rf"{re.escape(name)}\s*[,)\]]")
+    paths = filter(context.target.program.is_python, context.search.files(name))
+    if not any(passed.search(context.search.text(path)) for path in paths):
         return ""
-    takers = recipients(context.target.classes, context.search, name)
-    return next((each.module.path for each in takers if mentions_any(each, "get_type_hints")), "")
-
-
-@once
-def _evaluators(context: Context) -> set[str]:
-    units = (unit for module in context.search.modules("get_type_hints", Use.CODE) for unit in module.walk())
-    return {unit.name for unit in units if unit.name and b"get_type_hints" in unit.text}
+    for home, node in recipients(context.target.classes, context.search, name):
+        if re.search(pattern.encode(), home.source.between(node.lineno, lines_of(node).stop)):
+            return home.path
+    return ""
 
 
 @once

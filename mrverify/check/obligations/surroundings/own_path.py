@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+from collections.abc import Iterator
 from posixpath import basename, dirname, join, normpath
 from typing import NamedTuple
 
@@ -33,6 +34,19 @@ def gives_the_same(context: Context, old: Reference, new: Reference, is_whole: b
         is_same_name = is_name and basename(_file(old)) == basename(_file(new))
         return is_same_name or _is_run(context, new, after.node, is_whole)
     return _corresponds(context, new.module, after.node, before.path, after.path)
+
+
+def folders_on_the_path(module: Module) -> Iterator[tuple[ast.Call, str | None]]:
+    """Yield the calls that put a folder on `sys.path`, where that is worked out from `__file__`."""
+    places = [_follow(module, name, module.path) for name in module.scopes.names("__file__")]
+    for node, path in list(places):
+        outer = module.scopes.parent(node)
+        uses = module.scopes.names(last_name(outer.targets[0])) if isinstance(outer, ast.Assign) else ()
+        places += [_follow(module, use, path) for use in uses if path is not None and isinstance(use.ctx, ast.Load)]
+    for node, path in places:
+        call = module.scopes.parent(node)
+        if isinstance(call, ast.Call) and dotted(call.func) in ("sys.path.insert", "sys.path.append"):
+            yield call, path
 
 
 def _corresponds(context: Context, module: Module, node: ast.AST, old: str | None, new: str | None) -> bool:

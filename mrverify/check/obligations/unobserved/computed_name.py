@@ -11,7 +11,8 @@ from mrverify.check.match.files import stem
 from mrverify.check.normalize.methods import class_of
 from mrverify.check.obligations.context import COMPUTED_IMPORTS, Context
 from mrverify.check.obligations.finding import At, Finding
-from mrverify.model.bindings import Reference
+from mrverify.check.obligations.module_values import ModuleValues
+from mrverify.model.bindings import Binding, Reference
 from mrverify.model.module import Module
 from mrverify.model.summary import Use
 from mrverify.model.syntax import (
@@ -38,6 +39,7 @@ def find(context: Context) -> Iterator[Finding]:
     yield from _subclasses(context)
     yield from _kept_in_variables(context)
     yield from _computed_imports(context)
+    yield from _fetched_by_name(context)
     yield from _newly_listed(context)
 
 
@@ -74,6 +76,25 @@ def _computed_imports(context: Context) -> Iterator[Finding]:
                 if found := _finds(context, module, call, moved):
                     message = f"this imports modules by computed names, and {found} is not as it was"
                     yield Finding("suspect", At(path, call.lineno), message, "check the names that it computes")
+
+
+def _fetched_by_name(context: Context) -> Iterator[Finding]:
+    """A file that gets a module by its dotted name has no import, and may still use a name that the module lost."""
+    for path, names in ((path, names) for path, names in context.affected.items() if names):
+        spelled = re.escape(context.base.layout.name(path))
+        fetches = re.compile(rf"""{spelled}(?<=["']{spelled})["']\s*[)\],]""")  # A plain start is quick to find.
+        for user in filter(context.target.program.is_python, context.search.files(context.search.module_needle(path))):
+            if fetches.search(context.search.text(user)):
+                yield from _lost_attributes(context, context.target.program.module(user), path, names)
+
+
+def _lost_attributes(context: Context, module: Module, path: str, names: set[str]) -> Iterator[Finding]:
+    values, before = ModuleValues(context.target, module), context.base.program
+    had = (name for name in sorted(names) if not before.attribute(Binding("module", path), name).binding.is_broken)
+    for node in (each for name in had for each in module.scopes.attributes(name)):
+        if isinstance(node.ctx, ast.Load) and values.holds_unseen(node.value, path):
+            message = f"this takes {node.attr} from {context.base.layout.name(path)}, where it is not as it was"
+            yield Finding("suspect", At(module.path, node.lineno), message, "take it from where it is defined")
 
 
 def _newly_listed(context: Context) -> Iterator[Finding]:

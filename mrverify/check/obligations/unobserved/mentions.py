@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Iterator
 from functools import cache
 from itertools import chain, islice
-from posixpath import basename, normpath
+from posixpath import basename, dirname, join, normpath
 from typing import NamedTuple
 
 from mrverify.check.compare.file_moves import folders_of
@@ -71,7 +71,7 @@ class _Judge:
         self.lost_names = {name for names in context.affected.values() for name in names or ()}
         self.renamed = {pair.base.name: pair for pair in context.verified.renames if _is_distinctive(pair.base.name)}
         self.gone_names = set(map(basename, context.gone_paths))
-        self._is_clue = cache(self._has_clue)
+        self._is_clue, self._may_be_stale_word = cache(self._has_clue), cache(self._means_something_gone)
         self._fates: dict[tuple[str, str, bool, bool], str] = {}
 
     def file(self, path: str) -> Iterator[Stale]:
@@ -132,11 +132,14 @@ class _Judge:
     def _of_words(self, source: Text, imports: QuotedImports, current: str) -> Iterator[Stale]:
         """`current` is the module in which Sphinx looks a name up."""
         text, path = source.text, source.at.path
+        beside = join(dirname(path), "_")
         for function, owner, name in _ACCESS.findall(text) if "attr(" in text or "object(" in text else ():
             word = imports.in_full(f"{owner}.{name}") or f"{owner}.{name}"
             yield Stale(source, word, self._dotted(word, path, True, function not in ("getattr", "hasattr")))
         for match in WORD.finditer(text):
             if not self._is_clue(word := match[1]):
+                continue
+            if not (current or self._may_be_stale_word(word, beside) or imports.in_full(word)):
                 continue
             before = text[max(0, match.start() - 200) : match.start()]
             is_patch = bool(
@@ -152,6 +155,12 @@ class _Judge:
             if source.joined is None and not text.startswith("*", match.end()):
                 yield Stale(source, word, self.paths.fate(word, source, before))
             yield Stale(source, word, self._bare(word, source, before, text[match.end() : match.end() + 20]))
+
+    def _means_something_gone(self, word: str, beside: str) -> bool:
+        """Return whether any text around a word could make it stale, in the files beside a path."""
+        if self.paths.may_be_gone(word) or word.rpartition(".")[2].rpartition(":")[2] in self.renamed:
+            return True
+        return bool(self._dotted(word, beside, is_name=True, is_patch=True) or self._module(word, beside))
 
     def _module(self, word: str, path: str) -> str:
         """Return what became of a module that must be one, though its package may have a function of its name."""

@@ -11,16 +11,18 @@ from mrverify.check.normalize.methods import class_of
 from mrverify.check.obligations.context import Context, once
 from mrverify.check.obligations.finding import At, Finding
 from mrverify.check.obligations.lost_members import LostMember
+from mrverify.check.obligations.unobserved.attribute_names import reached_by_name
 from mrverify.check.obligations.unobserved.fixture_renames import whole_renames
 from mrverify.check.obligations.unobserved.templates import respelled_templates
+from mrverify.check.obligations.unobserved.test_names import reader_of_test_name
 from mrverify.check.pairs import Pair
-from mrverify.model import reflection
 from mrverify.model.bindings import Reference, definition
 from mrverify.model.classes import Callee, Class
-from mrverify.model.computed_strings import may_equal
 from mrverify.model.conventions import visitor_methods
 from mrverify.model.decorators import traits
+from mrverify.model.layout import is_test_code
 from mrverify.model.module import Module, Unit
+from mrverify.model.reflection import is_listed_in
 from mrverify.model.scopes import Scope
 from mrverify.model.summary import Use
 from mrverify.model.syntax import (
@@ -35,15 +37,13 @@ from mrverify.model.syntax import (
 _NAME = ("__name__", "__qualname__")
 _RECORDS = ("dataclass", "define", "frozen", "mutable", "s", "attrs")
 _MAKES_A_CLASS = ("namedtuple", "NamedTuple", "make_dataclass", "type", "Enum", "IntEnum", "StrEnum", "Flag", "IntFlag")
-_BY_NAME = ("getattr", "hasattr", "setattr", "delattr")
-_LISTS_ATTRIBUTES = ("vars", "dir", "getmembers")
 
 
 def find(context: Context) -> Iterator[Finding]:
     yield from respelled_templates(context)
     fields = Counter(lost.new_class for lost, _ in context.members.renamed() if _field(context, lost))
     for lost, node in context.members.renamed():
-        if reason := _field(context, lost) or _listed(context, lost, node) or _spelled(context, lost):
+        if reason := _field(context, lost) or reached_by_name(context, lost, node):
             at, count = At(lost.new_class.module.path, line_of(node)), fields[lost.new_class]
             is_shared = count > 1 and _field(context, lost)
             what = f"{count} members of {lost.new_class.node.name} were renamed" if is_shared else f"{lost} {lost.fate}"
@@ -86,87 +86,6 @@ def _field(context: Context, lost: LostMember) -> str:
     return "its descriptor is told its name" if isinstance(made, Class) and classes.has(made, "__set_name__") else ""
 
 
-def _listed(context: Context, lost: LostMember, node: ast.AST) -> str:
-    """Code that goes through an object's attributes, or takes one by a computed name."""
-    family = context.members.relatives(lost.new_class)
-    is_stored = not isinstance(node, Function) or decorated_with(node, "cached_property")
-    for module in dict.fromkeys(
-        [
-            *(each.module for each in family),
-            *context.search.modules(lost.new_class.node.name, also=[*_LISTS_ATTRIBUTES, "__dict__", *_BY_NAME]),
-        ]
-    ):
-        for name in module.scopes.names("vars") if is_stored else ():
-            if (
-                getattr(module.scopes.parent(name), "func", None) is not name
-                and module.scopes.variable(name, "vars")[0].kind == "module"
-            ):
-                return f"{module.path}:{name.lineno} hands on `vars`, which lists attributes"
-        owners = [each.value for each in module.scopes.attributes("__dict__") if is_stored]
-        for call in _reflective_calls(context, module):
-            if last_name(call.func) in _LISTS_ATTRIBUTES and call.args:
-                owners.append(call.args[0])
-            elif (found := reflection.access(call)) and string(found.name) is None:
-                owners += [found.owner] * may_equal(module.scopes, found.name, lost.name, lost.new_name)
-        for owner in owners:
-            receiver = context.target.classes.receiver(module, owner)
-            is_parameter = (
-                receiver is None and isinstance(owner, ast.Name) and not context.target.resolver.binding(module, owner)
-            )
-            if receiver in family or (
-                is_parameter
-                and (
-                    _is_handed(context, module, owner, family)
-                    or f'"{lost.name}"' in module.source.text.replace("'", '"')
-                )
-            ):
-                return f"{module.path}:{owner.lineno} lists attributes, or takes them by a computed name"
-    return ""
-
-
-@once
-def _reflective_calls(context: Context, module: Module) -> list[ast.Call]:
-    calls = module.scopes.nodes(ast.Call, *_LISTS_ATTRIBUTES, *reflection.ACCESSORS)
-    return [call for call in calls if last_name(call.func) in _LISTS_ATTRIBUTES or reflection.access(call)]
-
-
-def _spelled(context: Context, lost: LostMember) -> str:
-    """The old name as a string, or an instance as an argument, where something takes attributes by name."""
-    name = re.escape(lost.name)
-    for module in context.search.modules(
-        lost.name, Use.STRING_WORD, [*_BY_NAME, "attrgetter", "methodcaller", "__match_args__"]
-    ):
-        if not module.source.matches(r"[gs]etattr\([^,]+,\s*\w|attrgetter|methodcaller|__match_args__"):
-            continue
-        for node in module.scopes.strings(lost.name):
-            is_listed = last_name(module.scopes.parent(node)) == "split"
-            is_path = re.fullmatch(rf"(\w+\.)*{name}(\.\w+)*", string(node) or "")
-            if is_listed or (is_path and not reflection.accessed_by(module.scopes, node)):
-                return f"{module.path}:{node.lineno} spells the old name, near code that takes attributes by name"
-    return "" if lost.name.startswith("__") else _handed_to_a_reader(context, lost.new_class)
-
-
-@once
-def _handed_to_a_reader(context: Context, holder: Class) -> str:
-    classes = context.target.classes
-    for module in context.search.modules(holder.node.name):
-        for call in module.scopes.nodes(ast.Call):
-            handed = [*call.args, *(keyword.value for keyword in call.keywords)]
-            if any(classes.receiver(module, each) == holder for each in handed):
-                callee = classes.callee(module, call.func)
-                inside = ast.walk(callee.node) if isinstance(callee, Callee) else [*handed, call.func]
-                if any(last_name(each) in ("__dict__", "vars", "parse_args", "parse_known_args") for each in inside):
-                    return f"{module.path}:{call.lineno} hands an instance to code that goes by its attributes' names"
-    return ""
-
-
-def _is_handed(context: Context, module: Module, owner: ast.expr, family: list[Class]) -> bool:
-    """Whether the function around `owner` is called, in its own file, with one of these classes or an instance."""
-    name = getattr(module.scopes.places[owner].scope.node, "name", None) or str(module.unit_at(owner))
-    calls = (call for call in module.scopes.nodes(ast.Call, name) if last_name(call.func) == name)
-    return any(context.target.classes.receiver(module, each) in family for call in calls for each in call.args)
-
-
 def _definition(context: Context, pair: Pair) -> str:
     new = pair.target
     if decorated_with(new.node, "fixture"):
@@ -177,7 +96,8 @@ def _definition(context: Context, pair: Pair) -> str:
         if not _is_used(context, new):
             return "nothing here uses it, so something may find it by name"
     if new.kind != "variable":
-        return _name_read(context, new) or _name_compared(context, pair.base.name) or _visited(context, pair.base)
+        reason = _name_read(context, new) or _name_compared(context, pair) or _visited(context, pair.base)
+        return reason or reader_of_test_name(context, pair)
     value = getattr(new.node, "value", None)
     if isinstance(value, ast.Call) and last_name(value.func) in _MAKES_A_CLASS:
         if pair.base.name in map(string, value.args[:1]):
@@ -185,13 +105,20 @@ def _definition(context: Context, pair: Pair) -> str:
     return ""
 
 
-def _name_compared(context: Context, name: str) -> str:
-    """The old name as a string, in a file that reads the name of something."""
+def _name_compared(context: Context, pair: Pair) -> str:
+    """The old name as a string, where that file or the class's own reads the name of something, or a `repr` of it."""
+    name, new = pair.base.name, pair.target
+    is_read_at_home = new.kind == "class" and any(new.module.scopes.attributes(each) for each in _NAME)
     for module in context.search.modules(name, Use.STRING):
-        if any(module.scopes.attributes(each) for each in _NAME):
+        if is_read_at_home or any(module.scopes.attributes(each) for each in _NAME):
             for node in (each for each in module.scopes.strings(name) if string(each) == name):
-                if module.scopes.places[node].role == "code":
+                if module.scopes.places[node].role == "code" and not is_listed_in(module.scopes, node, "__all__"):
                     return f"{module.path}:{node.lineno} spells the old name, near code that reads a __name__"
+    for module in context.search.modules(name, Use.STRING_WORD) if new.kind == "class" else ():
+        for node in module.scopes.strings(name) if is_test_code(module.path) else ():
+            is_compared = not isinstance(module.scopes.parent(node), ast.Expr)
+            if is_compared and re.match(rf"[\[(<]*{re.escape(name)}\(", string(node) or ""):
+                return f"{module.path}:{node.lineno} expects the old name in a repr"
     return ""
 
 

@@ -63,6 +63,10 @@ class Paths:
         new = self.moves.moved.get(old) or self.moves.folders.get(old) or ""
         return f"is now {new}" if new else "is no longer there" * bool(old)
 
+    def may_be_gone(self, word: str) -> bool:
+        """Return whether a word has a `fate` in any text at all."""
+        return bool(self._gone) and ("/" in word or self._may_lead_to_gone(word.partition(":")[0]))
+
     def _may_lead_to_gone(self, word: str) -> bool:
         """Return whether a part of a path has the name of something that is gone, or has no name of its own."""
         return bool(self._gone) and any(part in self._gone or part in ("", ".", "..") for part in word.split("/"))

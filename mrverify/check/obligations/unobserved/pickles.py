@@ -20,9 +20,11 @@ _MOST_UNPACKED = 64 * 2**20
 
 
 def stale_pickles(context: Context) -> Iterator[Finding]:
-    snapshot, gone = context.target.snapshot, list(_gone(context))
-    files = [(path, match) for path in (snapshot.entries if gone else ()) if (match := _MAY_HOLD_ONE.search(path))]
-    for path, match in files:
+    snapshot = context.target.snapshot
+    others = (path for path in snapshot.entries if not path.endswith(".py"))
+    files = [(path, match) for path in others if (match := _MAY_HOLD_ONE.search(path))]
+    gone = list(_gone(context)) if files else []
+    for path, match in files if gone else ():
         if not snapshot.entries[path].is_file or context.search.is_vendored(path):
             continue
         data = _unpacked(snapshot.read(path), match[1])

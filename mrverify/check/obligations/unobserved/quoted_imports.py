@@ -24,7 +24,8 @@ class QuotedImports:
             found += self._bind(self._open, match[1])
             self._open *= not match[2] and not line[match.end() :].partition("#")[0].strip()
         if "import" in line:
-            self._meanings |= {alias: module for module, alias in _PLAIN.findall(_FROM.sub("", line))}
+            plain = _PLAIN.findall(_FROM.sub("", line)) if "as" in line else ()
+            self._meanings.update((alias, module) for module, alias in plain)
             for module, opens, names, closes in _FROM.findall(line):
                 found += self._bind(module, names)
                 self._open = module if opens and not closes else ""
