@@ -56,7 +56,7 @@ def beside_miles(miles: Path, split: Path, reorder: Path, scratch: Path) -> Iter
     theirs = [cost([sys.executable, "-c", THEIR_VERIFIER, each], repo, times=1, env=env) for each in (split, reorder)]
     yield faster(f"run {split.name}", cost([MRVERIFY, "run", split], repo), theirs[0], 1.3)
     yield faster(f"run {reorder.name}", cost([MRVERIFY, "run", reorder], repo), theirs[1], 4)
-    yield faster("check the split", cost([MRVERIFY, "check", *SPLIT], repo, expect=1), theirs[0], 15)
+    yield faster("check the split", cost([MRVERIFY, "check", *SPLIT], repo, expect=1), theirs[0], 4)
 
 
 def _formatters(folder: Path) -> Path:

@@ -10,32 +10,33 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from measure import MRVERIFY, PLAIN_GIT, Row, checkout, git
+from measure import BY_PROCESSOR_TIME, MRVERIFY, PLAIN_GIT, Row, checkout, cost, git
 from peers import SPLIT
 
-FILE, COMMITS, BAR = "miles/ray/rollout.py", 20, 1.0
+FILE, COMMITS, BAR = "miles/ray/rollout.py", 20, 2
 
 
 def over_the_split(miles: Path, scratch: Path) -> Iterator[Row]:
     repo = checkout(miles, SPLIT[0], scratch / "rebase")
     target = git(miles, "rev-parse", SPLIT[1])
+    check = cost([MRVERIFY, "check", *SPLIT], repo, expect=1)
     _write_branch(repo)
     env = {**os.environ, **PLAIN_GIT, "PATH": f"{Path(MRVERIFY).parent}{os.pathsep}{os.environ['PATH']}"}
-    start, used = time.perf_counter(), _processor_time()
+    start = _now()
     done = subprocess.run(["git", "rebase", "-s", "mrverify", target], cwd=repo, env=env, capture_output=True)
-    wall, processor = (time.perf_counter() - start) / COMMITS, (_processor_time() - used) / COMMITS
+    seconds = (_now() - start) / COMMITS
     changes = git(repo, "diff", "-U0", target, "HEAD").split("\n")
     carried = sum(line.startswith("+") and 'logger.debug("step ' in line for line in changes)
     if done.returncode or carried != COMMITS:
         raise SystemExit(f"the rebase carried {carried} of {COMMITS} edits:\n{(done.stdout + done.stderr).decode()}")
-    # The strategy runs one process at a time, so its processor time is what it takes on an idle machine.
-    figures = f"{processor:.2f} s of processor time a commit, and {wall:.2f} s on the clock"
-    yield Row(f"rebase {COMMITS} commits over the split", figures, f"{BAR:g} s", processor <= BAR)
+    ratio = seconds / check.seconds
+    figures = f"{seconds:.2f} s a commit against {check.seconds:.2f} s: {ratio:.1f}x"
+    yield Row(f"rebase {COMMITS} commits over the split, beside its check", figures, f"{BAR:g}x", ratio <= BAR)
 
 
-def _processor_time() -> float:
+def _now() -> float:
     usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return usage.ru_utime + usage.ru_stime
+    return usage.ru_utime + usage.ru_stime if BY_PROCESSOR_TIME else time.perf_counter()
 
 
 def _write_branch(repo: Path) -> None:

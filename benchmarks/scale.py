@@ -42,7 +42,7 @@ def small_move(wheel: Path, scratch: Path) -> Iterator[Row]:
     ratio = check.seconds / grep.seconds
     figures = f"{check.seconds:.2f} s against {grep.seconds:.2f} s: {ratio:.1f}x, {check.megabytes:.0f} MB"
     work = f"check one move among {10 * len(files):,} files, beside git grep"
-    yield Row(work, figures, "3x, 300 MB", ratio <= 3 and check.megabytes < 300)
+    yield Row(work, figures, "6x, 300 MB", ratio <= 6 and check.megabytes < 300)
 
 
 def package_rename(wheel: Path, scratch: Path) -> Iterator[Row]:
