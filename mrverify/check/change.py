@@ -36,7 +36,7 @@ from mrverify.model.tokens import Token
 from mrverify.results import Label
 from mrverify.settings import Settings
 from mrverify.vcs import Snapshot, changed_paths
-from mrverify.vcs.diff import file_changes
+from mrverify.vcs.diff import start_comparing
 
 
 class Change:
@@ -45,13 +45,15 @@ class Change:
     ) -> None:
         """A change that `skims` has no links for the code that it leaves unread."""
         paths = changed_paths(base, target)
-        self.files = file_changes(base, target)
+        file_changes = start_comparing(base, target)
         shared = {} if parsed is None else parsed
         old, new = (Program(each, settings.source_roots, shared) for each in (base, target))
         self.search = Index(new, settings.vendored)
         libraries = Libraries(settings.inert, settings.transparent, settings.acts_at_import)
         self.base = Side(old, paths, Index(old, settings.vendored, like=self.search), libraries)
         self.target = Side(new, paths, self.search, libraries)
+        read_changed(old, self.base.paths, new, self.target.paths)
+        self.files = file_changes()
         self._load()
         hints = propose_files(self.base, self.target, self.files)
         self.files = with_more_renames(self.base, self.target, self.files, hints)
@@ -123,7 +125,6 @@ class Change:
     def _load(self) -> None:
         """A file that cannot be parsed on one side is plain text on both."""
         sides = self.base, self.target
-        read_changed(self.base.program, self.base.paths, self.target.program, self.target.paths)
         readable = [
             {path for path in side.paths if side.program.is_python(path) and not side.program.module(path).source.error}
             for side in sides

@@ -6,7 +6,6 @@ import ast
 from collections.abc import Iterable, Iterator
 
 from mrverify.model.bindings import Reference
-from mrverify.model.bodies import body_of
 from mrverify.model.callees import Callees
 from mrverify.model.classes import Classes
 from mrverify.model.collection import Collection
@@ -44,7 +43,6 @@ class Side:
 
     def load(self, paths: Iterable[str]) -> None:
         self.modules = {path: self.program.module(path) for path in paths}
-        self.program.preload_imports(self.modules.values())
 
     def units(self) -> Iterator[Unit]:
         for module in self.modules.values():
@@ -68,7 +66,7 @@ class Side:
 
     def _read_references(self, module: Module) -> list[Reference]:
         settled = {line for unit in module.walk() if unit in self.settled and not unit.members for line in _heads(unit)}
-        unread = {body_of(unit.node) for unit in module.walk() if unit in self.unread}
+        unread = {unit.body for unit in module.walk() if unit in self.unread}
         functions = [body for body in module.source.bodies if body.first_line not in settled]
         names = module.scopes.nodes_of(ast.Name, functions, (body for body in functions if body not in unread))
         read = (name for name in names if module.unit_at(name) not in self.settled) if self.settled else names

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection, Iterable, Iterator
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
 from posixpath import basename, dirname
 
 from mrverify.model.module import Module
@@ -25,6 +25,7 @@ class Index:
         self._vendored = re.compile("|".join(map(_glob, vendored)) or "(?!)")
         self._like = like
         self._files: dict[Needle, list[str]] = {}
+        self.module_needle = cache(self._module_needle)
         self.text = lru_cache(maxsize=_TEXTS_KEPT)(self._text)
 
     def is_vendored(self, path: str) -> bool:
@@ -52,9 +53,16 @@ class Index:
                 if source.is_blank or (source.mentions(word, use) and (not also or any(map(source.mentions, also)))):
                     yield module
 
+    def naming(self, path: str) -> list[str]:
+        """Return the files of any kind that may name the module at a path."""
+        return self.files(self.module_needle(path))
+
+    def python_naming(self, path: str) -> Iterator[str]:
+        return filter(self.program.is_python, self.naming(path))
+
     def importers(self, path: str, also: Collection[str] = (), use: Use = Use.ANY) -> Iterator[Module]:
         """Yield the modules that may name the module at a path, and mention one of `also` in one of these ways."""
-        for each in filter(self.program.holds_python, self.files(self.module_needle(path))):
+        for each in filter(self.program.holds_python, self.naming(path)):
             if not also or (words := self._spelled(each, also, use)):
                 source = (module := self.program.module(each)).source
                 if source.is_blank or not also or any(source.mentions(word, use) for word in words):
@@ -82,7 +90,7 @@ class Index:
     def _text(self, path: str) -> str:
         return decode(self.program.snapshot.read(path))
 
-    def module_needle(self, path: str) -> Needle:
+    def _module_needle(self, path: str) -> Needle:
         """Return what any import of a module, and any dotted path or file path to it, must hold.
 
         A library's module is given by its dotted name.

@@ -101,6 +101,11 @@ class Layout:
         return self._names_by_folder.get(dirname(package), set())
 
     @cached_property
+    def words(self) -> set[str]:
+        """The name of each module and folder, without those above it."""
+        return set().union(*self._names_by_folder.values())
+
+    @cached_property
     def _names_by_folder(self) -> dict[str, set[str]]:
         found: dict[str, set[str]] = {}
         for folder, _, name in (path.removesuffix(".py").rpartition("/") for path in (*self.files, *self.folders)):

@@ -36,6 +36,7 @@ class Unit:
 
     __slots__ = (
         "at",
+        "body",
         "guarded",
         "kind",
         "line",
@@ -57,6 +58,7 @@ class Unit:
         self.names = names  # those that it binds
         self.guarded = guarded  # under `if TYPE_CHECKING`
         self.members: list[Unit] = []
+        self.body = body_of(node)  # This is the text of a function's body, if that was cut out.
         self.kind = _kind_of(node, parent is not None, names)
         self.name = "" if self.kind == "statement" else names[0]
         self.path, self.line, self.lines = module.path, node.lineno, lines_of(node)

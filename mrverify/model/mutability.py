@@ -148,7 +148,7 @@ class Mutability:
             elif not self.classes.self_of(module, owner) and not self.callees.instance_of(module, owner, None):
                 if self._may_be_a_value(slot[0], module):
                     return True
-        return bool(module.source.error)
+        return module.source.fails_near(slot[1])
 
     def _may_be_a_value(self, holder: str, user: Module) -> bool:
         """Return whether a module can get into a variable: it is handed on somewhere, or is fetched by its name."""

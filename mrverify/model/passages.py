@@ -21,6 +21,7 @@ _STRING_OR_COMMENT = re.compile(rf"(#.*|{STRING})".encode())
 # Each of these starts with one plain character, which makes its search several times as fast.
 _RUNS_ON = rb"""%b(?<=\w.)(?:\s|#.*\n)*[rRuUfF]{0,2}["']+\w"""
 _HIDES_WORDS = [re.compile(each).search for each in (rb"\\[\r\nxuUN0-7]", _RUNS_ON % b'"', _RUNS_ON % b"'")]
+LETTERS = frozenset(re.findall(rb"\w", bytes(range(128))))
 _AFTER_ESCAPE = re.compile(rb"\\\w(\w+)")
 _NAME = re.compile(r"[^\0-/:-@[-^`{-\x7f]+")
 _WORD = re.compile(r"\w+")
@@ -57,14 +58,10 @@ def _is_left_open(text: bytes) -> bool:
 
 def whole_words(text: bytes, word: bytes, start: int = 0) -> Iterator[int]:
     """Yield where a word stands that no ASCII letter, digit or underscore touches."""
-    at = start - 1
+    at, length = start - 1, len(word)
     while (at := text.find(word, at + 1)) >= 0:
-        if not is_letter(text[at - 1 : at]) and not is_letter(text[at + len(word) : at + len(word) + 1]):
+        if text[at + length : at + length + 1] not in LETTERS and text[at - 1 : at] not in LETTERS:
             yield at
-
-
-def is_letter(character: bytes) -> bool:
-    return character.isalnum() or character == b"_"
 
 
 @cache

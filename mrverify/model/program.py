@@ -35,6 +35,7 @@ _SOURCES_KEPT = 200
 END = (2**31, 0)
 _new = tuple.__new__  # This is three times as fast as a NamedTuple's own constructor.
 
+_Stars = tuple[dict[str, list[Unit | Import]], list[Unit | Import]]
 Modules = dict[tuple[str, str], Module]
 
 
@@ -48,6 +49,7 @@ class Program:
         self._found: dict[tuple[str, str], Found | None] = {}
         self._public: dict[str, set[str]] = {}
         self._open: set[tuple[str, str]] = set()
+        self._stars: dict[Module, _Stars] = {}
         self._cuts = 0
         self._loads: dict[tuple[str, Import], list[str]] = {}
         self._packages: dict[str, list[str]] = {}
@@ -279,8 +281,25 @@ class Program:
         return found
 
     def _candidates(self, module: Module, name: str) -> list[Unit | Import]:
-        named, stars = module.binders.get(name, []), module.binders.get("", [])
-        return sorted([*named, *stars], key=where) if named and stars else named or stars
+        named = module.binders.get(name, [])
+        if "" not in module.binders:
+            return named
+        listed, others = self._stars_of(module)
+        return sorted([*named, *listed.get(name, ()), *others], key=where)
+
+    def _stars_of(self, module: Module) -> _Stars:
+        """Return a module's star imports, by each name that an `__all__` lists, and those that may give any name."""
+        if module not in self._stars:
+            listed, others = self._stars[module] = {}, []
+            for star in module.binders[""]:
+                origin = self.origin(module, star) if isinstance(star, Import) else Binding("unbound")
+                is_ours = origin.kind == "module" and origin.path in self.layout.files
+                if is_ours and (exported := self.module(origin.path).exported) is not None:
+                    for name in exported:
+                        listed.setdefault(name, []).append(star)
+                else:
+                    others.append(star)
+        return self._stars[module]
 
     def _lookup(self, module: Module, name: str, before: tuple[int, int]) -> Found | None:
         options: list[Found] = []

@@ -20,6 +20,8 @@ def read_changed(base: Program, base_paths: Sequence[str], target: Program, targ
     for done, (program, path) in enumerate(files):
         progress.advance("reading files", done, len(files))
         program.module(path)
+    for program, paths in ((target, news), (base, olds)):
+        program.preload_imports(map(program.module, paths))
     progress.advance("compiling files")
     failures, valid = wait(), set[bytes]()
     for source in (target.module(path).source for path in news):

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 
 from mrverify.model.bodies import Body, body_of
-from mrverify.model.passages import is_letter
+from mrverify.model.passages import LETTERS
 
 _MOST_WORDS_TO_SCAN = 30  # For more, it is quicker to list the words of each body.
 _SCANS_BEFORE_INDEXING = 200  # A table of all words costs about as much as this many scans, and takes memory.
@@ -43,7 +43,7 @@ class BodyIndex:
         while (at := data.find(word, at)) >= 0:
             body = self.bodies[bisect_right(self._starts, at) - 1]
             before, after = data[at - 1 : at], data[(end := at + len(word)) : end + 1]
-            is_whole = not is_letter(after) and (not is_letter(before) or data[at - 2 : at - 1] == b"\\")
+            is_whole = after not in LETTERS and (before not in LETTERS or data[at - 2 : at - 1] == b"\\")
             if is_whole and at < body.end:
                 yield body
                 end = body.end

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 import subprocess
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -42,9 +42,7 @@ class Git:
 
     def call(self, *args: str | Path, stdin: bytes = b"") -> subprocess.CompletedProcess[bytes]:
         """Run git, whatever its exit status turns out to be."""
-        started = self.start(*args)
-        stdout, stderr = started.communicate(stdin)
-        return subprocess.CompletedProcess(started.args, started.returncode, stdout, stderr)
+        return _finish(self.start(*args), stdin)
 
     def version(self) -> tuple[int, ...]:
         """Return git's major and minor version, or an empty tuple if it does not tell them."""
@@ -52,12 +50,12 @@ class Git:
         return tuple(map(int, found.groups())) if found else ()
 
     def run(self, *args: str | Path, stdin: bytes = b"", ok: Collection[int] = (0,)) -> bytes:
-        done = self.call(*args, stdin=stdin)
-        if done.returncode not in ok:
-            cause = done.stderr.decode(errors="replace").strip() or f"exit status {done.returncode}"
-            name = next((arg for arg in map(str, args) if not arg.startswith("-") and "=" not in arg), "")
-            raise GitError(f"git {name} failed: {cause}")
-        return done.stdout
+        return _output(self.call(*args, stdin=stdin), args, ok)
+
+    def begin(self, *args: str | Path) -> Callable[[], bytes]:
+        """Let git work while the caller does, and return a function that waits for its output."""
+        started = self.start(*args)
+        return lambda: _output(_finish(started, b""), args, (0,))
 
     def text(self, *args: str | Path, stdin: bytes = b"", ok: Collection[int] = (0,)) -> str:
         return os.fsdecode(self.run(*args, stdin=stdin, ok=ok)).removesuffix("\n")
@@ -65,3 +63,16 @@ class Git:
     def records(self, *args: str | Path, stdin: bytes = b"", ok: Collection[int] = (0,)) -> list[str]:
         """The NUL-terminated records of a command that was given `-z`."""
         return os.fsdecode(self.run(*args, stdin=stdin, ok=ok)).split("\0")[:-1]
+
+
+def _finish(started: Any, stdin: bytes) -> subprocess.CompletedProcess[bytes]:
+    stdout, stderr = started.communicate(stdin)
+    return subprocess.CompletedProcess(started.args, started.returncode, stdout, stderr)
+
+
+def _output(done: subprocess.CompletedProcess[bytes], args: Sequence[str | Path], ok: Collection[int]) -> bytes:
+    if done.returncode not in ok:
+        cause = done.stderr.decode(errors="replace").strip() or f"exit status {done.returncode}"
+        name = next((arg for arg in map(str, args) if not arg.startswith("-") and "=" not in arg), "")
+        raise GitError(f"git {name} failed: {cause}")
+    return done.stdout

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+from collections.abc import Callable
 from typing import NamedTuple
 
 from mrverify.vcs.snapshot import Snapshot
@@ -27,6 +28,11 @@ class FileChange(NamedTuple):
 
 def file_changes(base: Snapshot, target: Snapshot) -> list[FileChange]:
     """Every entry that differs. The hunks only say where to put labels; no verdict rests on them."""
+    return start_comparing(base, target)()
+
+
+def start_comparing(base: Snapshot, target: Snapshot) -> Callable[[], list[FileChange]]:
+    """Return a function that waits for `file_changes`, on which git works meanwhile."""
     listing = (
         "-r",
         "-z",
@@ -38,7 +44,11 @@ def file_changes(base: Snapshot, target: Snapshot) -> list[FileChange]:
         "--ignore-submodules=none",
     )
     patch = ("-p", "-U0", "--inter-hunk-context=0", "--full-index", "--no-color", "--no-ext-diff", "--no-textconv")
-    output = base.git.run("-c", "core.bigFileThreshold=8m", "diff-tree", *listing, *patch, base.id, target.id)
+    wait = base.git.begin("-c", "core.bigFileThreshold=8m", "diff-tree", *listing, *patch, base.id, target.id)
+    return lambda: _changes(base, target, wait())
+
+
+def _changes(base: Snapshot, target: Snapshot, output: bytes) -> list[FileChange]:
     listed, at = [], 0
     while output.startswith(b":", at):
         fields = []

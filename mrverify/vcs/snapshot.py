@@ -23,7 +23,8 @@ _MOST_WORDS_FOR_GREP = 100  # past this an alternation is slower than reading ev
 _MOST_PATTERNS_APART = 8  # Git finds this many patterns more quickly one by one than as an alternation.
 _MOST_WORDS_FOR_FIND = 25  # Past this, splitting a text into words is quicker than searching it for each.
 _WORDS_BEFORE_LISTING = 10  # Listing the words of a file costs as much as searching it for this many.
-_FILES_PER_SEARCH = 300  # Listing the words of this many files costs about as much as one more `git grep`.
+_SEARCHES_BEFORE_LISTING = 2  # Listing the words of a tree costs as much as three or four calls of `git grep`.
+_FILES_PER_SEARCH = 2000  # For each this many files it is worth one call more, as git then uses its cores better.
 _NICENESS = 5
 _FEWEST_FILES_FOR_A_DIFF = 2000  # A smaller tree is listed as quickly as it is compared with another.
 _new = tuple.__new__  # This is three times as fast as a NamedTuple's own constructor.
@@ -144,7 +145,8 @@ class Snapshot:
         store.vocabularies |= self._indexed()
         self._indexed = dict
         store.searches += 1
-        is_many = len(needles) > _MOST_WORDS_FOR_GREP or store.searches > 3 + len(self.entries) // _FILES_PER_SEARCH
+        most_searches = _SEARCHES_BEFORE_LISTING + len(self.entries) // _FILES_PER_SEARCH
+        is_many = len(needles) > _MOST_WORDS_FOR_GREP or store.searches > most_searches
         if is_many or all(map(store.vocabularies.__contains__, self._files.values())):
             return self._scan(runs)
         # -a: a `binary` attribute must not hide a file. Git may be built without -P, which is much the faster.

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 
 from mrverify.check.compare.copies import alias_of
@@ -58,11 +58,7 @@ class Renames:
     def _learn_definitions(self, pair: Pair) -> None:
         old, new = pair.base, pair.target
         self.partner[old] = new
-        is_parallel = len(old.names) == len(new.names) and set(old.names) != set(new.names)
-        if is_parallel and old.kind == "statement" and any(isinstance(node, Definition) for node in ast.walk(old.node)):
-            is_parallel = False  # the hazard rules would not see a definition under `if` change its name
-        shared = [name for name in old.names if name in new.names]
-        for one, other in zip(old.names, new.names, strict=True) if is_parallel else zip(shared, shared, strict=True):
+        for one, other in _spellings(old, new):
             before, after = definition(old, one), definition(new, other)
             if one != other:
                 was_taken = after.name in getattr(self.base.modules.get(new.path), "by_name", ())
@@ -148,6 +144,18 @@ class Renames:
         if old.parent and new.parent:
             return self.partner.get(old.parent) is new.parent
         return old.parent is new.parent
+
+
+def _spellings(old: Unit, new: Unit) -> Iterable[tuple[str, str]]:
+    """Return each name that a unit binds, beside the one that its counterpart binds in its place."""
+    if old.names == new.names:
+        return zip(old.names, new.names, strict=True)
+    is_parallel = len(old.names) == len(new.names) and set(old.names) != set(new.names)
+    if is_parallel and old.kind == "statement" and any(isinstance(node, Definition) for node in ast.walk(old.node)):
+        is_parallel = False  # The rules would not see a definition under `if` change its name.
+    if is_parallel:
+        return zip(old.names, new.names, strict=True)
+    return [(name, name) for name in old.names if name in new.names]
 
 
 def _is_parameter(scope: Scope, name: str) -> bool:

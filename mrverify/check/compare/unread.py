@@ -20,7 +20,7 @@ from mrverify.check.match.align import Row
 from mrverify.check.pairs import Pair
 from mrverify.check.side import Side
 from mrverify.model.bindings import Binding, Reference
-from mrverify.model.bodies import Body, body_of
+from mrverify.model.bodies import Body
 from mrverify.model.module import Module, Unit
 from mrverify.model.passages import Passage, code_and_strings
 from mrverify.model.reflection import ACCESSORS
@@ -69,7 +69,7 @@ class Unread:
         may_settle = annotates_alike and old.source.is_utf8 and new.source.is_utf8
         timing = timing_of(self.base, old, self.target, new, alike) if may_settle else None
         for unit, twin in alike.items():
-            body, other = body_of(unit.node), body_of(twin.node)
+            body, other = unit.body, twin.body
             if body or other:
                 if not (
                     body
@@ -161,8 +161,8 @@ class Unread:
         return reopened
 
     def _unread_of(self, unit: Unit) -> Iterator[Passage]:
-        if body := body_of(unit.node):
-            yield body
+        if unit.body:
+            yield unit.body
         if unit in self.base.settled:
             yield Passage(_header(unit))
 
@@ -211,8 +211,8 @@ def _nameless(module: Module) -> list[Unit]:
 
 def _header(unit: Unit) -> bytes:
     lines = unit.lines
-    if body := body_of(unit.node):
-        return unit.module.source.between(lines.start, body.start_line)
+    if unit.body:
+        return unit.module.source.between(lines.start, unit.body.start_line)
     stop = max(unit.members[0].lines.start, unit.line + 1) if unit.members else lines.stop
     return unit.module.source.between(lines.start, stop)
 

@@ -21,7 +21,7 @@ from mrverify.model.passages import Passage, code_and_strings, paths_in
 from mrverify.model.source import import_statements
 from mrverify.model.syntax import is_dunder
 from mrverify.model.use import Use, may_use
-from mrverify.vcs.snapshot import longest_run
+from mrverify.vcs.snapshot import Snapshot, longest_run
 
 _STAR = re.compile(rb"import\s*\*")
 _RENAMES = re.compile(rb"import .* as ")
@@ -89,7 +89,8 @@ class _Search:
     def of_aliases(self, aliases: Mapping[str, set[str]], names: set[str] | None) -> Iterator[_Taking]:
         """Yield the imports that may reach an affected module under the name that another module has given it."""
         for holder, words in aliases.items():
-            runs, is_wanted = set(map(longest_run, words)), partial(_takes_an_alias, self.change, holder, words)
+            runs = set(map(longest_run, words))
+            is_wanted = partial(_takes_an_alias, self.change, _stems([holder]), frozenset(words))
             for path, spells_a_name in sorted(self._importers(holder, names)):
                 if b"" in runs or self.snapshot.words_among(path, runs) or _STAR.search(self.snapshot.read(path)):
                     yield from self._imports(path, is_wanted, spells_a_name, words)
@@ -97,7 +98,7 @@ class _Search:
     def _importers(self, path: str, names: set[str] | None) -> Iterator[tuple[str, bool]]:
         """Yield the files that were not compared and may use a module's names, each with whether it spells one."""
         change, snapshot = self.change, self.snapshot
-        candidates = change.search.files(change.search.module_needle(path))
+        candidates = change.search.naming(path)
         is_still_there = dirname(path) in change.target.layout.folders
         inside = _inside(change, dirname(path), deep=True) if path.endswith("__init__.py") and is_still_there else []
         # `from . import name` does not spell the package.
@@ -165,12 +166,21 @@ def _takes_a_module(change: Change, stems: set[str], above: set[str], module: Mo
     return any(path in stems or path in above for path in paths)
 
 
-def _takes_an_alias(change: Change, holder: str, aliases: set[str], module: Module, record: Import) -> bool:
-    if not _leads_to(change, *_stems([holder]), module, record):
+def _takes_an_alias(
+    change: Change, holder: tuple[set[str], set[str]], aliases: frozenset[str], module: Module, record: Import
+) -> bool:
+    if not _leads_to(change, *holder, module, record):
         return False
-    data = change.target.snapshot.read(module.path)
     is_taken = record.attribute == "*" or record.attribute in aliases
-    return is_taken or any(may_use(data, word, Use.ATTRIBUTE | Use.STRING) for word in aliases)
+    return is_taken or _may_reach_into(change.target.snapshot, module.path, aliases)
+
+
+@lru_cache(maxsize=1)
+def _may_reach_into(snapshot: Snapshot, path: str, aliases: frozenset[str]) -> bool:
+    """Each import of a file asks this in turn."""
+    held = snapshot.words_among(path, set(map(longest_run, aliases)) - {b""})
+    spelled = (word for word in aliases if not word.isascii() or longest_run(word) in held)
+    return any(may_use(snapshot.read(path), word, Use.ATTRIBUTE | Use.STRING) for word in spelled)
 
 
 def _leads_to(change: Change, stems: set[str], above: set[str], module: Module, record: Import) -> bool:

@@ -74,8 +74,8 @@ class Traces:
         importers = {
             path: None
             for new in upset
-            for path in self.target.index.files(self.target.index.module_needle(new))
-            if self.target.program.is_python(path) and path in self.base.layout.files
+            for path in self.target.index.python_naming(new)
+            if path in self.base.layout.files
             if (path, path) not in pairs and not self.target.collection.is_test_file(path)
             if new in self.target.loading.direct(path)
         }

@@ -37,7 +37,7 @@ def _by_keyword(context: Context, runs: Sequence[tuple[Item, Item]]) -> Iterator
 def _by_file(context: Context, old: str, new: str) -> Iterator[Finding]:
     """Yield the commands that run a file of tests by its name, and do not know the file that got some of them."""
     mention = re.compile(rf"(?<![\w-])([\w./-]*/)?{re.escape(basename(old))}(?!::|\w)")
-    for path in context.search.files(context.search.module_needle(old)):
+    for path in context.search.naming(old):
         text = context.search.text(path)
         if path.endswith(_PROSE) or path in (old, new) or basename(new) in text:
             continue

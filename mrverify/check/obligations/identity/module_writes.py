@@ -104,8 +104,8 @@ def _writers(context: Context) -> list[Module]:
     for holder, names in context.references.shifted_slots.items():
         found |= dict.fromkeys(context.search.importers(holder, names, Use.STRING_END | Use.ATTRIBUTE_STORE))
         found |= dict.fromkeys(context.search.importers(holder, _ASSIGN_UNSPELLED, Use.NAME | Use.ATTRIBUTE))
-        for path in context.search.files(context.search.module_needle(holder)):
-            if context.target.program.is_python(path) and _writes_a_namespace(context, path):
+        for path in context.search.python_naming(holder):
+            if _writes_a_namespace(context, path):
                 found[context.target.program.module(path)] = None
         if holder in context.target.layout.files and context.target.program.module(holder).rebound:
             found[context.target.program.module(holder)] = None
@@ -164,8 +164,7 @@ def _indirect(context: Context, writers: list[Module]) -> Iterator[Write]:
 
 def _given_by_a_fixture(context: Context, holder: str, names: set[str]) -> Iterator[Module]:
     """Yield the tests that mention one of a module's names, and ask for a shared fixture that gives the module."""
-    paths = context.search.files(context.search.module_needle(holder))
-    for path in (each for each in paths if basename(each) == "conftest.py" and context.target.program.is_python(each)):
+    for path in (each for each in context.search.python_naming(holder) if basename(each) == "conftest.py"):
         values = ModuleValues(context.target, conftest := context.target.program.module(path))
         for unit in (each for each in conftest.units if decorated_with(each.node, "fixture")):
             if values.gives(unit, holder):

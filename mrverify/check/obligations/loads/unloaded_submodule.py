@@ -55,7 +55,7 @@ def _left_to_an_importer(context: Context) -> Iterator[tuple[Reference, str]]:
         if not parent or path not in target.layout.files:
             continue
         spelled = re.compile(rf"{re.escape(parent.rpartition('.')[2])}\.{re.escape(word)}\.(?![\w.]*\s+import\b)")
-        for user in filter(target.program.is_python, context.search.files(context.search.module_needle(path))):
+        for user in context.search.python_naming(path):
             if not spelled.search(context.search.text(user)) or path in target.loading.direct(user):
                 continue
             if any(target.loading.loads(each, user) and not target.loading.loads(each, path) for each in importers):

@@ -67,7 +67,7 @@ def _import(context: Context, module: Module, record: Import) -> Iterator[Findin
         yield from _left_to_run_time(context, module, record, now)
     if not now.is_broken and now.kind != "external":
         return
-    if now.kind == "external" and not record.level and record.module.partition(".")[0] not in _own_names(context):
+    if now.kind == "external" and not record.level and record.module.partition(".")[0] not in context.base.layout.words:
         return  # No module of the base has this name, whether with dots or without.
     paths = (
         [module.path] if context.change.is_untouched(module.path) else sorted(context.file_moves.sources[module.path])
@@ -101,12 +101,6 @@ def _import(context: Context, module: Module, record: Import) -> Iterator[Findin
     mend = context.references.mend_import(was) if was != now else "correct the import"
     is_certain = is_certain and record.timing in ("top", "lazy") and not is_caught(module, record.statement)
     yield Finding("breaks" if is_certain else "suspect", At(module.path, record.line), message, mend)
-
-
-@once
-def _own_names(context: Context) -> set[str]:
-    layout = context.base.layout
-    return {path.removesuffix(".py").rpartition("/")[2] for path in (*layout.files, *layout.folders)}
 
 
 def _left_to_run_time(context: Context, module: Module, record: Import, now: Binding) -> Iterator[Finding]:

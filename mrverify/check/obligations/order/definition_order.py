@@ -5,12 +5,12 @@ from __future__ import annotations
 import ast
 import itertools
 import re
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator
 from functools import partial
 
 from mrverify.check.normalize.methods import class_of
-from mrverify.check.obligations.context import Context
+from mrverify.check.obligations.context import Context, once
 from mrverify.check.obligations.finding import At, Finding
 from mrverify.check.pairs import Pair
 from mrverify.check.side import Side
@@ -19,6 +19,7 @@ from mrverify.model.bindings import Binding, Reference
 from mrverify.model.decorators import traits
 from mrverify.model.escapes import mentions_any, recipients, uses_as_a_whole
 from mrverify.model.module import Module, Unit, where
+from mrverify.model.program import END
 from mrverify.model.syntax import (
     Function,
     dotted,
@@ -185,6 +186,23 @@ def _import_positions(module: Module) -> set[tuple[str, int]]:
     return {(each.name, bisect_left(module.units, where(each), key=where)) for each in module.eager_imports}
 
 
+@once
+def _new_names(context: Context) -> dict[str, str]:
+    return {each.base.name: each.target.name for each in context.change.renamed}
+
+
+def _overtaken(context: Context, module: Module, old: Module | None) -> Iterator[Unit]:
+    """Yield a module's statements, less those after which it binds only names that came after them in the base too."""
+    renamed = _new_names(context)
+    last = {renamed.get(name, name): unit.at for unit in (old.units if old else ()) for name in unit.names}
+    firsts = sorted((where(binders[0]), last.get(name, (0, 0))) for name, binders in module.binders.items() if name)
+    earliest = [*itertools.accumulate((was for _, was in reversed(firsts)), min, initial=END)][::-1]
+    for unit in module.units:
+        pair, after = context.change.pair_of.get(unit), bisect_right(firsts, (unit.at, END))
+        if pair and (pair.base.module is not old or earliest[after] <= pair.base.top.at):
+            yield unit
+
+
 def _called_too_early(context: Context, module: Module) -> Iterator[Finding]:
     old = context.base.modules.get(context.file_moves.origin(module.path))
     if old and [each.names for each in old.units] == [each.names for each in module.units]:
@@ -194,11 +212,11 @@ def _called_too_early(context: Context, module: Module) -> Iterator[Finding]:
         is_as_written = [each.text for each in old.units] == [each.text for each in module.units]
         if is_as_written and _import_positions(old) == _import_positions(module):
             return
-    for unit in module.units:
+    renamed = _new_names(context)
+    for unit in _overtaken(context, module, old):
         pair = context.change.pair_of.get(unit)
         if pair and not unit.guarded and (later := _needs_later(context.target, module, unit)):
             known = _needs_later(context.base, pair.base.module, pair.base.top)
-            renamed = {each.base.name: each.target.name for each in context.change.renamed}
             # A name that came later in the base too can be reached anew only through an edit.
             was_later = (each for each in pair.base.module.units if where(each) > where(pair.base.top))
             excused = {

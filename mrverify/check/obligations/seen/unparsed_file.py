@@ -47,7 +47,7 @@ def _naming_both(context: Context) -> Iterator[Module]:
         word, runs = re.escape(module_word(path)), set(map(longest_run, names))
         # The first is quick, and the second matches only where it does.
         patterns = [rf"""{start}{word}(\.py)?["']""" for start in ("", r"""["'][\w./]*\b""")]
-        for each in context.search.files(context.search.module_needle(path)):
+        for each in context.search.naming(path):
             if each not in context.target.modules and (b"" in runs or program.snapshot.words_among(each, runs)):
                 if program.holds_python(each) and all(re.search(one, context.search.text(each)) for one in patterns):
                     if not words_of(program.snapshot.read(each)).isdisjoint(names):

@@ -85,7 +85,7 @@ def _warning_filters(context: Context) -> Iterator[Finding]:
     file_moves = {old: now for old, new in moves if (now := context.target.layout.name(new)) != name(old)}
     for old in filter(context.affected.__contains__, file_moves):
         was, now = name(old), file_moves[old]
-        for path in context.search.files(context.search.module_needle(old)):
+        for path in context.search.naming(old):
             text = context.search.text(path)
             for match in _FILTER.finditer(text) if "filterwarnings" in text or "Warning:" in text else ():
                 if match[1].replace("\\", "") == was:

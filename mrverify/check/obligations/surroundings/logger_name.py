@@ -75,7 +75,7 @@ def _is_configured(context: Context, side: Side, logger: Binding) -> bool:
         return True
     name = re.escape(logger.name)
     takes = re.compile(rf"\.{name}\b(?<!self\.{name})|import (?:[^\n(]*|\([^)]*)\b{name}\b")
-    paths = filter(side.program.is_python, side.index.files(side.index.module_needle(logger.path)))
+    paths = side.index.python_naming(logger.path)
     for module in (home, *(side.program.module(path) for path in paths if takes.search(side.index.text(path)))):
         aliases = {logger.name, *(each.name for each in module.imports.values() if each.attribute == logger.name)}
         uses = [

@@ -5,6 +5,8 @@ from __future__ import annotations
 import ast
 import re
 from collections.abc import Iterator
+from functools import cache
+from itertools import pairwise
 from posixpath import basename, dirname
 
 from mrverify.check.match.files import stem
@@ -20,6 +22,8 @@ from mrverify.model.syntax import (
     last_name,
     string,
 )
+
+_ENDS_ARGUMENT = re.compile(r"\s*[)\],]")
 
 
 def find(context: Context) -> Iterator[Finding]:
@@ -80,12 +84,17 @@ def _computed_imports(context: Context) -> Iterator[Finding]:
 
 def _fetched_by_name(context: Context) -> Iterator[Finding]:
     """A file that gets a module by its dotted name has no import, and may still use a name that the module lost."""
+    fetched = cache(lambda user: _quoted_arguments(context.search.text(user)))
     for path, names in ((path, names) for path, names in context.affected.items() if names):
-        spelled = re.escape(context.base.layout.name(path))
-        fetches = re.compile(rf"""{spelled}(?<=["']{spelled})["']\s*[)\],]""")  # A plain start is quick to find.
-        for user in filter(context.target.program.is_python, context.search.files(context.search.module_needle(path))):
-            if fetches.search(context.search.text(user)):
+        spelled = context.base.layout.name(path)
+        for user in context.search.python_naming(path):
+            if spelled in fetched(user):
                 yield from _lost_attributes(context, context.target.program.module(user), path, names)
+
+
+def _quoted_arguments(text: str) -> set[str]:
+    """Return the text between any two quotes that a comma or a closing bracket follows."""
+    return {piece for piece, after in pairwise(text.replace("'", '"').split('"')) if _ENDS_ARGUMENT.match(after)}
 
 
 def _lost_attributes(context: Context, module: Module, path: str, names: set[str]) -> Iterator[Finding]:

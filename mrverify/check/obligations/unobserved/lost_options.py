@@ -11,6 +11,7 @@ from mrverify.check.obligations.finding import At, Finding
 from mrverify.check.side import Side
 from mrverify.model import reflection
 from mrverify.model.module import Module
+from mrverify.model.passages import Passage
 from mrverify.model.summary import Use
 from mrverify.model.syntax import last_name, string
 
@@ -75,7 +76,8 @@ def _only_in(
 
 def _options(modules: Iterable[Module]) -> set[str]:
     """Return the attributes under which argparse and its kin store the options that these modules declare."""
-    calls = (call for module in modules for call in module.scopes.nodes(ast.Call, *_ADDS_OPTION))
+    declaring = (each for each in modules if any(map(each.source.holds, _ADDS_OPTION)))
+    calls = (call for module in declaring for call in module.scopes.nodes(ast.Call, *_ADDS_OPTION))
     found = set()
     for call in (each for each in calls if last_name(each.func) in _ADDS_OPTION):
         flags = sorted(filter(None, map(string, call.args)), key=lambda flag: not flag.startswith("--"))
@@ -85,7 +87,8 @@ def _options(modules: Iterable[Module]) -> set[str]:
 
 
 def _deleted(modules: Iterable[Module]) -> set[str]:
-    targets = (each for module in modules for node in module.scopes.nodes(ast.Delete) for each in node.targets)
+    deleting = (each for each in modules if Passage(each.source.data).has_keyword("del"))
+    targets = (each for module in deleting for node in module.scopes.nodes(ast.Delete) for each in node.targets)
     return {each.attr for each in targets if isinstance(each, ast.Attribute) and _holds_options(each.value)}
 
 

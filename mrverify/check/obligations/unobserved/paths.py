@@ -28,6 +28,7 @@ class Paths:
         self.context, self.moves = context, context.file_moves
         # Each path that is gone is listed under all of its endings, as a text may start from any folder above it.
         self._gone: dict[str, list[str]] = {}
+        self._pieced: dict[tuple[str, str], str] = {}
         for path in context.gone_paths:
             for ending in _endings(path):
                 self._gone.setdefault(ending, []).append(path)
@@ -105,11 +106,12 @@ class Paths:
 
     def _in_pieces(self, name: str, source: Text) -> str:
         """Return the file whose name follows that of its old folder, as two strings of a list or a command."""
-        for old in self._gone.get(name, ()) if "." in name and "/" not in name and not source.joined else ():
-            pieces = rf"""["']{re.escape(basename(dirname(old)))}["']\W+{re.escape(name)}"""
-            if re.search(pieces, self.context.search.text(source.at.path)):
-                return old
-        return ""
+        if name not in self._gone or "." not in name or "/" in name or source.joined:
+            return ""
+        if (key := (name, source.at.path)) not in self._pieced:
+            text = self.context.search.text(source.at.path)
+            self._pieced[key] = next((old for old in self._gone[name] if _follows_its_folder(old, text)), "")
+        return self._pieced[key]
 
     def lost_by(self, pattern: str, source: Text) -> tuple[str, bool]:
         """Return what a pattern no longer matches, and whether it is a setting's folder that only lost some files."""
@@ -128,6 +130,11 @@ class Paths:
             return False
         olds, news = (set(GLOB.findall(side.index.text(file))) for side in (self.context.base, self.context.target))
         return any(basename(each) == basename(pattern) and _matches(path, each.lstrip("./")) for each in news - olds)
+
+
+def _follows_its_folder(path: str, text: str) -> bool:
+    folder, name = re.escape(basename(dirname(path))), re.escape(basename(path))
+    return bool(re.search(rf"""{folder}["'](?<=["']{folder}.)\W+{name}""", text))  # A plain start is quick to find.
 
 
 def _matches(path: str, pattern: str) -> bool:

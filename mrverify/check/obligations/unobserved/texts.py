@@ -32,7 +32,7 @@ _JOINS = re.compile(r"(.*\.)?(path\.join|joinpath|Path)|(osp\.|p)?join")
 _OPENS = ("open", "walk", "listdir", "scandir", "chdir", "copytree", "rmtree", "isdir", "exists", "abspath")
 _SCRATCH = re.compile(r"te?mp|cache|home", re.IGNORECASE)
 _ITEM = re.compile(r"""\s+(-\s+)?["']?[\w./-]+["']?,?\s*""")
-_MOST_WORDS = 50  # A pattern for more is slower than judging every line.
+_WORDS_AND_LINES = bytes(byte if re.match(rb"[\w\n]", bytes([byte])) else 32 for byte in range(256))
 _LONGEST = 4000  # a notebook's or minified line is taken in overlapping pieces
 
 
@@ -71,14 +71,16 @@ def plain_lines(path: str, text: str, words: Collection[str]) -> Iterator[Text]:
 
 
 def _wanted(lines: Sequence[str], words: Collection[str]) -> Iterable[int]:
-    """Return the positions of the lines that may hold one of these words, or are part of an import."""
-    if len(words) >= _MOST_WORDS or "" in words:
+    """Return the positions of the lines that hold one of these ASCII words, or may be part of an import."""
+    if "" in words:
         return range(len(lines))
-    text, found, index, counted = "\n".join(lines), set(), 0, 0
-    matches = (match for word in (*words, "import", "module::") for match in re.finditer(re.escape(word), text))
-    for at in sorted(match.start() for match in matches):
-        index, counted = index + text.count("\n", counted, at), at
-        found.add(index)
+    runs, spaced = set(map(str.encode, words)), "\n".join(lines).encode(errors="replace").translate(_WORDS_AND_LINES)
+    found = {index for index, line in enumerate(spaced.split(b"\n")) if not runs.isdisjoint(line.split())}
+    found.update(
+        index
+        for index, line in enumerate(lines)
+        if ("import" in line and ("from" in line or "as" in line or "(" in line)) or "module::" in line
+    )
     covered = 0
     for index in sorted(found):
         is_open = False
