@@ -11,6 +11,7 @@ from mrverify.model.syntax import line_of
 
 Slot = tuple[str, str]  # This is the path of a module, or the dotted name of a library's, and a name in it.
 SEARCH_PATH = "the import path"  # This owner stands for all that decides where an import finds its module.
+LOGGERS = "the loggers that exist"
 SET_UP = "what libraries read as they load"  # This owner stands for environment variables, `sys` and the like.
 _LONGEST_QUOTE = 70
 

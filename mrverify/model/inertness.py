@@ -14,7 +14,7 @@ from itertools import groupby
 from mrverify.model.bindings import Reference
 from mrverify.model.callees import Callees, Listed, Method, Target, arguments_of, assigned_value
 from mrverify.model.decorators import is_backport, registering_base
-from mrverify.model.effect import SEARCH_PATH, SET_UP, Effect, Site
+from mrverify.model.effect import LOGGERS, SEARCH_PATH, SET_UP, Effect, Site
 from mrverify.model.hierarchy import Callee, Class
 from mrverify.model.implicit_calls import CALL_IMPLICITLY, implicit_calls
 from mrverify.model.index import Index
@@ -22,12 +22,22 @@ from mrverify.model.lazy_imports import lazy_binders
 from mrverify.model.module import Module, Unit
 from mrverify.model.mutability import Mutability
 from mrverify.model.ownership import ARGUMENT, ENVIRONMENT, PARAMETERS, Ownership
-from mrverify.model.syntax import Definition, Function, dotted, is_main_guard, last_name, run_at_once, without_class
+from mrverify.model.syntax import (
+    Definition,
+    Function,
+    defaults_of,
+    dotted,
+    is_main_guard,
+    last_name,
+    run_at_once,
+    without_class,
+)
 
 _DEEPEST_CALL = 12
 _CONSTRUCTORS = ("__new__", "__init__", "__post_init__", "__attrs_post_init__", "__set_name__")
 _SEARCH_PATHS = ("sys.path.", "sys.meta_path.", "sys.path_hooks.", "site.addsitedir.")
 _PROCESS = (*_SEARCH_PATHS, "os.environ.", "os.putenv.", "os.unsetenv.", "os.chdir.", "sys.modules.", "sys.argv.")
+_KEEPS_LOGGERS = r"""disable_existing_loggers["']?\s*[:=]\s*False"""
 _INERT = {ast.Constant, ast.keyword, ast.Assign, ast.AnnAssign, ast.Tuple, ast.List, ast.Dict, ast.Return}
 _OPERATORS = {"Mult": "mul", "MatMult": "matmul", "Div": "truediv", "BitOr": "or", "BitAnd": "and", "BitXor": "xor"}
 
@@ -304,6 +314,8 @@ class Inertness:
         elif "inert" not in facts and "decorates" not in facts and not self._is_test_data(site):
             is_kept = not isinstance(module.scopes.parent(site.node), ast.Expr)
             effect.give_up(site, not (is_kept and target.is_third_party))
+        if "silences" in facts and not module.source.matches(_KEEPS_LOGGERS):
+            _write(effect, site, [LOGGERS])
         if "observes" in facts:
             effect.reads.add(ENVIRONMENT)
         if "calls" in facts and call:
@@ -380,6 +392,9 @@ class Inertness:
             self._depth += 1
             effect = self._of_method(callee, this) if this else self.of_nodes(callee.module, _run_by(callee.node))
             self._depth -= 1
+            for default in defaults_of(callee.node.args).values():
+                if not self.mutability.is_constant(callee.module, default):
+                    effect.reads |= self.ownership.of_default(callee.module, default, deep=True) - PARAMETERS
             for decorator in callee.node.decorator_list:  # What is called is whatever the decorator returned.
                 target = self.callees.of(callee.module, getattr(decorator, "func", decorator), is_decorator=True)
                 is_dispatcher = last_name(decorator).startswith("singledispatch")

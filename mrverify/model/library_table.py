@@ -25,6 +25,7 @@ Fact = Literal[
     "signature",  # It reads the parameters or the annotations.
     "registers",  # It keeps the definition somewhere. A base class is taken to do so only if it has this fact.
     "configures",  # A call changes what libraries read as they load, even where its result is kept.
+    "silences",  # A call disables the loggers that exist by then, unless it is told to keep them.
     "loaded",  # Importing the package above this module loads it.
     "acts",  # Importing this module changes something outside it.
 ]
@@ -260,10 +261,12 @@ ROWS: tuple[tuple[tuple[Fact, ...], str], ...] = (
         django.core.asgi.get_asgi_application pyximport.install pytest.importorskip rootutils.setup_root
         """,
     ),
+    (("silences",), "logging.config.dictConfig logging.config.fileConfig"),
     (
         ("loaded",),
         """
-        os.path torch.nn torch.nn.functional torch.nn.init torch.nn.utils torch.optim torch.cuda torch.autograd
+        os.path collections.abc json.decoder json.encoder
+        torch.nn torch.nn.functional torch.nn.init torch.nn.utils torch.optim torch.cuda torch.autograd
         torch.distributed torch.utils.data torch.linalg torch.jit numpy.linalg numpy.random numpy.fft jax.numpy jax.lax
         jax.random requests.exceptions requests.adapters requests.auth requests.utils click.exceptions
         """,

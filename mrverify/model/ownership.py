@@ -12,7 +12,7 @@ from mrverify.model.bindings import Binding
 from mrverify.model.callees import Callees, Listed, Method, arguments_of, assigned_value
 from mrverify.model.hierarchy import Callee, Class
 from mrverify.model.module import Module
-from mrverify.model.syntax import Definition, Function, dotted, last_name, run_at_once
+from mrverify.model.syntax import Definition, Function, defaults_of, dotted, last_name, run_at_once
 
 ENVIRONMENT = "the environment"  # This stands for the process, the files and the state of all libraries.
 # Inside a function, these stand for the receiver, for what the receiver holds, and for any other argument.
@@ -60,6 +60,11 @@ class Ownership:
             found |= self.owners(module, receiver, deep=HELD in inner)
         return found
 
+    def of_default(self, module: Module, default: ast.expr, deep: bool) -> set[str]:
+        """Return the owners of a parameter's default. It is made once, so a new object belongs to the module."""
+        is_new = isinstance(default, ast.List | ast.Dict | ast.Set | ast.Call)
+        return {*self.owners(module, default, deep), *[module.path] * is_new}
+
     def _owners(self, module: Module, node: ast.AST, deep: bool) -> Iterable[str]:
         if isinstance(node, ast.Constant | ast.JoinedStr | ast.Compare | ast.Lambda):
             return ()
@@ -101,7 +106,9 @@ class Ownership:
 
     def _bound(self, module: Module, binder: ast.AST, deep: bool) -> Iterable[str]:
         if isinstance(binder, ast.arg):
-            return {ARGUMENT}
+            function = module.scopes.parent(binder)
+            default = defaults_of(function.args).get(binder) if isinstance(function, Function | ast.Lambda) else None
+            return {ARGUMENT, *(self.of_default(module, default, deep) if default else ())}
         if isinstance(binder, ast.ClassDef):  # Its attributes may be those of its ancestors.
             return {each.module.path for each in self.classes.lineage(Class(module, binder))[1:] if deep}
         if isinstance(binder, Function):

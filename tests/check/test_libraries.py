@@ -63,6 +63,10 @@ DECIDED = {
         ),
         "review",
     ),
+    "logging.config.dictConfig": (
+        swapped("logging.config.dictConfig({'version': 1})", "LOG = logging.getLogger('x')"),
+        "review",
+    ),
     "os.getenv": (swapped("A = os.getenv('X')", "os.environ['X'] = '1'"), "review"),
     "warnings.warn": (swapped("if ROWS: warnings.warn('old')", "B = len(ROWS)"), "mechanical"),
     "logging.getLogger": (

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Hashable, Iterator, Sequence
 from itertools import accumulate
 from typing import NamedTuple
@@ -9,11 +10,13 @@ from typing import NamedTuple
 from mrverify.check.obligations.context import Context
 from mrverify.check.obligations.finding import At, Finding
 from mrverify.check.obligations.traces import Entry, traces
-from mrverify.model.effect import SEARCH_PATH, SET_UP, Effect, Site
+from mrverify.model.effect import LOGGERS, SEARCH_PATH, SET_UP, Effect, Site
 from mrverify.model.imports import Import
 from mrverify.model.loading import Event
 from mrverify.model.module import Unit
 from mrverify.model.ownership import ENVIRONMENT
+
+_LOGGER = re.compile(rb"get_?[lL]ogger\(")
 
 
 class _Conflict(NamedTuple):
@@ -38,6 +41,9 @@ def swaps(context: Context, entry: Entry, reported: set[frozenset[Hashable]]) ->
     if any(SEARCH_PATH in effect.writes for effect in effects.values()):
         for key in (each for each in effects if entry.after[each].step == "start" or entry.after[each].library):
             effects[key].reads.add(SEARCH_PATH)
+    if any(LOGGERS in effect.writes for effect in effects.values()):
+        for key in (each for each in effects if _makes_a_logger(context, entry.after[each])):
+            effects[key].reads.add(LOGGERS)
     keys = [key for key, effect in effects.items() if effect.acts or effect.reads or effect.copies]
     # A swap that is known to matter makes a better report than one that only may.
     acting = sorted(
@@ -51,6 +57,12 @@ def swaps(context: Context, entry: Entry, reported: set[frozenset[Hashable]]) ->
                 reported.add(frozenset((key, found.other)))
                 yield _finding(context, entry, effects, key, found, rank[key] < rank[found.other])
             return
+
+
+def _makes_a_logger(context: Context, event: Event) -> bool:
+    """Return whether a statement, or a module that is not taken in detail, may make a logger as it loads."""
+    units = context.target.program.module(event.path).units if event.step == "end" else [event.step]
+    return any(isinstance(each, Unit) and each.kind == "variable" and _LOGGER.search(each.text) for each in units)
 
 
 def _is_near(event: Event) -> bool:

@@ -259,7 +259,9 @@ class Traces:
 
 
 def _acts(unit: Unit, is_entry: bool) -> bool:
-    return (is_entry or not is_main_guard(unit.node)) and not is_copyable(unit)
+    if is_copyable(unit):  # The place of a logger matters only beside a call that disables it.
+        return unit.module.source.holds("logging.config") or unit.module.source.holds("from logging import config")
+    return is_entry or not is_main_guard(unit.node)
 
 
 def is_library_copy(side: Side, path: str) -> bool:

@@ -24,7 +24,7 @@ def idle_libraries(context: Context) -> Iterator[Finding]:
     for new in (step.new for step in reimports if step.new):
         sources = context.file_moves.sources[new.path] or context.base.program.packages_above(new.path)[-1:]
         for record in _libraries(context.target, new):
-            is_new = not any(record.module in _imported(context, context.base, source) for source in sources)
+            is_new = not any(record.module in libraries_of(context, context.base, source) for source in sources)
             if is_new and _is_idle(new, record):
                 message = f"`{record}` is new and unused, so it may be there for what it does"
                 yield Finding("suspect", At(new.path, record.line), message, "remove it")
@@ -39,13 +39,13 @@ def _dropped(context: Context, old: Module, record: Import) -> Iterator[Finding]
     for new in successors:
         if not record.attribute or new == context.file_moves.heirs.get(old.path):
             near = (new, *context.target.loading.direct(new))
-            if not any(record.module in _imported(context, context.target, each) for each in near):
+            if not any(record.module in libraries_of(context, context.target, each) for each in near):
                 message = f"`{record}` of {old.path} is not repeated here, and {why}"
                 yield Finding("suspect", At(new, 1), message, "import it here too")
 
 
 @once
-def _imported(context: Context, side: Side, path: str) -> set[str]:
+def libraries_of(context: Context, side: Side, path: str) -> set[str]:
     """Return the dotted names that a module imports, with every start of each."""
     module = side.program.outline(path)
     records = (record for record in module.eager_imports if record.timing != "typing")

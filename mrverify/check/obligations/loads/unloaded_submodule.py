@@ -4,21 +4,25 @@ from __future__ import annotations
 
 import ast
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import accumulate
 
 from mrverify.check.obligations.context import Context, once
 from mrverify.check.obligations.finding import Finding
+from mrverify.check.obligations.loads.idle_imports import libraries_of
 from mrverify.check.side import Side
+from mrverify.check.steps import Reimport
 from mrverify.model.bindings import Reference
 from mrverify.model.imports import Import
 from mrverify.model.module import Module
-from mrverify.model.stdlib import may_be_module
+from mrverify.model.stdlib import is_inert, may_be_module
+from mrverify.model.use import Use
 
 
 def find(context: Context) -> Iterator[Finding]:
     seen = set()
     linked = ((new, _missing(context, old, new)) for old, new in context.references.same if new.via)
-    for use, missing in (*linked, *_left_to_an_importer(context)):
+    for use, missing in (*linked, *_left_to_an_importer(context), *_left_to_a_bystander(context)):
         if missing and (use.path, missing) not in seen:
             seen.add((use.path, missing))
             message = f"{use.spelling} needs {missing}, which is no longer imported"
@@ -62,6 +66,39 @@ def _left_to_an_importer(context: Context) -> Iterator[tuple[Reference, str]]:
                 uses = target.resolver.references(target.program.module(user)).named(parent.partition(".")[0])
                 unloaded = (each for each in uses if each.slot[0] == path and not _loads(context, target, each, path))
                 yield from ((each, f"{parent}.{word}") for each in unloaded if each.role == "code")
+
+
+def _left_to_a_bystander(context: Context) -> Iterator[tuple[Reference, str]]:
+    """Yield the uses of a submodule of the standard library that only another file loaded, which no longer does."""
+    target, loading = context.target, context.target.loading
+    for name, droppers in _dropped_from_stdlib(context).items():
+        for module in context.search.modules(name.rpartition(".")[2], Use.ATTRIBUTE, also=[name.partition(".")[0]]):
+            references = target.resolver.references(module).named(name.partition(".")[0])
+            uses = [each for each in references if each.role == "code" and f"{each.spelling}.".startswith(f"{name}.")]
+            if not (uses := [each for each in uses if name not in _with_packages(_imported(target, each, each.via))]):
+                continue
+            if any(loading.loads(module.path, each) or loading.loads(each, module.path) for each in droppers):
+                if not any(name in libraries_of(context, target, each) for each in loading.reach([module.path])):
+                    yield uses[0], name
+
+
+def _dropped_from_stdlib(context: Context) -> dict[str, list[str]]:
+    """Return the submodules of the standard library that some modules have stopped importing, each with those."""
+    found: dict[str, list[str]] = {}
+    for old, new in ((step.old, step.new) for step in context.steps_of(Reimport) if step.old and step.new):
+        lost = libraries_of(context, context.base, old.path) - libraries_of(context, context.target, new.path)
+        for name in sorted(each for each in lost if "." in each and is_inert(each)):
+            if (
+                not name.endswith(".")
+                and may_be_module(name)
+                and "loaded" not in context.target.classes.libraries.facts(name)
+            ):
+                found.setdefault(name, []).append(new.path)
+    return found
+
+
+def _with_packages(names: Iterable[str]) -> set[str]:
+    return {each for name in names for each in accumulate(name.split("."), "{}.{}".format)}
 
 
 def _imported(side: Side, reference: Reference, through: Import | None) -> set[str]:

@@ -62,9 +62,8 @@ def _is_bound_later(unit: Unit, use: Reference) -> bool:
 
 def _listed_in_order(context: Context, module: Module) -> At | None:
     """Return where code goes through a module's namespace, which holds the names in the order of their definitions."""
-    places: list[tuple[Module, ast.expr]] = [
-        (module, node) for node in module.scopes.nodes(ast.Call, "globals") if dotted(node.func) == "globals"
-    ]
+    calls = module.scopes.nodes(ast.Call, "globals")
+    places: list[tuple[Module, ast.expr]] = [(module, each) for each in calls if _gives_the_globals(module, each)]
     for user, node in uses_as_a_whole(context.target.resolver, context.search, module.path):
         outer = user.scopes.parent(node)
         if isinstance(outer, ast.Attribute) or (isinstance(outer, ast.Call) and dotted(outer.func) == "vars"):
@@ -74,6 +73,11 @@ def _listed_in_order(context: Context, module: Module) -> At | None:
         if not isinstance(outer, ast.Subscript | ast.Compare) and last_name(outer) not in ("get", "update"):
             return At(user.path, node.lineno)
     return None
+
+
+def _gives_the_globals(module: Module, call: ast.Call) -> bool:
+    is_at_the_top = module.scopes.places[call].scope.kind == "module" and not call.args
+    return dotted(call.func) == "globals" or (is_at_the_top and dotted(call.func) in ("dir", "vars", "locals"))
 
 
 def _first_swap(context: Context, units: Iterable[Unit]) -> tuple[Unit, Unit] | None:
