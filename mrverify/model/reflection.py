@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ast
-from typing import NamedTuple
+from typing import NamedTuple, TypeGuard
 
 from mrverify.model.scopes import Scopes
 from mrverify.model.syntax import dotted, last_name, string
@@ -13,6 +13,16 @@ _READERS = {"getattr", "hasattr"}
 WRITERS = {"setattr", "delattr", "__setattr__", "spy"}
 ACCESSORS = (*sorted(_READERS | WRITERS), "patch")  # No access can be written without one of these words.
 SET_BY_KEYWORD = ("multiple", "configure_mock")
+# Each of these makes an object whose attributes are its keywords.
+STAND_INS = (
+    "Mock",
+    "MagicMock",
+    "AsyncMock",
+    "NonCallableMock",
+    "NonCallableMagicMock",
+    "SimpleNamespace",
+    "Namespace",
+)
 _IMPORTERS = {"import_module", "__import__", "resolve_name", "run_module", "importorskip", "find_spec"}
 
 
@@ -43,11 +53,20 @@ def accessed_by(scopes: Scopes, text: ast.AST) -> Access | None:
     return found if found and found.name is text else None
 
 
+def fills_a_stand_in(scopes: Scopes, keyword: ast.keyword) -> bool:
+    """Return whether a keyword gives an attribute to a mock or a namespace, or to a class that is named like one."""
+    return last_name(getattr(scopes.parent(keyword), "func", None)).endswith(STAND_INS)
+
+
+def patches_by_keyword(call: ast.AST | None) -> TypeGuard[ast.Call]:
+    return isinstance(call, ast.Call) and dotted(call.func).endswith("patch.multiple")
+
+
 def owner_of_keyword(scopes: Scopes, keyword: ast.keyword) -> ast.expr | None:
     """Return the object on which a keyword of `patch.multiple` or `configure_mock` sets an attribute."""
     if not isinstance(call := scopes.parent(keyword), ast.Call) or not isinstance(call.func, ast.Attribute):
         return None
-    if dotted(call.func).endswith("patch.multiple"):
+    if patches_by_keyword(call):
         return next(iter(call.args), call)
     return call.func.value if call.func.attr == "configure_mock" else None
 

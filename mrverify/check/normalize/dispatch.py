@@ -14,6 +14,7 @@ from mrverify.model.escapes import set_through_keywords
 from mrverify.model.hierarchy import Class
 from mrverify.model.member_table import is_stub
 from mrverify.model.module import Module, Unit
+from mrverify.model.reflection import STAND_INS, fills_a_stand_in
 from mrverify.model.summary import Use
 from mrverify.model.syntax import Function, decorated_with, dotted, is_dunder, is_mangled, last_name, parameters, string
 from mrverify.model.tree import Opaque, Ref, origin, written
@@ -219,9 +220,9 @@ def _stand_in(usage: Usage, unit: Unit) -> str:
         is_related = holder in classes.lineage(other) or other in classes.lineage(holder)
         if not is_related and all(classes.has(other, name) for name in read):
             return f"the object may be a {other.node.name}, which has no {unit.name}"
-    for each in usage.side.index.modules(read[0], Use.KEYWORD, also=["SimpleNamespace", "Mock", "MagicMock"]):
+    for each in usage.side.index.modules(read[0], Use.KEYWORD, also=STAND_INS):
         for keyword in each.scopes.keywords(read[0]):
-            if last_name(getattr(each.scopes.parent(keyword), "func", None)).endswith(("Namespace", "Mock")):
+            if fills_a_stand_in(each.scopes, keyword):
                 return f"the object may be the stand-in at {place((each, keyword))}"
     return ""
 

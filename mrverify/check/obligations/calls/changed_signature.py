@@ -20,6 +20,7 @@ from mrverify.model.failure import is_caught
 from mrverify.model.hierarchy import Class
 from mrverify.model.member_table import is_declaration
 from mrverify.model.module import Module, Unit
+from mrverify.model.reflection import fills_a_stand_in, owner_of_keyword
 from mrverify.model.routines import (
     Routine,
     bind,
@@ -196,9 +197,7 @@ def _replacements(context: Context, name: str) -> Iterator[At]:
             if isinstance(node.ctx, ast.Store) and not context.target.classes.self_of(module, node.value):
                 yield At(module.path, node.lineno)
         for keyword in module.scopes.keywords(name):
-            if last_name(getattr(module.scopes.parent(keyword), "func", None)).endswith(
-                ("Namespace", "Mock", "multiple")
-            ):
+            if fills_a_stand_in(module.scopes, keyword) or owner_of_keyword(module.scopes, keyword):
                 yield At(module.path, keyword.lineno)
 
 

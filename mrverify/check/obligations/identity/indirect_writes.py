@@ -25,7 +25,7 @@ class IndirectWrites(ModuleValues):
         function, keywords = dotted(call.func), {each.arg or "": each.value for each in call.keywords}
         if (target := next(iter(call.args), keywords.get("target"))) is None:
             return
-        if function.endswith("patch.multiple"):
+        if reflection.patches_by_keyword(call):
             yield from keywords if self.holds(target, holder) or self.is_named(string(target), holder) else ()
         elif function.endswith("patch.dict") and isinstance(target, ast.Attribute) and target.attr == "__dict__":
             keys = (string(key) or "" for each in call.args[1:] for key in getattr(each, "keys", ()))

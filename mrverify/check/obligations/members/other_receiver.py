@@ -16,6 +16,7 @@ from mrverify.model.callees import assigned_value
 from mrverify.model.hierarchy import Class
 from mrverify.model.module import Module
 from mrverify.model.receivers import is_exact_receiver
+from mrverify.model.reflection import STAND_INS
 from mrverify.model.syntax import is_mangled, last_name, line_of
 
 
@@ -120,9 +121,7 @@ def _stand_in(context: Context, holder: Class, read: list[str]) -> str:
         for each in (one for one in heirs if holder not in target.classes.lineage(one)):
             if all(target.classes.has(each, name) for name in read):
                 return f"the object may be a {each.node.name}"
-    for module in context.search.modules(
-        read[0], also=["SimpleNamespace", "Namespace", "Mock", "MagicMock", "namedtuple"]
-    ):
+    for module in context.search.modules(read[0], also=[*STAND_INS, "namedtuple"]):
         stores = [node for node in module.scopes.attributes(read[0]) if not target.classes.self_of(module, node.value)]
         given = [*module.scopes.keywords(read[0]), *module.scopes.strings(read[0])]
         if found := given or [node for node in stores if isinstance(node.ctx, ast.Store)]:

@@ -19,6 +19,7 @@ from mrverify.model.escapes import uses_as_a_whole
 from mrverify.model.failure import is_caught
 from mrverify.model.module import Module
 from mrverify.model.receivers import is_exact_receiver
+from mrverify.model.reflection import STAND_INS
 from mrverify.model.stdlib import may_have
 from mrverify.model.summary import Use
 from mrverify.model.syntax import (
@@ -28,16 +29,7 @@ from mrverify.model.syntax import (
 )
 
 _BUILTIN_TYPES = (str, bytes, list, dict, set, int, float, io.TextIOWrapper, pathlib.Path, BaseException)
-_MAKERS = (
-    "SimpleNamespace",
-    "Namespace",
-    "namedtuple",
-    "NamedTuple",
-    "make_dataclass",
-    "add_argument",
-    "Mock",
-    "MagicMock",
-)
+_MAKERS = (*STAND_INS, "namedtuple", "NamedTuple", "make_dataclass", "add_argument")
 
 
 def find(context: Context) -> Iterator[Finding]:

@@ -12,6 +12,7 @@ from mrverify.model.classes import Callee, Class
 from mrverify.model.computed_strings import may_equal
 from mrverify.model.escapes import set_through_keywords, sets_by_name
 from mrverify.model.module import Module
+from mrverify.model.reflection import STAND_INS, fills_a_stand_in
 from mrverify.model.summary import Use
 from mrverify.model.syntax import (
     Function,
@@ -21,7 +22,6 @@ from mrverify.model.syntax import (
 )
 
 _BY_NAME = ("getattr", "hasattr", "setattr", "delattr")
-_STAND_INS = ("Mock", "MagicMock", "AsyncMock", "NonCallableMock", "SimpleNamespace", "Namespace")
 _GO_BY_NAMES = ("__dict__", "vars", "parse_args", "parse_known_args")
 _LISTS_ATTRIBUTES = ("vars", "dir", "getmembers")
 
@@ -38,9 +38,9 @@ def _given_as_keyword(context: Context, lost: LostMember) -> str:
         owners = [classes.receiver(module, each) for each in (*call.args, getattr(call.func, "value", None)) if each]
         if not owners or any(each is None or each in family for each in owners):
             return f"{module.path}:{call.lineno} may set it by its old name"
-    for module in context.search.modules(lost.name, Use.KEYWORD, also=_STAND_INS):
+    for module in context.search.modules(lost.name, Use.KEYWORD, also=STAND_INS):
         for keyword in module.scopes.keywords(lost.name):
-            if last_name(getattr(module.scopes.parent(keyword), "func", None)) in _STAND_INS:
+            if fills_a_stand_in(module.scopes, keyword):
                 users = context.search.modules(lost.name, Use.ATTRIBUTE)
                 if not any(each.scopes.attributes(lost.name) for each in users):
                     return f"{module.path}:{keyword.lineno} gives a stand-in the old name, which nothing reads now"

@@ -13,8 +13,8 @@ from mrverify.check.obligations.finding import At, Finding
 from mrverify.check.obligations.lost_members import LostMember
 from mrverify.check.obligations.unobserved.attribute_names import reached_by_name
 from mrverify.check.obligations.unobserved.fixture_renames import whole_renames
+from mrverify.check.obligations.unobserved.running_test import reader_of_test_name
 from mrverify.check.obligations.unobserved.templates import respelled_templates
-from mrverify.check.obligations.unobserved.test_names import reader_of_test_name
 from mrverify.check.pairs import Pair
 from mrverify.model.bindings import Reference, definition
 from mrverify.model.classes import Callee, Class

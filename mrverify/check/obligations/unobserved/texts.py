@@ -128,7 +128,7 @@ def strings(module: Module, words: Set[str]) -> Iterator[Text]:
                 joined=joined,
                 heading=heading,
             )
-        if isinstance(parent, ast.Call) and dotted(parent.func).endswith("patch.multiple"):
+        if reflection.patches_by_keyword(parent):
             for keyword in parent.keywords:
                 yield Text(At(module.path, keyword.lineno), f"{text}.{keyword.arg}", is_name=True)
 
