@@ -21,11 +21,21 @@ DISPATCHED = re.compile(r"(?:visit|leave|depart|do|help|complete|clean|validate|
 PROTOCOLS = {"read", "readline", "readinto", "write", "flush", "close", "seek", "tell", "fileno", "isatty", "keys"}
 PROTOCOLS |= {"items", "get", "send", "throw", "aclose", "filter", "format", "shape", "dtype", "name", "encoding"}
 _SETTINGS_FILE = re.compile(r"(?:^|/)(?:settings(?:/\w+)?|conf|\w*config|\w+\.conf|conftest|noxfile)\.py$")
+_ENTRY_FILE = re.compile(r"(?:^|/)[aw]sgi\.py$")
+_TOOL_FILE = re.compile(r"(?:^|/)(?:docs?/(?:\w+/)?conf|\w+\.conf|gunicorn\w*)\.py$")
+_PROFILE_FILE = re.compile(r"(?:^|/)(?:\w*settings|(?:settings|conf)/\w+)\.py$")
 
 
 def is_read_whole(path: str) -> bool:
     """Return whether a module looks like settings, of which Django, Sphinx and others take every name."""
     return bool(_SETTINGS_FILE.search(path))
+
+
+def is_taken_by_a_tool(path: str, name: str) -> bool:
+    """Return whether a server or a framework may read a name from a module, though no code imports it from there."""
+    if _ENTRY_FILE.search(path):
+        return name in ("application", "app")
+    return bool(_TOOL_FILE.search(path) or (name.isupper() and _PROFILE_FILE.search(path)))
 
 
 def name_pieces(module: Module) -> Iterator[tuple[str, int]]:

@@ -59,6 +59,8 @@ def _objection(form: Form, found: Reached, value: ast.expr, slot: Slot, parents:
             return "a function that a class holds is passed the object as its first argument"
     elif form.usage.side.program.makes_names(unit.module):
         return f"{unit.path} may assign it by a computed name"
+    elif form.usage.is_filled_from_outside(unit.path):
+        return f"another file assigns to {unit.path} by computed names"
     is_single = isinstance(value, Ref) or isinstance(getattr(value, "value", ""), bool | None)
     if not is_single and any(isinstance(each, ast.Is | ast.IsNot) for each in getattr(slot.parent, "ops", ())):
         return "it is compared by identity, and an equal value may be another object"
@@ -108,7 +110,7 @@ def _is_constant(form: Form, node: ast.AST) -> bool:
         units = form.usage.side.program.units(node.reference.binding)
         is_variable = bool(units) and units[0].kind == "variable"
         is_known = not is_variable or units[0] in form.wanted or is_literal(getattr(units[0].node, "value", None))
-        return is_known and node.reference.binding.name != "os.environ" and form.usage.is_stable(node)
+        return is_known and node.reference.binding.name != "os.environ" and form.usage.is_lasting(node)
     if isinstance(node, ast.Call):
         is_maker = isinstance(node.func, Ref) and node.func.reference.binding.name in _MAKERS
         arguments = (*node.args, *(each.value for each in node.keywords))

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from mrverify.check.normalize.mentions import owner_of, place
 from mrverify.check.normalize.methods import class_of
-from mrverify.check.normalize.usage import Usage
+from mrverify.check.normalize.usage import Usage, fills_itself
 from mrverify.model import reflection
 from mrverify.model.escapes import set_through_keywords
 from mrverify.model.hierarchy import Class
@@ -156,6 +156,8 @@ def _doubt_about_replacement(usage: Usage, holder: Class, unit: Unit, is_super: 
             return f"{place((module, store))} may replace it"
     for module, call in set_through_keywords(classes, usage.side.index, name) if unit.kind == "variable" else ():
         return f"{place((module, call))} may replace it"
+    if unit.kind == "variable" and any(map(fills_itself, related)):
+        return "its class assigns attributes by computed names"
     # Every class has the special methods, so only a patch that names one of these classes says anything.
     names = [f"{each.node.name}.{name}" for each in related] if is_dunder(name) else [name]
     return next(filter(None, (_patch(usage, name, each) for each in sorted(names))), "")

@@ -159,7 +159,7 @@ def prepared(
 def _objections(form: Form, call: Call, keywords: list[ast.keyword]) -> Iterator[str]:
     function, usage = call.function, form.usage
     for parameter, default in defaults_of(function.args).items():
-        if not is_literal(default) and not (isinstance(default, Ref) and usage.is_stable(default)):
+        if not is_literal(default) and not (isinstance(default, Ref) and usage.is_lasting(default)):
             yield f"the default of {name_of(parameter)} is made once, where it is defined"
     if counts_frames(call.site.definition):
         yield "it counts the frames above it"

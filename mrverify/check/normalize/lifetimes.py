@@ -20,7 +20,19 @@ def is_resource(form: Form, value: ast.expr) -> bool:
     """Return whether an object may do something, or vanish from a weak reference, as its last variable dies."""
     call = written(value.value if isinstance(value, ast.Await) else value)
     homes = form.unit.module, origin(value).unit.module
-    return isinstance(call, ast.Call) and _makes_resource(form.usage.classes, homes[1], call, homes, 0)
+    if not isinstance(call, ast.Call):
+        return False
+    callee = form.usage.classes.callee(homes[1], call.func)
+    is_stepped = any(b"next(" in unit.text for unit in (form.unit, origin(value).unit))
+    if is_stepped and isinstance(callee, Callee) and _cleans_up(callee):
+        return True
+    return _makes_resource(form.usage.classes, homes[1], call, homes, 0)
+
+
+def _cleans_up(generator: Callee) -> bool:
+    """Return whether a function yields inside a block that ends as soon as nothing holds the generator."""
+    blocks = (each for each in ast.walk(generator.node) if isinstance(each, ast.Try | ast.With | ast.AsyncWith))
+    return any(isinstance(node, ast.Yield | ast.YieldFrom) for block in blocks for node in ast.walk(block))
 
 
 def _makes_resource(classes: Classes, module: Module, call: ast.Call, near: tuple[Module, ...], depth: int) -> bool:

@@ -11,14 +11,23 @@ from mrverify.check.normalize.evaluation import is_literal, is_marked
 from mrverify.check.normalize.managers import may_swallow
 from mrverify.check.normalize.mentions import Mentions, owner_of
 from mrverify.check.side import Side
-from mrverify.model.callees import arguments_of
 from mrverify.model.classes import Callee, Class, Receiver
-from mrverify.model.escapes import sets_by_name
+from mrverify.model.escapes import handed_to, is_filled_from_outside, may_fill
 from mrverify.model.lazy_imports import lazy_binders
 from mrverify.model.module import Module, Unit
-from mrverify.model.reflection import is_patch_target
+from mrverify.model.reflection import access, is_patch_target
 from mrverify.model.stdlib import CONSTANTS, may_use
-from mrverify.model.syntax import Definition, Function, decorated_with, dotted, is_dunder, is_prose, last_name
+from mrverify.model.syntax import (
+    Definition,
+    Function,
+    decorated_with,
+    dotted,
+    is_dunder,
+    is_prose,
+    last_name,
+    lines_of,
+    string,
+)
 from mrverify.model.tree import Ref, Var, origin, written
 from mrverify.model.use import Use
 
@@ -34,6 +43,8 @@ class Usage:
         self.subclasses = side.subclasses
         self._is_replaced = cache(self._find_replacement)
         self._is_handed_to_a_setter = cache(self._find_setter)
+        self._fills = cache(partial(may_fill, side.classes))
+        self.is_filled_from_outside = cache(partial(is_filled_from_outside, side.resolver, side.index))
         self._swallows = cache(partial(may_swallow, side.classes))
         self._is_reassigned, self.is_set_by_operator = cache(self._find_reassignment), cache(self._is_set_by_operator)
 
@@ -71,12 +82,19 @@ class Usage:
                 return False
         return not self._is_replaced(binding.short_name, origin(node).unit.module, is_shared=True)
 
-    def _find_replacement(self, name: str, user: Module, is_shared: bool) -> bool:
-        """Return whether code may assign or patch a module's name. Tests count only for the code in their own file."""
+    def is_lasting(self, node: Ref) -> bool:
+        """Return whether a name gives at any time what it gave at import. Any test may patch it in between."""
+        binding = node.reference.binding
+        if not self.is_stable(node) or (binding.kind == "definition" and self.is_filled_from_outside(binding.path)):
+            return False
+        return binding.name.startswith("builtins.") or not self._is_replaced(node.reference.slot[1], None, True)
+
+    def _find_replacement(self, name: str, user: Module | None, is_shared: bool) -> bool:
+        """Return whether code may assign or patch a module's name. For a user, only its own file's tests count."""
         mentions = self.mentions.within(None if is_shared else user)
         stores = (each for each in mentions.stores(name) if not self.classes.self_of(each[0], owner_of(*each)))
         patches = (each for each in mentions.strings(name) if is_patch_target(each[0].scopes, each[1]))
-        return any(module is user or not _TEST_FILE.search(module.path) for module, _ in chain(stores, patches))
+        return any(user in (None, module) or not _TEST_FILE.search(module.path) for module, _ in chain(stores, patches))
 
     @cached_property
     def has_own_inequality(self) -> bool:
@@ -175,20 +193,31 @@ class Usage:
             return False  # The code expects that a lookup may fail.
         if owner and any(_SETS_ANYTHING.search(each.module.source.text) for each in self.classes.lineage(owner)):
             return False
+        if owner and not _is_called(node) and any(map(_starts_over, self.classes.lineage(owner))):
+            return False
         if not _is_called(node) and self._is_handed_to_a_setter(origin(node).unit, dotted(written(node.value))):
             return False
         return self.is_plain(node) and not any(self._is_assigned(name, node) for name in self.names_behind(node))
 
     def _find_setter(self, unit: Unit, spelling: str) -> bool:
         """Return whether a unit hands an object to code that may assign any of its attributes."""
-        for call in (each for each in ast.walk(unit.node) if spelling and isinstance(each, ast.Call)):
-            if any(each.arg == "namespace" and dotted(each.value) == spelling for each in call.keywords):
+        for node in ast.walk(unit.node) if spelling else ():
+            if dotted(node) == f"{spelling}.__dict__":
                 return True
-            if spelling in map(dotted, arguments_of(call)):
-                callee = self.classes.callee(unit.module, call.func)
-                if isinstance(callee, Callee) and sets_by_name(callee):
-                    return True
+            if isinstance(node, ast.Call) and spelling in handed_to(node) and self._may_fill(unit, node, spelling):
+                return True
         return False
+
+    def _may_fill(self, unit: Unit, call: ast.Call, spelling: str) -> bool:
+        if any(each.arg == "namespace" and dotted(each.value) == spelling for each in call.keywords):
+            return True
+        if found := access(call):
+            return found.writes and string(found.name) is None
+        callees = [callee := self.classes.callee(unit.module, call.func)]
+        if callee is None and isinstance(call.func, ast.Attribute):  # It may be any method of that name.
+            members = self.mentions.members(call.func.attr)
+            callees = [Callee(holder.module, node) for holder, node in members if isinstance(node, Function)]
+        return dotted(call.func) == "vars" or any(isinstance(each, Callee) and self._fills(each) for each in callees)
 
     @cached_property
     def has_frozen_error(self) -> bool:
@@ -225,6 +254,20 @@ class Usage:
         """Return whether a `with` statement may stop an exception."""
         unit, statement, *_ = origin(node)
         return any(self._swallows(unit.module, item.context_expr) for item in getattr(statement, "items", ()))
+
+
+def fills_itself(holder: Class) -> bool:
+    """Return whether the methods of a class may assign attributes whose names they do not spell."""
+    lines = lines_of(holder.node)
+    return bool(_SETS_ANYTHING.search("\n".join(holder.module.source.lines_in(lines))))
+
+
+def _starts_over(holder: Class) -> bool:
+    """Return whether a method other than a constructor runs the constructor of a base class."""
+    unit = holder.module.by_node.get(holder.node)
+    return any(
+        each.name not in _CONSTRUCTORS and b").__init__(" in each.text for each in (unit.members if unit else ())
+    )
 
 
 def _spellings(node: ast.expr) -> list[tuple[Module, ast.AST]]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import NamedTuple, Protocol
 
 from mrverify.results import Severity
@@ -17,6 +18,11 @@ class Located(Protocol):
 class At(NamedTuple):
     path: str
     line: int
+
+    @classmethod
+    def of(cls, path: str, match: re.Match[str], group: int = 0) -> At:
+        """Return the line on which a match in a file's text starts."""
+        return cls(path, match.string.count("\n", 0, match.start(group)) + 1)
 
 
 class Finding(NamedTuple):

@@ -24,6 +24,7 @@ def likely_needles(context: Context) -> Iterator[str | Needle]:
     )
     for lost in (*context.members.lost, *context.members.removed):
         yield from (lost.name, lost.new_name, lost.new_class.node.name)
+    yield from ("__dict__", "vars") if context.members.lost else ()
     for function, renames in context.names.parameters.items():
         yield from (*renames, context.callable_name(function))
     for pair in change.pairs:

@@ -13,7 +13,7 @@ from mrverify.check.normalize.signatures import Site
 from mrverify.check.normalize.signatures.arguments import Passed, passed_to
 from mrverify.check.normalize.signatures.forwarding import is_forwarder
 from mrverify.check.normalize.signatures.signature import NEW, OLD, Signature
-from mrverify.check.obligations.calls.mocks import copies_signature, is_patch
+from mrverify.check.obligations.calls.mocks import asserted_calls, copies_signature, is_patch
 from mrverify.check.obligations.context import Context
 from mrverify.check.obligations.finding import At, Finding
 from mrverify.model.failure import is_caught
@@ -57,6 +57,9 @@ def find(context: Context) -> Iterator[Finding]:
     for signature in dict.fromkeys([*signatures.changed.values(), *respelled]):
         yield from _strings(context, signature, is_respelled=signature in respelled)
     for signature in respelled:
+        for at in asserted_calls(context, signature.new.node.name):
+            message = f"calls of {signature.new} changed, and this looks at the arguments that a mock of it got"
+            yield Finding("suspect", at, message, "check what is asserted")
         for at in _replacements(context, signature.old.node.name):
             message = f"calls of {signature.new} changed, and this may put something else under its name"
             yield Finding("suspect", at, message, "check that it takes the new calls")

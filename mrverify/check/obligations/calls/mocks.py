@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Iterator
+from itertools import islice
 
 from mrverify.check.callers import Caller, strings_naming
 from mrverify.check.obligations.context import Context, once
@@ -11,6 +12,9 @@ from mrverify.check.obligations.finding import At
 from mrverify.model import reflection
 from mrverify.model.syntax import last_name, parameters
 from mrverify.model.use import Use
+
+_SHOW_ARGUMENTS = {"assert_called_with", "assert_called_once_with", "assert_any_call", "assert_has_calls"}
+_SHOW_ARGUMENTS |= {"assert_awaited_with", "assert_awaited_once_with", "call_args", "call_args_list", "await_args"}
 
 
 def is_patch(use: Caller) -> bool:
@@ -24,6 +28,15 @@ def copies_signature(patch: Caller) -> bool:
     """Return whether a patch makes a mock that binds its arguments as the function does."""
     keywords = getattr(patch.module.scopes.parent(patch.node), "keywords", ())
     return any(each.arg == "autospec" for each in keywords)
+
+
+def asserted_calls(context: Context, name: str) -> Iterator[At]:
+    """Yield where a test looks at the arguments that a method of this name got, on a mock that it handed in."""
+    for module in context.search.modules(name, Use.ATTRIBUTE, also=_SHOW_ARGUMENTS):
+        uses = (
+            node for node in module.scopes.attributes(name) if last_name(module.scopes.parent(node)) in _SHOW_ARGUMENTS
+        )
+        yield from islice((At(module.path, node.lineno) for node in uses), 1)
 
 
 @once

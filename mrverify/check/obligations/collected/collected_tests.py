@@ -1,4 +1,4 @@
-"""pytest no longer collects a test, or collects it more often than it did."""
+"""A test runner no longer collects a test, or collects it more often than it did."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from posixpath import dirname
 
+from mrverify.check.obligations.collected.other_runners import lost_by_other_runners
 from mrverify.check.obligations.collected.selection import changed_selections
 from mrverify.check.obligations.context import Context
 from mrverify.check.obligations.finding import At, Finding
@@ -37,6 +38,7 @@ def find(context: Context) -> Iterator[Finding]:
     single = [(olds[0], news[0]) for olds, news in runs.values() if len(olds) == len(news) == 1]
     yield from _out_of_reach(context, single)
     yield from changed_selections(context, single)
+    yield from lost_by_other_runners(context, single)
 
 
 def _runs(context: Context) -> dict[Unit, tuple[list[Item], list[Item]]]:

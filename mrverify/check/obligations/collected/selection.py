@@ -4,13 +4,16 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
-from posixpath import basename
+from posixpath import basename, normpath
 
-from mrverify.check.obligations.context import Context
+from mrverify.check.compare.file_moves import folders_of
+from mrverify.check.obligations.context import Context, once
 from mrverify.check.obligations.finding import At, Finding
 from mrverify.model.collection import Item
 
 _RUNS_TESTS = re.compile(r"\b(?:py\.?test|unittest|nosetests|python[\d.]*|torchrun|coverage)\b")
+_PYTEST = re.compile(r"(?m)^(?![ \t]*#)(?:(?!install).)*?(?<![\w\[.:/-])pytest[ \t]((?:.*\\\n)*.*)")
+_ARGUMENT = re.compile(r"(?<![\w=./-])[\w.][\w./-]*")
 _PROSE = (".md", ".rst", ".txt", ".html")
 
 
@@ -22,6 +25,8 @@ def changed_selections(context: Context, runs: Sequence[tuple[Item, Item]]) -> I
     context.search.prepare(context.search.module_needle(old) for old, _ in kept)
     for old, new in kept:
         yield from _by_file(context, old, new)
+    for old, new in splits:
+        yield from _by_folder(context, old, new)
     yield from _doctests(context)
 
 
@@ -48,6 +53,31 @@ def _by_file(context: Context, old: str, new: str) -> Iterator[Finding]:
                 if f"/{old}".endswith(f"/{match[0].lstrip('./')}") or match[0].endswith(f"/{old}"):
                     message = f"this names {old}, and some of its tests are now in {new}"
                     yield Finding("suspect", At(path, number), message, "name that file too")
+
+
+def _by_folder(context: Context, old: str, new: str) -> Iterator[Finding]:
+    """Yield a command that runs a folder which some tests have left, in a file where no command reaches them now."""
+    reaching, folders = {new, *folders_of(new), "."}, context.target.layout.folders
+    for folder in (each for each in folders_of(old) if each not in reaching and each in folders):
+        for path in filter(may_hold_commands, context.search.files(basename(folder))):
+            commands = _commands(context, path)
+            if all(reaching.isdisjoint(words) and not folders.isdisjoint(words) for words in commands.values()):
+                for at in (at for at, words in commands.items() if folder in words):
+                    message = f"this runs the tests of {folder}, and some of them are now in {new}"
+                    yield Finding("suspect", at, message, "name their new place too")
+                    return
+
+
+def may_hold_commands(path: str) -> bool:
+    return not path.endswith((*_PROSE, ".py"))
+
+
+@once
+def _commands(context: Context, path: str) -> dict[At, set[str]]:
+    """Return each call of pytest in a file, with those of its arguments that may be paths."""
+    text = context.search.text(path)
+    calls = _PYTEST.finditer(text) if "pytest" in text else ()
+    return {At.of(path, each, 1): set(map(normpath, _ARGUMENT.findall(each[1]))) for each in calls}
 
 
 def _doctests(context: Context) -> Iterator[Finding]:

@@ -13,6 +13,7 @@ from mrverify.model import reflection
 from mrverify.model.conventions import PROTOCOLS
 from mrverify.model.failure import is_caught
 from mrverify.model.hierarchy import Class
+from mrverify.model.member_table import is_declaration
 from mrverify.model.module import Module
 from mrverify.model.stdlib import may_use
 from mrverify.model.summary import Use
@@ -83,6 +84,7 @@ def _asked_implicitly(context: Context, holder: Class, name: str) -> str:
             return f"the base class {base.name} may use that name"
     is_assigned = any(
         isinstance(node, ast.Attribute)
+        or (each.node.decorator_list and is_declaration(each.module.scopes.parent(node)))
         for each in target.classes.lineage(holder)
         for node in target.classes.binders(each, name)
     )

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from mrverify.check.obligations.context import Context
 from mrverify.check.obligations.finding import At, Finding
 from mrverify.model.bindings import Binding
+from mrverify.model.conventions import is_taken_by_a_tool
 from mrverify.model.layout import is_test_code
 from mrverify.model.module import Module
 from mrverify.model.summary import Use
@@ -40,6 +41,7 @@ def find(context: Context) -> Iterator[Finding]:
         namesake = context.file_moves.namesake(path)
         if namesake and namesake in context.target.layout.files:
             yield from _dropped(context, old, program.module(namesake))
+            yield from _lost_settings(context, old, program.module(namesake))
         elif namesake is None:
             yield from _left_as_attribute(context, path)
 
@@ -79,6 +81,21 @@ def _dropped(context: Context, old: Module, new: Module) -> Iterator[Finding]:
     if passed:
         message = f"{name_of(new.path)} no longer passes on {', '.join(passed)}"
         yield Finding("note", At(new.path, 1), message, "keep the import if code outside the repository relies on it")
+
+
+def _lost_settings(context: Context, old: Module, new: Module) -> Iterator[Finding]:
+    """Yield the names that a tool takes from a module, such as Sphinx's `conf.py`, and that it no longer has."""
+    program, lost = context.base.program, list[str]()
+    for name in sorted(program.names(old) - context.target.program.names(new)):
+        if is_taken_by_a_tool(old.path, name) and not name.startswith("_"):
+            was = program.attribute(Binding("module", old.path), name)
+            is_setting = any(unit.kind != "class" for unit in program.units(was.binding))
+            is_used = was.via and was.via.name and old.source.mentions(name, Use.NAME)
+            is_edit = not was.via and was.binding not in context.names.forward
+            lost += [name] * (is_setting and not was.typing_only and not is_used and not is_edit)
+    if lost:
+        message = f"{new.path} no longer has {', '.join(lost)}, and a tool may read its names"
+        yield Finding("suspect", At(new.path, 1), message, "import them here, unless they are no settings")
 
 
 def _left_as_attribute(context: Context, path: str) -> Iterator[Finding]:

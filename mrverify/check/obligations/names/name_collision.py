@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import sys
 from collections.abc import Iterator
 from posixpath import dirname
@@ -56,5 +57,8 @@ def _has_scripts(context: Context, module: Module) -> bool:
         return True
     beside = [path for path in context.target.layout.files if dirname(path) == folder]
     context.target.snapshot.preload(beside)
-    is_package = context.target.layout.is_package(folder)
-    return not is_package and any(b"__main__" in context.target.snapshot.read(path) for path in beside)
+    scripts = [path for path in beside if b"__main__" in context.target.snapshot.read(path)]
+    if not context.target.layout.is_package(folder):
+        return bool(scripts)
+    commands = ((path, context.search.text(each)) for path in scripts for each in context.search.naming(path))
+    return any(re.search(rf"python[\d.]* +(?:-\w+ +)*(?:\./)?{re.escape(path)}\b", text) for path, text in commands)

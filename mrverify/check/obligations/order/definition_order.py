@@ -22,12 +22,14 @@ from mrverify.model.module import Module, Unit, where
 from mrverify.model.program import END
 from mrverify.model.syntax import (
     Function,
+    decorated_with,
     dotted,
     is_dunder,
     last_name,
     run_at_once,
 )
 
+_VALIDATORS = ("validator", "field_validator", "model_validator", "root_validator")
 _ORDER_FREE_BASES = ("unittest.", "builtins.", "abc.ABC")
 
 
@@ -100,6 +102,10 @@ def _fields(context: Context, pair: Pair) -> Iterator[Finding]:
     ]
     fields = [member for member in members if member.kind == "variable" and not is_dunder(member.name)]
     if (swap := _first_swap(context, members)) is None:
+        return
+    if chained := _first_swap(context, (each for each in members if decorated_with(each.node, *_VALIDATORS))):
+        message = f"the validators of {pair.target} changed order, and each gets what the one before it gave"
+        yield Finding("suspect", chained[1], message, f"put {chained[0]} back before {chained[1]}")
         return
     holder, classes = class_of(pair.target), context.target.classes
     lineage, name = classes.lineage(holder), re.escape(pair.target.name)

@@ -9,6 +9,7 @@ from posixpath import basename, dirname, join
 from mrverify.check.compare.wheels import Flow, Project, Wheels
 from mrverify.check.obligations.context import Context, once
 from mrverify.check.obligations.finding import At, Finding
+from mrverify.check.obligations.shipped.images import left_out_of_images
 from mrverify.check.steps import Reimport
 from mrverify.model.failure import is_caught
 from mrverify.model.layout import is_test_code
@@ -24,6 +25,7 @@ def find(context: Context) -> Iterator[Finding]:
     is_reselected = any(basename(path) in (*BUILD_FILES, "MANIFEST.in", ".gitignore") for path in paths)
     if not is_rearranged and not is_reselected and not _new_loads(context):
         return
+    yield from left_out_of_images(context, _new_loads(context))
     wheels = context.change.wheels
     for project in wheels.projects:
         if project.old.unknown or project.new.unknown:

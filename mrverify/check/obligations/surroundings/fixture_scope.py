@@ -10,6 +10,7 @@ from posixpath import basename, dirname
 from mrverify.check.obligations.context import Context, once
 from mrverify.check.obligations.finding import At, Finding
 from mrverify.check.pairs import Pair
+from mrverify.check.side import Side
 from mrverify.model.bindings import Binding, definition
 from mrverify.model.fixtures import Fixtures, is_automatic, is_fixture, scope_of
 from mrverify.model.layout import is_test_code
@@ -39,6 +40,9 @@ def find(context: Context) -> Iterator[Finding]:
             and not _serves_alike(context, before, after, pair)
         ):
             message = f"the fixture {old} left {old.path}, which decided which tests get it"
+            yield Finding("suspect", new, message, "keep it in a conftest.py above its tests")
+        elif is_fixture(old) and scope_of(old) == "session" and _is_imported_more(context, before, after, pair):
+            message = f"the fixture {old} is now imported by several files, and pytest makes it once for each"
             yield Finding("suspect", new, message, "keep it in a conftest.py above its tests")
         elif old in tests and context.target.collection.is_test_file(new.path):
             for reason in _differences(context, before, after, pair):
@@ -75,7 +79,7 @@ def _imports(context: Context, olds: Fixtures, news: Fixtures) -> Iterator[Findi
     """Yield the fixtures and hooks that a file has started or stopped importing, which is how pytest finds them."""
     for path, old in context.base.modules.items():
         heir = context.file_moves.heirs.get(path)
-        if heir and (context.base.collection.is_test_file(path) or basename(path) == "conftest.py"):
+        if heir and _is_read(context.base, path):
             new = context.target.modules[heir]
             before, after = _imported_fixtures(olds, old), _imported_fixtures(news, new)
             for name in sorted((before.keys() ^ after.keys()) - {each.name for each in (*old.units, *new.units)}):
@@ -93,6 +97,20 @@ def _imported_fixtures(fixtures: Fixtures, module: Module) -> dict[str, bool]:
     asked = {name for unit in offered.values() for name in Fixtures.requests(unit)}
     has_heirs = any(getattr(unit.node, "bases", None) for unit in module.units)
     return {name: is_automatic(unit) or name in asked or has_heirs for name, unit in offered.items()}
+
+
+def _is_imported_more(context: Context, before: Fixtures, after: Fixtures, pair: Pair) -> bool:
+    """Return whether more of the changed files offer a fixture than did."""
+    was, now = (
+        sum(unit in fixtures.offered_by(each).values() for each in side.modules.values() if _is_read(side, each.path))
+        for side, fixtures, unit in ((context.base, before, pair.base), (context.target, after, pair.target))
+    )
+    return now > max(was, 1)
+
+
+def _is_read(side: Side, path: str) -> bool:
+    """Return whether pytest takes the fixtures of a file."""
+    return side.collection.is_test_file(path) or basename(path) == "conftest.py"
 
 
 def _reaches_as_before(context: Context, pair: Pair) -> bool:
@@ -117,9 +135,7 @@ def _serves_alike(context: Context, before: Fixtures, after: Fixtures, pair: Pai
     old, new = pair.base, pair.target
     if is_automatic(old) or scope_of(old) in ("package", None) or old.name not in after.offered_by(new.module):
         return False
-    if not all(
-        context.base.collection.is_test_file(path) or basename(path) == "conftest.py" for path in (old.path, new.path)
-    ):
+    if not all(_is_read(context.base, path) for path in (old.path, new.path)):
         return False
     is_used = False
     for module in context.search.modules(new.name, Use.PARAMETER | Use.STRING):

@@ -16,6 +16,7 @@ from mrverify.check.obligations.surroundings.own_path import folders_on_the_path
 from mrverify.check.pairs import Pair
 from mrverify.model.bindings import Reference
 from mrverify.model.decorators import traits
+from mrverify.model.layout import is_test_code
 from mrverify.model.module import Unit
 from mrverify.model.syntax import (
     is_main_guard,
@@ -56,9 +57,24 @@ def find(context: Context) -> Iterator[Finding]:
             was = context.base.layout.name(pair.base.path)
             message = f"{reader} may name {pair.target} after its module, which was {was}"
             yield Finding("suspect", pair.target, message, "give it its old name explicitly")
+    yield from _printed_classes(context)
     yield from _warning_filters(context)
     yield from _stale_search_paths(context)
     yield from moved_files(context)
+
+
+def _printed_classes(context: Context) -> Iterator[Finding]:
+    """A traceback and a default `repr` show the module that defines a class, whichever one it is taken from."""
+    moved = [pair for pair in context.moved if pair.base.kind == "class" and pair.changes_file and not pair.base.parent]
+    kept = [pair for pair in moved if context.file_moves.namesake(pair.base.path) not in (None, pair.target.path)]
+    for old, new in ((pair.base, pair.target) for pair in kept):
+        name = f"{context.base.layout.name(old.path)}.{old.name}"
+        printed = re.compile(rf"""(?m)(?:^[ \t]*|<class '|<){re.escape(name)}(?:: |'>| object)""")
+        for path in context.search.naming(old.path):
+            text = context.search.text(path)
+            if name in text and (">>>" in text or is_test_code(path)) and (match := printed.search(text)):
+                message = f"this expects {name} to be printed, and the class is now defined in {new.path}"
+                yield Finding("suspect", At.of(path, match), message, "expect the new name")
 
 
 def _stale_search_paths(context: Context) -> Iterator[Finding]:
@@ -90,7 +106,7 @@ def _warning_filters(context: Context) -> Iterator[Finding]:
             for match in _FILTER.finditer(text) if "filterwarnings" in text or "Warning:" in text else ():
                 if match[1].replace("\\", "") == was:
                     message = f"this filters the warnings of {was}, and code moved from there to {now}"
-                    yield Finding("suspect", At(path, text.count("\n", 0, match.end()) + 1), message, "name that too")
+                    yield Finding("suspect", At.of(path, match, 1), message, "name that too")
 
 
 def _keeps_name(context: Context, old: str, new: str) -> bool:

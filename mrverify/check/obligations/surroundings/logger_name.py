@@ -109,16 +109,18 @@ def _named_elsewhere(context: Context, old_path: str, names: tuple[str, str]) ->
 def _naming(context: Context, logger: str) -> At | None:
     name, path = re.escape(logger), context.base.layout.find(logger) or ""
     spelled = re.compile(rf"""(?:getLogger\(|assertLogs\(|logger\s*=\s*|(?:set|at)_level\([^()]*,\s*)["']{name}["']""")
+    compared = re.compile(rf"""\.name\s*==\s*["']{name}["']""")
     key = re.compile(rf"""(?m)(?:["'{{]|^\s+){name}["']?\s*:|qualname\s*=\s*{name}\s*$""")
     listed = re.compile(rf"""["']{name}["']\s*[,)\]]""")
     needle = context.search.module_needle(path) if path.endswith(".py") and "." in logger else logger.rpartition(".")[2]
     for file in context.search.files(needle):
         if logger in (text := context.search.text(file)):
-            is_computed = "." in logger and _GETS_ANY_LOGGER.search(text)
+            is_computed = "." in logger and (_GETS_ANY_LOGGER.search(text) or "record_tuples" in text)
             if (
                 match := spelled.search(text)
                 or ("loggers" in text and key.search(text))
+                or ("caplog" in text and compared.search(text))
                 or (is_computed and listed.search(text))
             ):
-                return At(file, text.count("\n", 0, match.start()) + 1)
+                return At.of(file, match)
     return None

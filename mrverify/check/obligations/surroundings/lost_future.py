@@ -15,10 +15,12 @@ from mrverify.model.decorators import traits
 from mrverify.model.escapes import recipients
 from mrverify.model.module import Module, Unit
 from mrverify.model.scopes import Role
-from mrverify.model.syntax import decorated_with, lines_of
+from mrverify.model.syntax import decorated_with, lines_of, string
 from mrverify.model.use import Use
 
 _READS_ANNOTATIONS = r"__annotations__|get_annotations|\.annotation\b|\bfields\(.*\s*.*\.type\b|\.type\b.*\bfields\("
+# These follow an annotation into the fields of a TypedDict or a named tuple.
+_VALIDATORS = ("pydantic", "fastapi", "msgspec", "cattrs")
 _LISTS_KEYS = ("__required_keys__", "__optional_keys__")
 _READER_WORDS = ("__annotations__", "annotation", "fields", "get_type_hints", "get_annotations", "signature")
 
@@ -35,7 +37,10 @@ def find(context: Context) -> Iterator[Finding]:
         roles = _role(old), _role(new)
         if (pair.target.top, roles) in seen:
             continue
-        if roles == ("deferred", "deferred") and _is_told_apart(pair.target, old, new):
+        if pair.changes_file and (name := _left_behind(context, pair, new)):
+            message = f"{new.spelling} holds {name!r} as text, which is now looked up in {new.path} and is not there"
+            yield Finding("suspect", new, message, f"import {name} here too")
+        elif roles == ("deferred", "deferred") and _is_told_apart(pair.target, old, new):
             message = f"@dataclass knows a pseudo-field by its text, and {old.spelling} is now {new.spelling}"
             yield Finding("suspect", new, message, "spell it as it was")
         elif roles == ("deferred", "annotation") and (message := _now_evaluated(context, pair, new)):
@@ -48,6 +53,18 @@ def find(context: Context) -> Iterator[Finding]:
                 seen.add((pair.target.top, roles))
                 message = f"the annotations of {pair.target.top} are now only text, and {reader} may read them"
                 yield Finding("suspect", new, message, "keep them unquoted, with their imports outside TYPE_CHECKING")
+
+
+def _left_behind(context: Context, pair: Pair, new: Reference) -> str:
+    """Return a quoted name inside an alias, which a reader of annotations resolves where the alias is used."""
+    for alias in context.target.program.units(new.binding) if new.role != "code" else ():
+        if alias.kind == "variable" and alias.path != new.path:
+            texts = {string(node) for node in ast.walk(alias.node) if node in alias.module.scopes.quoted}
+            lost = context.base.program.names(pair.base.module) - context.target.program.names(new.module)
+            readers = (traits(context.target.classes, new.module, each.node) for each in (pair.target, pair.target.top))
+            if (names := lost & texts) and any("signature" in each for each in readers):
+                return min(names)
+    return ""
 
 
 def _is_told_apart(unit: Unit, old: Reference, new: Reference) -> bool:
@@ -104,6 +121,9 @@ def _reader(context: Context, unit: Unit, new: Reference) -> str:
         readers = (each for word in _LISTS_KEYS for each in context.search.modules(word, Use.ATTRIBUTE))
         if reader := next((module.path for module in readers), ""):
             return reader
+    if new.typing_only and unit.kind == "variable" and getattr(top.node, "bases", None):
+        for module in context.search.modules(top.name, Use.NAME | Use.ATTRIBUTE, also=_VALIDATORS):
+            return module.path
     words = _READS_ANNOTATIONS + ("|get_type_hints|eval_str" if new.typing_only else "")
     words += r"|\bsignature\(" if new.typing_only and _role(new) == "annotation" else ""  # It would raise NameError.
     family = context.target.classes.lineage(class_of(top)) if top.kind == "class" else []

@@ -6,8 +6,10 @@ import ast
 import re
 
 from mrverify.check.obligations.context import Context, once
+from mrverify.check.obligations.finding import At
 from mrverify.check.obligations.lost_members import LostMember
 from mrverify.model import reflection
+from mrverify.model.callees import assigned_value
 from mrverify.model.classes import Callee, Class
 from mrverify.model.computed_strings import may_equal
 from mrverify.model.escapes import set_through_keywords, sets_by_name
@@ -22,13 +24,19 @@ from mrverify.model.syntax import (
 )
 
 _BY_NAME = ("getattr", "hasattr", "setattr", "delattr")
+_ENCODES_ANYTHING = re.compile(
+    r"default\s*=\s*(?:vars\b|lambda \w+:.*(?:__dict__|vars\())"
+    r"|def \w*default\w*\(.*(?:\n .*){0,12}?(?:__dict__|vars\()"
+)
 _GO_BY_NAMES = ("__dict__", "vars", "parse_args", "parse_known_args")
 _LISTS_ATTRIBUTES = ("vars", "dir", "getmembers")
 
 
 def reached_by_name(context: Context, lost: LostMember, node: ast.AST) -> str:
     """Return what may go by the old name of a member, whose new name this node binds."""
-    return _listed(context, lost, node) or _spelled(context, lost) or _given_as_keyword(context, lost)
+    is_stored = not isinstance(node, Function) or decorated_with(node, "cached_property")
+    found = _listed(context, lost, is_stored) or _spelled(context, lost) or _given_as_keyword(context, lost)
+    return found or (_encoded(context, lost.new_class) if is_stored else "")
 
 
 def _given_as_keyword(context: Context, lost: LostMember) -> str:
@@ -47,21 +55,35 @@ def _given_as_keyword(context: Context, lost: LostMember) -> str:
     return ""
 
 
+def _givers(holder: Class) -> list[str]:
+    """Return the name of a class, and those of the functions beside it that may give an instance."""
+    name = holder.node.name
+    makers = (unit for unit in holder.module.units if unit.kind == "function" and f"{name}(".encode() in unit.text)
+    return [name, *(unit.name for unit in makers if not unit.name.startswith("test"))]
+
+
 @once
 def _users(context: Context, holder: Class) -> list[Module]:
     """Return the modules that reflect, and name a class or a function beside it that may give an instance."""
-    name = holder.node.name
-    makers = (unit for unit in holder.module.units if unit.kind == "function" and f"{name}(".encode() in unit.text)
-    words = [name, *(unit.name for unit in makers if not unit.name.startswith("test"))]
-    context.search.prepare(words)
+    context.search.prepare(words := _givers(holder))
     reflects = [*_LISTS_ATTRIBUTES, "__dict__", *_BY_NAME]
     return [module for word in words for module in context.search.modules(word, also=reflects)]
 
 
-def _listed(context: Context, lost: LostMember, node: ast.AST) -> str:
+@once
+def _encoded(context: Context, holder: Class) -> str:
+    """An encoder that lists the attributes of any object, where a file that may hold an instance imports it."""
+    holding = set(context.search.files(*_givers(holder)))
+    for path in filter(context.target.program.is_python, context.search.files("__dict__", "vars")):
+        if "json" in (text := context.search.text(path)) and (match := _ENCODES_ANYTHING.search(text)):
+            if not holding.isdisjoint([path, *context.search.naming(path)]):
+                return f"{path}:{At.of(path, match).line} encodes any object by its attributes"
+    return ""
+
+
+def _listed(context: Context, lost: LostMember, is_stored: bool) -> str:
     """Code that goes through an object's attributes, or takes one by a computed name."""
     family = context.members.relatives(lost.new_class)
-    is_stored = not isinstance(node, Function) or decorated_with(node, "cached_property")
     for module in dict.fromkeys(
         [
             *(each.module for each in family),
@@ -85,6 +107,8 @@ def _listed(context: Context, lost: LostMember, node: ast.AST) -> str:
             is_parameter = (
                 receiver is None and isinstance(owner, ast.Name) and not context.target.resolver.binding(module, owner)
             )
+            if receiver is None and is_stored and _is_held(context, module, owner):
+                return f"{module.path}:{owner.lineno} lists the attributes of what may be an instance"
             if receiver in family or (
                 is_parameter
                 and (
@@ -94,6 +118,28 @@ def _listed(context: Context, lost: LostMember, node: ast.AST) -> str:
             ):
                 return f"{module.path}:{owner.lineno} lists attributes, or takes them by a computed name"
     return ""
+
+
+def _is_held(context: Context, module: Module, owner: ast.expr) -> bool:
+    """Return whether an object that is listed comes out of a collection, or is kept by another object."""
+    outer = module.scopes.parent(owner)
+    if last_name(getattr(outer, "func", outer)) not in ("vars", "__dict__"):
+        return False
+    if isinstance(owner, ast.Attribute):
+        is_options = re.search(r"args$|opts$|options$|^__", owner.attr)
+        return not is_options and context.target.classes.self_of(module, owner.value) is not None
+    return isinstance(owner, ast.Name) and any(_is_loop_variable(module, each) for each in _binders(module, owner))
+
+
+def _binders(module: Module, node: ast.Name) -> list[ast.AST]:
+    scope, name = module.scopes.variable(node, node.id)
+    return scope.binders.get(name, [])
+
+
+def _is_loop_variable(module: Module, binder: ast.AST) -> bool:
+    """A loop over the order of lookup gives classes, and no instance."""
+    loop = next(each for each in module.scopes.ancestors(binder) if not isinstance(each, ast.Tuple))
+    return isinstance(loop, ast.For | ast.comprehension) and "mro" not in ast.unparse(loop.iter)
 
 
 @once
@@ -124,13 +170,24 @@ def _handed_to_a_reader(context: Context, holder: Class) -> str:
     for module in context.search.modules(holder.node.name):
         for call in module.scopes.nodes(ast.Call):
             handed = [*call.args, *(keyword.value for keyword in call.keywords)]
-            if any(classes.receiver(module, each) == holder for each in handed):
+            if any(classes.receiver(module, each) == holder for one in handed for each in _with_items(module, one)):
                 callee = classes.callee(module, call.func)
                 inside = ast.walk(callee.node) if isinstance(callee, Callee) else [*handed, call.func]
                 is_filled = isinstance(callee, Callee) and _fills(callee)
                 if is_filled or any(last_name(each) in _GO_BY_NAMES for each in inside):
                     return f"{module.path}:{call.lineno} hands an instance to code that goes by its attributes' names"
     return ""
+
+
+def _with_items(module: Module, value: ast.expr) -> list[ast.expr]:
+    """Return an argument, and what it holds if it is a collection that is written out there or in its variable."""
+    found, binders = [value], _binders(module, value) if isinstance(value, ast.Name) else ()
+    for each in (value, *(assigned_value(module, binder) for binder in binders)):
+        if isinstance(each, ast.List | ast.Tuple | ast.Dict):
+            found += each.values if isinstance(each, ast.Dict) else each.elts
+        elif isinstance(each, ast.ListComp | ast.GeneratorExp):
+            found.append(each.elt)
+    return found
 
 
 def _fills(callee: Callee) -> bool:

@@ -26,6 +26,7 @@ from mrverify.model.syntax import is_dunder
 from mrverify.vcs.snapshot import Needle, words_in
 
 _RUNS = re.compile(r"(?:\s-m|\bimport)[\s\"',]+$")
+_RUNS_A_MODULE = re.compile(r"(?:^|[\s\"'])-m[\s\"',]+$")
 _NAMES_MODULE = re.compile(r"(?:(?:\b(?:auto|current)?module::|\s-m|\bfrom)\s+|:mod:`~?)$")
 _LEADS = ("-m", "import", "from", "module::", ":mod:")  # Those two are slow, and match only after one of these.
 _SETS_MODULE = re.compile(r"\s*\.\.\s+(?:py:)?(?:auto|current)?module::\s+([\w.]+)")
@@ -150,6 +151,8 @@ class _Judge:
             has_lead = any(each in before for each in _LEADS)
             if has_lead and _NAMES_MODULE.search(before):
                 yield Stale(source, word, self._module(word, path))
+            if has_lead and _RUNS_A_MODULE.search(before):
+                yield Stale(source, word, self._unrunnable(word, path))
             is_name = source.is_name or (has_lead and bool(_RUNS.search(before)))
             yield Stale(source, word, self._dotted(word, path, is_name, is_patch))
             if source.joined is None and not text.startswith("*", match.end()):
@@ -160,7 +163,15 @@ class _Judge:
         """Return whether any text around a word could make it stale, in the files beside a path."""
         if self.paths.may_be_gone(word) or word.rpartition(".")[2].rpartition(":")[2] in self.renamed:
             return True
-        return bool(self._dotted(word, beside, is_name=True, is_patch=True) or self._module(word, beside))
+        fate = self._dotted(word, beside, is_name=True, is_patch=True) or self._module(word, beside)
+        return bool(fate or self._unrunnable(word, beside))
+
+    def _unrunnable(self, word: str, path: str) -> str:
+        """Return why `python -m` no longer runs a module that still has its name."""
+        old, new = (side.layout.find(word, path) or "" for side in (self.base, self.target))
+        is_package = old in self.base.modules and not old.endswith("/__init__.py") and new.endswith("/__init__.py")
+        is_lost = is_package and not self.target.layout.submodule(new, "__main__")
+        return "is now a package, and has no __main__.py" * is_lost
 
     def _module(self, word: str, path: str) -> str:
         """Return what became of a module that must be one, though its package may have a function of its name."""

@@ -151,10 +151,25 @@ def _name_read(context: Context, unit: Unit) -> str:
             owner = without_class(node.value)
             if last_name(owner) == unit.name or classes.receiver(module, owner) in family:
                 return f"{module.path}:{node.lineno} reads its __name__"
+    for ancestor in (each for each in family[1:] if each.node.bases):
+        for module in context.search.modules(ancestor.node.name, Use.NAME | Use.ATTRIBUTE, also=_NAME):
+            for node in (each for name in _NAME for each in module.scopes.attributes(name)):
+                if _is_class_of_caught(context, module, node.value, ancestor):
+                    return f"{module.path}:{node.lineno} reads the __name__ of any {ancestor.node.name} that it catches"
     for use in context.references.uses.get(definition(unit), ()):
         if use.role == "code" and (reader := _receives(context, use)):
             return f"{reader} may read its __name__"
     return ""
+
+
+def _is_class_of_caught(context: Context, module: Module, node: ast.expr, kind: Class) -> bool:
+    """Return whether an expression is the class of an exception that a handler of some kind has caught."""
+    match node:
+        case ast.Call(ast.Name("type"), [ast.Name(error)]) | ast.Attribute(ast.Name(error), "__class__"):
+            handlers = (each for each in module.scopes.ancestors(node) if isinstance(each, ast.ExceptHandler))
+            caught = (one for each in handlers if each.name == error for one in getattr(each.type, "elts", [each.type]))
+            return any(context.target.classes.named(module, each) == kind for each in caught)
+    return False
 
 
 def _receives(context: Context, use: Reference) -> str:

@@ -23,6 +23,7 @@ from mrverify.model.syntax import (
     is_mangled,
 )
 
+_FOUND_BY_DJANGO = re.compile(r"(?:^|/)((?:management/commands|templatetags|migrations)/[^\W_]\w*\.py)$")
 _FILES = re.compile(r"(?:conftest|__main__|setup|noxfile|sitecustomize|manage|wsgi|asgi)(?=\.py$)")
 
 
@@ -80,6 +81,8 @@ def _is_still_there(context: Context, pair: Pair) -> bool:
 
 def _file_kind(path: str) -> str:
     name = basename(path)
+    if found := _FOUND_BY_DJANGO.search(path):
+        return found[1]
     if name.startswith("test_") or name.endswith("_test.py"):
         return "for pytest"
     return "for unittest" if name.startswith("test") else name if _FILES.match(name) else ""

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 from mrverify.check.obligations.context import Context
 from mrverify.check.obligations.finding import Finding
+from mrverify.check.obligations.unobserved.file_readers import stale_readers
 from mrverify.check.obligations.unobserved.lost_options import stale_reads
 from mrverify.check.obligations.unobserved.mentions import stale_mentions
 from mrverify.check.obligations.unobserved.pickles import stale_pickles
@@ -22,6 +23,7 @@ def find(context: Context) -> Iterator[Finding]:
             yield Finding("breaks" if is_certain else "suspect", source.at, f"{word} {fate}", "name it where it now is")
     yield from stale_pickles(context)
     yield from stale_reads(context)
+    yield from stale_readers(context)
 
 
 def _leads_nowhere(context: Context, word: str, path: str) -> bool:

@@ -29,6 +29,7 @@ _TOOLS = re.compile(
     r"(.*/)?(\.(github|circleci|buildkite)/.*|\.[\w.-]+|(mkdocs|docker-compose|compose|azure-pipelines)\.ya?ml)"
 )
 _JOINS = re.compile(r"(.*\.)?(path\.join|joinpath|Path)|(osp\.|p)?join")
+_TAKES_A_PACKAGE = re.compile(r"get_data|resource|files\b|PackageLoader|import_module")
 _OPENS = ("open", "walk", "listdir", "scandir", "chdir", "copytree", "rmtree", "isdir", "exists", "abspath")
 _SCRATCH = re.compile(r"te?mp|cache|home", re.IGNORECASE)
 _ITEM = re.compile(r"""\s+(-\s+)?["']?[\w./-]+["']?,?\s*""")
@@ -112,7 +113,7 @@ def strings(module: Module, words: Set[str]) -> Iterator[Text]:
         if reflection.is_listed_in(scopes, node, "__all__"):
             continue
         is_name = reflection.is_patch_target(scopes, node) or reflection.is_imported(scopes, node)
-        is_name = is_name or reflection.ends_patch_target(scopes, node) or _may_be_module(parent, node)
+        is_name = is_name or reflection.ends_patch_target(scopes, node) or _may_be_module(module, node)
         must_resolve = reflection.must_resolve(scopes, node) and not is_caught(module, node)
         is_docstring = parent is not None and is_prose(parent)
         tests = set("\n".join(DOCTEST.findall(text)).split("\n")) if is_docstring else set()
@@ -178,8 +179,16 @@ def _pieces(node: ast.AST) -> Iterator[ast.AST]:
             yield node
 
 
-def _may_be_module(parent: ast.AST | None, node: ast.Constant) -> bool:
+def _may_be_module(module: Module, node: ast.Constant) -> bool:
     """An item of a list, as after `-m` or among installed apps, or the package that a resource is taken from."""
-    if isinstance(parent, ast.Call):
-        return parent.args[:1] == [node] and bool(re.search(r"get_data|resource|files$", dotted(parent.func)))
-    return isinstance(parent, ast.List | ast.Tuple) and str(node.value).isidentifier()
+    parent = module.scopes.parent(node)
+    if isinstance(parent, ast.Assign) and isinstance(name := parent.targets[0], ast.Name):
+        is_word = str(node.value).isidentifier() and module.source.matches(_TAKES_A_PACKAGE.pattern)
+        return is_word and any(_is_taken_as_package(module, each) for each in module.scopes.names(name.id))
+    is_item = isinstance(parent, ast.List | ast.Tuple) and str(node.value).isidentifier()
+    return is_item or _is_taken_as_package(module, node)
+
+
+def _is_taken_as_package(module: Module, node: ast.expr) -> bool:
+    call = module.scopes.parent(node)
+    return isinstance(call, ast.Call) and call.args[:1] == [node] and bool(_TAKES_A_PACKAGE.search(dotted(call.func)))
