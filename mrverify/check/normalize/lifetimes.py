@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 
 from mrverify.check.normalize.form import Form
 from mrverify.model.classes import Callee, Class, Classes
@@ -12,7 +13,9 @@ from mrverify.model.tree import origin, written
 
 # What these return stops working, or goes away, once no variable holds it.
 _RESOURCES = {"TemporaryDirectory", "NamedTemporaryFile", "TemporaryFile", "SpooledTemporaryFile", "create_task"}
-_RESOURCES |= {"ensure_future", "open", "socket", "mmap", "SharedMemory", "PhotoImage"}
+_RESOURCES |= {"ensure_future", "open", "socket", "mmap", "SharedMemory", "PhotoImage", "fdopen"}
+_RESOURCES |= {"TextIOWrapper", "BufferedReader", "BufferedWriter", "BufferedRandom"}
+_STOPS_EARLY = re.compile(rb"\b(?:break\b|(?:a?next|islice|zip|any|all)\()")
 _DEEPEST_FACTORY = 3
 
 
@@ -23,8 +26,8 @@ def is_resource(form: Form, value: ast.expr) -> bool:
     if not isinstance(call, ast.Call):
         return False
     callee = form.usage.classes.callee(homes[1], call.func)
-    is_stepped = any(b"next(" in unit.text for unit in (form.unit, origin(value).unit))
-    if is_stepped and isinstance(callee, Callee) and _cleans_up(callee):
+    may_stop_early = any(_STOPS_EARLY.search(unit.text) for unit in (form.unit, origin(value).unit))
+    if may_stop_early and isinstance(callee, Callee) and _cleans_up(callee):
         return True
     return _makes_resource(form.usage.classes, homes[1], call, homes, 0)
 

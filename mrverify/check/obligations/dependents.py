@@ -13,7 +13,7 @@ from mrverify import progress
 from mrverify.check.change import Change
 from mrverify.check.compare.file_moves import folders_of
 from mrverify.check.match.files import stem
-from mrverify.check.obligations.affected import Affected, packages_that_load_less, rerouted_names
+from mrverify.check.obligations.affected import Affected, module_word, packages_that_load_less, rerouted_names
 from mrverify.model.bindings import Binding
 from mrverify.model.imports import Import
 from mrverify.model.module import Module
@@ -103,11 +103,13 @@ class _Search:
         inside = _inside(change, dirname(path), deep=True) if path.endswith("__init__.py") and is_still_there else []
         # `from . import name` does not spell the package.
         relative = {each for each in inside if re.search(rb"from\s+\.+\s*import", snapshot.read(each))}
-        runs = set(map(longest_run, names or ()))
+        runs, word = set(map(longest_run, names or ())), longest_run(module_word(path))
+        as_value = re.compile(rb"%b(?:(?<=[:=,] %b)|(?<=[(\[=]%b)|(?<=return %b))[,)\]}\r\n]" % ((word,) * 4))
         for candidate in {*candidates, *relative}:
             if candidate not in change.target.modules and self.program.holds_python(candidate):
                 holds_a_name = names is None or b"" in runs or bool(snapshot.words_among(candidate, runs))
-                if holds_a_name or _may_use_all(snapshot.read(candidate)) or self._may_be_rerouted(candidate):
+                data = snapshot.read(candidate)
+                if holds_a_name or _may_use_all(data) or self._may_be_rerouted(candidate) or as_value.search(data):
                     yield candidate, holds_a_name
 
     def _may_be_rerouted(self, path: str) -> bool:

@@ -12,7 +12,7 @@ from mrverify.check.side import Side
 from mrverify.model import reflection
 from mrverify.model.callees import assigned_value
 from mrverify.model.module import Module, Unit
-from mrverify.model.syntax import dotted, last_name, string
+from mrverify.model.syntax import Function, dotted, last_name, string
 
 _DEEPEST = 4
 
@@ -67,8 +67,20 @@ class ModuleValues:
         for binder in binders:
             if isinstance(binder, ast.arg):
                 yield from (each for unit in module.by_name.get(binder.arg, ()) for each in _results(unit))
+                yield from self._passed_for(binder)
             elif value := assigned_value(module, binder):
                 yield value
+
+    def _passed_for(self, parameter: ast.arg) -> Iterator[ast.expr]:
+        """Yield the arguments that this file's calls of a function may pass for a parameter."""
+        scopes = self.module.scopes
+        if isinstance(function := scopes.parent(parameter), Function) and not function.name.startswith("test"):
+            for call in (
+                each for each in scopes.nodes(ast.Call, function.name) if last_name(each.func) == function.name
+            ):
+                named = [each for each in function.args.args if each.arg not in ("self", "cls")]
+                yield from (value for each, value in zip(named, call.args, strict=False) if each is parameter)
+                yield from (each.value for each in call.keywords if each.arg == parameter.arg)
 
 
 def _results(function: Unit) -> Iterator[ast.expr]:

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from mrverify.check.obligations.context import Context
 from mrverify.check.obligations.finding import At, Finding
 from mrverify.check.obligations.traces import Entry, traces
+from mrverify.check.side import Side
 from mrverify.model.effect import LOGGERS, SEARCH_PATH, SET_UP, Effect, Site
 from mrverify.model.imports import Import
 from mrverify.model.loading import Event
@@ -42,7 +43,7 @@ def swaps(context: Context, entry: Entry, reported: set[frozenset[Hashable]]) ->
         for key in (each for each in effects if entry.after[each].step == "start" or entry.after[each].library):
             effects[key].reads.add(SEARCH_PATH)
     if any(LOGGERS in effect.writes for effect in effects.values()):
-        for key in (each for each in effects if _makes_a_logger(context, entry.after[each])):
+        for key in (each for each in effects if makes_a_logger(context.target, entry.after[each])):
             effects[key].reads.add(LOGGERS)
     keys = [key for key, effect in effects.items() if effect.acts or effect.reads or effect.copies]
     # A swap that is known to matter makes a better report than one that only may.
@@ -59,9 +60,9 @@ def swaps(context: Context, entry: Entry, reported: set[frozenset[Hashable]]) ->
             return
 
 
-def _makes_a_logger(context: Context, event: Event) -> bool:
+def makes_a_logger(side: Side, event: Event) -> bool:
     """Return whether a statement, or a module that is not taken in detail, may make a logger as it loads."""
-    units = context.target.program.module(event.path).units if event.step == "end" else [event.step]
+    units = side.program.module(event.path).units if event.step == "end" else [event.step]
     return any(isinstance(each, Unit) and each.kind == "variable" and _LOGGER.search(each.text) for each in units)
 
 
@@ -114,13 +115,13 @@ def _finding(
     is_earlier: bool,
 ) -> Finding:
     other, reason, site = conflict
-    labels = [_label(context, entry.after[each], effects[each]) for each in (key, other)]
+    labels = [label(context, entry.after[each], effects[each]) for each in (key, other)]
     message = f"{site or labels[0]} now runs {'before' if is_earlier else 'after'} {labels[1]}, and {reason}"
     at = _place(context, entry, entry.after[key if is_earlier else other])
     return Finding("suspect", at, message, "restore their order")
 
 
-def _label(context: Context, event: Event, effect: Effect) -> str:
+def label(context: Context, event: Event, effect: Effect) -> str:
     if site := next(iter(effect.writes.values()), effect.unknown):
         return str(site)
     if isinstance(event.step, Import):

@@ -52,7 +52,7 @@ class Traces:
         self._whole, self.serves_edits = cache(self._effect_of_module), cache(self._serves_edits)
 
     @cached_property
-    def _changed(self) -> list[Entry]:
+    def changed(self) -> list[Entry]:
         """Each module whose own statements or imports differ."""
         pairs = [(old, new) for old, new in self._counterparts() if self._differ(old, new)]
         if all(self._runs_as_before(*pair) for pair in pairs):  # Files moved, and no trace can tell.
@@ -63,13 +63,13 @@ class Traces:
 
     def entries(self, is_wanted: Callable[[str], bool] = bool) -> Iterator[Entry]:
         """Yield the modules that differ, and the importers that this may upset, whose traces are too many to keep."""
-        yield from (each for each in self._changed if is_wanted(each.new))
+        yield from (each for each in self.changed if is_wanted(each.new))
         yield from (self.entry(path, path) for path in self._importers if is_wanted(path))
 
     @cached_property
     def _importers(self) -> list[str]:
-        pairs = {each[:2] for each in self._changed}
-        upset = [each.new for each in self._changed if each.old and self._shifts_a_reader(each)]
+        pairs = {each[:2] for each in self.changed}
+        upset = [each.new for each in self.changed if each.old and self._shifts_a_reader(each)]
         self.target.index.prepare(map(self.target.index.module_needle, upset))
         importers = {
             path: None

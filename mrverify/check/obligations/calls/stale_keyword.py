@@ -26,6 +26,7 @@ from mrverify.model.syntax import (
 
 # These take a function or class, and pass it no keywords of their own.
 _ONLY_LOOK = {"isinstance", "issubclass", "raises", "map", "filter", "partial", "cast", "object", "super", "setattr"}
+_TAKE_CLASS_KEYWORDS = ("__init_subclass__", "__new__", "__init__", "__prepare__")
 
 
 def find(context: Context) -> Iterator[Finding]:
@@ -180,6 +181,11 @@ def _unseen_callers(context: Context, unit: Unit, old: str) -> str:
             _is_own_class(call.func) and any(not k.arg for k in call.keywords) for call in calls
         ):
             return "its class is called with **"
+        is_field = any(isinstance(each, ast.Name) for each in classes.binders(holder, old))
+        if unit.name == "__init__" and is_field and holder.node.decorator_list:
+            return "`replace` passes each field to the constructor by its name"
+        if unit.name in _TAKE_CLASS_KEYWORDS and (at := _class_keyword(context, old)):
+            return f"the class at {at.path}:{at.line} may pass it"
     for decorator in function_of(unit).decorator_list:
         wrapper = classes.callee(unit.module, getattr(decorator, "func", decorator))
         if isinstance(wrapper, Callee) and any(
@@ -201,6 +207,14 @@ def _unseen_callers(context: Context, unit: Unit, old: str) -> str:
                 if is_method and callee is None and any(context.search.modules(old, Use.STRING | Use.KEYWORD)):
                     return f"{module.path}:{node.lineno} may hand it on"
     return ""
+
+
+def _class_keyword(context: Context, name: str) -> At | None:
+    for module in context.search.modules(name, Use.KEYWORD):
+        for keyword in module.scopes.keywords(name):
+            if isinstance(module.scopes.parent(keyword), ast.ClassDef):
+                return At(module.path, keyword.lineno)
+    return None
 
 
 def _is_own_class(node: ast.expr) -> bool:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Container, Iterator
-from posixpath import basename, dirname
+from posixpath import basename, dirname, join
 
 from mrverify.check.match.files import stem
 from mrverify.check.obligations.context import Context, once
@@ -28,6 +28,8 @@ def find(context: Context) -> Iterator[Finding]:
         yield from _imports(context, path)
     if renamed := [path for path in paths if path in added or path.startswith(regrouped)]:
         yield from _namesakes(context, renamed)
+    yield from _helper_namesakes(context, sorted(added.intersection(target.modules)))
+    yield from _second_conftests(context)
 
 
 def _is_imported_by_pytest(side: Side, path: str) -> bool:
@@ -86,6 +88,33 @@ def _namesakes(context: Context, paths: list[str]) -> Iterator[Finding]:
         if rivals and len(after[key]) > len(before.get(key, ())) and _shares_names(target, path):
             message = f"pytest cannot import two modules named {key[1]}, and {rivals[0] or 'the root'} has another"
             yield Finding("suspect", At(path, 1), message, "rename one, or add __init__.py to the folders above both")
+
+
+def _helper_namesakes(context: Context, paths: list[str]) -> Iterator[Finding]:
+    """Yield the new helpers beside tests that have the name of another, where pytest puts both folders on the path."""
+    target = context.target
+    loose = (path for path in paths if is_test_code(path) and not target.layout.is_package(dirname(path)))
+    for path in (each for each in loose if not _is_imported_by_pytest(target, each)):
+        roots = _import_roots(context)
+        rivals = [each for root in sorted(roots) if (each := join(root, basename(path))) in target.layout.files]
+        if path in rivals and len(rivals) > 1 and basename(context.file_moves.origin(path)) != basename(path):
+            message = f"pytest puts the folders of {' and '.join(rivals[:2])} on one path, so imports get only one"
+            yield Finding("suspect", At(path, 1), message, "give it another name")
+
+
+@once
+def _import_roots(context: Context) -> set[str]:
+    return set().union(*_roots_by_name(context.target).values())
+
+
+def _second_conftests(context: Context) -> Iterator[Finding]:
+    """Outside a package pytest imports a `conftest.py` by its bare name, and any other name gives a second copy."""
+    for _, old, new in context.references.changed:
+        home = new.binding.path
+        if basename(home) == "conftest.py" and home != old.binding.path and new.via and "." in new.via.module:
+            if not context.target.layout.is_package(dirname(home)) and context.target.inertness.mutability.is_read(new):
+                message = f"`{new.via}` loads a second copy of {home}, with a {new.binding.name} of its own"
+                yield Finding("suspect", At(new.path, new.via.line), message, "keep it in a module of helpers")
 
 
 def _shares_names(side: Side, path: str) -> bool:

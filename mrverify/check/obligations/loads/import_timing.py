@@ -11,11 +11,13 @@ from mrverify.check.obligations.affected import module_word
 from mrverify.check.obligations.context import Context, once
 from mrverify.check.obligations.finding import At, Finding
 from mrverify.check.obligations.loads.lazy_imports import changed_laziness
+from mrverify.check.obligations.loads.prepared_imports import PREPARES, retimed_readers
 from mrverify.check.obligations.swaps import swaps
 from mrverify.check.obligations.traces import Entry, is_library_copy, traces, why_not_inert
 from mrverify.check.pairs import Pair
 from mrverify.check.reshape.links import imports_compared
 from mrverify.check.side import Side
+from mrverify.model.effect import Slot
 from mrverify.model.imports import Import
 from mrverify.model.loading import Event
 from mrverify.model.module import Module, Unit
@@ -23,7 +25,6 @@ from mrverify.model.summary import Use
 from mrverify.model.syntax import dotted, string
 
 Position = tuple[int, ...]
-_PREPARES = re.compile(rb"\b(?:setenv|delenv|environ|chdir|syspath_prepend)\b")
 _MEND = "put it back, unless that is the purpose"
 
 
@@ -42,6 +43,7 @@ def find(context: Context) -> Iterator[Finding]:
             after = {each: _position(context.target, pair.target, each) if is_comparable else () for each in news}
             yield from _in_function(context, pair, {} if pair.part == "header" else before, after)
     yield from changed_laziness(context)
+    yield from retimed_readers(context)
     seen = set()
     for _, old, new in context.references.changed:
         if old.via and new.via and old.via.timing != new.via.timing and new.via not in seen:
@@ -71,9 +73,15 @@ def _in_function(
     old, new, lined_up = pair.base, pair.target, traces(context)
     if _loads_alike(context, pair, before, after):
         return
+    kept = {path for each in after for path in context.target.program.loads(new.module, each)}
+    for path in (path for each in before for path in context.base.program.loads(old.module, each)[-1:]):
+        is_dropped = after and path not in kept and path in context.target.layout.files
+        if is_dropped and (stub := _stub_for(context.target, module_word(path), module_word(new.path))):
+            message = f"{new} no longer imports {path}, for which {stub} may put in something else"
+            yield Finding("suspect", new, message, "put the stand-in in the place of the new module")
     eager = lined_up.entry(old.path, new.path)
     whole = lined_up.entry(old.path, new.path, (list(before), list(after)))
-    if _PREPARES.search(old.text):  # What a test's import builds may depend on what the test has set before it.
+    if PREPARES.search(old.text):  # What a test's import builds may depend on what the test has set before it.
         whole = whole._replace(is_among_tests=False)
     # An event has the positions of all the imports that bring it, and none where the module has already run it.
     positions: defaultdict[Hashable, tuple[set[Position], set[Position]]] = defaultdict(lambda: (set(), set()))
@@ -160,8 +168,19 @@ def _cost(context: Context, entry: Entry, side: Side, event: Event, is_retimed: 
     side.index.prepare(name.rpartition(".")[2] for _, name in effect.copies)
     if slot := next(filter(side.inertness.mutability.may_be_assigned, sorted(effect.copies)), None):
         return f"load {name}, which copies {slot[1]},"
-    stub = _stub_for(side, module_word(event.path)) if event.step == "end" else ""
-    return f"load {name}, for which {stub} may put in something else," if stub else ""
+    if event.step == "end" and (stub := _stub_for(side, module_word(event.path))):
+        return f"load {name}, for which {stub} may put in something else,"
+    patched = (slot for slot in sorted(effect.copies) if _is_patched(side, slot, entry.new))
+    return next((f"load {name}, which copies {each[1]} even while a test patches it," for each in patched), "")
+
+
+def _is_patched(side: Side, slot: Slot, user: str) -> bool:
+    """Return whether a file that names a module patches a name in the module where that is defined."""
+    target = f"{side.layout.name(slot[0])}.{slot[1]}"
+    paths = set(side.index.files(slot[1])).intersection(side.index.naming(user))
+    return any(
+        re.search(rf"""(?:patch|setattr)\(\s*["']{re.escape(target)}["']""", side.index.text(each)) for each in paths
+    )
 
 
 def _stub_for(side: Side, word: str, user: str = "") -> str:

@@ -62,10 +62,19 @@ def _left_to_an_importer(context: Context) -> Iterator[tuple[Reference, str]]:
         for user in context.search.python_naming(path):
             if not spelled.search(context.search.text(user)) or path in target.loading.direct(user):
                 continue
-            if any(target.loading.loads(each, user) and not target.loading.loads(each, path) for each in importers):
+            is_left = any(
+                target.loading.loads(each, user) and not target.loading.loads(each, path) for each in importers
+            )
+            if is_left or not _is_imported_anywhere(context, path):
                 uses = target.resolver.references(target.program.module(user)).named(parent.partition(".")[0])
                 unloaded = (each for each in uses if each.slot[0] == path and not _loads(context, target, each, path))
                 yield from ((each, f"{parent}.{word}") for each in unloaded if each.role == "code")
+
+
+@once
+def _is_imported_anywhere(context: Context, path: str) -> bool:
+    others = (each for each in context.search.python_naming(path) if each != path)
+    return any(path in context.target.loading.direct(each) for each in others)
 
 
 def _left_to_a_bystander(context: Context) -> Iterator[tuple[Reference, str]]:

@@ -54,7 +54,12 @@ def _script(context: Context, old: Module, new: Module) -> Iterator[Finding]:
     if relative and not any(record.level for record in old.imports.values()):
         message = "a file that is run by its path cannot import relatively"
         yield Finding("suspect", At(new.path, relative[0].line), message, "make the import absolute")
-    for path in sorted(context.file_moves.successors[old.path].keys() - {new.path}):
+    others = set(context.file_moves.successors[old.path])
+    if any(
+        each.changes_file and each.target.module is new and each.target.kind == "variable" for each in context.moved
+    ):
+        others |= context.target.modules.keys()
+    for path in sorted(others - {new.path}):
         other = context.target.modules[path]
         for record in (each for each in other.imports.values() if each.timing != "typing"):
             if new.path in context.target.program.loads(other, record) and context.target.loading.loads(new.path, path):

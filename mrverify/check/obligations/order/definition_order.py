@@ -158,10 +158,9 @@ def _rebinding(context: Context, module: Module, name: str, binders: list[Unit])
 def _needs_later(side: Side, module: Module, unit: Unit) -> dict[str, Unit]:
     """The module's names that a statement's calls may reach, but that are bound only after it."""
     calls = (node.func if isinstance(node, ast.Call) else node for node in _applied(unit))
-    if not any(side.classes.callee(module, func) != "other" for func in calls) and not _passes_functions(unit):
-        return {}
-    reached, later = [unit], {}
-    at_once = set(run_at_once(unit.node))
+    is_calling = any(side.classes.callee(module, func) != "other" for func in calls) or _passes_functions(unit)
+    reached, later = [*[unit] * is_calling, *_class_hooks(side, unit)], {}
+    at_once = set(run_at_once(unit.node)) if is_calling else set()
     for each in reached:
         for token in (token for inner in each.walk() for token in side.tokens(inner) if token.kind == "reference"):
             use = token.reference
@@ -178,6 +177,20 @@ def _needs_later(side: Side, module: Module, unit: Unit) -> dict[str, Unit]:
                 later[name] = each
             reached += [binder for binder in binders if isinstance(binder, Unit) and binder not in reached]
     return later
+
+
+def _class_hooks(side: Side, unit: Unit) -> list[Unit]:
+    """Return the methods of a class's own module that run as Python makes the class."""
+    if not isinstance(unit.node, ast.ClassDef) or not (unit.node.bases or unit.node.keywords):
+        return []
+    classes, holder = side.classes, class_of(unit)
+    hooks = [classes.method(holder, "__init_subclass__", skip=1)]
+    if any(base.name.startswith("enum.") for base in classes.foreign_bases(holder)):
+        hooks += (classes.method(holder, name) for name in ("__new__", "__init__", "_generate_next_value_"))
+    for each in classes.lineage(holder):
+        for meta in filter(None, (classes.named(each.module, keyword.value) for keyword in each.node.keywords)):
+            hooks += (classes.method(meta, name) for name in ("__new__", "__init__", "__prepare__"))
+    return [unit.module.by_node[each.node] for each in hooks if each and each.node in unit.module.by_node]
 
 
 def _applied(unit: Unit) -> Iterator[ast.AST]:

@@ -15,10 +15,12 @@ from mrverify.model.bindings import Binding, definition
 from mrverify.model.fixtures import Fixtures, is_automatic, is_fixture, scope_of
 from mrverify.model.layout import is_test_code
 from mrverify.model.module import Module, Unit
+from mrverify.model.passages import words_of
 from mrverify.model.summary import Use
 from mrverify.model.syntax import Function, dotted, run_at_once, string
 
 _READS_PLACE = re.compile(r"\.(?:path|fspath|nodeid|location|module)\b|collection_path")
+_SKIPS_BY_TEXT = re.compile(rb"""mark\.(?:skipif|xfail)\(\s*(?:condition=)?("[^"\n]*|'[^'\n]*)""")
 _PLACE_OF_TEST = re.compile(r"(request|metafunc)\.(module|(node\.)?(fs)?path)")
 # These fixtures of common plugins keep their data in files that are named after the test's module.
 _KEEPS_FILES = re.compile(
@@ -154,6 +156,10 @@ def _differences(context: Context, before: Fixtures, after: Fixtures, pair: Pair
     old, new = pair.base, pair.target
     if _skips(context, old.module) != _skips(context, new.module):
         yield f"tests moved from {old.path} to {new.path}, and the two are skipped as a whole for different reasons"
+    for condition in _SKIPS_BY_TEXT.findall(new.text) if b"pytest.mark." in new.text else ():
+        lost = context.base.program.names(old.module) - context.target.program.names(new.module)
+        for name in sorted(lost & words_of(condition)):
+            yield f"a mark's condition reads {name} from the test's module, and {new.path} does not have it"
     if _are_served_alike(context, before, after, old.module, new.module):
         return
     offered = before.available_in(old.module).keys() | after.available_in(new.module).keys()

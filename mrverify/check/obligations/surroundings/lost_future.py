@@ -21,6 +21,7 @@ from mrverify.model.use import Use
 _READS_ANNOTATIONS = r"__annotations__|get_annotations|\.annotation\b|\bfields\(.*\s*.*\.type\b|\.type\b.*\bfields\("
 # These follow an annotation into the fields of a TypedDict or a named tuple.
 _VALIDATORS = ("pydantic", "fastapi", "msgspec", "cattrs")
+_HINTS = "get_type_hints"
 _LISTS_KEYS = ("__required_keys__", "__optional_keys__")
 _READER_WORDS = ("__annotations__", "annotation", "fields", "get_type_hints", "get_annotations", "signature")
 
@@ -129,7 +130,20 @@ def _reader(context: Context, unit: Unit, new: Reference) -> str:
     family = context.target.classes.lineage(class_of(top)) if top.kind == "class" else []
     near = (each for each in (unit.module, *(each.module for each in family)) if each.source.matches(words))
     found = next((module.path for module in near), "") or _far_reader(context, top.name, words)
-    return found or _recipient(context, top.name, _READS_ANNOTATIONS + "|get_type_hints" * new.typing_only)
+    found = found or _recipient(context, top.name, _READS_ANNOTATIONS + "|get_type_hints" * new.typing_only)
+    return found or (_reader_of_holders(context, top) if new.typing_only and unit.kind == "variable" else "")
+
+
+@once
+def _reader_of_holders(context: Context, top: Unit) -> str:
+    """Return a file that evaluates the annotations of a class which inherits from this one, or has it as a field."""
+    for module in context.search.modules(top.name, Use.NAME | Use.ATTRIBUTE) if context.search.files(_HINTS) else ():
+        uses = (*module.scopes.names(top.name), *module.scopes.attributes(top.name))
+        units = (unit for each in uses if (unit := module.unit_at(each)) and unit.kind in ("class", "variable"))
+        for name in dict.fromkeys(unit.top.name for unit in units if unit.top.kind == "class"):
+            if found := _far_reader(context, name, _HINTS) or _recipient(context, name, _HINTS):
+                return found
+    return ""
 
 
 @once

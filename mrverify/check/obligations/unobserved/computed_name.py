@@ -9,6 +9,7 @@ from functools import cache
 from itertools import pairwise
 from posixpath import basename, dirname
 
+from mrverify.check.compare.copies import is_copyable
 from mrverify.check.match.files import stem
 from mrverify.check.normalize.methods import class_of
 from mrverify.check.obligations.context import COMPUTED_IMPORTS, Context
@@ -45,6 +46,7 @@ def find(context: Context) -> Iterator[Finding]:
     yield from _computed_imports(context)
     yield from _fetched_by_name(context)
     yield from _newly_listed(context)
+    yield from _imported_anew(context)
 
 
 def _filtered_by_module(context: Context) -> Iterator[Finding]:
@@ -114,6 +116,20 @@ def _newly_listed(context: Context) -> Iterator[Finding]:
             if last_name(call.func) == "iter_modules" and (found := _finds(context, module, call, new)):
                 message = f"this lists the modules of a package, and now finds {found} too"
                 yield Finding("suspect", At(module.path, call.lineno), message, "check what it does with that")
+
+
+def _imported_anew(context: Context) -> Iterator[Finding]:
+    """Code that takes a module out of `sys.modules` gets it made anew, but not what has left it."""
+    left = (pair.base for pair in context.moved if pair.changes_file and pair.base.kind in ("variable", "statement"))
+    for path, unit in {each.path: each for each in left if not is_copyable(each)}.items():
+        name = re.escape(context.base.layout.name(path))
+        forgets = re.compile(rf"""(?:sys\.modules\.pop\(|del sys\.modules\[|delitem\(sys\.modules, *)["']{name}["']""")
+        for user in context.search.python_naming(path) if path in context.target.layout.files else ():
+            if b"sys.modules" in context.target.snapshot.read(user) and (
+                match := forgets.search(context.search.text(user))
+            ):
+                message = f"this has {path} imported anew, which no longer runs {unit}"
+                yield Finding("suspect", At.of(user, match), message, "take the new module out too")
 
 
 def _is_handed_on(reference: Reference) -> bool:

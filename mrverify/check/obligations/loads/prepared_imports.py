@@ -1,0 +1,88 @@
+"""A function prepares something and then imports a module, and a statement that reads it changed sides of that."""
+
+from __future__ import annotations
+
+import ast
+import re
+from collections.abc import Iterator
+
+from mrverify.check.obligations.affected import module_word
+from mrverify.check.obligations.context import Context
+from mrverify.check.obligations.finding import At, Finding
+from mrverify.check.obligations.swaps import label, makes_a_logger
+from mrverify.check.obligations.traces import traces
+from mrverify.check.side import Side
+from mrverify.model.effect import LOGGERS
+from mrverify.model.imports import Import
+from mrverify.model.loading import Event
+from mrverify.model.module import Module
+from mrverify.model.ownership import ENVIRONMENT
+from mrverify.model.syntax import Function, run_at_once
+
+PREPARES = re.compile(rb"\b(?:setenv|delenv|environ|chdir|syspath_prepend)\b")
+
+
+def retimed_readers(context: Context) -> Iterator[Finding]:
+    homes = _homes(context)
+    for side in (context.base, context.target) if homes else ():
+        for module in _late_importers(context, side, homes):
+            for record in (each for each in module.imports.values() if each.timing == "lazy"):
+                if not homes.isdisjoint(side.program.loads(module, record)) and _prelude(module, record):
+                    yield from _retimed(context, side, module, record)
+
+
+def _homes(context: Context) -> set[str]:
+    """Return the files that hold or held a statement which reads some state, and which another import now runs."""
+    found = set()
+    for entry in traces(context).changed:
+        for (side, ours), theirs in zip(entry.sides(context), (entry.after, entry.before), strict=True):
+            for event in (event for key, event in ours.items() if key not in theirs and not event.library):
+                if not traces(context).is_edit(side, event) and _state_read(context, side, event):
+                    found |= {event.path, *context.file_moves.sources.get(event.path, ())}
+                    found |= context.file_moves.successors.get(event.path, {}).keys()
+    return found
+
+
+def _state_read(context: Context, side: Side, event: Event) -> set[str]:
+    """Return the owners of what an event reads, and of the variables that it copies and a function rebinds."""
+    effect, program = traces(context).effect(side, event), side.program
+    rebound = {path for path, name in effect.copies if program.is_python(path) and name in program.module(path).rebound}
+    return effect.reads | rebound | ({LOGGERS} if makes_a_logger(side, event) else set())
+
+
+def _late_importers(context: Context, side: Side, homes: set[str]) -> list[Module]:
+    found: dict[str, None] = {}
+    side.index.prepare(map(side.index.module_needle, homes))
+    for home in sorted(homes):
+        indented = re.compile(rf"\n[ \t]+(?:from|import) .*\b{re.escape(module_word(home))}\b")
+        found |= {path: None for path in side.index.python_naming(home) if indented.search(side.index.text(path))}
+    return [side.program.module(path) for path in found]
+
+
+def _prelude(module: Module, record: Import) -> list[ast.stmt]:
+    """Return the statements of a function that come before an import, and are no imports themselves."""
+    function = next(each for each in module.scopes.ancestors(record.statement) if isinstance(each, Function))
+    earlier = (each for each in function.body if each.lineno < record.line)
+    return [each for each in earlier if not isinstance(each, ast.Import | ast.ImportFrom)]
+
+
+def _retimed(context: Context, side: Side, module: Module, record: Import) -> Iterator[Finding]:
+    is_base, lined_up = side is context.base, traces(context)
+    other = context.target if is_base else context.base
+    moved = context.file_moves.heirs.get(module.path) if is_base else context.file_moves.origin(module.path)
+    if not other.program.is_python(path := moved or module.path):
+        return
+    prelude = _prelude(module, record)
+    written = set(side.inertness.of_nodes(module, (node for each in prelude for node in run_at_once(each))).writes)
+    written |= {ENVIRONMENT} if PREPARES.search(module.source.between(prelude[0].lineno, record.line)) else set()
+    if not written:
+        return
+    early, eager_there = lined_up.trace(side, module.path, []), lined_up.trace(other, path, [])
+    for key, event in lined_up.trace(side, module.path, [record]).items():
+        if key not in early and key in eager_there and not lined_up.is_edit(side, event):
+            if shared := written & _state_read(context, side, event):
+                what = label(context, event, lined_up.effect(side, event))
+                message = f"{what} now runs {'before' if is_base else 'after'} this changes the state of {min(shared)}"
+                at = At(path, 1) if is_base and not context.change.is_untouched(path) else At(module.path, record.line)
+                yield Finding("suspect", at, message, "keep it in the module that was imported at that time")
+                return
