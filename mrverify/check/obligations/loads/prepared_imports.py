@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import ast
 import re
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 
 from mrverify.check.obligations.affected import module_word
-from mrverify.check.obligations.context import Context
+from mrverify.check.obligations.context import Context, once
 from mrverify.check.obligations.finding import At, Finding
 from mrverify.check.obligations.swaps import label, makes_a_logger
 from mrverify.check.obligations.traces import traces
@@ -17,17 +17,22 @@ from mrverify.model.imports import Import
 from mrverify.model.loading import Event
 from mrverify.model.module import Module
 from mrverify.model.ownership import ENVIRONMENT
+from mrverify.model.passages import words_of
 from mrverify.model.syntax import Function, run_at_once
 
+_INDENTED_IMPORT = re.compile(rb"\n[ \t]+(?:from|import) .*")
 PREPARES = re.compile(rb"\b(?:setenv|delenv|environ|chdir|syspath_prepend)\b")
 
 
 def retimed_readers(context: Context) -> Iterator[Finding]:
     homes = _homes(context)
     for side in (context.base, context.target) if homes else ():
-        for module in _late_importers(context, side, homes):
+        changed = homes.intersection(side.modules)
+        users = [(each, homes) for each in side.modules.values()]
+        users += [(side.program.module(path), changed) for path in _late_importers(context, changed)]
+        for module, wanted in users:
             for record in (each for each in module.imports.values() if each.timing == "lazy"):
-                if not homes.isdisjoint(side.program.loads(module, record)) and _prelude(module, record):
+                if not wanted.isdisjoint(side.program.loads(module, record)[-1:]) and _prelude(module, record):
                     yield from _retimed(context, side, module, record)
 
 
@@ -50,13 +55,20 @@ def _state_read(context: Context, side: Side, event: Event) -> set[str]:
     return effect.reads | rebound | ({LOGGERS} if makes_a_logger(side, event) else set())
 
 
-def _late_importers(context: Context, side: Side, homes: set[str]) -> list[Module]:
+def _late_importers(context: Context, homes: set[str]) -> list[str]:
+    """Return the untouched files that may import one of these modules inside a function."""
+    context.search.prepare(map(context.search.module_needle, homes))
     found: dict[str, None] = {}
-    side.index.prepare(map(side.index.module_needle, homes))
     for home in sorted(homes):
-        indented = re.compile(rf"\n[ \t]+(?:from|import) .*\b{re.escape(module_word(home))}\b")
-        found |= {path: None for path in side.index.python_naming(home) if indented.search(side.index.text(path))}
-    return [side.program.module(path) for path in found]
+        for path in filter(context.change.is_untouched, context.search.python_naming(home)):
+            if module_word(home) in _imported_late(context, path):
+                found[path] = None
+    return list(found)
+
+
+@once
+def _imported_late(context: Context, path: str) -> set[str]:
+    return words_of(b" ".join(_INDENTED_IMPORT.findall(context.target.snapshot.read(path))))
 
 
 def _prelude(module: Module, record: Import) -> list[ast.stmt]:
@@ -72,17 +84,28 @@ def _retimed(context: Context, side: Side, module: Module, record: Import) -> It
     moved = context.file_moves.heirs.get(module.path) if is_base else context.file_moves.origin(module.path)
     if not other.program.is_python(path := moved or module.path):
         return
+    early, eager_there = _keys(context, side, module.path), _keys(context, other, path)
+    late = lined_up.trace(side, module.path, [record]).items()
+    crossed = (event for key, event in late if key in eager_there and key not in early)
+    reading = {each: state for each in crossed if (state := _state_read(context, side, each))}
+    written = _prepared(side, module, record) if reading else set()
+    for event, state in reading.items():
+        if (shared := written & state) and not lined_up.is_edit(side, event):
+            what = label(context, event, lined_up.effect(side, event))
+            message = f"{what} now runs {'before' if is_base else 'after'} this changes the state of {min(shared)}"
+            at = At(path, 1) if is_base and not context.change.is_untouched(path) else At(module.path, record.line)
+            yield Finding("suspect", at, message, "keep it in the module that was imported at that time")
+            return
+
+
+@once
+def _keys(context: Context, side: Side, path: str) -> set[Hashable]:
+    return set(traces(context).trace(side, path, []))
+
+
+def _prepared(side: Side, module: Module, record: Import) -> set[str]:
+    """Return the owners of what a function is seen to change before one of its imports."""
     prelude = _prelude(module, record)
-    written = set(side.inertness.of_nodes(module, (node for each in prelude for node in run_at_once(each))).writes)
-    written |= {ENVIRONMENT} if PREPARES.search(module.source.between(prelude[0].lineno, record.line)) else set()
-    if not written:
-        return
-    early, eager_there = lined_up.trace(side, module.path, []), lined_up.trace(other, path, [])
-    for key, event in lined_up.trace(side, module.path, [record]).items():
-        if key not in early and key in eager_there and not lined_up.is_edit(side, event):
-            if shared := written & _state_read(context, side, event):
-                what = label(context, event, lined_up.effect(side, event))
-                message = f"{what} now runs {'before' if is_base else 'after'} this changes the state of {min(shared)}"
-                at = At(path, 1) if is_base and not context.change.is_untouched(path) else At(module.path, record.line)
-                yield Finding("suspect", at, message, "keep it in the module that was imported at that time")
-                return
+    effect = side.inertness.of_nodes(module, (node for each in prelude for node in run_at_once(each)))
+    is_set_up = PREPARES.search(module.source.between(prelude[0].lineno, record.line))
+    return {*effect.writes, *[ENVIRONMENT] * bool(is_set_up)}
