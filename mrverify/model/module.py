@@ -158,6 +158,11 @@ class Module:
         return any(is_main_guard(unit.node) for unit in self.units)
 
     @property
+    def annotating(self) -> tuple[bool, bool]:
+        """How Python treats the annotations. No other `__future__` import changes anything."""
+        return "annotations" in self.futures, self.defers_annotations
+
+    @property
     def has_all(self) -> bool:
         return self.exports is not None or "__all__" in self.binders
 

@@ -12,6 +12,7 @@ from mrverify.vcs import Repository
 
 OTHER = "def other():\n    return len([])\n"
 INNER = "import queue\ndef use():\n    def inner(jobs: queue.Empty[int]):\n        pass\n"
+GUARDED = "try:\n    from {} import MOST\nexcept ImportError as e:\n    raise ImportError('install it') from e\n"
 LIMITS = {"limits.py": "MOST = 3\n", "other_limits.py": "MOST = 4\n"}
 # Each has a function `use` whose text stays as it is, and the rule or the residue that shows what happened to it.
 TOUCHED = {
@@ -132,6 +133,11 @@ TOUCHED = {
         {"a.py": INNER},
         "lost-future",
     ),
+    "its name is imported from elsewhere in a try": (
+        LIMITS | {"front.py": GUARDED.format("limits"), "a.py": "import front\ndef use():\n    return front.MOST\n"},
+        {"front.py": GUARDED.format("other_limits"), "a.py": "import front\n\ndef use():\n    return front.MOST\n"},
+        "rebound-name",
+    ),
     "it reads the place of its file": (
         {"a.py": "def use():\n    return __file__\n"},
         {"a.py": None, "deep/a.py": "def use():\n    return __file__\n"},
@@ -189,6 +195,33 @@ def test_only_the_definitions_that_use_a_changed_import_are_compared(history):
         {"a.py": f"from other_limits import MOST\n{rest}"},
     )
     assert sorted(unit.name for unit in change.target.settled) == ["NAME", "lazy"]
+
+
+def test_a_future_import_that_does_nothing_leaves_the_rest_settled(history):
+    change = change_of(history, {"a.py": f"from __future__ import division\n{OTHER}"}, {"a.py": OTHER})
+    assert [unit.name for unit in change.target.settled] == ["other"]
+
+
+def test_an_edited_try_does_not_touch_other_things_of_its_names(history):
+    user = "def use(box):\n    e = box.MOST\n    return e\n"
+    base = LIMITS | {"p/__init__.py": "", "p/limits.py": "MOST = 3\n", "p/front.py": GUARDED.format(".limits")}
+    change = change_of(
+        history, base | {"a.py": user}, {"p/front.py": GUARDED.format("p.limits"), "a.py": f"{user}# end\n"}
+    )
+    assert [unit.name for unit in change.target.settled] == ["use"]
+
+
+def test_a_name_that_its_module_deletes_does_not_touch_attributes_of_that_name(history):
+    files = {"table.py": "for name in 'ab':\n    pass\ndel name\n", "a.py": "def use(box):\n    return box.name\n"}
+    change = change_of(history, files, {path: f"{text}# end\n" for path, text in files.items()})
+    assert "use" in [unit.name for unit in change.target.settled]
+
+
+def test_a_reader_of_frames_is_left_unread_where_nothing_moves(history):
+    peek = "import sys\ndef peek():\n    return sys._getframe(1).f_globals\n"
+    user = "from frames import peek\ndef use():\n    return peek()\n"
+    change = change_of(history, {"frames.py": peek, "a.py": user}, {"a.py": f"{user}# end\n"})
+    assert [unit.name for unit in change.target.settled] == ["use"]
 
 
 def test_a_star_import_does_not_keep_a_file_from_being_settled(history):

@@ -31,6 +31,7 @@ class Meanings:
     def __init__(self, base: Side, target: Side, files: Mapping[str, str], touched: Container[str] = ()) -> None:
         """No name is kept that leads to a definition among the `touched`, whatever alias it goes by."""
         self.base, self.target, self.files, self._touched = base, target, files, touched
+        self._has_moves = any(old != new for old, new in files.items())
         self.assumed: defaultdict[Bindings, set[str]] = defaultdict(set)
         self._kept: dict[Bindings, bool] = {}
         self._attributes: dict[tuple[Bindings, str], tuple[Bindings, bool] | None] = {}
@@ -115,9 +116,10 @@ class Meanings:
         """Return whether a name may look at the module that uses it, as `globals` does under any alias."""
         if binding.kind == "external":
             return binding.name.partition(".")[0] == "builtins"
-        if binding.kind != "definition" or not self.target.program.module(binding.path).source.holds("f_globals"):
+        if binding.kind != "definition" or not self._has_moves:  # A frame shows nothing new of code that stays.
             return False
-        return any(b"f_globals" in unit.text for unit in self.target.program.units(binding))
+        is_held = self.target.program.module(binding.path).source.holds("f_globals")
+        return is_held and any(b"f_globals" in unit.text for unit in self.target.program.units(binding))
 
     def _is_alike(self, old: Module, before: Found, new: Module, after: Found) -> bool:
         """Return whether a name comes from the same kind of import on both sides, or from none."""

@@ -9,6 +9,7 @@ A unit of which all this holds is settled. Of a function it may hold for the bod
 
 from __future__ import annotations
 
+import ast
 import re
 from collections.abc import Iterable, Iterator, Mapping
 
@@ -22,9 +23,9 @@ from mrverify.check.side import Side
 from mrverify.model.bindings import Binding, Reference
 from mrverify.model.bodies import Body
 from mrverify.model.module import Module, Unit
-from mrverify.model.passages import Passage, code_and_strings
+from mrverify.model.passages import Passage, code_and_strings, words_of
 from mrverify.model.reflection import ACCESSORS
-from mrverify.model.syntax import is_dunder, is_mangled
+from mrverify.model.syntax import Definition, is_dunder, is_mangled
 from mrverify.model.tokens import Token
 
 # What these do depends on the module around them. A rule that judges another such name by its links must add it.
@@ -43,13 +44,17 @@ class Unread:
         modules = [(base.modules[old], target.modules[new]) for old, new in files.items()]
         alike = {unit: twin for old, new in modules for unit, twin in _with_equal_headers(old, new)}
         kept = {*alike, *alike.values()}
-        others = (unit for side in (base, target) for unit in side.units() if unit not in kept)
-        self._touched = {word for unit in others for word in _calls(unit)}
-        self._meanings, self._shifted = Meanings(base, target, files, self._touched), self._module_words()
+        others = [(side, unit) for side in (base, target) for unit in side.units() if unit not in kept]
+        self._touched = {word for _, unit in others for word in _calls(unit)}
+        # These are often `e` or `name`. Code reaches them through its names, which are compared, or through strings.
+        self._in_blocks = {name for side, unit in others if _is_block(unit) for name in _defined_in(side, unit)}
+        self._meanings = Meanings(base, target, files, self._touched | self._in_blocks)
+        self._shifted = self._module_words()
         for done, (old, new) in enumerate(modules):
             progress.advance("comparing files", done, len(modules))
             if not self._trades_names(old.path, new.path) and (names := self._meanings.of(old, new)):
-                self._shifted |= names.shifted | names.submodules
+                deleted = _deleted(base, old) & _deleted(target, new)
+                self._shifted |= (names.shifted - deleted) | names.submodules
                 self._skip(old, new, {unit: alike[unit] for unit in old.walk() if unit in alike}, names)
             else:
                 self._shifted |= base.program.names(old) | target.program.names(new)
@@ -65,7 +70,7 @@ class Unread:
         return heir not in (None, new) or forerunner not in (None, old)
 
     def _skip(self, old: Module, new: Module, alike: Mapping[Unit, Unit], names: Names) -> None:
-        annotates_alike = (old.futures, old.defers_annotations) == (new.futures, new.defers_annotations)
+        annotates_alike = old.annotating == new.annotating
         may_settle = annotates_alike and old.source.is_utf8 and new.source.is_utf8
         timing = timing_of(self.base, old, self.target, new, alike) if may_settle else None
         for unit, twin in alike.items():
@@ -109,6 +114,8 @@ class Unread:
 
     def _is_untouched(self, code: Passage, words: set[str], names: Names, placed: set[str] = _READS_ITS_MODULE) -> bool:
         if not (words.isdisjoint(self._touched) and words.isdisjoint(names.shifted)):
+            return False
+        if not words.isdisjoint(self._in_blocks) and (code.hides_words or _quotes(code, self._in_blocks)):
             return False
         if not words.isdisjoint(names.submodules) and _holds(code, set(), names.submodules):
             return False
@@ -231,8 +238,35 @@ def _starts_its_line(unit: Unit) -> bool:
     return not column or unit.module.source.between(unit.line, unit.line + 1)[:column].isspace()
 
 
+def _is_block(unit: Unit) -> bool:
+    """Return whether a unit is a top-level `if`, `try` or the like."""
+    return unit.kind == "statement" and not unit.parent
+
+
+def _defined_in(side: Side, block: Unit) -> Iterator[str]:
+    """Yield the names that a block binds, less those that it only imports, whose meaning is that of the import."""
+    for name in block.names:
+        found = side.program.lookup(block.module, name)
+        if not (found and found.via) or any(each.path == block.path for each in (found.binding, *found.binding.parts)):
+            yield name
+
+
+def _deleted(side: Side, module: Module) -> set[str]:
+    """Return the names that a module binds and deletes again, which no other code can take from it."""
+    names = (name for unit in module.units if isinstance(unit.node, ast.Delete) for name in unit.names)
+    return {name for name in names if not side.program.lookup(module, name)}
+
+
+def _quotes(code: Passage, words: set[str]) -> bool:
+    return not words.isdisjoint(words_of(code_and_strings(code.text)[1]))
+
+
 def _calls(unit: Unit) -> Iterator[str]:
     """Yield the words by which code uses a unit. A constructor or a field is used through its class."""
+    if _is_block(unit):
+        binders = unit.module.binders_in(unit)
+        yield from (name for name, nodes in binders.items() if any(isinstance(each, Definition) for each in nodes))
+        return
     for name in unit.names:
         yield name
         if unit.parent and is_mangled(name):

@@ -28,7 +28,7 @@ _READER_WORDS = ("__annotations__", "annotation", "fields", "get_type_hints", "g
 
 def find(context: Context) -> Iterator[Finding]:
     for pair, old_local, new_local in context.change.links["local"]:
-        if pair.base.module.futures != pair.target.module.futures and _annotates(
+        if pair.base.module.annotating[0] != pair.target.module.annotating[0] and _annotates(
             pair.target.module, new_local.text, new_local.line
         ):
             message = f"the annotation {old_local.text} names a local, which can be found only while it is not text"
