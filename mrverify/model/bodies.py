@@ -49,7 +49,7 @@ class Body(Passage):
         self._first, self.first_line, self.start_line = first, first_line, first_line + data.count(b"\n", first, start)
         self.is_known_valid = self.is_parsed = False
         self.owner = 0  # the id of its function's node
-        self._statements: list[ast.stmt] = []
+        self._statements: list[ast.stmt] | None = None
         self._values: str | None = None
 
     @property

@@ -5,7 +5,6 @@ from __future__ import annotations
 import ast
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from functools import partial
 from itertools import repeat
 from typing import Any, Literal, NamedTuple
 
@@ -37,6 +36,8 @@ _new = tuple.__new__  # three times as fast as a NamedTuple's own constructor
 
 
 class Scope:
+    __slots__ = ("binders", "class_name", "declared", "eager", "kind", "module", "node", "parent")
+
     def __init__(self, kind: Kind, node: ast.AST, parent: Scope | None) -> None:
         self.kind, self.node, self.parent = kind, node, parent
         self.binders: dict[str, list[ast.AST]] = {}
@@ -67,14 +68,16 @@ class Scope:
 class _DeferredScope(Scope):
     """The scope of a function whose body is walked when its names are first asked for."""
 
-    def __init__(self, node: ast.AST, parent: Scope, walk: Callable[[], object]) -> None:
+    __slots__ = ("_body", "_walk")
+
+    def __init__(self, node: ast.AST, parent: Scope, walk: Callable[[Body], object], body: Body) -> None:
         super().__init__("function", node, parent)
         del self.binders, self.declared
-        self._walk = walk
+        self._walk, self._body = walk, body
 
     def __getattr__(self, name: str) -> Any:
         if name in ("binders", "declared"):
-            self._walk()
+            self._walk(self._body)
         return object.__getattribute__(self, name)
 
 
@@ -221,7 +224,7 @@ class ScopeWalk:
             inner = self.inner[node] = Scope("class", node, header.scope)
             return visits + _at(header, *node.bases, *node.keywords) + _at(Place(node, inner, "code"), *node.body)
         if body := body_of(node):
-            inner = self.inner[node] = _DeferredScope(node, header.scope, partial(self._on_demand, body))
+            inner = self.inner[node] = _DeferredScope(node, header.scope, self._on_demand, body)
             self.deferred[body] = node, inner
             if b":=" in body.header:  # It may bind a name of the scope around the function.
                 return visits + self._signature(node, here, header.scope)

@@ -264,7 +264,7 @@ def _quotes(code: Passage, words: set[str]) -> bool:
 def _calls(unit: Unit) -> Iterator[str]:
     """Yield the words by which code uses a unit. A constructor or a field is used through its class."""
     if _is_block(unit):
-        binders = unit.module.binders_in(unit)
+        binders = unit.module.binders_in(unit) if unit.names else {}
         yield from (name for name, nodes in binders.items() if any(isinstance(each, Definition) for each in nodes))
         return
     for name in unit.names:

@@ -18,9 +18,9 @@ from mrverify.model.loading import Event
 from mrverify.model.module import Module
 from mrverify.model.ownership import ENVIRONMENT
 from mrverify.model.passages import words_of
+from mrverify.model.source import import_statements
 from mrverify.model.syntax import Function, run_at_once
 
-_INDENTED_IMPORT = re.compile(rb"\n[ \t]+(?:from|import) .*")
 PREPARES = re.compile(rb"\b(?:setenv|delenv|environ|chdir|syspath_prepend)\b")
 
 
@@ -38,14 +38,23 @@ def retimed_readers(context: Context) -> Iterator[Finding]:
 
 def _homes(context: Context) -> set[str]:
     """Return the files that hold or held a statement which reads some state, and which another import now runs."""
-    found = set()
+    found, near = set(), _near(context.base) | _near(context.target) if traces(context).changed else set()
     for entry in traces(context).changed:
         for (side, ours), theirs in zip(entry.sides(context), (entry.after, entry.before), strict=True):
-            for event in (event for key, event in ours.items() if key not in theirs and not event.library):
-                if not traces(context).is_edit(side, event) and _state_read(context, side, event):
+            for event in (event for key, event in ours.items() if key not in theirs and event.path in near):
+                if not event.library and not traces(context).is_edit(side, event) and _state_read(context, side, event):
                     found |= {event.path, *context.file_moves.sources.get(event.path, ())}
                     found |= context.file_moves.successors.get(event.path, {}).keys()
     return found
+
+
+def _near(side: Side) -> set[str]:
+    """Return the changed modules, and those that their functions import."""
+    records = ((module, each) for module in side.modules.values() for each in module.imports.values())
+    return {
+        *side.modules,
+        *(path for each in records if each[1].timing == "lazy" for path in side.program.loads(*each)[-1:]),
+    }
 
 
 def _state_read(context: Context, side: Side, event: Event) -> set[str]:
@@ -61,14 +70,23 @@ def _late_importers(context: Context, homes: set[str]) -> list[str]:
     found: dict[str, None] = {}
     for home in sorted(homes):
         for path in filter(context.change.is_untouched, context.search.python_naming(home)):
-            if module_word(home) in _imported_late(context, path):
+            if module_word(home) in _words_of_late_imports(context, path) and _imports(context, path, home):
                 found[path] = None
     return list(found)
 
 
 @once
-def _imported_late(context: Context, path: str) -> set[str]:
-    return words_of(b" ".join(_INDENTED_IMPORT.findall(context.target.snapshot.read(path))))
+def _words_of_late_imports(context: Context, path: str) -> set[str]:
+    return words_of(_imports_after_a_function(context.target.snapshot.read(path)))
+
+
+def _imports(context: Context, path: str, home: str) -> bool:
+    outline = context.target.program.outline(path, _imports_after_a_function)
+    return any(home in context.target.program.loads(outline, each)[-1:] for each in outline.imports.values())
+
+
+def _imports_after_a_function(data: bytes) -> bytes:
+    return import_statements(data.partition(b"def ")[2])
 
 
 def _prelude(module: Module, record: Import) -> list[ast.stmt]:
