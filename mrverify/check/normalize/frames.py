@@ -7,9 +7,8 @@ import re
 
 from mrverify.check.normalize.mentions import Mentions
 from mrverify.check.side import Side
-from mrverify.model.classes import Callee
 from mrverify.model.module import Module, Unit
-from mrverify.model.syntax import Function, dotted, last_name
+from mrverify.model.syntax import dotted, last_name
 
 _READS_LOCALS = {"builtins.locals", "builtins.eval", "builtins.exec", "builtins.breakpoint"}
 _READS_LOCALS |= {"pandas.eval", "numexpr.evaluate"}
@@ -68,12 +67,7 @@ def may_end_iteration(mentions: Mentions, module: Module, node: ast.AST) -> bool
         if ends_iteration(each):
             return True
         for call in (one for one in ast.walk(each) if isinstance(one, ast.Call)):
-            callee = mentions.side.classes.callee(reached[each], call.func)
-            callees = [callee] if isinstance(callee, Callee) else []
-            if callee is None and each is node and isinstance(call.func, ast.Attribute):
-                members = mentions.members(call.func.attr)
-                callees = [Callee(owner.module, one) for owner, one in members if isinstance(one, Function)]
-            for home, function in callees:
+            for home, function in mentions.callees(reached[each], call, by_name=each is node):
                 if function not in reached:
                     reached[function] = home
                     queue.append(function)

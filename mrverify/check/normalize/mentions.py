@@ -9,10 +9,10 @@ from functools import cache
 
 from mrverify.check.side import Side
 from mrverify.model import reflection
-from mrverify.model.hierarchy import Class
+from mrverify.model.hierarchy import Callee, Class
 from mrverify.model.module import Module
 from mrverify.model.summary import Use
-from mrverify.model.syntax import is_prose, line_of, string
+from mrverify.model.syntax import Function, is_prose, line_of, string
 
 Mention = tuple[Module, ast.AST]
 _BINDS = (r"def\s+NAME\b", r"class\s+NAME\b", r"NAME(?<=[\s;,(]NAME)\s*(?::|=(?!=)|,.*=)")
@@ -61,6 +61,14 @@ class Mentions:
             for node in module.scopes.nodes(ast.ClassDef, name)
             for binder in module.scopes.inner[node].binders.get(name, ())
         ]
+
+    def callees(self, module: Module, call: ast.Call, by_name: bool = True) -> list[Callee]:
+        """Return the function that a call runs. With `by_name`, an unknown receiver may have any method of the name."""
+        callee = self.side.classes.callee(module, call.func)
+        if callee is None and by_name and isinstance(call.func, ast.Attribute):
+            members = self.members(call.func.attr)
+            return [Callee(holder.module, node) for holder, node in members if isinstance(node, Function)]
+        return [callee] if isinstance(callee, Callee) else []
 
     def _strings(self, name: str) -> Iterator[Mention]:
         """Yield the strings that are this name, or a dotted path that ends in it."""

@@ -11,7 +11,7 @@ from mrverify.check.normalize.evaluation import is_literal, is_marked
 from mrverify.check.normalize.managers import may_swallow
 from mrverify.check.normalize.mentions import Mentions, owner_of
 from mrverify.check.side import Side
-from mrverify.model.classes import Callee, Class, Receiver
+from mrverify.model.classes import Class, Receiver
 from mrverify.model.escapes import handed_to, is_filled_from_outside, may_fill
 from mrverify.model.lazy_imports import lazy_binders
 from mrverify.model.module import Module, Unit
@@ -213,11 +213,7 @@ class Usage:
             return True
         if found := access(call):
             return found.writes and string(found.name) is None
-        callees = [callee := self.classes.callee(unit.module, call.func)]
-        if callee is None and isinstance(call.func, ast.Attribute):  # It may be any method of that name.
-            members = self.mentions.members(call.func.attr)
-            callees = [Callee(holder.module, node) for holder, node in members if isinstance(node, Function)]
-        return dotted(call.func) == "vars" or any(isinstance(each, Callee) and self._fills(each) for each in callees)
+        return dotted(call.func) == "vars" or any(map(self._fills, self.mentions.callees(unit.module, call)))
 
     @cached_property
     def has_frozen_error(self) -> bool:

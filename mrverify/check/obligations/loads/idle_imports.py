@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import accumulate
 
 from mrverify.check.obligations.context import Context, once
 from mrverify.check.obligations.finding import At, Finding
@@ -49,8 +50,11 @@ def libraries_of(context: Context, side: Side, path: str) -> set[str]:
     """Return the dotted names that a module imports, with every start of each."""
     module = side.program.outline(path)
     records = (record for record in module.eager_imports if record.timing != "typing")
-    names = (f"{side.program.origin(module, each).name}.{each.attribute}".split(".") for each in records)
-    return {".".join(parts[: end + 1]) for parts in names for end in range(len(parts))}
+    return with_packages(f"{side.program.origin(module, each).name}.{each.attribute}" for each in records)
+
+
+def with_packages(names: Iterable[str]) -> set[str]:
+    return {each for name in names for each in accumulate(name.split("."), "{}.{}".format)}
 
 
 def _libraries(side: Side, module: Module) -> Iterator[Import]:

@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import ast
 import re
-from collections.abc import Iterable, Iterator
-from itertools import accumulate
+from collections.abc import Iterator
 
 from mrverify.check.obligations.context import Context, once
 from mrverify.check.obligations.finding import Finding
-from mrverify.check.obligations.loads.idle_imports import libraries_of
+from mrverify.check.obligations.loads.idle_imports import libraries_of, with_packages
 from mrverify.check.side import Side
 from mrverify.check.steps import Reimport
 from mrverify.model.bindings import Reference
@@ -84,7 +83,7 @@ def _left_to_a_bystander(context: Context) -> Iterator[tuple[Reference, str]]:
         for module in context.search.modules(name.rpartition(".")[2], Use.ATTRIBUTE, also=[name.partition(".")[0]]):
             references = target.resolver.references(module).named(name.partition(".")[0])
             uses = [each for each in references if each.role == "code" and f"{each.spelling}.".startswith(f"{name}.")]
-            if not (uses := [each for each in uses if name not in _with_packages(_imported(target, each, each.via))]):
+            if not (uses := [each for each in uses if name not in with_packages(_imported(target, each, each.via))]):
                 continue
             if any(loading.loads(module.path, each) or loading.loads(each, module.path) for each in droppers):
                 if not any(name in libraries_of(context, target, each) for each in loading.reach([module.path])):
@@ -104,10 +103,6 @@ def _dropped_from_stdlib(context: Context) -> dict[str, list[str]]:
             ):
                 found.setdefault(name, []).append(new.path)
     return found
-
-
-def _with_packages(names: Iterable[str]) -> set[str]:
-    return {each for name in names for each in accumulate(name.split("."), "{}.{}".format)}
 
 
 def _imported(side: Side, reference: Reference, through: Import | None) -> set[str]:
