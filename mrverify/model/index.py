@@ -25,6 +25,7 @@ class Index:
         self._vendored = re.compile("|".join(map(_glob, vendored)) or "(?!)")
         self._like = like
         self._files: dict[Needle, list[str]] = {}
+        self._modules: dict[tuple[str | Needle, Use, frozenset[str]], list[Module]] = {}  # These answers are whole.
         self.module_needle = cache(self._module_needle)
         self.text = lru_cache(maxsize=_TEXTS_KEPT)(self._text)
 
@@ -46,12 +47,17 @@ class Index:
 
         A module that was not understood may mention anything, so it is yielded too. Its tree is empty.
         """
-        word = _as_needle(needle).word
+        if (key := (needle, use, frozenset(also))) in self._modules:
+            yield from self._modules[key]
+            return
+        word, found = _as_needle(needle).word, []
         for path in filter(self.program.holds_python, self.files(needle)):
             if (not also or self._spelled(path, also, Use.ANY)) and self._spelled(path, [word], use):
                 source = (module := self.program.module(path)).source
                 if source.is_blank or (source.mentions(word, use) and (not also or any(map(source.mentions, also)))):
+                    found.append(module)
                     yield module
+        self._modules[key] = found
 
     def naming(self, path: str) -> list[str]:
         """Return the files of any kind that may name the module at a path."""

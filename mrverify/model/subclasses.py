@@ -29,8 +29,8 @@ class _Name(NamedTuple):
 
 
 class _Use(NamedTuple):
+    rank: int
     mention: Mention
-    named: Class | None  # This is None where it may be any class.
     aliases: list[_Name]
     heads: ast.ClassDef | None
 
@@ -50,7 +50,7 @@ class Subclasses:
         names = [_Name(holder.node.name)]
         seen = set(names)
         for name in names:
-            uses = [use for use in self._uses(name) if use.named in (None, holder)]
+            uses = sorted([*self._uses(name).get(None, ()), *self._uses(name).get(holder, ())])
             yield from uses
             others = dict.fromkeys([*self._imported_as(name), *(each for use in uses for each in use.aliases)])
             names += [each for each in others if each not in seen]
@@ -65,16 +65,17 @@ class Subclasses:
         records = (each for module in self._modules(name) if not name.local_to for each in module.imports.values())
         return [_Name(word) for word in dict.fromkeys(each.name for each in records if each.attribute == name.word)]
 
-    def _find_uses(self, name: _Name) -> list[_Use]:
-        """Return the reads of a name, less those that give something from outside the repository."""
-        found = []
-        for module in self._modules(name):
-            for node in _reads(module, name):
-                named = self.classes.named(module, node)
-                if named or not (binding := self.classes.resolver.binding(module, node)) or binding.kind != "external":
-                    targets = getattr(_statement_of_alias(module, node), "targets", ())
-                    aliases = [_name_of(module, each) for each in targets if last_name(each)]
-                    found.append(_Use((module, node), named, aliases, _class_headed_by(module, node)))
+    def _find_uses(self, name: _Name) -> dict[Class | None, list[_Use]]:
+        """Return the reads of a name by the class that they give. Those under None may give any of the repository's."""
+        found: dict[Class | None, list[_Use]] = {}
+        reads = ((module, node) for module in self._modules(name) for node in _reads(module, name))
+        for rank, (module, node) in enumerate(reads):
+            named = self.classes.named(module, node)
+            if named or not (binding := self.classes.resolver.binding(module, node)) or binding.kind != "external":
+                targets = getattr(_statement_of_alias(module, node), "targets", ())
+                aliases = [_name_of(module, each) for each in targets if last_name(each)]
+                use = _Use(rank, (module, node), aliases, _class_headed_by(module, node))
+                found.setdefault(named, []).append(use)
         return found
 
     def _children(self, holder: Class) -> list[Class]:

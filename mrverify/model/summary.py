@@ -6,7 +6,7 @@ import ast
 import re
 from collections import defaultdict
 from collections.abc import Iterable
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 from mrverify.model.bodies import Body, body_of
@@ -56,7 +56,7 @@ class _Mentions:
         self._words[Use.ATTRIBUTE] |= quoted
 
     def has(self, word: str, use: Use) -> bool:
-        return any(word in words and kind & use for kind, words in self._words.items())
+        return any(word in self._words.get(kind, ()) for kind in _kinds(use))
 
     def _add(self, stack: list[Any], annotations: list[Any]) -> set[str]:
         """Record the nodes on a stack, and return the words of their strings.
@@ -123,6 +123,11 @@ class _Mentions:
 
 _UNNAMED = {ast.Assign, ast.Expr, ast.If, ast.Return, ast.Compare, ast.Tuple, ast.List, ast.BinOp, ast.BoolOp}
 _TYPE_FIELDS = {"annotation", "returns", "type_params"}
+
+
+@cache
+def _kinds(use: Use) -> list[Use]:
+    return [kind for kind in Use if kind in use]
 
 
 def _is_alias(node: ast.AST) -> bool:

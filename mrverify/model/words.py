@@ -5,8 +5,9 @@ from __future__ import annotations
 import ast
 from bisect import bisect_right
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
+from operator import attrgetter
 
 from mrverify.model.bodies import Body, body_of
 from mrverify.model.passages import LETTERS
@@ -19,24 +20,24 @@ class BodyIndex:
     def __init__(self, bodies: Sequence[Body]) -> None:
         """The bodies are those of one module, in order."""
         self.bodies = bodies
-        self._scans = 0
+        self._scanned: dict[str, Sequence[Body]] = {}
 
-    def holding(self, *words: str) -> list[Body]:
+    def holding(self, *words: str) -> Sequence[Body]:
         """Return, in order, the bodies that may have one of these words as a name or in a string."""
         if not self.bodies:
             return []
         if len(words) > _MOST_WORDS_TO_SCAN and all(map(_is_word, wanted := set(words))):
             return [body for body in self.bodies if not wanted.isdisjoint(body.words())]
-        found = {body for word in words for body in self._holding(word)}
-        return sorted(found, key=lambda body: body.start)
+        return self._holding(words[0]) if len(words) == 1 else _in_order(*map(self._holding, words))
 
     def _holding(self, word: str) -> Sequence[Body]:
         if not _is_word(word):
             return [body for body in self.bodies if word.encode(errors="replace") in body.text or body.hides_words]
-        self._scans += 1
-        if self._scans > _SCANS_BEFORE_INDEXING:
+        if len(self._scanned) > _SCANS_BEFORE_INDEXING:
             return self._table.get(word, ())
-        return [*self._scan(word.encode()), *self._hidden.get(word, ())]
+        if word not in self._scanned:
+            self._scanned[word] = _in_order(self._scan(word.encode()), self._hidden.get(word, ()))
+        return self._scanned[word]
 
     def _scan(self, word: bytes) -> Iterator[Body]:
         data, at = self.bodies[0].data, self.bodies[0].start
@@ -60,6 +61,10 @@ class BodyIndex:
     @cached_property
     def _table(self) -> dict[str, list[Body]]:
         return _by_word(self.bodies)
+
+
+def _in_order(*found: Iterable[Body]) -> Sequence[Body]:
+    return tuple(sorted(set().union(*found), key=attrgetter("start")))
 
 
 def _is_word(text: str) -> bool:

@@ -96,7 +96,7 @@ class Inheritance:
             return False
         if pair.part != "whole" or pair.passed or pair.conversion:
             return False
-        heirs = map(self.counterpart, self.base.subclasses.family(class_of(old)))
+        heirs = map(self.counterpart, self.base.subclasses.descend(class_of(old)))
         return any(each and class_of(new) in self.target.classes.lineage(each) for each in heirs)
 
     def _is_rebased(self, pair: Pair) -> bool:

@@ -73,7 +73,7 @@ def _reads(context: Context, holders: Collection[Class], words: Collection[str])
     target = context.target
     family = {each for holder in holders for each in target.classes.lineage(holder)}
     places: dict[ast.AST, Module] = {each.node: each.module for each in family}
-    for module, node in (each for holder in holders for each in target.subclasses.mentions(holder)):
+    for module, node in dict.fromkeys(each for holder in holders for each in target.subclasses.mentions(holder)):
         outer = module.scopes.parent(node)
         if not is_passive(module, node) and getattr(outer, "func", None) is not node:
             is_member = isinstance(outer, ast.Attribute)
