@@ -34,7 +34,9 @@ def check(
     settings = settings or load_settings(repo.snapshot(base))
     require_known(settings.ignore, [rule.id for rule in RULES])
     with _collector_paused(), _indexing(repo.snapshot(base), repo.snapshot(target)):
-        change = Change(repo.snapshot(base), repo.snapshot(target), settings, skims=True)
+        change = Change(repo.snapshot(base), repo.snapshot(target), settings, skims=True, shares=True)
+        if change.mixes_sides:
+            change = Change(repo.snapshot(base), repo.snapshot(target), settings, skims=True)
         context = Context(change)
         moved = context.moved
         with discharging(context) as outcome:

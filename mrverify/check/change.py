@@ -41,9 +41,18 @@ from mrverify.vcs.diff import start_comparing
 
 class Change:
     def __init__(
-        self, base: Snapshot, target: Snapshot, settings: Settings, parsed: Modules | None = None, skims: bool = False
+        self,
+        base: Snapshot,
+        target: Snapshot,
+        settings: Settings,
+        parsed: Modules | None = None,
+        skims: bool = False,
+        shares: bool = False,
     ) -> None:
-        """A change that `skims` has no links for the code that it leaves unread."""
+        """A change that `skims` has no links for the code that it leaves unread.
+
+        One that `shares` parses a file that moved unedited once. Use it only if `mixes_sides` is false.
+        """
         paths = changed_paths(base, target)
         file_changes = start_comparing(base, target)
         shared = {} if parsed is None else parsed
@@ -52,7 +61,7 @@ class Change:
         libraries = Libraries(settings.inert, settings.transparent, settings.acts_at_import)
         self.base = Side(old, paths, Index(old, settings.vendored, like=self.search), libraries)
         self.target = Side(new, paths, self.search, libraries)
-        read_changed(old, self.base.paths, new, self.target.paths)
+        read_changed(old, self.base.paths, new, self.target.paths, shares)
         self.files = file_changes()
         self._load()
         hints = propose_files(self.base, self.target, self.files)
@@ -138,6 +147,22 @@ class Change:
         if providing := set(providing_files(*sides)):
             for side in sides:
                 side.load(sorted({*side.modules, *providing}))
+
+    @property
+    def mixes_sides(self) -> bool:
+        """Whether a tree that both sides share was rewritten or taken apart, as a node does not say whose it is."""
+        sources = {module.source for module in self.base.modules.values() if module.path not in self.target.modules}
+        sources &= {module.source for module in self.target.modules.values()}
+        plain = {
+            unit
+            for pair in self.pairs
+            if pair.base.node is pair.target.node and not pair.rewrites and pair not in self.outcomes
+            for unit in (pair.base, pair.target)
+        }
+        modules = (
+            each for side in (self.base, self.target) for each in side.modules.values() if each.source in sources
+        )
+        return not all(plain.issuperset(module.walk()) for module in modules)
 
     def is_untouched(self, path: str) -> bool:
         return self.base.snapshot.entries.get(path) == self.target.snapshot.entries.get(path)

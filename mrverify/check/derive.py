@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator
+from operator import ne
 
 from mrverify.check import steps
 from mrverify.check.change import Change
@@ -117,22 +118,23 @@ def _imports(change: Change) -> Iterator[Step]:
     carried_on = {old for old, _ in matched}
     for old, new in [*matched, *((each, None) for each in olds.values() if each not in carried_on)]:
         module = new or old
-        if module and (old is None or new is None or _wiring(old) != _wiring(new)):
+        if module and (old is None or new is None or any(map(ne, _wiring(old), _wiring(new)))):
             what = "is new" if old is None else "is gone" if new is None else "imports or exports in another way"
             places = _import_lines(old), _import_lines(new)
             yield steps.Reimport(module.path, f"{module.path} {what}", *places, True, old, new)
 
 
-def _wiring(module: Module) -> object:
-    """Return all that a module imports and exports, with the position of each import among the other statements."""
+def _wiring(module: Module) -> Iterator[object]:
+    """Yield all that a module imports and exports, with the position of each import among the other statements."""
     order = [str(step) if isinstance(step, Import) else "" for step in module.steps]
     while order and not order[-1]:
         order.pop()
-    records = [
+    yield order, module.futures, module.exported and list(module.exported)
+    yield [str(record) for record in module.eager_imports]
+    yield [  # This comes last, as it parses the functions that import.
         (str(record), record.name, record.timing, record.timing == "lazy" and record.line)
         for record in module.imports.values()
     ]
-    return order, records, module.futures, module.exported and list(module.exported)
 
 
 def _import_lines(module: Module | None) -> tuple[Lines, ...]:

@@ -9,10 +9,12 @@ from __future__ import annotations
 import ast
 import re
 from collections.abc import Iterator
+from operator import attrgetter
 from typing import NamedTuple
 
+from mrverify.model.headers import PLAIN_HEADER, Header
 from mrverify.model.passages import STRING, Passage, code_and_strings, paths_in, words_of
-from mrverify.model.syntax import BLOCKS, Function, parse, string
+from mrverify.model.syntax import BLOCKS, Function, parse, parse_at, string, unknown_call
 from mrverify.model.use import Use, may_use
 
 _PLAIN = r"""[^\n"'#\\]*"""
@@ -26,36 +28,36 @@ _HEADER = re.compile(rf"""[^"'#\\:]*(?:(?::(?![ \t]*[#\r\n])|#.*|{_QUOTED})[^"'#
 _STARTS_WITH_FUNCTION = re.compile(_DEF.encode())
 _LONE_BACKSLASH = re.compile(rb"\n[ \t]*\\\r?\n")
 _WORD = re.compile(r"\w+")
-_BLANK_LINES_PER_BYTE = 20  # Past this, moving a body's nodes down is quicker than parsing blank lines above it.
 
 
 class Body(Passage):
     """The text of a function after its header. `first_line` is the line of the `def`, and `start_line` its own."""
 
     __slots__ = (
-        "_first",
         "_parsed",
         "_statements",
         "_values",
         "first_line",
+        "header",
         "is_known_valid",
         "is_parsed",
         "owner",
         "start_line",
     )
 
-    def __init__(self, data: bytes, first: int, start: int, end: int, first_line: int) -> None:
-        super().__init__(data, start, end)
-        self._first, self.first_line, self.start_line = first, first_line, first_line + data.count(b"\n", first, start)
+    def __init__(self, data: bytes, start: int, end: int, lines: tuple[int, int], header: Header | None) -> None:
+        self.data, self.start, self.end, self._hides_words = data, start, end, None
+        self.first_line, self.start_line = lines
+        self.header = header  # This is None unless the signature was cut out too.
         self.is_known_valid = self.is_parsed = False
         self.owner = 0  # the id of its function's node
         self._statements: list[ast.stmt] | None = None
         self._values: str | None = None
 
     @property
-    def header(self) -> bytes:
-        """The lines from the `def` up to the body."""
-        return self.data[self._first : self.start]
+    def cut(self) -> bytes:
+        """All the text that was cut out of the function."""
+        return self.data[(self.header or self).start : self.end]
 
     def words(self) -> set[str]:
         """Return at least every name in the body and every word of its strings."""
@@ -88,56 +90,57 @@ class Body(Passage):
         return self._parsed
 
     def _parse(self) -> list[ast.stmt] | None:
-        above = self.start_line - 2
-        padding = above if above < _BLANK_LINES_PER_BYTE * (self.end - self.start) else 0
-        try:
-            match parse("\n" * padding + f"def _():\n{self.text.decode()}\n"):
-                case ast.Module([ast.FunctionDef() as function]):
-                    return (function if padding == above else ast.increment_lineno(function, above)).body
-        except (SyntaxError, ValueError, RecursionError, MemoryError):
-            pass
-        return None
+        function = parse_at(f"def _():\n{self.text.decode()}", self.start_line - 1)
+        return function.body if isinstance(function, ast.FunctionDef) else None
 
     @property
     def statements(self) -> list[ast.stmt]:
-        """A body that does not parse reads as a call of something unknown, which is given its text and its words."""
-        self._statements = self._statements or self.parsed or self._unknown_call()
+        if not self._statements:
+            self._statements = self.parsed or [unknown_call(self.text, words_of(self.text), self.start_line)]
         return self._statements
 
-    def _unknown_call(self) -> list[ast.stmt]:
-        names = (ast.Name(word, ast.Load()) for word in sorted(words_of(self.text)))
-        call = ast.Call(ast.Name("<not understood>", ast.Load()), [ast.Constant(self.text), *names], [])
-        statement = ast.Expr(call, lineno=self.start_line, end_lineno=self.start_line, col_offset=0, end_col_offset=0)
-        return [ast.fix_missing_locations(statement)]
 
-
-class _DeferredBody:
-    """The `body` of a function that has none yet. A node's own `body` hides this, so other trees never meet it.
+class _Deferred:
+    """A field of a function that has none yet. A node's own field hides this, so other trees never meet it.
 
     It sits on Python's own node classes, as a subclass would make `type(one) is type(other)` depend on what was read.
     """
 
-    def __get__(self, node: ast.AST | None, kind: type) -> list[ast.stmt]:
-        if node is None or "deferred" not in node.__dict__:
-            raise AttributeError("body")
-        statements: list[ast.stmt] = node.__dict__.setdefault("body", node.__dict__["deferred"].statements)
-        return statements
+    def __init__(self, field: str, path: str) -> None:
+        self._field, self._read = field, attrgetter(path)
+
+    def __get__(self, node: ast.AST | None, kind: type) -> object:
+        if node is not None and "deferred" in node.__dict__:
+            return node.__dict__.setdefault(self._field, self._read(node.__dict__["deferred"]))
+        if self._field == "returns":  # Python gives an optional field this default.
+            return None
+        raise AttributeError(self._field)
 
 
-def _reduce_with_body(node: Function) -> object:
-    """Read the body before a copy is made, since from Python 3.13 the copy would start with an empty one."""
-    hasattr(node, "body")
+def _reduce_whole(node: Function) -> object:
+    """Read every field before a copy is made, since from Python 3.13 the copy would start with empty ones."""
+    list(ast.iter_fields(node))
     return ast.AST.__reduce__(node)
 
 
-ast.FunctionDef.__reduce__ = ast.AsyncFunctionDef.__reduce__ = _reduce_with_body  # type: ignore[assignment, method-assign]
-ast.FunctionDef.body = ast.AsyncFunctionDef.body = _DeferredBody()  # type: ignore[assignment]
+for _kind in (ast.FunctionDef, ast.AsyncFunctionDef):
+    _kind.__reduce__ = _reduce_whole  # type: ignore[assignment, method-assign]
+    for _field, _path in (
+        ("body", "statements"),
+        ("args", "header.signature.args"),
+        ("returns", "header.signature.returns"),
+    ):
+        setattr(_kind, _field, _Deferred(_field, _path))
 
 
 def body_of(node: ast.AST) -> Body | None:
     """Return the text of a function's body if it was cut out. A copy of the node has none, as it may be rewritten."""
     body: Body | None = node.__dict__.get("deferred")
     return body if body and body.owner == id(node) else None
+
+
+def header_of(node: ast.AST) -> Header | None:
+    return body.header if (body := body_of(node)) else None
 
 
 def have_one_body(one: ast.AST, other: ast.AST) -> bool:
@@ -156,11 +159,10 @@ def parse_skeleton(data: bytes) -> Skeleton | None:
     if b"\f" in data or _LONE_BACKSLASH.search(data):  # Both change the indentation of a line.
         return None
     bodies, pieces, at = [], list[bytes](), 0
-    for body, indentation in _bodies(data):
-        if stand_in := _stand_in(body.text, indentation):
-            bodies.append(body)
-            pieces += (data[at : body.start], stand_in)
-            at = body.end
+    for body, start, stand_in in _bodies(data):
+        bodies.append(body)
+        pieces += (data[at:start], stand_in)
+        at = body.end
     try:
         tree = parse(b"".join([*pieces, data[at:]])) if bodies else None
     except (SyntaxError, ValueError, RecursionError, MemoryError):
@@ -172,21 +174,30 @@ def parse_skeleton(data: bytes) -> Skeleton | None:
         match function := functions.get(body.first_line):
             case ast.FunctionDef(body=[ast.Expr(ast.Tuple([]))]) | ast.AsyncFunctionDef(body=[ast.Expr(ast.Tuple([]))]):
                 del function.body
+                if body.header:
+                    del function.args, function.returns
                 function.__dict__["deferred"], body.owner = body, id(function)
             case _:
                 return None
     return Skeleton(tree, bodies)
 
 
-def _bodies(data: bytes) -> Iterator[tuple[Body, bytes]]:
-    """Yield what looks like the body of an outermost function, with the indentation of its `def`."""
+def _bodies(data: bytes) -> Iterator[tuple[Body, int, bytes]]:
+    """Yield what looks like the body of an outermost function, where the cut starts, and what stands in for it."""
     line, counted = 1, 0
     at = 0 if _STARTS_WITH_FUNCTION.match(data) else _end(_UP_TO_FUNCTION, data, 0, len(data)) + 1
     while (at == 0 or data[at - 1 : at] == b"\n") and (function := _FUNCTION.match(data, at)):
         line, counted = line + data.count(b"\n", counted, at), at
         end = at + len(function[0].rstrip())
-        if start := data.find(b"\n", _end(_HEADER, data, at, end), end) + 1:
-            yield Body(data, at, start, end, line), function[1]
+        plain = PLAIN_HEADER.match(data, at, end)
+        start = plain.end() if plain else data.find(b"\n", _end(_HEADER, data, at, end), end) + 1
+        if start and (stand_in := _stand_in(data, start, end, function[1])):
+            breaks = data.count(b"\n", at, start)
+            if plain and b":=" not in plain[0] and b"lambda" not in plain[0]:
+                body = Body(data, start, end, (line, line + breaks), Header(data, at, start, line))
+                yield body, plain.end(1), b"\n" * (breaks - 1) + b"):\n" + stand_in
+            else:
+                yield Body(data, start, end, (line, line + breaks), None), start, stand_in
         at = _end(_UP_TO_FUNCTION, data, function.end(), len(data)) + 1
 
 
@@ -194,10 +205,10 @@ def _end(pattern: re.Pattern[bytes], data: bytes, start: int, end: int) -> int:
     return match.end() if (match := pattern.match(data, start, end)) else start
 
 
-def _stand_in(text: bytes, indentation: bytes) -> bytes:
+def _stand_in(data: bytes, start: int, end: int, indentation: bytes) -> bytes:
     """Return an empty tuple that ends on the line and in the column where a body ends, if there is room for one."""
-    opening, breaks = indentation + b" (", text.count(b"\n")
-    room = len(text) - text.rfind(b"\n") - 2 - (0 if breaks else len(opening))
+    opening, breaks = indentation + b" (", data.count(b"\n", start, end)
+    room = end - data.rfind(b"\n", 0, end) - 2 - (0 if breaks else len(opening))
     return opening + b"\n" * breaks + b" " * room + b")" if room >= 0 else b""
 
 

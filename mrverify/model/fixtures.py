@@ -13,7 +13,7 @@ from mrverify.model.module import Module, Unit
 from mrverify.model.pytest_config import MODULE_HOOKS
 from mrverify.model.syntax import decorated_with, last_name, string
 from mrverify.model.use import Use, may_use
-from mrverify.model.words import walk_into
+from mrverify.model.walks import walk_into
 
 _OUTER = "the outer "
 _MODULE_WIDE = re.compile("|".join(["pytestmark", r"pytest_\w+", *MODULE_HOOKS]))

@@ -29,9 +29,9 @@ from mrverify.model.syntax import (
     dotted,
     is_main_guard,
     last_name,
-    run_at_once,
     without_class,
 )
+from mrverify.model.walks import run_at_once
 
 _DEEPEST_CALL = 12
 _CONSTRUCTORS = ("__new__", "__init__", "__post_init__", "__attrs_post_init__", "__set_name__")

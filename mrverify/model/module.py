@@ -26,7 +26,7 @@ from mrverify.model.syntax import (
     lines_of,
     string,
 )
-from mrverify.model.words import walk_near
+from mrverify.model.walks import walk_near
 
 Kind = Literal["function", "class", "method", "variable", "statement"]
 
@@ -184,7 +184,7 @@ class Module:
 
     @cached_property
     def scopes(self) -> Scopes:
-        return Scopes(self.source.tree, self.defers_annotations or "annotations" in self.futures, self.source.index)
+        return self.source.scopes(any(self.annotating))
 
     @cached_property
     def by_node(self) -> dict[ast.AST, Unit]:
@@ -220,6 +220,11 @@ class Module:
                 inside = _imports_in(unit.node, "typing" if unit.guarded else "conditional", self.is_guard)
                 found |= {each.alias: each for each in inside if each.alias not in found}
         return sorted(found.values(), key=where)
+
+    @cached_property
+    def top_statements(self) -> set[Statement]:
+        """The import statements outside every unit."""
+        return {record.statement for record in self.top_imports}
 
     @cached_property
     def eager_imports_of(self) -> dict[str, list[Import]]:

@@ -12,7 +12,8 @@ from mrverify.model.bindings import Binding
 from mrverify.model.callees import Callees, Listed, Method, arguments_of, assigned_value
 from mrverify.model.hierarchy import Callee, Class
 from mrverify.model.module import Module
-from mrverify.model.syntax import Definition, Function, defaults_of, dotted, last_name, run_at_once
+from mrverify.model.syntax import Definition, Function, defaults_of, dotted, last_name
+from mrverify.model.walks import run_at_once
 
 ENVIRONMENT = "the environment"  # This stands for the process, the files and the state of all libraries.
 # Inside a function, these stand for the receiver, for what the receiver holds, and for any other argument.

@@ -80,6 +80,10 @@ class Program:
             self._shared[path, entry.oid] = self._new_module(path, source)
         return self._modules.setdefault(path, self._shared[path, entry.oid])
 
+    def read_as(self, path: str, source: Source) -> None:
+        """Take the parsed text of a file from the other side, which has it under another path."""
+        self._shared.setdefault((path, self.snapshot.entries[path].oid), self._new_module(path, source))
+
     def has_read(self, path: str) -> bool:
         return (path, self.snapshot.entries[path].oid) in self._shared
 

@@ -226,7 +226,7 @@ class ScopeWalk:
         if body := body_of(node):
             inner = self.inner[node] = _DeferredScope(node, header.scope, self._on_demand, body)
             self.deferred[body] = node, inner
-            if b":=" in body.header:  # It may bind a name of the scope around the function.
+            if not body.header:
                 return visits + self._signature(node, here, header.scope)
             self.signatures[body] = node, here, header.scope
             return visits

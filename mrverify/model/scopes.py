@@ -30,6 +30,7 @@ _KEYWORDS: dict[type, str] = {
     **dict.fromkeys((ast.Match, ast.MatchClass), "case"),
     **{ast.ClassDef: "class", ast.Global: "global", ast.Nonlocal: "nonlocal", ast.Delete: "del", ast.Try: "try"},
 }
+_IN_NO_HEADER = (ast.stmt, ast.Call, ast.keyword, ast.Lambda, ast.pattern)  # No signature that is cut out holds these.
 
 
 class _OnDemand(dict[ast.AST, Value]):
@@ -106,22 +107,16 @@ class Scopes:
                 self._part(body)
 
     def nodes(self, kind: type[Node], *words: str) -> list[Node]:
-        """Return the nodes of a kind. With words, skip the functions whose bodies hold none, which saves most work."""
+        """Return the nodes of a kind. With words, skip the bodies and signatures that hold none of them."""
         if words:
-            return self.nodes_in(kind, _may_hold(kind, self._index.holding(*words)))
+            return self.nodes_in(kind, _may_hold(kind, self._index.holding(*words)), self._index.headed_by(*words))
         if kind not in self._all:
-            self._all[kind] = list(self.nodes_in(kind, _may_hold(kind, self._bodies)))
+            self._all[kind] = list(self.nodes_in(kind, _may_hold(kind, self._bodies), self._bodies))
         return cast("list[Node]", self._all[kind])
 
-    def nodes_in(self, kind: type[Node], bodies: Iterable[Body]) -> list[Node]:
-        """Return the nodes of a kind that stand in these bodies, which come in order, or in none."""
-        return self._gather(bodies, lambda part: part.nodes.get(kind, []))
-
-    def nodes_of(self, kind: type[Node], signatures: Iterable[Body], bodies: Iterable[Body]) -> list[Node]:
-        """Return the nodes of a kind in the signatures of at least these functions, in these bodies, and in none."""
-        parts = [*self._ranked_signatures(signatures), *((body.start_line, self._part(body)) for body in bodies)]
-        inner = [(rank, node) for rank, part in parts for node in part.nodes.get(kind, ())]
-        return cast("list[Node]", self._merged(self._top.nodes.get(kind, []), inner))
+    def nodes_in(self, kind: type[Node], bodies: Iterable[Body], signatures: Iterable[Body] = ()) -> list[Node]:
+        """Return the nodes of a kind in these bodies, in the signatures of these, and in what was not cut out."""
+        return self._gather(kind, bodies, signatures, lambda part: part.nodes.get(kind, []))
 
     def nodes_within(self, kind: type[Node], lines: range, word: str = "", use: Use = Use.ANY) -> list[Node]:
         """Return the nodes of a kind that start on some lines. With a word, skip the functions that do not use it."""
@@ -129,7 +124,12 @@ class Scopes:
             bisect_left(self._bodies, line, key=lambda body: body.first_line) for line in (lines.start, lines.stop)
         )
         bodies = [body for body in self._bodies[max(first - 1, 0) : stop] if lines.start <= self._last_line(body)]
-        parts = [self._top, *(part for _, part in self._ranked_signatures(bodies))]
+        near = (
+            body
+            for body in bodies
+            if body.header and lines.start < body.start_line and word.encode() in body.header.text
+        )
+        parts = [self._top, *(part for _, part in self._ranked_signatures(near, kind))]
         parts += [self._part(body) for body in bodies if not word or body.may_use(word, use)]
         found = [node for part in parts for node in part.within(kind, lines)]
         return cast("list[Node]", sorted(found, key=line_of))
@@ -139,7 +139,7 @@ class Scopes:
 
     def outer_nodes(self, kind: type[Node]) -> list[Node]:
         """Return the nodes of a kind that stand outside the bodies of functions, and perhaps some others."""
-        return cast("list[Node]", self._outer.nodes.get(kind, []))
+        return self.nodes_in(kind, (), self._bodies)
 
     def names(self, name: str) -> list[ast.Name]:
         return self._with_word(ast.Name, name)
@@ -172,12 +172,19 @@ class Scopes:
         return scope.owner(name), name
 
     def _with_word(self, kind: type[Node], word: str) -> list[Node]:
-        return self._gather(self._index.holding(word), lambda part: part.with_word(kind, word))
+        signatures = () if kind is ast.Constant else self._index.headed_by(word)
+        return self._gather(kind, self._index.holding(word), signatures, lambda part: part.with_word(kind, word))
 
-    def _gather(self, bodies: Iterable[Body], select: Callable[[_Part], list[ast.AST]]) -> list[Node]:
-        outer = select(self._outer)
-        inner = [(body.start_line, node) for body in bodies for node in select(self._part(body))]
-        return cast("list[Node]", self._merged(outer, inner))
+    def _gather(
+        self,
+        kind: type[Node],
+        bodies: Iterable[Body],
+        signatures: Iterable[Body],
+        select: Callable[[_Part], list[ast.AST]],
+    ) -> list[Node]:
+        parts = [*self._ranked_signatures(signatures, kind), *((body.start_line, self._part(body)) for body in bodies)]
+        inner = [(rank, node) for rank, part in parts for node in select(part)]
+        return cast("list[Node]", self._merged(select(self._top), inner))
 
     def _merged(self, outer: list[ast.AST], inner: Sequence[tuple[float, ast.AST]]) -> list[ast.AST]:
         """The nodes of a body rank as its first line, after those of its signature and before the next outer ones."""
@@ -187,22 +194,8 @@ class Scopes:
         ranked = [(starts[bisect_right(starts, line_of(node)) - 1] + 0.5, node) for node in outer]
         return [node for _, node in sorted([*ranked, *inner], key=itemgetter(0))]
 
-    @property
-    def _outer(self) -> _Part:
-        """All that is in no body. From the first time that this is asked for, the signatures are part of the top."""
-        if self._walk.signatures:
-            inner: dict[type, list[tuple[float, ast.AST]]] = {}
-            for rank, part in self._ranked_signatures(self._bodies):
-                for kind, nodes in part.nodes.items():
-                    inner.setdefault(kind, []).extend([(rank, node) for node in nodes])
-            top = self._top.nodes
-            self._top = _Part(top | {kind: self._merged(top.get(kind, []), each) for kind, each in inner.items()})
-            self._walk.signatures.clear()
-            self._signatures.clear()
-        return self._top
-
-    def _ranked_signatures(self, bodies: Iterable[Body]) -> Iterator[tuple[float, _Part]]:
-        for body in filter(self._walk.signatures.__contains__, bodies):
+    def _ranked_signatures(self, bodies: Iterable[Body], kind: type = ast.Name) -> Iterator[tuple[float, _Part]]:
+        for body in () if issubclass(kind, _IN_NO_HEADER) else filter(self._walk.signatures.__contains__, bodies):
             if body not in self._signatures:
                 self._signatures[body] = part = _Part({})
                 part.nodes = self._walk.signature(body)
@@ -227,7 +220,8 @@ class Scopes:
             bodies = self._bodies[index - 1 : index]
             near = [body for body in bodies if line < body.start_line]
         else:
-            near, bodies = self._bodies, [body for body in self._bodies if body.is_parsed]
+            near = [body for body in self._bodies if body.header and body.header.is_parsed]
+            bodies = [body for body in self._bodies if body.is_parsed]
         walked = list(self._ranked_signatures(body for body in near if body not in self._signatures))
         if _has(self.places, node):
             return True

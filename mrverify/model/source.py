@@ -15,6 +15,7 @@ from typing import Any
 from mrverify.model.bodies import Body, parse_skeleton
 from mrverify.model.compiling import Failure, compile_failure
 from mrverify.model.passages import STRING
+from mrverify.model.scopes import Scopes
 from mrverify.model.summary import Summary
 from mrverify.model.syntax import parse
 from mrverify.model.use import Use
@@ -114,6 +115,7 @@ class Source:
             self.tree, self._error = _parse_whole(data)
         self.is_blank = bool(self._error)
         self.index = BodyIndex(self.bodies)
+        self._scopes: dict[bool, Scopes] = {}
         self._held: dict[str, bool] = {}
         self._matched: dict[str, bool] = {}
 
@@ -122,7 +124,7 @@ class Source:
         """Why the source does not parse, if it does not. The answer takes a look at every body, so it is not cheap."""
         unknown = [body for body in self.bodies if not body.is_known_valid]
         if len(unknown) < len(self.bodies) or not unknown:
-            is_valid = all(body.parsed is not None for body in unknown)
+            is_valid = all(body.parsed is not None and (not body.header or body.header.parses()) for body in unknown)
         else:
             is_valid = self.compile_failure is None
         return self._error if is_valid else _parse_whole(self.data)[1]
@@ -131,12 +133,18 @@ class Source:
         """Return whether code that may hold one of these words does not parse. This is cheaper than `error`."""
         bodies = (body for body in self.index.holding(*words) if not body.is_known_valid)
         near = (each for each in bodies if any(each.may_use(word, use) for word in words))
-        return self.is_blank or any(body.parsed is None for body in near)
+        headers = (body.header for body in self.index.headed_by(*words) if body.header and not body.is_known_valid)
+        return self.is_blank or any(body.parsed is None for body in near) or not all(each.parses() for each in headers)
 
     @cached_property
     def compile_failure(self) -> Failure | None:
         """The compiler rejects more than the parser does, such as a `return` outside a function."""
         return (1, self._error) if self._error else compile_failure(self.data)
+
+    def scopes(self, defers_annotations: bool) -> Scopes:
+        if defers_annotations not in self._scopes:
+            self._scopes[defers_annotations] = Scopes(self.tree, defers_annotations, self.index)
+        return self._scopes[defers_annotations]
 
     @cached_property
     def summary(self) -> Summary:

@@ -10,6 +10,7 @@ from functools import cache, cached_property
 from typing import Any
 
 from mrverify.model.bodies import Body, body_of
+from mrverify.model.headers import Header
 from mrverify.model.syntax import TYPE_CALLS, TYPE_GENERICS, child_fields, last_name
 from mrverify.model.use import Use
 from mrverify.model.words import BodyIndex
@@ -17,6 +18,7 @@ from mrverify.model.words import BodyIndex
 __all__ = ["Summary", "Use"]
 
 _WORD = re.compile(r"\w+")
+_IN_HEADERS = Use.NAME | Use.ATTRIBUTE | Use.ATTRIBUTE_STORE | Use.PARAMETER
 
 
 class Summary:
@@ -24,7 +26,7 @@ class Summary:
 
     def __init__(self, tree: ast.Module, index: BodyIndex) -> None:
         self._tree, self._index = tree, index
-        self._inner: dict[Body, _Mentions] = {}
+        self._inner: dict[Body | Header, _Mentions] = {}
 
     @cached_property
     def _outer(self) -> _Mentions:
@@ -33,6 +35,11 @@ class Summary:
     def mentions(self, word: str, use: Use = Use.ANY) -> bool:
         if self._outer.has(word, use):
             return True
+        for header in (body.header for body in self._index.headed_by(word) if body.header and use & _IN_HEADERS):
+            if header not in self._inner:
+                self._inner[header] = _Mentions([header.signature.args, header.signature.returns])
+            if not header.parses() or self._inner[header].has(word, use):
+                return True
         for body in self._index.holding(word):
             is_known = body in self._inner and body.parsed is not None
             if not is_known and not body.may_use(word, use):
@@ -47,7 +54,7 @@ class Summary:
 class _Mentions:
     """The words of some statements, less the bodies that were cut out of them, by the way in which they are used."""
 
-    def __init__(self, statements: Iterable[ast.AST]) -> None:
+    def __init__(self, statements: Iterable[ast.AST | None]) -> None:
         self._words: defaultdict[Use, set[str]] = defaultdict(set)
         annotations: list[Any] = []
         self._add(list(statements), annotations)
@@ -89,8 +96,9 @@ class _Mentions:
             elif node is not None:
                 if kind not in _UNNAMED:
                     self._add_own_words(node)
-                for name in child_fields(kind):
-                    value = [] if name == "body" and body_of(node) else getattr(node, name)
+                body = body_of(node)
+                for name in ("decorator_list",) if body and body.header else child_fields(kind):
+                    value = [] if body and name == "body" else getattr(node, name)
                     is_type = name in _TYPE_FIELDS or (name == "value" and _is_alias(node))
                     (annotations if is_type else stack).extend(value if type(value) is list else (value,))
         found = set(_WORD.findall(" ".join(strings)))

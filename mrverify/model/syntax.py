@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable
 from functools import cache
 from typing import TypeGuard
 
@@ -15,6 +15,7 @@ BLOCKS = ("body", "handlers", "orelse", "finalbody", "cases")  # the fields of a
 TYPE_GENERICS = {"Optional", "Union", "List", "Dict", "Set", "Tuple", "Type"}
 TYPE_GENERICS |= {"Callable", "Sequence", "Mapping", "Iterable"}
 TYPE_CALLS = {"cast", "TypeVar"}
+_BLANK_LINES_PER_BYTE = 20  # Past this, moving a statement's nodes down is quicker than parsing blank lines above it.
 
 
 def _child_fields(kind: type) -> tuple[str, ...]:
@@ -34,6 +35,25 @@ def parse(text: str | bytes, mode: str = "exec") -> ast.AST:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # Invalid escapes and the like are the author's business.
         return ast.parse(text, mode=mode)
+
+
+def parse_at(text: str, line: int) -> ast.stmt | None:
+    """Parse one statement that starts on this line of its file. Return None if the text is anything else."""
+    padding = line - 1 if line < _BLANK_LINES_PER_BYTE * len(text) else 0
+    try:
+        match parse("\n" * padding + text + "\n"):
+            case ast.Module([statement]):
+                return statement if padding == line - 1 else ast.increment_lineno(statement, line - 1)
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        pass
+    return None
+
+
+def unknown_call(text: bytes, words: Iterable[str], line: int) -> ast.Expr:
+    """Return what stands for code that does not parse: a call of something unknown with its text and its words."""
+    names = (ast.Name(word, ast.Load()) for word in sorted(words))
+    call = ast.Call(ast.Name("<not understood>", ast.Load()), [ast.Constant(text), *names], [])
+    return ast.fix_missing_locations(ast.Expr(call, lineno=line, end_lineno=line, col_offset=0, end_col_offset=0))
 
 
 def dotted(node: ast.AST | None) -> str:
@@ -122,21 +142,6 @@ def is_dunder(name: str) -> bool:
 def is_mangled(name: str) -> bool:
     """Whether Python rewrites this name inside a class."""
     return name.startswith("__") and not name.endswith("__")
-
-
-def run_at_once(statement: ast.AST) -> Iterator[ast.AST]:
-    """The nodes of a statement, less contexts, operators and the bodies of the functions that it defines."""
-    stack = [statement]
-    while stack:
-        yield (node := stack.pop())
-        if isinstance(node, Function | ast.Lambda):
-            stack += [*getattr(node, "decorator_list", ()), *node.args.defaults, *filter(None, node.args.kw_defaults)]
-        elif type(node) is not ast.Name:
-            for name in child_fields(type(node)):
-                if type(value := getattr(node, name, None)) is list:
-                    stack += filter(None, value)
-                elif value is not None:
-                    stack.append(value)
 
 
 def is_main_guard(node: ast.AST) -> bool:

@@ -149,7 +149,7 @@ class _Writer:
         if type(node) in _PLAIN:
             return type(node) is ast.Expr and type(node.value) is ast.Constant and (is_prose(node) or is_filler(node))
         if isinstance(node, Statement):
-            return self.module.imports.get(node.names[0]) in self.module.top_imports or is_wiring(self.scopes, node)
+            return node in self.module.top_statements or is_wiring(self.scopes, node)
         return type(node) in (ast.Pass, ast.Global)
 
     def _blocks(self, node: ast.AST, depth: int) -> list[tuple[ast.AST | Token, int]]:

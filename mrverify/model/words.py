@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-import ast
 from bisect import bisect_right
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from operator import attrgetter
 
-from mrverify.model.bodies import Body, body_of
+from mrverify.model.bodies import Body
 from mrverify.model.passages import LETTERS
 
 _MOST_WORDS_TO_SCAN = 30  # For more, it is quicker to list the words of each body.
@@ -29,6 +27,24 @@ class BodyIndex:
         if len(words) > _MOST_WORDS_TO_SCAN and all(map(_is_word, wanted := set(words))):
             return [body for body in self.bodies if not wanted.isdisjoint(body.words())]
         return self._holding(words[0]) if len(words) == 1 else _in_order(*map(self._holding, words))
+
+    def headed_by(self, *words: str) -> Sequence[Body]:
+        """Return, in order, the bodies whose signature was cut out and holds one of these words."""
+        if "_in_headers" not in self.__dict__ and len(words) < _MOST_WORDS_TO_SCAN:
+            words = tuple(word for word in words if word.encode(errors="replace") in self._headers)
+        return _in_order(*(self._in_headers.get(word, ()) for word in words)) if words else ()
+
+    @cached_property
+    def _headers(self) -> bytes:
+        return b"".join([body.header.text for body in self.bodies if body.header])
+
+    @cached_property
+    def _in_headers(self) -> dict[str, list[Body]]:
+        found: dict[str, list[Body]] = {}
+        for body in self.bodies:
+            for word in body.header.words() if body.header else ():
+                found.setdefault(word, []).append(body)
+        return found
 
     def _holding(self, word: str) -> Sequence[Body]:
         if not _is_word(word):
@@ -77,21 +93,3 @@ def _by_word(bodies: Sequence[Body]) -> dict[str, list[Body]]:
         for word in body.words():
             found.setdefault(word, []).append(body)
     return found
-
-
-def walk_near(node: ast.AST, *words: str) -> Iterator[ast.AST]:
-    """Yield what `ast.walk` does, less the bodies of the functions that hold none of these words."""
-    return walk_into(node, lambda body: bool(words) and not body.words().isdisjoint(words))
-
-
-def walk_into(node: ast.AST, is_wanted: Callable[[Body], bool]) -> Iterator[ast.AST]:
-    """Yield what `ast.walk` does, less the bodies that are not wanted."""
-    queue = deque([node])
-    while queue:
-        yield (node := queue.popleft())
-        if (body := body_of(node)) is None or is_wanted(body):
-            queue.extend(ast.iter_child_nodes(node))
-        else:
-            values = (getattr(node, name, None) for name in node._fields if name != "body")
-            listed = (each for value in values for each in (value if isinstance(value, list) else [value]))
-            queue.extend(each for each in listed if isinstance(each, ast.AST))

@@ -21,12 +21,16 @@ SPLIT = {
     "windows": "\ufeffimport a\r\ndef f():\r\n    return 'é\\\r\n'\r\n\r\nx = 1\r\n",
     "tabs": "if A:\n\tdef f():\n\t\treturn [\n\t]\nelse:\n\tdef f(): return 1\n",
     "nested": "@d\ndef f():\n    def g():\n        global late\n        late = 1\n    class A:\n        x = g\n",
+    "lambda in a signature": "def f(a=lambda:\n      1):\n    return a\n",
+    "annotated": "class A:\n\tasync def f(\r\n\t a, /, *b: x.T[1, ...], c: A | B = -1.5\n\t) -> A[b]: \n\t\treturn a\n",
+    "walrus in a signature": "def f(a=t[b := 1]):\n    return a\n",
+    "signature far down": "\n" * 5000 + "if A:\n  def f(a: int = b) -> c:\n    return a\n",
     "far down": "\n" * 5000 + "def f():\n    return 1\n",
     "coding in a body": "x = 1\ndef f():\n    # coding: latin-1\n    return 'é'\n",
 }
 WHOLE = {
     "bracket at the margin": "def f():\n    return g(\n1)\n",
-    "colon inside a signature": "def f(a=lambda:\n      1):\n    return a\n",
+    "colon inside a signature": "def f(a={1:\n      1}):\n    return a\n",
     "form feed": "def f():\n    pass\n \fx = 1\n",
     "one line": "def f(): return {\n    1:\n    2}\n",
 }

@@ -9,7 +9,7 @@ from mrverify.check.side import Side
 from mrverify.model.bindings import Binding
 from mrverify.model.module import Unit
 from mrverify.model.syntax import dotted, is_constant, is_dunder, is_filler, last_name, string
-from mrverify.model.words import walk_near
+from mrverify.model.walks import walk_near
 
 _LOGGER_FACTORIES = ("getLogger", "get_logger", "init_logger")
 

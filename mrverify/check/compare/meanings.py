@@ -60,15 +60,17 @@ class Meanings:
 
     def keeps_imports(self, old: Unit, new: Unit) -> bool:
         """Return whether the imports in a function whose text is as it was give what they gave, which is no module."""
-        olds, news = (unit.module.imports_within(unit.lines) for unit in (old, new))
-        for one, other in zip(olds, news, strict=False):
-            before, after = self.base.program.imported(old.module, one), self.target.program.imported(new.module, other)
-            if after.binding.kind not in ("definition", "external") or not self._is_kept(one.name, before, after):
+        for record in new.module.imports_within(new.lines):
+            before, after = (
+                self.base.program.imported(old.module, record),
+                self.target.program.imported(new.module, record),
+            )
+            if after.binding.kind not in ("definition", "external") or not self._is_kept(record.name, before, after):
                 return False
-            origins = self.base.program.origin(old.module, one), self.target.program.origin(new.module, other)
+            origins = self.base.program.origin(old.module, record), self.target.program.origin(new.module, record)
             if self._moved(origins[0]) != origins[1] or not self._is_alike(old.module, before, new.module, after):
                 return False
-        return len(olds) == len(news)
+        return True
 
     def keeps_uses(self, code: Passage, word: str, module: Bindings, loaded: Container[str] = ()) -> bool:
         """Return whether code uses the module of this name only for attributes that are as they were."""

@@ -9,7 +9,8 @@ from mrverify.check.normalize.methods import class_of
 from mrverify.check.side import Side
 from mrverify.model.hierarchy import Class
 from mrverify.model.module import Unit
-from mrverify.model.syntax import Function, last_name, run_at_once
+from mrverify.model.syntax import Function, last_name
+from mrverify.model.walks import run_at_once
 
 _KEEP_NO_STATE = {"staticmethod", "classmethod", "property", "setter", "deleter", "abstractmethod", "override"}
 _KEEP_NO_STATE |= {"final", "overload", "contextmanager", "asynccontextmanager"}

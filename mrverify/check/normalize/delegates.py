@@ -17,7 +17,8 @@ from mrverify.check.pairs import Conversion, Pair
 from mrverify.check.side import Side
 from mrverify.model.imports import Statement, is_wiring
 from mrverify.model.module import Unit
-from mrverify.model.syntax import Function, dotted, is_prose, last_name, parameters, run_at_once
+from mrverify.model.syntax import Function, dotted, is_prose, last_name, parameters
+from mrverify.model.walks import run_at_once
 
 _COUNTS_FRAMES = {"stacklevel", "_getframe", "currentframe", "stack", "extract_stack"}
 

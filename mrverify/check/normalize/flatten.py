@@ -6,9 +6,10 @@ import ast
 from collections.abc import Iterable, Iterator
 
 from mrverify.model.bindings import Reference
-from mrverify.model.syntax import BLOCKS, Definition, Function, defaults_of, parameters, run_at_once
+from mrverify.model.syntax import BLOCKS, Definition, Function, defaults_of, parameters
 from mrverify.model.tokens import Kind, Token
 from mrverify.model.tree import Local, Opaque, Ref, Var, origin
+from mrverify.model.walks import run_at_once
 
 _IGNORED = {"ctx", "type_comment", "kind", "decorator_list"}
 _Item = ast.AST | Token

@@ -79,7 +79,8 @@ class References:
             )
 
         bodies = [body for body in module.source.index.holding(*names) if not is_kept(body)]
-        return [each for each in module.scopes.nodes_in(ast.Name, bodies) if each.id in names] if names else []
+        nodes = module.scopes.nodes_in(ast.Name, bodies, module.source.index.headed_by(*names)) if names else ()
+        return [each for each in nodes if each.id in names]
 
     @cached_property
     def _touched(self) -> set[str]:

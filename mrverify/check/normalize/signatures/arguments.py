@@ -24,8 +24,8 @@ from mrverify.model.syntax import (
     is_constant,
     last_name,
     position,
-    run_at_once,
 )
+from mrverify.model.walks import run_at_once
 
 _ACTS = (ast.Await, ast.Yield, ast.YieldFrom, ast.NamedExpr, ast.Starred, ast.comprehension)
 _ONLY_LOOK = {f"builtins.{name}" for name in ("len", "isinstance", "type", "str", "int", "float", "bool", "repr")}

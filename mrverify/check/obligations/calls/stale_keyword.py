@@ -40,7 +40,7 @@ def find(context: Context) -> Iterator[Finding]:
             ):
                 if isinstance(new_scope.node, Function | ast.Lambda) and _by_keyword(new_scope.node, new):
                     yield from _callers(context, pair, new_scope.node, old, new)
-    for pair in context.change.pairs:
+    for pair in context.change.compared:
         if pair.part == "whole" and isinstance(pair.base.node, Function) and isinstance(pair.target.node, Function):
             for name in _lost_keywords(pair.base.node, pair.target.node):
                 yield from _hook_implementations(context, pair, name)

@@ -95,7 +95,9 @@ def _assigning(context: Context, module: Module, words: set[str]) -> Iterator[Li
         return any(may_use(body.text, word, Use.ATTRIBUTE | Use.STRING_END) for word in held & words)
 
     bodies = filter(may_assign, module.source.index.holding(*words, *_ASSIGN_BY_NAME, *_NAMESPACES, "global"))
-    return context.references.compare(module, module.scopes.nodes_in(ast.Name, bodies))
+    return context.references.compare(
+        module, module.scopes.nodes_in(ast.Name, bodies, module.source.index.headed_by(*words))
+    )
 
 
 def _writers(context: Context) -> list[Module]:

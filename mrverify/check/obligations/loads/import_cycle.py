@@ -10,7 +10,8 @@ from mrverify.check.obligations.context import Context
 from mrverify.check.obligations.finding import At, Finding
 from mrverify.check.obligations.loads.importer import Importer
 from mrverify.model.module import Module
-from mrverify.model.syntax import is_main_guard, last_name, run_at_once
+from mrverify.model.syntax import is_main_guard, last_name
+from mrverify.model.walks import run_at_once
 from mrverify.results import Severity
 
 MOST_ENTRIES = 500  # Each entry into a cycle takes a trace of all its modules.

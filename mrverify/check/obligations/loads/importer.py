@@ -10,10 +10,12 @@ from typing import NamedTuple
 from mrverify.check.obligations.finding import At
 from mrverify.check.side import Side
 from mrverify.model.bindings import Reference
+from mrverify.model.bodies import header_of
 from mrverify.model.imports import Import
 from mrverify.model.module import Module, Unit, where
 from mrverify.model.program import END
-from mrverify.model.syntax import Function, dotted, is_main_guard, parameters, run_at_once
+from mrverify.model.syntax import Function, dotted, is_main_guard, parameters
+from mrverify.model.walks import run_at_once
 
 
 class Failure(NamedTuple):
@@ -55,6 +57,8 @@ class Importer:
         nodes = [] if unit.guarded or is_main_guard(unit.node) else list(run_at_once(unit.node))
         is_deferred = unit.module.defers_annotations or "annotations" in unit.module.futures
         for function in [each for each in nodes if isinstance(each, Function) and not is_deferred]:
+            if (header := header_of(function)) and b"." not in header.text:
+                continue
             annotations = (function.returns, *(each.annotation for each in parameters(function.args)))
             nodes += (node for each in annotations if each for node in ast.walk(each))
         nodes += self._called(unit)

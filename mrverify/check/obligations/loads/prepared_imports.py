@@ -19,7 +19,8 @@ from mrverify.model.module import Module
 from mrverify.model.ownership import ENVIRONMENT
 from mrverify.model.passages import words_of
 from mrverify.model.source import import_statements
-from mrverify.model.syntax import Function, run_at_once
+from mrverify.model.syntax import Function
+from mrverify.model.walks import run_at_once
 
 PREPARES = re.compile(rb"\b(?:setenv|delenv|environ|chdir|syspath_prepend)\b")
 

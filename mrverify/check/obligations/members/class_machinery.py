@@ -25,8 +25,8 @@ from mrverify.model.syntax import (
     is_dunder,
     is_mangled,
     last_name,
-    run_at_once,
 )
+from mrverify.model.walks import run_at_once
 
 # As decorators of a class, these find its ordinary methods by lookup, or not at all.
 _BLIND_TO_METHODS = ("dataclass", "define", "frozen", "s", "attrs", "mutable", "total_ordering", "remote", "unique")

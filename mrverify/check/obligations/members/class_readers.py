@@ -84,10 +84,11 @@ def _reads(context: Context, holders: Collection[Class], words: Collection[str])
         call = module.scopes.parent(outer) if outer and getattr(outer, "func", None) is node else outer
         if isinstance(call, ast.Call) and isinstance(callee := target.classes.callee(module, call.func), Callee):
             places[callee.node] = callee.module
-    for root, module in places.items():
-        if any(word.encode() in module.source.data for word in words):
-            for use in ast.walk(root):
-                if (word := last_name(use)) in words and _may_be_class(context, module, use, family):
+    for module in dict.fromkeys(places.values()):
+        for word in filter(module.source.holds, words):
+            for use in (*module.scopes.names(word), *module.scopes.attributes(word)):
+                is_inside = not places.keys().isdisjoint((use, *module.scopes.ancestors(use)))
+                if is_inside and _may_be_class(context, module, use, family):
                     yield At(module.path, line_of(use)), word
 
 

@@ -26,8 +26,8 @@ from mrverify.model.syntax import (
     dotted,
     is_dunder,
     last_name,
-    run_at_once,
 )
+from mrverify.model.walks import run_at_once
 
 _VALIDATORS = ("validator", "field_validator", "model_validator", "root_validator")
 _ORDER_FREE_BASES = ("unittest.", "builtins.", "abc.ABC")

@@ -17,7 +17,8 @@ from mrverify.model.layout import is_test_code
 from mrverify.model.module import Module, Unit
 from mrverify.model.passages import words_of
 from mrverify.model.summary import Use
-from mrverify.model.syntax import Function, dotted, run_at_once, string
+from mrverify.model.syntax import Function, dotted, string
+from mrverify.model.walks import run_at_once
 
 _READS_PLACE = re.compile(r"\.(?:path|fspath|nodeid|location|module)\b|collection_path")
 _SKIPS_BY_TEXT = re.compile(rb"""mark\.(?:skipif|xfail)\(\s*(?:condition=)?("[^"\n]*|'[^'\n]*)""")
