@@ -25,20 +25,22 @@ def check(
     `settings` default to the base's. `messages` are searched for waivers, and default to those of `base..target`.
     """
     # The merge strategy imports a part of this package for each commit, and seldom needs the rules or the ledger.
-    from mrverify.check import account
-    from mrverify.check.ledger.labels import Ledger
     from mrverify.check.obligations.context import Context
-    from mrverify.check.obligations.table import RULES, discharging
+    from mrverify.check.obligations.needles import likely_needles
     from mrverify.check.waivers import require_known, waive
 
     settings = settings or load_settings(repo.snapshot(base))
-    require_known(settings.ignore, [rule.id for rule in RULES])
+    require_known(settings.ignore)
     with _collector_paused(), _indexing(repo.snapshot(base), repo.snapshot(target)):
         change = Change(repo.snapshot(base), repo.snapshot(target), settings, skims=True, shares=True)
         if change.mixes_sides:
             change = Change(repo.snapshot(base), repo.snapshot(target), settings, skims=True)
         context = Context(change)
         moved = context.moved
+        with context.search.preparing(likely_needles(context)):  # These imports take about as long as the search.
+            from mrverify.check import account
+            from mrverify.check.ledger.labels import Ledger
+            from mrverify.check.obligations.table import discharging
         with discharging(context) as outcome:
             ledger = Ledger(change, moved)
             found, answers = outcome()

@@ -16,7 +16,12 @@ _TRAILER = re.compile(
 )
 
 
-def require_known(ignored: Iterable[str], rules: Collection[str]) -> None:
+def require_known(ignored: Collection[str]) -> None:
+    if not ignored:
+        return
+    from mrverify.check.obligations.table import RULES  # They are slow to import, so `check` does that late.
+
+    rules = [rule.id for rule in RULES]
     for rule in ignored:
         if rule.lower() not in rules:
             nearest = difflib.get_close_matches(rule.lower(), rules, n=1, cutoff=0)[0]

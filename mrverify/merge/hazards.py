@@ -74,9 +74,12 @@ def is_still_the_same(redone: Change, unit: Unit | None) -> bool:
 
 def alarms(change: Change) -> list[Hazard]:
     from mrverify.check.obligations.context import Context  # The rules are slow to import, and often not needed.
+    from mrverify.check.obligations.needles import likely_needles
     from mrverify.check.obligations.table import discharging
 
-    with discharging(Context(change)) as outcome:
+    context = Context(change)
+    context.search.prepare(likely_needles(context))
+    with discharging(context) as outcome:
         return [hazard for hazard in outcome()[0] if hazard.severity != "note"]
 
 

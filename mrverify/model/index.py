@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
 from functools import cache, cached_property, lru_cache
 from posixpath import basename, dirname
 
@@ -116,15 +117,26 @@ class Index:
 
     def prepare(self, needles: Iterable[str | Needle]) -> None:
         """Search once for what will be asked for. Forgetting something here costs time, not findings."""
-        fresh = {each for each in map(_as_needle, needles) if each.word and each not in self._files}
-        if not fresh:
-            return
+        if fresh := self._fresh(needles):
+            self._record(fresh, self._candidates(fresh))
+
+    @contextmanager
+    def preparing(self, needles: Iterable[str | Needle]) -> Iterator[None]:
+        """Let git do the search of `prepare` while the caller does something else."""
+        wait = self.program.snapshot.begin_grep(fresh := self._fresh(needles))
+        yield
+        self._record(fresh, wait())
+
+    def _fresh(self, needles: Iterable[str | Needle]) -> set[Needle]:
+        return {each for each in map(_as_needle, needles) if each.word and each not in self._files}
+
+    def _record(self, fresh: set[Needle], candidates: set[str]) -> None:
         wanted: dict[bytes, list[Needle]] = {}
         for needle in fresh:
             self._files[needle] = []
             wanted.setdefault(needle.run, []).append(needle)
         snapshot, runs, anywhere = self.program.snapshot, wanted.keys() - {b""}, wanted.keys() & {b""}
-        paths = sorted(path for path in {*self._candidates(fresh), *self._wide} if not self.is_vendored(path))
+        paths = sorted(path for path in {*candidates, *self._wide} if not self.is_vendored(path))
         snapshot.preload(paths)
         for path in paths:
             data = self._wide.get(path) or snapshot.read(path)

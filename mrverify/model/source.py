@@ -28,6 +28,7 @@ _LONGEST_MODULE_NAME = 2000
 
 _STRING_OR_COMMENT = re.compile(rf"#.*|{STRING}")  # A group would make the search twice as slow.
 _DEFINITION = re.compile(rb"^(?:def |class |async def |@)", re.MULTILINE)
+_TABLE = re.compile(rb"\n\w+(?:: .*)? = [({[]\r?\n")
 # A top-level block that is no definition and holds the word.
 _LATE_IMPORT = re.compile(
     rb"^(?:import|from|(?:if(?! __name__ ==)|try|else|elif|except|finally|with|for)\b"
@@ -65,9 +66,14 @@ def string_literals(text: str) -> list[str]:
 
 
 def head(data: bytes) -> bytes:
-    """The source before its first definition, unless an import outside the definitions comes later."""
-    first = None if _LAZY_IMPORT.search(data) else _DEFINITION.search(data)  # Any statement may set off a lazy one.
-    return data[: first.start()] if first and not _LATE_IMPORT.search(data, first.start()) else data
+    """The source before its first definition or table, unless an import outside the definitions comes later."""
+    if _LAZY_IMPORT.search(data):  # Any statement may set off a lazy one.
+        return data
+    if (first := _DEFINITION.search(data)) and _LATE_IMPORT.search(data, first.start()):
+        return data
+    end = first.start() if first else len(data)
+    table = _TABLE.search(data, data.rfind(b"import", 0, end) + 1, end)
+    return data[: table.start() + 1 if table else end]
 
 
 def has_lone_return(data: bytes) -> bool:

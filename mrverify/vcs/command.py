@@ -7,6 +7,7 @@ import re
 import subprocess
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -52,10 +53,13 @@ class Git:
     def run(self, *args: str | Path, stdin: bytes = b"", ok: Collection[int] = (0,)) -> bytes:
         return _output(self.call(*args, stdin=stdin), args, ok)
 
+    def begin_call(self, *args: str | Path) -> Callable[[], subprocess.CompletedProcess[bytes]]:
+        """Let git work while the caller does, and return a function that waits for it."""
+        return partial(_finish, self.start(*args), b"")
+
     def begin(self, *args: str | Path) -> Callable[[], bytes]:
-        """Let git work while the caller does, and return a function that waits for its output."""
-        started = self.start(*args)
-        return lambda: _output(_finish(started, b""), args, (0,))
+        wait = self.begin_call(*args)
+        return lambda: _output(wait(), args, (0,))
 
     def text(self, *args: str | Path, stdin: bytes = b"", ok: Collection[int] = (0,)) -> str:
         return os.fsdecode(self.run(*args, stdin=stdin, ok=ok)).removesuffix("\n")

@@ -11,6 +11,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache, partial
 from itertools import accumulate
+from subprocess import CompletedProcess
 from sys import intern
 from typing import NamedTuple
 
@@ -26,6 +27,8 @@ _WORDS_BEFORE_LISTING = 10  # Listing the words of a file costs as much as searc
 _SEARCHES_BEFORE_LISTING = 2  # Listing the words of a tree costs as much as three or four calls of `git grep`.
 _FILES_PER_SEARCH = 2000  # For each this many files it is worth one call more, as git then uses its cores better.
 _NICENESS = 5
+# With -a, no `binary` attribute hides a file.
+_GREP = ("grep", "-lza", "--no-color", "--no-textconv", "--no-recurse-submodules", "--full-name")
 _FEWEST_FILES_FOR_A_DIFF = 2000  # A smaller tree is listed as quickly as it is compared with another.
 _new = tuple.__new__  # This is three times as fast as a NamedTuple's own constructor.
 _ONLY_WORDS = bytes(byte if re.match(rb"\w", bytes([byte])) else 32 for byte in range(256))
@@ -91,6 +94,7 @@ class Snapshot:
     def __init__(self, git: Git, id: str, store: Store) -> None:
         self.git, self.id = git, id
         self._store, self._blobs = store, store.blobs
+        self.differences: dict[Snapshot, list[str]] = {}  # These are the changed paths that are known already.
         self._indexed: Callable[[], dict[str, bytes]] = dict  # This waits for the words that another core lists.
 
     @cached_property
@@ -112,7 +116,10 @@ class Snapshot:
                 return None
             if status != "D":
                 entries[path] = Entry(mode, oid)
-        return {path: entries[path] for path in sorted(entries)} if paths and len(set(paths)) == len(paths) else None
+        if not paths or len(set(paths)) < len(paths):
+            return None
+        self.differences[near] = paths
+        return {path: entries[path] for path in sorted(entries)}
 
     def _listed(self) -> dict[str, Entry]:
         records = [record.partition("\t") for record in self.git.records("ls-tree", "-rz", "--full-tree", self.id)]
@@ -136,11 +143,15 @@ class Snapshot:
 
     def grep(self, needles: Collection[Needle]) -> set[str]:
         """The files that may hold one of these: never too few, seldom too many."""
+        return self.begin_grep(needles)()
+
+    def begin_grep(self, needles: Collection[Needle]) -> Callable[[], set[str]]:
+        """Return a function that waits for `grep`, on which git may work meanwhile."""
         runs = {needle.run for needle in needles}
         if not runs:
-            return set()
+            return set
         if b"" in runs:
-            return set(self._files)
+            return partial(set, self._files)
         store = self._store
         store.vocabularies |= self._indexed()
         self._indexed = dict
@@ -148,14 +159,15 @@ class Snapshot:
         most_searches = _SEARCHES_BEFORE_LISTING + len(self.entries) // _FILES_PER_SEARCH
         is_many = len(needles) > _MOST_WORDS_FOR_GREP or store.searches > most_searches
         if is_many or all(map(store.vocabularies.__contains__, self._files.values())):
-            return self._scan(runs)
-        # -a: a `binary` attribute must not hide a file. Git may be built without -P, which is much the faster.
-        options = ("grep", "-lza", "--no-color", "--no-textconv", "--no-recurse-submodules", "--full-name")
+            return partial(self._scan, runs)
         patterns = sorted(needle.pattern for needle in needles)
         patterns = patterns if len(patterns) <= _MOST_PATTERNS_APART else ["|".join(patterns)]
-        done = self.git.call(*options, "-P", *(f"-e{each}" for each in patterns), self.id)
-        if done.returncode not in (0, 1):
-            done = self.git.call(*options, "-Fw", "-f-", self.id, stdin=b"\n".join(runs))
+        wait = self.git.begin_call(*_GREP, "-P", *(f"-e{each}" for each in patterns), self.id)
+        return lambda: self._hits(wait(), runs)
+
+    def _hits(self, done: CompletedProcess[bytes], runs: set[bytes]) -> set[str]:
+        if done.returncode not in (0, 1):  # Git may be built without -P, which is much the faster.
+            done = self.git.call(*_GREP, "-Fw", "-f-", self.id, stdin=b"\n".join(runs))
         if done.returncode not in (0, 1) or (b"error:" in done.stderr and not self._find_lacking()):
             return self._scan(runs)
         return {hit[len(self.id) + 1 :] for hit in os.fsdecode(done.stdout).split("\0")[:-1]}
@@ -256,5 +268,8 @@ def _vocabulary(data: bytes) -> bytes:
 
 def changed_paths(base: Snapshot, target: Snapshot) -> list[str]:
     """Paths whose mode or content differs, or that only one side has."""
-    olds, news = base.entries, target.entries
-    return sorted([path for path, entry in olds.items() if news.get(path) != entry] + [*news.keys() - olds.keys()])
+    if (paths := target.differences.get(base) or base.differences.get(target)) is None:
+        olds, news = base.entries, target.entries
+        paths = [path for path, entry in olds.items() if news.get(path) != entry] + [*news.keys() - olds.keys()]
+        target.differences[base] = paths
+    return sorted(paths)

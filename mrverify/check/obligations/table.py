@@ -17,7 +17,6 @@ from mrverify.check.obligations.identity import IDENTITY
 from mrverify.check.obligations.loads import LOADS
 from mrverify.check.obligations.members import MEMBERS
 from mrverify.check.obligations.names import NAMES
-from mrverify.check.obligations.needles import likely_needles
 from mrverify.check.obligations.order import ORDER
 from mrverify.check.obligations.rule import Obligation, Rule
 from mrverify.check.obligations.same_code import SAME_CODE
@@ -73,7 +72,6 @@ _BYTES_FOR_A_CORE_EACH = 4_000_000  # With less, the lanes share one.
 @contextmanager
 def discharging(context: Context) -> Iterator[Callable[[], Outcome]]:
     """Run the rules, some of them on other cores if there is much to read, and give a function that waits for those."""
-    context.search.prepare(likely_needles(context))
     owing: defaultdict[Obligation, list[steps.Step]] = defaultdict(list)
     for step in context.steps:
         for obligation in OBLIGATIONS[type(step)]:

@@ -72,14 +72,14 @@ def plain_lines(path: str, text: str, words: Collection[str]) -> Iterator[Text]:
 
 
 def _wanted(lines: Sequence[str], words: Collection[str]) -> Iterable[int]:
-    """Return the positions of the lines that hold one of these ASCII words, or may be part of an import."""
+    """Return the positions of the lines that hold one of these ASCII words, or may be part of an import above."""
     if "" in words:
         return range(len(lines))
     runs, spaced = set(map(str.encode, words)), "\n".join(lines).encode(errors="replace").translate(_WORDS_AND_LINES)
     found = {index for index, line in enumerate(spaced.split(b"\n")) if not runs.isdisjoint(line.split())}
     found.update(
         index
-        for index, line in enumerate(lines)
+        for index, line in enumerate(lines[: max(found, default=0)])
         if ("import" in line and ("from" in line or "as" in line or "(" in line)) or "module::" in line
     )
     covered = 0
