@@ -68,9 +68,9 @@ def check(
 
 def _indexing(base: Snapshot, target: Snapshot) -> AbstractContextManager[None]:
     """Index the target on another core, where that takes no longer than the comparison that it runs beside."""
-    paths = [path for path in changed_paths(base, target) if path.endswith(".py") and path in target.entries]
-    target.preload(paths)
-    size = sum(len(target.read(path)) for path in paths if target.entries[path].is_file)
+    paths = [path for path in changed_paths(base, target) if path.endswith(".py")]
+    target.preload(paths, base)
+    size = sum(len(target.read(path)) for path in paths if path in target.entries and target.entries[path].is_file)
     return target.indexing(size * _INDEXED_PER_BYTE_COMPARED) if size > BYTES_FOR_INDEXING else nullcontext()
 
 

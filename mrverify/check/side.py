@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Iterable, Iterator
+from itertools import chain
 
 from mrverify.model.bindings import Reference
 from mrverify.model.callees import Callees
@@ -45,8 +46,7 @@ class Side:
         self.modules = {path: self.program.module(path) for path in paths}
 
     def units(self) -> Iterator[Unit]:
-        for module in self.modules.values():
-            yield from module.walk()
+        return chain.from_iterable(map(Module.walk, self.modules.values()))
 
     def skimmed(self, unit: Unit) -> list[Token]:
         """Return the tokens of a unit, less what is left unread."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import sys
+from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from posixpath import dirname, join, normpath
@@ -53,6 +54,15 @@ class Layout:
 
     def is_package(self, folder: str) -> bool:
         return bool(folder) and f"{folder}/__init__.py" in self.files
+
+    def files_under(self, folder: str) -> list[str]:
+        """Return, in order, the Python files at any depth in a folder that is not the root."""
+        files = self._sorted_files
+        return files[bisect_left(files, f"{folder}/") : bisect_left(files, f"{folder}0")]  # `0` follows `/`.
+
+    @cached_property
+    def _sorted_files(self) -> list[str]:
+        return sorted(self.files)
 
     def name(self, path: str) -> str:
         """Return the dotted name of a module, whether or not it exists yet."""

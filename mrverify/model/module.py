@@ -143,7 +143,7 @@ class Module:
         return [node for node in others if any(dotted(child) == "__all__" for child in ast.iter_child_nodes(node))]
 
     def _unit(self, node: ast.stmt, parent: Unit | None, guarded: bool) -> Unit:
-        unit = Unit(self, node, parent, _bound_by(node, self._has_walrus), guarded)
+        unit = Unit(self, node, parent, _bound_by(node, self._may_hold_walrus), guarded)
         if isinstance(node, ast.ClassDef):
             body = (
                 inner
@@ -152,6 +152,11 @@ class Module:
             )
             unit.members = [self._unit(inner, unit, guarded) for inner in body]
         return unit
+
+    def _may_hold_walrus(self, node: ast.stmt) -> bool:
+        if not self._has_walrus or not self.source.is_utf8:
+            return self._has_walrus
+        return b":=" in self.source.between(node.lineno, lines_of(node).stop)
 
     @property
     def has_main_guard(self) -> bool:
@@ -328,12 +333,12 @@ def _is_future(node: ast.stmt) -> bool:
     return isinstance(node, ast.ImportFrom) and node.module == "__future__"
 
 
-def _bound_by(node: ast.stmt, may_hold_walrus: bool) -> tuple[str, ...]:
+def _bound_by(node: ast.stmt, may_hold_walrus: Callable[[ast.stmt], bool]) -> tuple[str, ...]:
     if isinstance(node, Definition):
         return (node.name,)
-    if not may_hold_walrus and isinstance(node, ast.Expr):
+    if isinstance(node, ast.Expr) and not may_hold_walrus(node):
         return ()
-    if not may_hold_walrus and isinstance(node, ast.Assign | ast.AnnAssign):
+    if isinstance(node, ast.Assign | ast.AnnAssign) and not may_hold_walrus(node):
         targets = node.targets if isinstance(node, ast.Assign) else [node.target]
         if all(isinstance(target, ast.Name) for target in targets):
             return tuple(dict.fromkeys(map(last_name, targets)))

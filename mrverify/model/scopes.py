@@ -102,9 +102,8 @@ class Scopes:
         self._parts: dict[Body, _Part] = {}
         self._signatures: dict[Body, _Part] = {}
         self._all: dict[type, list[ast.AST]] = {}
-        for body in self._bodies:
-            if body.has_keyword("global"):  # It may bind names of the module.
-                self._part(body)
+        for body in _may_hold(ast.Global, self._bodies if self._index.spells(b"global") else ()):
+            self._part(body)  # It may bind names of the module.
 
     def nodes(self, kind: type[Node], *words: str) -> list[Node]:
         """Return the nodes of a kind. With words, skip the bodies and signatures that hold none of them."""

@@ -20,6 +20,10 @@ class BodyIndex:
         self.bodies = bodies
         self._scanned: dict[str, Sequence[Body]] = {}
 
+    def spells(self, text: bytes) -> bool:
+        """Return whether the module has any body, and has this text anywhere."""
+        return bool(self.bodies) and text in self.bodies[0].data
+
     def holding(self, *words: str) -> Sequence[Body]:
         """Return, in order, the bodies that may have one of these words as a name or in a string."""
         if not self.bodies:

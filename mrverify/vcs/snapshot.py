@@ -135,11 +135,15 @@ class Snapshot:
             self.preload([path])
         return self._blobs[oid]
 
-    def preload(self, paths: Iterable[str]) -> None:
-        """Read many files with one call to git. Paths that the tree lacks are passed over."""
-        entries = map(self.entries.get, paths)
-        wanted = {entry.oid for entry in entries if entry and entry.mode != "160000" and entry.oid not in self._blobs}
-        self._blobs.update(self._store.reader.read(wanted))
+    def preload(self, paths: Iterable[str], *others: Snapshot) -> None:
+        """Read many files with one call to git. Paths that the tree lacks are passed over.
+
+        Their versions in other trees cost little more, as git stores one version as a difference from the next.
+        """
+        trees = [each.entries for each in (self, *others)]
+        entries = (tree.get(path) for path in paths for tree in trees)
+        oids = (entry.oid for entry in entries if entry and entry.mode != "160000" and entry.oid not in self._blobs)
+        self._blobs.update(self._store.reader.read(dict.fromkeys(oids)))
 
     def grep(self, needles: Collection[Needle]) -> set[str]:
         """The files that may hold one of these: never too few, seldom too many."""
@@ -252,7 +256,7 @@ class Snapshot:
                 return {run for run in runs if run in data and _whole(run).search(data)}
         vocabulary = self._vocabulary_of(path)
         if len(runs) > _MOST_WORDS_FOR_FIND:
-            return runs & set(vocabulary.split())
+            return set(filter(runs.__contains__, vocabulary.split()))
         return {run for run in runs if b" %b " % run in vocabulary}
 
 

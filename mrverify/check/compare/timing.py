@@ -40,7 +40,7 @@ def timing_of(base: Side, old: Module, target: Side, new: Module, alike: Mapping
     for module, kept in ((old, alike.keys()), (new, twins)):
         imports, marks = module.eager_imports_of, [where(unit) for unit in module.units if unit in kept]
         placed = [(each, bisect_left(marks, where(each))) for each in module.eager_imports]
-        places.append({(each.name, count, str(each) * (len(imports[each.name]) > 1)) for each, count in placed})
+        places.append({(each.name, count, len(imports[each.name]) > 1 and str(each)) for each, count in placed})
         loads.append({(word, count) for each, count in placed if count for word in each.module.split(".")[1:]})
         late_stars.append([(str(each), count) for each, count in placed if count and not each.name])
     if late_stars[0] != late_stars[1]:

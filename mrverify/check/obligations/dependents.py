@@ -104,12 +104,12 @@ class _Search:
         # `from . import name` does not spell the package.
         relative = {each for each in inside if re.search(rb"from\s+\.+\s*import", snapshot.read(each))}
         runs, word = set(map(longest_run, names or ())), longest_run(module_word(path))
-        as_value = re.compile(rb"%b(?:(?<=[:=,] %b)|(?<=[(\[=]%b)|(?<=return %b))[,)\]}\r\n]" % ((word,) * 4))
+        as_value = rb"%b(?:(?<=[:=,] %b)|(?<=[(\[=]%b)|(?<=return %b))[,)\]}\r\n]" % ((word,) * 4)
         for candidate in {*candidates, *relative}:
             if candidate not in change.target.modules and self.program.holds_python(candidate):
                 holds_a_name = names is None or b"" in runs or bool(snapshot.words_among(candidate, runs))
                 data = snapshot.read(candidate)
-                if holds_a_name or _may_use_all(data) or self._may_be_rerouted(candidate) or as_value.search(data):
+                if holds_a_name or _may_use_all(data) or self._may_be_rerouted(candidate) or re.search(as_value, data):
                     yield candidate, holds_a_name
 
     def _may_be_rerouted(self, path: str) -> bool:
@@ -202,9 +202,8 @@ def _may_use_all(data: bytes) -> bool:
 
 
 def _inside(change: Change, folder: str, deep: bool) -> list[str]:
-    files = change.target.layout.files
-    inside = [path for path in files if (path.startswith(f"{folder}/") if deep else dirname(path) == folder)]
-    inside = sorted(path for path in inside if change.is_untouched(path) and not change.search.is_vendored(path))
+    inside = [path for path in change.target.layout.files_under(folder) if deep or dirname(path) == folder]
+    inside = [path for path in inside if change.is_untouched(path) and not change.search.is_vendored(path)]
     change.target.snapshot.preload(inside)
     return inside
 

@@ -86,12 +86,12 @@ def discharging(context: Context) -> Iterator[Callable[[], Outcome]]:
 
 
 def _lanes(context: Context) -> Sequence[set[str]]:
-    """A second fork pays only for new files. To go through what was read already, it must first copy that."""
+    """A second fork pays only for new code. To go through what was read already, it must first copy that."""
     snapshot, changed = context.target.snapshot, context.target.modules
-    unread = sum(len(snapshot.read(path)) for path in context.search.found if path not in changed)
-    if unread > _BYTES_FOR_A_CORE_EACH:
+    unread = {path: len(snapshot.read(path)) for path in context.search.found if path not in changed}
+    if sum(size for path, size in unread.items() if path.endswith(".py")) > _BYTES_FOR_A_CORE_EACH:
         return _LANES
-    size = unread + sum(len(module.source.data) for module in changed.values())
+    size = sum(unread.values()) + sum(len(module.source.data) for module in changed.values())
     return [set[str]().union(*_LANES)] if size > BYTES_FOR_MORE_CORES else []
 
 
