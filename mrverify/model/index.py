@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cache, cached_property, lru_cache
 from posixpath import basename, dirname
@@ -15,6 +15,7 @@ from mrverify.text import decode, is_binary_to_git
 from mrverify.vcs.snapshot import Needle, changed_paths, longest_run, words_in
 
 _TEXTS_KEPT = 8
+_MOST_CONTEXTS = 50  # With more needles, a file that holds the word is taken to hold its context too.
 
 
 class Index:
@@ -36,7 +37,9 @@ class Index:
     def files(self, *needles: str | Needle) -> list[str]:
         """Return the text files of any kind that hold one of these words, be it in a comment."""
         self.prepare(needles)
-        return sorted({path for needle in map(_as_needle, needles) for path in self._files.get(needle, ())})
+        found = [self._files.get(needle, ()) for needle in map(_as_needle, needles)]
+        distinct = {id(each): each for each in found}.values()  # Many modules of one name share a list.
+        return list(found[0]) if len(distinct) == 1 else sorted(set[str]().union(*distinct))
 
     @property
     def found(self) -> set[str]:
@@ -52,8 +55,9 @@ class Index:
             yield from self._modules[key]
             return
         word, found = _as_needle(needle).word, []
+        wanted, others = _by_run([word]), _by_run(also)
         for path in filter(self.program.holds_python, self.files(needle)):
-            if (not also or self._spelled(path, also, Use.ANY)) and self._spelled(path, [word], use):
+            if (not also or self._spelled(path, others, Use.ANY)) and self._spelled(path, wanted, use):
                 source = (module := self.program.module(path)).source
                 if source.is_blank or (source.mentions(word, use) and (not also or any(map(source.mentions, also)))):
                     found.append(module)
@@ -69,28 +73,30 @@ class Index:
 
     def importers(self, path: str, also: Collection[str] = (), use: Use = Use.ANY) -> Iterator[Module]:
         """Yield the modules that may name the module at a path, and mention one of `also` in one of these ways."""
+        wanted = _by_run(also)
         for each in filter(self.program.holds_python, self.naming(path)):
-            if not also or (words := self._spelled(each, also, use)):
+            if not also or (words := self._spelled(each, wanted, use)):
                 source = (module := self.program.module(each)).source
                 if source.is_blank or not also or any(source.mentions(word, use) for word in words):
                     yield module
 
-    def _spelled(self, path: str, words: Collection[str], use: Use) -> list[str]:
-        """Return those of some words for which a file is worth parsing."""
-        snapshot, runs = self.program.snapshot, list(map(longest_run, words))
+    def _spelled(self, path: str, words: Mapping[bytes, list[str]], use: Use) -> list[str]:
+        """Return those of some words, which come by their longest runs, for which a file is worth parsing."""
+        snapshot = self.program.snapshot
         data = snapshot.read(path)
         if not path.endswith(".py"):
-            return [word for word, run in zip(words, runs, strict=True) if run in data]
-        held = snapshot.words_among(path, {*runs} - {b""})
-        spelled = [word for word, run in zip(words, runs, strict=True) if not run or run in held]
+            return [word for run, each in words.items() if run in data for word in each]
+        runs = words.keys() - {b""} if b"" in words else words.keys()
+        spelled = [word for run in (b"", *sorted(snapshot.words_among(path, runs))) for word in words.get(run, ())]
         if self.program.has_read(path) and not self.program.module(path).source.is_blank:
             return spelled
         return [word for word in spelled if may_use(data, word, use)]
 
     def not_understood(self, needle: str | Needle, words: Collection[str], use: Use) -> Iterator[tuple[Module, str]]:
         """Yield each module that a needle finds with each of some words that it holds in code that does not parse."""
+        wanted = _by_run(words)
         for path in filter(self.program.holds_python, self.files(needle)):
-            for word in self._spelled(path, words, use):
+            for word in self._spelled(path, wanted, use):
                 if (module := self.program.module(path)).source.fails_near(word, use=use):
                     yield module, word
 
@@ -133,20 +139,28 @@ class Index:
     def _record(self, fresh: set[Needle], candidates: set[str]) -> None:
         wanted: dict[bytes, list[Needle]] = {}
         for needle in fresh:
-            self._files[needle] = []
             wanted.setdefault(needle.run, []).append(needle)
         snapshot, runs, anywhere = self.program.snapshot, wanted.keys() - {b""}, wanted.keys() & {b""}
         paths = sorted(path for path in {*candidates, *self._wide} if not self.is_vendored(path))
         snapshot.preload(paths)
-        for path in paths:
-            data = self._wide.get(path) or snapshot.read(path)
-            if is_binary_to_git(data):
-                continue
-            held = runs.intersection(words_in(data)) if path in self._wide else snapshot.words_among(path, runs)
+        holding: dict[bytes, list[str]] = {run: [] for run in wanted}
+        for path in (each for each in paths if not is_binary_to_git(self._bytes(each))):
+            held = (
+                runs.intersection(words_in(self._wide[path]))
+                if path in self._wide
+                else snapshot.words_among(path, runs)
+            )
             for run in (*held, *anywhere):
-                for needle in wanted[run]:
-                    if not needle.context or len(wanted) > 50 or re.search(needle.pattern.encode(), data, re.MULTILINE):
-                        self._files[needle].append(path)
+                holding[run].append(path)
+        for run, needles in wanted.items():
+            for needle in needles:
+                self._files[needle] = holding[run]
+                if needle.context and holding[run] and max(len(wanted), len(needles)) <= _MOST_CONTEXTS:
+                    search = re.compile(needle.pattern.encode(), re.MULTILINE).search
+                    self._files[needle] = [path for path in holding[run] if search(self._bytes(path))]
+
+    def _bytes(self, path: str) -> bytes:
+        return self._wide.get(path) or self.program.snapshot.read(path)
 
     def _candidates(self, needles: Collection[Needle]) -> set[str]:
         snapshot = self.program.snapshot
@@ -167,6 +181,13 @@ class Index:
     @cached_property
     def _unlike(self) -> list[str]:
         return changed_paths(self.program.snapshot, self._like.program.snapshot) if self._like else []
+
+
+def _by_run(words: Iterable[str]) -> dict[bytes, list[str]]:
+    found: dict[bytes, list[str]] = {}
+    for word in words:
+        found.setdefault(longest_run(word), []).append(word)
+    return found
 
 
 def _as_needle(needle: str | Needle) -> Needle:

@@ -101,6 +101,7 @@ class Scopes:
         self._index = index or BodyIndex(self._bodies)
         self._parts: dict[Body, _Part] = {}
         self._signatures: dict[Body, _Part] = {}
+        self._by_word: dict[tuple[type, str], Sequence[ast.AST]] = {}
         self._all: dict[type, list[ast.AST]] = {}
         for body in _may_hold(ast.Global, self._bodies if self._index.spells(b"global") else ()):
             self._part(body)  # It may bind names of the module.
@@ -140,16 +141,16 @@ class Scopes:
         """Return the nodes of a kind that stand outside the bodies of functions, and perhaps some others."""
         return self.nodes_in(kind, (), self._bodies)
 
-    def names(self, name: str) -> list[ast.Name]:
+    def names(self, name: str) -> Sequence[ast.Name]:
         return self._with_word(ast.Name, name)
 
-    def attributes(self, name: str) -> list[ast.Attribute]:
+    def attributes(self, name: str) -> Sequence[ast.Attribute]:
         return self._with_word(ast.Attribute, name)
 
-    def keywords(self, name: str) -> list[ast.keyword]:
+    def keywords(self, name: str) -> Sequence[ast.keyword]:
         return self._with_word(ast.keyword, name)
 
-    def strings(self, word: str) -> list[ast.Constant]:
+    def strings(self, word: str) -> Sequence[ast.Constant]:
         """Return the strings that hold a word."""
         return self._with_word(ast.Constant, word)
 
@@ -170,9 +171,12 @@ class Scopes:
         name = scope.mangle(name) if name[:2] == "__" else name
         return scope.owner(name), name
 
-    def _with_word(self, kind: type[Node], word: str) -> list[Node]:
-        signatures = () if kind is ast.Constant else self._index.headed_by(word)
-        return self._gather(kind, self._index.holding(word), signatures, lambda part: part.with_word(kind, word))
+    def _with_word(self, kind: type[Node], word: str) -> Sequence[Node]:
+        if (kind, word) not in self._by_word:
+            bodies, signatures = self._index.holding(word), () if kind is ast.Constant else self._index.headed_by(word)
+            found = self._gather(kind, bodies, signatures, lambda part: part.with_word(kind, word))
+            self._by_word[kind, word] = tuple(found)
+        return cast("Sequence[Node]", self._by_word[kind, word])
 
     def _gather(
         self,

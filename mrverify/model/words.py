@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence, Set
 from functools import cached_property
 from operator import attrgetter
 
 from mrverify.model.bodies import Body
-from mrverify.model.passages import LETTERS
+from mrverify.model.passages import LETTERS, words_of
 
 _MOST_WORDS_TO_SCAN = 30  # For more, it is quicker to list the words of each body.
 _SCANS_BEFORE_INDEXING = 200  # A table of all words costs about as much as this many scans, and takes memory.
@@ -32,6 +32,12 @@ class BodyIndex:
             return [body for body in self.bodies if not wanted.isdisjoint(body.words())]
         return self._holding(words[0]) if len(words) == 1 else _in_order(*map(self._holding, words))
 
+    def narrowed(self, words: Set[str]) -> Set[str]:
+        """Return at least those of some words that a body or a signature holds, at a cost that many do not raise."""
+        if not self.bodies or len(words) <= _MOST_WORDS_TO_SCAN:
+            return words if self.bodies else set()
+        return {word for word in (*words_of(self.bodies[0].data), *self._hidden) if word in words}
+
     def headed_by(self, *words: str) -> Sequence[Body]:
         """Return, in order, the bodies whose signature was cut out and holds one of these words."""
         if "_in_headers" not in self.__dict__ and len(words) < _MOST_WORDS_TO_SCAN:
@@ -51,13 +57,15 @@ class BodyIndex:
         return found
 
     def _holding(self, word: str) -> Sequence[Body]:
+        if (found := self._scanned.get(word)) is not None:
+            return found
         if not _is_word(word):
-            return [body for body in self.bodies if word.encode(errors="replace") in body.text or body.hides_words]
-        if len(self._scanned) > _SCANS_BEFORE_INDEXING:
+            found = [body for body in self.bodies if word.encode(errors="replace") in body.text or body.hides_words]
+        elif len(self._scanned) > _SCANS_BEFORE_INDEXING:
             return self._table.get(word, ())
-        if word not in self._scanned:
-            self._scanned[word] = _in_order(self._scan(word.encode()), self._hidden.get(word, ()))
-        return self._scanned[word]
+        else:
+            found = _in_order(self._scan(word.encode()), self._hidden.get(word, ()))
+        return self._scanned.setdefault(word, found)
 
     def _scan(self, word: bytes) -> Iterator[Body]:
         data, at = self.bodies[0].data, self.bodies[0].start

@@ -7,11 +7,12 @@ about which parameter stands for which attribute shows up as a difference betwee
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Sequence
 
 from mrverify.check.pairs import Conversion, Pair
 from mrverify.check.side import Side
-from mrverify.model.bindings import Reference, definition
+from mrverify.model.bindings import Binding, Reference, definition
 from mrverify.model.classes import Class
 from mrverify.model.module import Unit
 from mrverify.model.syntax import (
@@ -136,20 +137,21 @@ def rewrite_definition(base: Side, conversion: Conversion) -> tuple[Rewrites, Re
     return old, new
 
 
-def rewrite_calls(base: Side, target: Side, pair: Pair, conversions: Iterable[Conversion]) -> tuple[Rewrites, Rewrites]:
+def rewrite_calls(base: Side, target: Side, pair: Pair, conversions: Sequence[Conversion]) -> tuple[Rewrites, Rewrites]:
     """`x.m(a)` and `f(x.attribute, a)` both become `f(a)`, followed by `x.attribute`."""
     old: Rewrites = {}
     new: Rewrites = {}
+    uses: defaultdict[Binding, list[ast.AST]] = defaultdict(list)
+    attributes: defaultdict[str, list[ast.Attribute]] = defaultdict(list)
+    for token in (each for each in target.tokens(pair.target) if each.kind == "reference") if conversions else ():
+        uses[token.reference.binding].append(token.reference.node)
+    for token in (each for each in base.tokens(pair.base) if each.kind == "attribute") if conversions else ():
+        attributes[token.text].append(token.attribute)
     for conversion in conversions:
-        function = definition(conversion.function)
-        for token in target.tokens(pair.target):
-            if token.kind == "reference" and token.reference.binding == function and conversion.attributes:
-                new |= _function_call(
-                    conversion, pair.target.module.scopes.parent(token.reference.node), token.reference.node
-                )
-        for token in base.tokens(pair.base):
-            if token.kind == "attribute" and token.text == conversion.method.name:
-                old |= _method_use(base, pair.base, conversion, token.attribute)
+        for node in uses[definition(conversion.function)] if conversion.attributes else ():
+            new |= _function_call(conversion, pair.target.module.scopes.parent(node), node)
+        for attribute in attributes[conversion.method.name]:
+            old |= _method_use(base, pair.base, conversion, attribute)
     return old, new
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Set
-from functools import lru_cache, partial
+from functools import cache, lru_cache, partial
 from posixpath import dirname
 from typing import NamedTuple
 
@@ -73,6 +73,7 @@ class _Search:
     def __init__(self, change: Change, rerouted: set[str]) -> None:
         self.change, self.program, self.snapshot = change, change.target.program, change.target.snapshot
         self._rerouted, self._rerouted_runs = rerouted, set(map(longest_run, rerouted)) - {b""}
+        self._is_rerouted = cache(self._may_be_rerouted)
 
     def of_modules(self, affected: Affected) -> Iterator[_Taking]:
         """Yield the imports of these modules. A file that spells none of their names matters only if it takes one."""
@@ -105,11 +106,11 @@ class _Search:
         relative = {each for each in inside if re.search(rb"from\s+\.+\s*import", snapshot.read(each))}
         runs, word = set(map(longest_run, names or ())), longest_run(module_word(path))
         as_value = rb"%b(?:(?<=[:=,] %b)|(?<=[(\[=]%b)|(?<=return %b))[,)\]}\r\n]" % ((word,) * 4)
-        for candidate in {*candidates, *relative}:
-            if candidate not in change.target.modules and self.program.holds_python(candidate):
+        for candidate in relative.union(candidates).difference(change.target.modules):
+            if self.program.holds_python(candidate):
                 holds_a_name = names is None or b"" in runs or bool(snapshot.words_among(candidate, runs))
                 data = snapshot.read(candidate)
-                if holds_a_name or _may_use_all(data) or self._may_be_rerouted(candidate) or re.search(as_value, data):
+                if holds_a_name or _may_use_all(data) or self._is_rerouted(candidate) or re.search(as_value, data):
                     yield candidate, holds_a_name
 
     def _may_be_rerouted(self, path: str) -> bool:

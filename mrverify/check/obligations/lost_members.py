@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import ast
+from collections import defaultdict
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cache, cached_property
 from typing import NamedTuple
 
 from mrverify.check.change import Change
@@ -34,6 +35,10 @@ class Members:
         self.change, self.names, self.search, self._verified = change, change.names, change.search, verified
         self.base, self.target = change.base, change.target
         self._relatives: dict[Class, list[Class]] = {}
+        # These are the known heirs of each class, by the paths of their files.
+        self._below: defaultdict[Class, dict[str, list[Class]]] = defaultdict(dict)
+        self._entered: set[Module] = set()
+        self._mentioning = cache(self._read_modules)
 
     @cached_property
     def lost(self) -> list[LostMember]:
@@ -99,17 +104,29 @@ class Members:
         Files that mention one of `words` are searched too, for a class whose base is imported under another name.
         """
         if holder not in self._relatives:
-            self._relatives[holder] = family = [holder]
-            start = 0
-            while fresh := family[start:]:
-                start = len(family)
+            family, fresh = {holder: None}, [holder]
+            while fresh:
                 self.search.prepare(each.node.name for each in fresh)
-                modules = [m for each in fresh for m in self.search.modules(each.node.name, Use.BASE)]
-                family += [each for each in self._descendants(holder, modules) if each not in family]
-        mentioning = [module for word in words for module in self.search.modules(word, Use.CODE)]
-        descendants = [*self._relatives[holder], *self._descendants(holder, mentioning)]
+                heirs = (heir for each in fresh for heir in self._heirs(holder, each.node.name, Use.BASE))
+                fresh = [each for each in dict.fromkeys(heirs) if each not in family]
+                family |= dict.fromkeys(fresh)
+            self._relatives[holder] = list(family)
+        mentioning = (heir for word in words for heir in self._heirs(holder, word, Use.CODE))
+        descendants = [*self._relatives[holder], *mentioning]
         return list(dict.fromkeys(each for one in descendants for each in self.target.classes.lineage(one)))
 
-    def _descendants(self, holder: Class, modules: list[Module]) -> list[Class]:
-        classes = (Class(m, node) for m in dict.fromkeys(modules) for node in m.scopes.nodes(ast.ClassDef))
-        return [each for each in classes if each.node.bases and holder in self.target.classes.lineage(each)]
+    def _heirs(self, holder: Class, word: str, use: Use) -> list[Class]:
+        """Return the classes that have one in their lineage, in the modules that mention a word."""
+        mentioning, known = self._mentioning(word, use), self._below[holder]
+        paths = (path for path in min(mentioning, known, key=len) if path in mentioning and path in known)
+        return [heir for path in sorted(paths) for heir in known[path]]
+
+    def _read_modules(self, word: str, use: Use) -> set[str]:
+        """Enter in `_below` the classes of the modules that mention a word, and return the paths of those."""
+        modules = list(self.search.modules(word, use))
+        for module in (each for each in modules if each not in self._entered):
+            self._entered.add(module)
+            for heir in (Class(module, node) for node in module.scopes.nodes(ast.ClassDef) if node.bases):
+                for ancestor in self.target.classes.lineage(heir):
+                    self._below[ancestor].setdefault(module.path, []).append(heir)
+        return {module.path for module in modules}

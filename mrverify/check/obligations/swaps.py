@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Hashable, Iterator, Sequence
-from itertools import accumulate
+from collections.abc import Hashable, Iterator
 from typing import NamedTuple
 
 from mrverify.check.obligations.context import Context
 from mrverify.check.obligations.finding import At, Finding
-from mrverify.check.obligations.traces import Entry, traces
+from mrverify.check.obligations.traces import Entry, displaced, traces
 from mrverify.check.side import Side
 from mrverify.model.effect import LOGGERS, SEARCH_PATH, SET_UP, Effect, Site
 from mrverify.model.imports import Import
@@ -31,7 +30,7 @@ def swaps(context: Context, entry: Entry, reported: set[frozenset[Hashable]]) ->
     lined_up = traces(context)
     rank = {key: index for index, key in enumerate(each for each in entry.after if each in entry.before)}
     effects: dict[Hashable, Effect] = {}
-    for key in _displaced([key for key in entry.before if key in rank], rank):
+    for key in displaced([key for key in entry.before if key in rank], rank):
         sides = (context.base, entry.before[key]), (context.target, entry.after[key])
         if not any(lined_up.is_edit(*each) for each in sides):
             effects[key] = Effect()
@@ -48,7 +47,7 @@ def swaps(context: Context, entry: Entry, reported: set[frozenset[Hashable]]) ->
     keys = [key for key, effect in effects.items() if effect.acts or effect.reads or effect.copies]
     # A swap that is known to matter makes a better report than one that only may.
     acting = sorted(
-        (key for key in _displaced(keys, rank) if effects[key].acts), key=lambda key: not effects[key].writes
+        (key for key in displaced(keys, rank) if effects[key].acts), key=lambda key: not effects[key].writes
     )
     place = {key: index for index, key in enumerate(keys)}
     for key in acting:
@@ -75,13 +74,6 @@ def _assume_set_up(effect: Effect) -> None:
     """Whoever must prepare for a library puts that close to its import, so there any effect may be the preparation."""
     if site := effect.writes.get(ENVIRONMENT) or (effect.may_set_up and effect.unknown):
         effect.writes.setdefault(SET_UP, site)
-
-
-def _displaced(keys: Sequence[Hashable], rank: dict[Hashable, int]) -> list[Hashable]:
-    """Return the keys that changed order with any other."""
-    ranks = [rank[key] for key in keys]
-    highest, lowest = accumulate(ranks, max), reversed(list(accumulate(reversed(ranks), min)))
-    return [key for key, high, low in zip(keys, highest, lowest, strict=True) if high != low]
 
 
 def _first_disturbed(context: Context, effect: Effect, others: dict[Hashable, Effect]) -> _Conflict | None:

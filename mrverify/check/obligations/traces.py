@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from functools import cache, cached_property
+from itertools import accumulate
 from typing import NamedTuple
 
 from mrverify.check.compare.copies import is_copyable
@@ -32,6 +33,24 @@ class Entry(NamedTuple):
     def sides(self, context: Context) -> tuple[tuple[Side, Trace], ...]:
         return (context.base, self.before), (context.target, self.after)
 
+    def differences(self) -> Entry:
+        """Leave out what runs on both sides in the same place, which is most of a trace. The libraries stay."""
+        rank = {key: index for index, key in enumerate(self.after)}
+        shared = [key for key in self.before if key in rank]
+        idle = set(shared).difference(displaced(shared, rank))
+        before, after = (
+            {key: event for key, event in trace.items() if key not in idle or isinstance(key, str)}
+            for trace in (self.before, self.after)
+        )
+        return self._replace(before=before, after=after)
+
+
+def displaced(keys: Sequence[Hashable], rank: Mapping[Hashable, int]) -> list[Hashable]:
+    """Return the keys that changed order with any other."""
+    ranks = [rank[key] for key in keys]
+    highest, lowest = accumulate(ranks, max), reversed(list(accumulate(reversed(ranks), min)))
+    return [key for key, high, low in zip(keys, highest, lowest, strict=True) if high != low]
+
 
 @once
 def traces(context: Context) -> Traces:
@@ -53,13 +72,13 @@ class Traces:
 
     @cached_property
     def changed(self) -> list[Entry]:
-        """Each module whose own statements or imports differ."""
+        """Each module whose own statements or imports differ, with the differences of its traces."""
         pairs = [(old, new) for old, new in self._counterparts() if self._differ(old, new)]
         if all(self._runs_as_before(*pair) for pair in pairs):  # Files moved, and no trace can tell.
             return []
         self.base.loading.reach(old for old, _ in pairs if old)
         self.target.loading.reach(new for _, new in pairs)
-        return [self.entry(old, new) for old, new in pairs]
+        return [self.entry(old, new).differences() for old, new in pairs]
 
     def entries(self, is_wanted: Callable[[str], bool] = bool) -> Iterator[Entry]:
         """Yield the modules that differ, and the importers that this may upset, whose traces are too many to keep."""

@@ -44,7 +44,7 @@ _CHECK_EVERYTHING = ("beartype_this_package", "beartype_package", "install_impor
 class Readers:
     def __init__(self, side: Side) -> None:
         self.side, self.classes = side, side.classes
-        self._reads_class = cache(self._may_read_one_class)
+        self._reads_class, self._is_handed_on = cache(self._may_read_one_class), cache(self._is_any_handed_on)
 
     @cached_property
     def _modules(self) -> dict[Module, set[str]]:
@@ -82,7 +82,19 @@ class Readers:
             )
         if decorated_with(node, "property", "cached_property", "setter"):
             return False
+        if (
+            holder
+            and node.name != "__init__"
+            and not self._is_handed_on(node.name)
+            and not module.scopes.names(node.name)
+        ):
+            return False  # Many classes may have a method of this name, and this answers for them all.
         return any(map(self._is_handed_to_a_reader, callers(self.side, Routine(module, node, holder, Signature()))))
+
+    def _is_any_handed_on(self, attribute: str) -> bool:
+        modules = self.side.index.modules(attribute, Use.ATTRIBUTE)
+        uses = (Caller(module, node, False) for module in modules for node in module.scopes.attributes(attribute))
+        return any(map(self._is_handed_to_a_reader, uses))
 
     def _is_read_by_decorator(self, module: Module, node: Function) -> bool:
         """Pluggy and click read a signature, and take only the names from it."""

@@ -14,7 +14,7 @@ from mrverify.check.normalize.signatures.arguments import Passed, passed_to
 from mrverify.check.normalize.signatures.forwarding import is_forwarder
 from mrverify.check.normalize.signatures.signature import NEW, OLD, Signature
 from mrverify.check.obligations.calls.mocks import asserted_calls, copies_signature, is_patch
-from mrverify.check.obligations.context import Context
+from mrverify.check.obligations.context import Context, once
 from mrverify.check.obligations.finding import At, Finding
 from mrverify.model.failure import is_caught
 from mrverify.model.hierarchy import Class
@@ -39,6 +39,8 @@ _Rival = tuple[Routine | None, Class, ast.AST]
 _NEVER_CALL: tuple[str, ...] = (".md", ".rst", ".txt", ".pyi", ".po", ".css", ".svg", ".lock", ".patch")
 _NEVER_CALL += (".js", ".jsx", ".ts", ".tsx", ".c", ".cc", ".cpp", ".h", ".cu", ".cuh", ".rs", ".go", ".java")
 _NEVER_CALL += ("CHANGELOG", "CHANGES", "HISTORY", "NEWS", "README")
+_CALLED = re.compile(r"\b(\w+)\(")
+_DOCTEST_LINE = re.compile(r"(?m)^[^\S\n]*(?:>>>|\.\.\.) .*")
 
 
 def find(context: Context) -> Iterator[Finding]:
@@ -160,15 +162,27 @@ def _unseen_callers(context: Context, routine: Routine) -> str:
 
 def _calls_in_text(context: Context, path: str, word: str) -> bool:
     """Return whether a doctest, a string, a template or a setting may call a function by its name."""
-    text = context.search.text(path)
-    if re.search(rf"(?m)^\s*(?:>>>|\.\.\.) .*\b{word}\(", text):
+    if word in _called_in_text(context, path):
         return True
-    if context.target.program.holds_python(path):
-        scopes = context.target.program.module(path).scopes
-        strings = (each for each in scopes.strings(word) if not is_prose(scopes.parent(each) or each))
-        runs_text = re.search(r"""\b(?:eval|exec|timeit|makepyfile|Template)\(|["']-c["']""", text)
-        return bool(runs_text) and any(re.search(rf"\b{word}\(", string(each) or "") for each in strings)
-    return not path.endswith(_NEVER_CALL) and bool(re.search(rf"\b{word}\(|\w[.:]{word}\b", text))
+    if not context.target.program.holds_python(path) or not _runs_text(context, path):
+        return False
+    scopes = context.target.program.module(path).scopes
+    strings = (each for each in scopes.strings(word) if not is_prose(scopes.parent(each) or each))
+    return any(re.search(rf"\b{word}\(", string(each) or "") for each in strings)
+
+
+@once
+def _called_in_text(context: Context, path: str) -> set[str]:
+    """Return the words that a file's doctests call, and those that it may call if it is neither code nor prose."""
+    text = context.search.text(path)
+    if context.target.program.holds_python(path) or path.endswith(_NEVER_CALL):
+        return set(_CALLED.findall("\n".join(_DOCTEST_LINE.findall(text))))
+    return {*_CALLED.findall(text), *re.findall(r"(?<=\w[.:])\w+", text)}
+
+
+@once
+def _runs_text(context: Context, path: str) -> bool:
+    return bool(re.search(r"""\b(?:eval|exec|timeit|makepyfile|Template)\(|["']-c["']""", context.search.text(path)))
 
 
 def _strings(context: Context, signature: Signature, is_respelled: bool) -> Iterator[Finding]:

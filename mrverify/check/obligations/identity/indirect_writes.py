@@ -7,8 +7,11 @@ from collections.abc import Collection, Iterator
 
 from mrverify.check.obligations.module_values import ModuleValues
 from mrverify.model import reflection
+from mrverify.model.passages import words_of
 from mrverify.model.syntax import dotted, last_name, string
 from mrverify.model.use import Use
+
+_FEW_NAMES = 30  # For more, it is quicker to list the words of a file than to search it for each.
 
 
 class IndirectWrites(ModuleValues):
@@ -17,7 +20,8 @@ class IndirectWrites(ModuleValues):
         scopes, source = self.module.scopes, self.module.source
         for call in scopes.nodes(ast.Call, *reflection.PATCHERS):
             yield from ((call, name) for name in self._patched(call, holder, names) if name in names)
-        for name in (each for each in names if source.holds(each) and source.mentions(each, Use.ATTRIBUTE_STORE)):
+        spelled = sorted(each for each in words_of(source.data) if each in names) if len(names) > _FEW_NAMES else names
+        for name in (each for each in spelled if source.holds(each) and source.mentions(each, Use.ATTRIBUTE_STORE)):
             stores = (node for node in scopes.attributes(name) if not isinstance(node.ctx, ast.Load))
             yield from ((node, name) for node in stores if self.holds_unseen(node.value, holder))
 

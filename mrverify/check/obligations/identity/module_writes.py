@@ -94,9 +94,10 @@ def _assigning(context: Context, module: Module, words: set[str]) -> Iterator[Li
             return True
         return any(may_use(body.text, word, Use.ATTRIBUTE | Use.STRING_END) for word in held & words)
 
-    bodies = filter(may_assign, module.source.index.holding(*words, *_ASSIGN_BY_NAME, *_NAMESPACES, "global"))
+    near = module.source.index.narrowed(words)
+    bodies = filter(may_assign, module.source.index.holding(*near, *_ASSIGN_BY_NAME, *_NAMESPACES, "global"))
     return context.references.compare(
-        module, module.scopes.nodes_in(ast.Name, bodies, module.source.index.headed_by(*words))
+        module, module.scopes.nodes_in(ast.Name, bodies, module.source.index.headed_by(*near))
     )
 
 

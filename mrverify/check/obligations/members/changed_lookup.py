@@ -27,6 +27,7 @@ class _Lookups:
         self.inheritance = inheritance = context.change.inheritance
         self.moved = {(pair.base, pair.target) for pair in inheritance.moves}
         self.touched = [*(unit for pair in self.moved for unit in pair), *inheritance.accounted, *inheritance.helpers]
+        self.touched_names = {unit.name for unit in self.touched if unit.parent}
         outcomes = context.change.outcomes.values()
         self.inlined = {site.use.node for each in outcomes for sites in each.sites for site in sites}
         links = (link for each in outcomes for link in each.matched if link[0][:2] == ("reference", "super"))
@@ -66,7 +67,7 @@ class _Lookups:
         """Return the members that a class may find elsewhere now, each with its name in the target."""
         before, after = list(map(self.inheritance.carried, self.base.classes.mro(old))), self.target.classes.mro(new)
         is_in_order = [each for each in before if each in after] == [each for each in after if each in before]
-        names = {unit.name for unit in self.touched if unit.parent}
+        names = set(self.touched_names)
         for each in self.base.classes.lineage(old):
             if not is_in_order or self.inheritance.counterpart(each) not in after:
                 names |= self.base.members.own(each).keys()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+from collections import defaultdict
 from collections.abc import Iterator
 
 from mrverify.check.normalize.methods import class_of
@@ -73,10 +74,13 @@ def _members(context: Context) -> Iterator[tuple[Side, Unit, list[Class]]]:
             for each in (*inheritance.accounted, *inheritance.helpers)
             if side.modules.get(each.path) is each.module
         ]
-        for unit in (*moved, *added):
+        below: defaultdict[Class, list[Class]] = defaultdict(list)
+        for heir in heirs:
+            for ancestor in side.classes.lineage(heir)[1:]:
+                below[ancestor].append(heir)
+        for unit in dict.fromkeys((*moved, *added)):
             if unit.parent and not (unit.name == "__slots__" and unit in added):
-                holder = class_of(unit.parent)
-                yield side, unit, [holder, *(each for each in heirs if holder in side.classes.lineage(each)[1:])]
+                yield side, unit, [class_of(unit.parent), *below[class_of(unit.parent)]]
 
 
 def _why_tied(side: Side, unit: Unit, holders: list[Class]) -> str:

@@ -5,13 +5,16 @@ from __future__ import annotations
 import ast
 import re
 from collections.abc import Iterator
+from operator import itemgetter
 
 from mrverify.check.obligations.context import Context, once
 from mrverify.check.obligations.finding import At, Finding
 from mrverify.check.obligations.lost_members import LostMember
 from mrverify.model import reflection
-from mrverify.model.classes import Callee, Class
+from mrverify.model.callees import arguments_of
+from mrverify.model.classes import Callee, Class, Receiver
 from mrverify.model.conventions import PROTOCOLS
+from mrverify.model.module import Module
 from mrverify.model.stdlib import may_use
 from mrverify.model.summary import Use
 from mrverify.model.syntax import (
@@ -67,8 +70,8 @@ def _in_the_family(
         elif any(node not in renamed and node not in declared for node in own.get(lost.new_name, ())):
             message = f"{lost} {lost.fate}, which {other.node.name} of {other.module.path} already has"
             yield Finding("suspect", here, message, "choose another name")
-    namesakes = dict.fromkeys(each for name in (lost.name, lost.new_name) for each in _lost_by_name(context)[name])
-    for twin in (each for each in namesakes if each.new_class in family):
+    keys = ((each, name) for each in family for name in (lost.name, lost.new_name))
+    for twin in (each for key in keys for each in _lost_by_name(context).get(key, ())):
         if (twin.name == lost.name) != (twin.new_name == lost.new_name):
             message = f"{lost} {lost.fate}, and {twin} {twin.fate}, which makes or loses an override"
             yield Finding("suspect", here, message, "rename the two alike, or keep them apart")
@@ -89,12 +92,12 @@ def _in_protocols(context: Context, lost: LostMember, family: list[Class]) -> It
 
 
 @once
-def _lost_by_name(context: Context) -> dict[str, list[LostMember]]:
-    """Return the renamed members, each under its old name and under its new one."""
-    found: dict[str, list[LostMember]] = {}
+def _lost_by_name(context: Context) -> dict[tuple[Class, str], list[LostMember]]:
+    """Return the renamed members by their classes, each under its old name and under its new one."""
+    found: dict[tuple[Class, str], list[LostMember]] = {}
     for lost in (each for each in context.members.lost if each.new_name):
         for name in (lost.name, lost.new_name):
-            found.setdefault(name, []).append(lost)
+            found.setdefault((lost.new_class, name), []).append(lost)
     return found
 
 
@@ -119,33 +122,38 @@ def _handed_on(context: Context, holders: tuple[Class, ...], is_protocol: bool) 
     makers = (each.module.unit_at(node) for each in holders for node in each.module.scopes.names(each.node.name))
     names |= {unit.name for unit in makers if unit and unit.kind in ("function", "variable")}
     for module in dict.fromkeys(module for name in sorted(names) for module in context.search.modules(name)):
-        for assignment in module.scopes.nodes(ast.Assign):
-            kept = context.target.resolver.binding(module, assignment.targets[0])
-            if (
-                kept
-                and kept.kind == "external"
-                and context.target.classes.receiver(module, assignment.value) in holders
-            ):
-                return At(module.path, assignment.lineno)
-        for call in module.scopes.nodes(ast.Call):
-            handed = (
-                each
-                for each in (*call.args, *(keyword.value for keyword in call.keywords))
-                if not context.target.classes.named(module, each)
-            )
-            if any(context.target.classes.receiver(module, each) in holders for each in handed):
-                binding = context.target.resolver.binding(module, call.func)
-                is_library = (
-                    binding
-                    and binding.kind == "external"
-                    and not re.match(r"builtins|typing|copy|unittest|mock|pytest", binding.name)
-                )
-                is_known = isinstance(context.target.classes.callee(module, call.func), Callee)
-                if is_library or (
-                    is_protocol and not is_known and last_name(call.func) not in ("isinstance", "getattr", "super")
-                ):
-                    return At(module.path, call.lineno)
+        handed = _handed_in(context, module)
+        for _, node in sorted((each for holder in holders for each in handed.get(holder, ())), key=itemgetter(0)):
+            if not isinstance(node, ast.Call) or _may_call_back(context, module, node, is_protocol):
+                return At(module.path, node.lineno)
     return None
+
+
+@once
+def _handed_in(context: Context, module: Module) -> dict[Receiver, list[tuple[int, ast.Assign | ast.Call]]]:
+    """Return, by the class of the object, the assignments to a library's name and then the calls, with their ranks."""
+    classes, given = context.target.classes, list[tuple[ast.Assign | ast.Call, ast.expr]]()
+    for assignment in module.scopes.nodes(ast.Assign):
+        if (kept := context.target.resolver.binding(module, assignment.targets[0])) and kept.kind == "external":
+            given.append((assignment, assignment.value))
+    for call in module.scopes.nodes(ast.Call):
+        given += [(call, each) for each in arguments_of(call) if not classes.named(module, each)]
+    found: dict[Receiver, list[tuple[int, ast.Assign | ast.Call]]] = {}
+    for rank, (node, value) in enumerate(given):
+        found.setdefault(classes.receiver(module, value), []).append((rank, node))
+    return found
+
+
+def _may_call_back(context: Context, module: Module, call: ast.Call, is_protocol: bool) -> bool:
+    binding = context.target.resolver.binding(module, call.func)
+    if (
+        binding
+        and binding.kind == "external"
+        and not re.match(r"builtins|typing|copy|unittest|mock|pytest", binding.name)
+    ):
+        return True
+    is_known = isinstance(context.target.classes.callee(module, call.func), Callee)
+    return is_protocol and not is_known and last_name(call.func) not in ("isinstance", "getattr", "super")
 
 
 def _already_asked_for(

@@ -193,23 +193,26 @@ def _went_whole(context: Context, old: str, new: str) -> bool:
 def _are_served_alike(context: Context, before: Fixtures, after: Fixtures, old: Module, new: Module) -> bool:
     """Return whether a file that moved whole is offered all that it was, so that no request needs to be read."""
     used = [each.collection.configs.of(module.path).used_fixtures for each, module in ((before, old), (after, new))]
-    olds, news = (
-        [each.offered_by(provider) for provider in each.providers(module)]
-        for each, module in ((before, old), (after, new))
-    )
-    if (
-        not _went_whole(context, old.path, new.path)
-        or used[0] != used[1]
-        or list(map(set, olds)) != list(map(set, news))
-    ):
+    olds, news = before.providers(old), after.providers(new)
+    if not _went_whole(context, old.path, new.path) or used[0] != used[1] or len(olds) != len(news):
         return False
-    pairs = ((name, unit, now[name]) for was, now in zip(olds, news, strict=True) for name, unit in was.items())
+    offers = (_hooks_of_equal_offers(context, before, after, *each) for each in zip(olds, news, strict=True))
     return all(
-        one.text == other.text
-        and context.names.same(definition(one), definition(other))
-        and not (name.startswith("pytest_") and _tells_apart(other, old.path, new.path))
-        for name, one, other in pairs
+        hooks is not None and not any(_tells_apart(each, old.path, new.path) for each in hooks) for hooks in offers
     )
+
+
+@once
+def _hooks_of_equal_offers(
+    context: Context, before: Fixtures, after: Fixtures, old: Module, new: Module
+) -> list[Unit] | None:
+    """Return the hooks that a module offers, or None unless it offers just what the base's did."""
+    was, now = before.offered_by(old), after.offered_by(new)
+    is_equal = was.keys() == now.keys() and all(
+        unit.text == now[name].text and context.names.same(definition(unit), definition(now[name]))
+        for name, unit in was.items()
+    )
+    return [unit for name, unit in now.items() if name.startswith("pytest_")] if is_equal else None
 
 
 def _parameters(test: Unit) -> set[str]:

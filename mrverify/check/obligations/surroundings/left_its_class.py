@@ -6,11 +6,11 @@ import ast
 from collections.abc import Collection, Iterator
 
 from mrverify.check.normalize.methods import class_of
-from mrverify.check.obligations.context import Context
+from mrverify.check.obligations.context import Context, once
 from mrverify.check.obligations.finding import At, Finding
 from mrverify.check.pairs import Pair
 from mrverify.model import reflection
-from mrverify.model.bindings import definition
+from mrverify.model.bindings import Binding, definition
 from mrverify.model.classes import Class
 from mrverify.model.summary import Use
 from mrverify.model.syntax import (
@@ -78,7 +78,7 @@ def _class_features(pair: Pair, is_inherited: bool) -> Iterator[Finding]:
 
 def _overrides(context: Context, pair: Pair, holder: Class) -> Iterator[Finding]:
     name, classes = pair.base.name, context.target.classes
-    is_bypassed = _is_bypassed(context, pair)
+    is_bypassed = definition(pair.base) in _bypassed(context)
     if pair.passed and not is_bypassed:
         return
     if is_bypassed and decorated_with(pair.base.node, "staticmethod"):
@@ -121,7 +121,7 @@ def _assigned_elsewhere(context: Context, pair: Pair, holder: Class, attributes:
                 message = f"{other.node.name} may never set what is now read before each call of {pair.target}"
                 yield Finding("suspect", At(other.module.path, init.node.lineno), message, "pass the object instead")
     # Calls that now skip a delegate also skip what replaces it.
-    skipped = [pair.base.name] * (bool(pair.passed) and _is_bypassed(context, pair))
+    skipped = [pair.base.name] * (bool(pair.passed) and definition(pair.base) in _bypassed(context))
     for name in [*attributes, *skipped]:
         family = context.members.relatives(holder, name)
         for module in context.search.modules(name, Use.ATTRIBUTE | Use.STRING | Use.DEFINITION):
@@ -157,10 +157,10 @@ def _assigned_elsewhere(context: Context, pair: Pair, holder: Class, attributes:
                 )
 
 
-def _is_bypassed(context: Context, pair: Pair) -> bool:
-    """Whether a call of the method became a call of the function."""
-    calls = (old for _, old, _ in context.references.changed if isinstance(old.node, ast.Attribute))
-    return any(call.binding == definition(pair.base) for call in calls)
+@once
+def _bypassed(context: Context) -> set[Binding]:
+    """Return at least the methods of which a call became a call of the function."""
+    return {old.binding for _, old, _ in context.references.changed if isinstance(old.node, ast.Attribute)}
 
 
 def _sets_any_attribute(node: ast.AST) -> bool:

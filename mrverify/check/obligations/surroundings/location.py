@@ -99,14 +99,15 @@ def _warning_filters(context: Context) -> Iterator[Finding]:
     name = context.base.layout.name
     moves = dict.fromkeys((pair.base.path, pair.target.path) for pair in context.change.relocated)
     file_moves = {old: now for old, new in moves if (now := context.target.layout.name(new)) != name(old)}
+    left: dict[str, list[str]] = {}
     for old in filter(context.affected.__contains__, file_moves):
-        was, now = name(old), file_moves[old]
-        for path in context.search.naming(old):
-            text = context.search.text(path)
-            for match in _FILTER.finditer(text) if "filterwarnings" in text or "Warning:" in text else ():
-                if match[1].replace("\\", "") == was:
-                    message = f"this filters the warnings of {was}, and code moved from there to {now}"
-                    yield Finding("suspect", At.of(path, match, 1), message, "name that too")
+        left.setdefault(name(old), []).append(old)
+    for path in context.search.files(*(context.search.module_needle(old) for each in left.values() for old in each)):
+        text = context.search.text(path)
+        for match in _FILTER.finditer(text) if "filterwarnings" in text or "Warning:" in text else ():
+            for old in left.get(was := match[1].replace("\\", ""), ()):
+                message = f"this filters the warnings of {was}, and code moved from there to {file_moves[old]}"
+                yield Finding("suspect", At.of(path, match, 1), message, "name that too")
 
 
 def _keeps_name(context: Context, old: str, new: str) -> bool:

@@ -146,7 +146,7 @@ def _name_read(context: Context, unit: Unit) -> str:
     """Code that reads `__name__` from this definition, from an instance's class, or from what it is handed."""
     classes = context.target.classes
     family = classes.lineage(class_of(unit)) if unit.kind == "class" else []
-    for module in dict.fromkeys([*(each.module for each in family), *context.modules_containing(unit.name)]):
+    for module in dict.fromkeys([*(each.module for each in family), *_reading_names(context, unit.name)]):
         for node in (each for name in _NAME for each in module.scopes.attributes(name)):
             owner = without_class(node.value)
             if last_name(owner) == unit.name or classes.receiver(module, owner) in family:
@@ -160,6 +160,12 @@ def _name_read(context: Context, unit: Unit) -> str:
         if use.role == "code" and (reader := _receives(context, use)):
             return f"{reader} may read its __name__"
     return ""
+
+
+@once
+def _reading_names(context: Context, word: str) -> list[Module]:
+    """Return the modules that hold a word and read the name of something."""
+    return [each for each in context.modules_containing(word) if any(map(each.scopes.attributes, _NAME))]
 
 
 def _is_class_of_caught(context: Context, module: Module, node: ast.expr, kind: Class) -> bool:
