@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping
+from itertools import count
+from typing import NamedTuple, TypeVar
 
+from mrverify.check.memo import once
 from mrverify.check.side import Side
 from mrverify.model import reflection
-from mrverify.model.bindings import definition
+from mrverify.model.bindings import Binding, definition
 from mrverify.model.hierarchy import Class
-from mrverify.model.member_table import super_calls
+from mrverify.model.member_table import Provider, super_calls
 from mrverify.model.module import Module
 from mrverify.model.receivers import is_exact_receiver
 from mrverify.model.routines import Routine, is_class_receiver
@@ -35,6 +38,10 @@ class Caller(NamedTuple):
         return outer if isinstance(outer, ast.Call) and outer.func is self.node else None
 
 
+_Ranked = list[tuple[int, Caller]]
+Key = TypeVar("Key")
+
+
 def callers(side: Side, routine: Routine) -> Iterator[Caller]:
     if routine.holder is None:
         return _of_function(side, routine)
@@ -44,68 +51,99 @@ def callers(side: Side, routine: Routine) -> Iterator[Caller]:
 
 
 def _of_function(side: Side, routine: Routine) -> Iterator[Caller]:
-    binding, names = definition(routine.module.by_node[routine.node]), [routine.node.name]
+    return _merged(_uses_by_binding(side, routine.node.name), definition(routine.module.by_node[routine.node]))
+
+
+def _merged(uses: Mapping[Key | None, _Ranked], key: Key) -> Iterator[Caller]:
+    """Yield in order the uses that lead to one thing, and those under None, which may lead to any."""
+    ranked = {rank: caller for each in (None, key) for rank, caller in uses.get(each, ())}
+    return (ranked[rank] for rank in sorted(ranked))
+
+
+@once
+def _uses_by_binding(side: Side, spelled: str) -> dict[Binding | None, _Ranked]:
+    """Return the uses of a name and of its aliases. Many functions may have that name, so they share this."""
+    uses, names, ranks = defaultdict[Binding | None, _Ranked](list), [spelled], count()
     for name in names:
         for module in side.index.modules(name, Use.NAME | Use.ATTRIBUTE | Use.IMPORT):
             aliases = (record.name for record in module.imports.values() if record.attribute == name)
             names += [each for each in dict.fromkeys(aliases) if each not in names]
-            uses: list[ast.Name | ast.Attribute] = [*module.scopes.names(name), *module.scopes.attributes(name)]
-            for node in uses:
+            nodes: list[ast.Name | ast.Attribute] = [*module.scopes.names(name), *module.scopes.attributes(name)]
+            for node in nodes:
                 found = side.resolver.binding(module, node)
-                if found and (binding in (found, *found.parts) or found.kind == "opaque"):
-                    yield Caller(module, node, found == binding)
-                elif not found and _may_be_imported(side, module, node):
-                    yield Caller(module, node, False)
+                if found and found.kind != "opaque":
+                    for each in (found, *found.parts):
+                        uses[each].append((next(ranks), Caller(module, node, each is found)))
+                elif found or _may_be_imported(side, module, node):
+                    uses[None].append((next(ranks), Caller(module, node, False)))
+    return uses
 
 
 def _may_be_imported(side: Side, module: Module, node: ast.expr) -> bool:
     """Return whether an import may bind a variable, or the owner of an attribute may be a module."""
     if isinstance(node, ast.Attribute):
         has_class = side.classes.receiver(module, node.value) not in (None, "outside")
-        return not has_class and not any(members_named(side, node.attr))
+        return not has_class and not members_named(side, node.attr)
     return any(isinstance(binder, ast.alias) for _, binder in side.classes.defined(module, node))
 
 
-def members_named(side: Side, name: str) -> Iterator[tuple[Class, ast.AST]]:
-    """Yield each class that binds a name in its body or on `self`, with the node that does."""
+@once
+def members_named(side: Side, name: str) -> list[tuple[Class, ast.AST]]:
+    """Return each class that binds a name in its body or on `self`, with the node that does."""
+    found: list[tuple[Class, ast.AST]] = []
     for module in side.index.modules(name, Use.DEFINITION | Use.NAME | Use.ATTRIBUTE_STORE):
         for holder in (Class(module, node) for node in module.scopes.nodes(ast.ClassDef)):
-            yield from ((holder, node) for node in module.scopes.inner[holder.node].binders.get(name, ()))
+            found += ((holder, node) for node in module.scopes.inner[holder.node].binders.get(name, ()))
         for store in module.scopes.attributes(name):
             if isinstance(store.ctx, ast.Store) and (owner := side.classes.self_of(module, store.value)):
-                yield owner, store
+                found.append((owner, store))
+    return found
 
 
 def _of_method(side: Side, routine: Routine, holder: Class) -> Iterator[Caller]:
     name = routine.node.name
-    for module in side.index.modules(name, Use.ATTRIBUTE):
-        for node in module.scopes.attributes(name):
-            if (is_certain := reach(side, module, node, holder)) is not None:
-                yield Caller(module, node, is_certain)
+    yield from _merged(_uses_by_provider(side, name), holder)
     for use in holder.module.scopes.names(name):  # The class body may use it by its bare name.
         if holder.module.scopes.variable(use, name)[0].node is holder.node:
             yield Caller(holder.module, use, False)
 
 
+@once
+def _uses_by_provider(side: Side, name: str) -> dict[Provider | None, _Ranked]:
+    uses = defaultdict[Provider | None, _Ranked](list)
+    modules = side.index.modules(name, Use.ATTRIBUTE)
+    for rank, (module, node) in enumerate((each, one) for each in modules for one in each.scopes.attributes(name)):
+        for provider, is_certain in _providers(side, module, node).items():
+            uses[provider].append((rank, Caller(module, node, is_certain)))
+    return uses
+
+
 def reach(side: Side, module: Module, node: ast.Attribute, holder: Class) -> bool | None:
     """Return whether an attribute surely is the member that a class has under its name, or None if it surely is not."""
+    providers = _providers(side, module, node)
+    return providers.get(holder, providers.get(None))
+
+
+@once
+def _providers(side: Side, module: Module, node: ast.Attribute) -> dict[Provider | None, bool]:
+    """Return the classes that may supply an attribute, each with whether it surely does. None stands for any class."""
     classes, owner, name = side.classes, node.value, node.attr
     binding = side.resolver.binding(module, owner)
     if binding and binding.kind in ("module", "external"):
-        return None
+        return {}
     receiver = classes.receiver(module, owner)
     if not is_exact_receiver(classes, module, owner) or receiver in (None, "outside"):
-        return False
+        return {None: False}
     if not isinstance(receiver, Class):
-        return None
+        return {}
     is_super = last_name(getattr(owner, "func", None)) == "super"
     is_fixed = side.callees.instance_of(module, owner, None) is not None
     after = receiver if is_super else None
     options = [receiver] if is_fixed else side.subclasses.family(receiver)
-    found = [holder in side.members.providers(each, name, after) for each in options]
-    if not any(found) and not classes.has(receiver, name) and classes.has(receiver, "__getattr__"):
-        return False  # It may be a proxy.
-    return all(found) if any(found) else None
+    counts = Counter(provider for each in options for provider in side.members.providers(each, name, after))
+    found: dict[Provider | None, bool] = {provider: number == len(options) for provider, number in counts.items()}
+    is_proxy = not classes.has(receiver, name) and classes.has(receiver, "__getattr__")
+    return found | {None: False} if is_proxy else found
 
 
 def _sharing_constructor(side: Side, holder: Class) -> list[Class]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterable, Iterator
 from itertools import chain
+from typing import Any
 
 from mrverify.model.bindings import Reference
 from mrverify.model.callees import Callees
@@ -38,6 +39,7 @@ class Side:
         self.modules: dict[str, Module] = {}
         self.unread: set[Unit] = set()  # The bodies of these functions are as they were, and are not compared.
         self.settled: set[Unit] = set()  # Nothing of these is compared, as their headers too are as they were.
+        self.memo: dict[object, Any] = {}
         self._tokens: dict[Unit, list[Token]] = {}
         self._references: dict[Module, list[Reference]] = {}
         self._headers: dict[Unit, list[Token]] = {}

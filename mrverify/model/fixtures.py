@@ -83,6 +83,9 @@ class Fixtures:
         """Return what the tests of a module can get. The nearest definition of a name hides the others."""
         return {name: unit for provider in self.providers(module) for name, unit in self.offered_by(provider).items()}
 
+    def is_available(self, name: str, module: Module) -> bool:
+        return any(name in self.offered_by(provider) for provider in self.providers(module))
+
     def wanted_by(self, test: Unit, among: Set[str]) -> set[str]:
         """Return the names that a test, or a class of tests with its ancestors, may ask for."""
         wanted = self.requests(test, among)

@@ -12,7 +12,8 @@ from mrverify.model.module import Module
 from mrverify.model.program import Program
 from mrverify.model.use import Use, may_use
 from mrverify.text import decode, is_binary_to_git
-from mrverify.vcs.snapshot import Needle, changed_paths, longest_run, words_in
+from mrverify.vcs.snapshot import Needle, changed_paths
+from mrverify.vcs.words import WordTable, longest_run, words_in
 
 _TEXTS_KEPT = 8
 _MOST_CONTEXTS = 50  # With more needles, a file that holds the word is taken to hold its context too.
@@ -166,7 +167,7 @@ class Index:
         snapshot = self.program.snapshot
         if self._like is None:
             return snapshot.grep(needles)
-        paths = {*self._like.files(*needles), *self._unlike}
+        paths = {*self._like.files(*needles), *self._unlike.holding({each.run for each in needles})}
         return {path for path in paths if path in snapshot.entries and snapshot.entries[path].is_file}
 
     @cached_property
@@ -179,8 +180,11 @@ class Index:
         return {path: self.text(path).encode() for path in files if is_binary_to_git(snapshot.read(path))}
 
     @cached_property
-    def _unlike(self) -> list[str]:
-        return changed_paths(self.program.snapshot, self._like.program.snapshot) if self._like else []
+    def _unlike(self) -> WordTable:
+        snapshot = self.program.snapshot
+        paths = changed_paths(snapshot, self._like.program.snapshot) if self._like else []
+        files = [path for path in paths if path in snapshot.entries and snapshot.entries[path].is_file]
+        return WordTable(snapshot.vocabularies([path for path in files if not self.is_vendored(path)]))
 
 
 def _by_run(words: Iterable[str]) -> dict[bytes, list[str]]:

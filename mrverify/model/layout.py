@@ -48,6 +48,7 @@ class Layout:
         # `setup.py` can be an ordinary module, so a folder inside a package is never a root.
         found = [root for root in found if not any(map(self.is_package, _ancestors(root)))]
         self.roots = list(dict.fromkeys([*declared, "", *found]))
+        self._is_root = set(self.roots).__contains__
         self._found: dict[tuple[str, str], str | None] = {}
         self._submodules: dict[tuple[str, str], str | None] = {}
         self._portions: dict[str, list[str]] = {}
@@ -67,7 +68,7 @@ class Layout:
     def name(self, path: str) -> str:
         """Return the dotted name of a module, whether or not it exists yet."""
         stem = path.removesuffix(".py").removesuffix("/__init__")
-        root = max((root for root in self.roots if not root or stem.startswith(root + "/")), key=len)
+        root = next(filter(self._is_root, _ancestors(stem)), "")
         return stem[len(root) :].lstrip("/").replace("/", ".")
 
     def other_names(self, path: str) -> dict[str, str]:

@@ -4,13 +4,11 @@ from __future__ import annotations
 
 import os
 import re
-from bisect import bisect_right
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Set
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache, partial
-from itertools import accumulate
 from subprocess import CompletedProcess
 from sys import intern
 from typing import NamedTuple
@@ -19,10 +17,10 @@ from mrverify import progress
 from mrverify.forking import forked
 from mrverify.vcs.blobs import BlobReader
 from mrverify.vcs.command import Git, GitError
+from mrverify.vcs.words import WordTable, held_in, longest_run, vocabulary
 
 _MOST_WORDS_FOR_GREP = 100  # past this an alternation is slower than reading every file once
 _MOST_PATTERNS_APART = 8  # Git finds this many patterns more quickly one by one than as an alternation.
-_MOST_WORDS_FOR_FIND = 25  # Past this, splitting a text into words is quicker than searching it for each.
 _WORDS_BEFORE_LISTING = 10  # Listing the words of a file costs as much as searching it for this many.
 _SEARCHES_BEFORE_LISTING = 2  # Listing the words of a tree costs as much as three or four calls of `git grep`.
 _FILES_PER_SEARCH = 2000  # For each this many files it is worth one call more, as git then uses its cores better.
@@ -31,21 +29,6 @@ _NICENESS = 5
 _GREP = ("grep", "-lza", "--no-color", "--no-textconv", "--no-recurse-submodules", "--full-name")
 _FEWEST_FILES_FOR_A_DIFF = 2000  # A smaller tree is listed as quickly as it is compared with another.
 _new = tuple.__new__  # This is three times as fast as a NamedTuple's own constructor.
-_ONLY_WORDS = bytes(byte if re.match(rb"\w", bytes([byte])) else 32 for byte in range(256))
-
-
-def only_words(data: bytes) -> bytes:
-    """Return some text with a space in the place of each byte that is no ASCII letter, digit or underscore."""
-    return data.translate(_ONLY_WORDS)
-
-
-def words_in(data: bytes) -> list[bytes]:
-    return data.translate(_ONLY_WORDS).split()
-
-
-@lru_cache(maxsize=4096)
-def longest_run(word: str) -> bytes:
-    return max(words_in(word.encode(errors="replace")), key=len, default=b"")
 
 
 class Needle(NamedTuple):
@@ -187,7 +170,7 @@ class Snapshot:
         absent = {oid for oid, size in zip(self._files.values(), self._sizes(), strict=True) if size is None}
         self.preload(path for path, oid in self._files.items() if oid in absent and path.endswith(".py"))
         self._store.lacking |= absent
-        self._store.vocabularies |= dict.fromkeys(absent, _vocabulary(b""))
+        self._store.vocabularies |= dict.fromkeys(absent, vocabulary(b""))
         return bool(absent)
 
     def _sizes(self) -> list[int | None]:
@@ -212,39 +195,35 @@ class Snapshot:
         os.nice(_NICENESS)  # This runs only in a copy, whose answer is needed later than any other.
         if None in (sizes := self._sizes()) or sum(filter(None, sizes)) > most_bytes:
             return {}
-        return {self._files[path]: self._vocabulary_of(path) for path in self._all_words[0]}
+        return {self._files[path]: words for path, words in self.vocabularies(self._files).items()}
 
     def _scan(self, runs: set[bytes]) -> set[str]:
         try:
-            paths, ends, words = self._all_words
+            return self._all_words.holding(runs)
         except GitError:
             if not self._find_lacking():
                 raise
-            paths, ends, words = self._all_words
-        if len(runs) > _MOST_WORDS_FOR_FIND:
-            return {path for path in paths if self.words_among(path, runs)}
-        found = set()
-        for run in runs:
-            at = -1
-            while (at := words.find(b" %b " % run, at + 1)) >= 0:
-                found.add(paths[bisect_right(ends, at)])
-        return found
+            return self._all_words.holding(runs)
 
     @cached_property
-    def _all_words(self) -> tuple[list[str], list[int], bytes]:
-        """Each file, where its vocabulary ends, and all those in a row. One search of that covers the tree."""
-        unknown = list(set(self._files.values()).difference(self._store.vocabularies, self._store.blobs))
+    def _all_words(self) -> WordTable:
+        return WordTable(self.vocabularies(self._files))
+
+    def vocabularies(self, paths: Collection[str]) -> dict[str, bytes]:
+        """Return the words of some files, without keeping their text."""
+        unknown = list(
+            {self.entries[path].oid for path in paths}.difference(self._store.vocabularies, self._store.blobs)
+        )
         for at in range(0, len(unknown), 500):
             progress.advance("reading the tree", at, len(unknown))
             blobs = self._store.reader.read(unknown[at : at + 500])
-            self._store.vocabularies |= {oid: _vocabulary(data) for oid, data in blobs.items()}
-        vocabularies = list(map(self._vocabulary_of, self._files))
-        return list(self._files), list(accumulate(map(len, vocabularies))), b"".join(vocabularies)
+            self._store.vocabularies |= {oid: vocabulary(data) for oid, data in blobs.items()}
+        return {path: self._vocabulary_of(path) for path in paths}
 
     def _vocabulary_of(self, path: str) -> bytes:
         oid, vocabularies = self.entries[path].oid, self._store.vocabularies
         if oid not in vocabularies:
-            vocabularies[oid] = _vocabulary(self.read(path))
+            vocabularies[oid] = vocabulary(self.read(path))
         return vocabularies[oid]
 
     def words_among(self, path: str, runs: Set[bytes]) -> Set[bytes]:
@@ -254,20 +233,12 @@ class Snapshot:
             if self._store.asked[oid] <= _WORDS_BEFORE_LISTING:
                 data = self.read(path)
                 return {run for run in runs if run in data and _whole(run).search(data)}
-        vocabulary = self._vocabulary_of(path)
-        if len(runs) > _MOST_WORDS_FOR_FIND:
-            return set(filter(runs.__contains__, vocabulary.split()))
-        return {run for run in runs if b" %b " % run in vocabulary}
+        return held_in(self._vocabulary_of(path), runs)
 
 
 @lru_cache(maxsize=256)
 def _whole(run: bytes) -> re.Pattern[bytes]:
     return re.compile(Needle(run.decode()).pattern.encode())
-
-
-def _vocabulary(data: bytes) -> bytes:
-    """Return each word of a blob once, between spaces. That takes a tenth of the memory of a set."""
-    return b" %b " % b" ".join(set(words_in(data)))
 
 
 def changed_paths(base: Snapshot, target: Snapshot) -> list[str]:

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import cached_property
 from posixpath import basename
-from typing import Any, Concatenate, ParamSpec, TypeVar
+from typing import Any, TypeVar
 
 from mrverify.check.change import Change
 from mrverify.check.compare.copies import is_copyable
@@ -21,10 +21,9 @@ from mrverify.check.steps import Step
 from mrverify.model.imports import Import
 from mrverify.model.module import Module, Unit
 from mrverify.model.use import Use
-from mrverify.vcs.snapshot import Needle, words_in
+from mrverify.vcs.snapshot import Needle
+from mrverify.vcs.words import words_in
 
-Result = TypeVar("Result")
-Arguments = ParamSpec("Arguments")
 Kind = TypeVar("Kind", bound=Step)
 _SCANS_BEFORE_INDEXING = 10
 COMPUTED_IMPORTS = ("import_module", "__import__", "iter_modules", "walk_packages")
@@ -128,17 +127,3 @@ def glob_needle(folder: str) -> Needle:
 def path_word(path: str) -> str:
     """A word that any mention of the path has."""
     return basename(path.removesuffix("/__init__.py")).strip(".").partition(".")[0]
-
-
-def once(
-    analysis: Callable[Concatenate[Context, Arguments], Result],
-) -> Callable[Concatenate[Context, Arguments], Result]:
-    """Remember the result of an analysis that several rules share, or that one needs for many steps."""
-
-    def shared(context: Context, /, *arguments: Arguments.args, **keywords: Arguments.kwargs) -> Result:
-        if (key := (analysis, *arguments, *keywords.items())) not in context.memo:
-            context.memo[key] = analysis(context, *arguments, **keywords)
-        result: Result = context.memo[key]
-        return result
-
-    return shared

@@ -21,7 +21,8 @@ from mrverify.model.passages import Passage, code_and_strings, paths_in
 from mrverify.model.source import import_statements
 from mrverify.model.syntax import is_dunder
 from mrverify.model.use import Use, may_use
-from mrverify.vcs.snapshot import Snapshot, longest_run
+from mrverify.vcs.snapshot import Snapshot
+from mrverify.vcs.words import longest_run
 
 _STAR = re.compile(rb"import\s*\*")
 _RENAMES = re.compile(rb"import .* as ")

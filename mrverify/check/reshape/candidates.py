@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from mrverify.check.compare.tokens import Comparison
@@ -12,12 +12,14 @@ from mrverify.check.normalize.dispatch import member
 from mrverify.check.normalize.methods import class_of
 from mrverify.check.normalize.usage import Usage
 from mrverify.check.pairs import Pair
+from mrverify.model.hierarchy import Class
 from mrverify.model.module import Unit
 from mrverify.model.syntax import last_name
 from mrverify.model.tokens import Token
 
 _CONSTANT_TYPES = ("int ", "float ", "bytes ", "complex ")
 _LEAST_SHARED_IF_UNPAIRED, _LEAST_SHARED_IF_KEPT = 0.3, 0.8
+_MOST_NAMESAKES = 20
 
 
 class Candidates(NamedTuple):
@@ -35,13 +37,18 @@ def words(tokens: Iterable[Token]) -> set[str]:
 
 class Proposer:
     def __init__(self, usages: tuple[Usage, Usage], unpaired: tuple[Collection[Unit], Collection[Unit]]) -> None:
-        self.usages = usages
+        self.usages, self._unpaired = usages, unpaired
         self.by_name: tuple[dict[str, list[Unit]], ...] = ({}, {})
         for found, units in zip(self.by_name, unpaired, strict=True):
             for unit in (each for each in units if each.kind in ("function", "method", "variable")):
                 found.setdefault(unit.name, []).append(unit)
                 if unit.parent and unit.name == "__init__" and unit.parent in units:
                     found.setdefault(unit.parent.name, []).append(unit)
+        self._names = {*self.by_name[0], *self.by_name[1]}
+        self._by_place: dict[tuple[int, str, str], list[Unit]] = {}
+        for side, found in enumerate(self.by_name):
+            for name, unit in ((name, unit) for name, units in found.items() for unit in units):
+                self._by_place.setdefault((side, name, unit.path), []).append(unit)
 
     def propose(self, pair: Pair, comparison: Comparison) -> Candidates:
         units = pair.base, pair.target
@@ -53,7 +60,7 @@ class Proposer:
             for side in (0, 1)
             for each in reached[side]
             if each.kind == "variable"
-            or self._share(side, each, known[1 - side] | self._names) >= _LEAST_SHARED_IF_UNPAIRED
+            or self._share(side, each, known[1 - side], self._names) >= _LEAST_SHARED_IF_UNPAIRED
         )
         counts = [Counter(each.text for each in found if each.kind in ("reference", "attribute")) for found in tokens]
         differing = (each for one in comparison.differences for each in (*one.removed, *one.added))
@@ -69,10 +76,6 @@ class Proposer:
         old, new = (frozenset(each for each in found if each.name in alike) for found in used)
         return Candidates(unpaired, (old, new))
 
-    @property
-    def _names(self) -> set[str]:
-        return {*self.by_name[0], *self.by_name[1]}
-
     def uses_unpaired(self, pair: Pair) -> bool:
         return any(any(self._unpaired_in(side, unit)) for side, unit in enumerate((pair.base, pair.target)))
 
@@ -87,9 +90,19 @@ class Proposer:
         for token in self.usages[side].side.skimmed(unit) if by_name else ():
             if token.kind == "reference" and token.text in by_name:
                 named = program.units(token.reference.binding)
-                yield from (each for each in by_name[token.text] if each in named or each.parent in named)
-            elif token.kind == "attribute":
-                yield from (each for each in by_name.get(token.text, ()) if each.parent)
+                near = self._by_place.get((side, token.text, token.reference.binding.path), ())
+                yield from (each for each in near if each in named or each.parent in named)
+            elif token.kind == "attribute" and token.text in by_name:
+                yield from (each for each in self._namesakes(side, unit, token.attribute) if each.parent)
+
+    def _namesakes(self, side: int, unit: Unit, use: ast.Attribute) -> Sequence[Unit]:
+        """Return what an attribute may reach. Of a name that very many classes have, only its receiver's counts."""
+        if len(found := self.by_name[side][use.attr]) <= _MOST_NAMESAKES:
+            return found
+        holder = self.usages[side].classes.receiver(unit.module, use.value)
+        lineage = self.usages[side].classes.lineage(holder) if isinstance(holder, Class) else []
+        members = (one for each in lineage for one in each.module.by_name.get(f"{each.node.name}.{use.attr}", ()))
+        return [each for each in members if each in self._unpaired[side]]
 
     def _used(self, side: int, unit: Unit, names: Collection[str]) -> Iterator[Unit]:
         usage = self.usages[side]
@@ -112,6 +125,6 @@ class Proposer:
         typed = {getattr(node, "id", getattr(node, "attr", "")) for node in ast.walk(annotation)} if annotation else ()
         return words(tokens[start:]).difference([unit.name], typed)
 
-    def _share(self, side: int, unit: Unit, known: set[str]) -> float:
+    def _share(self, side: int, unit: Unit, *known: set[str]) -> float:
         own = self._words(side, unit)
-        return len(own & known) / len(own) if own else 1
+        return len(set().union(*(own & each for each in known))) / len(own) if own else 1

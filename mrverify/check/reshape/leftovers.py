@@ -6,9 +6,11 @@ import ast
 import re
 from collections.abc import Collection, Iterator
 
+from mrverify.check.memo import once
 from mrverify.check.normalize.dispatch import member
-from mrverify.check.normalize.mentions import place
+from mrverify.check.normalize.mentions import Mention, Mentions, place
 from mrverify.check.normalize.usage import Usage
+from mrverify.check.side import Side
 from mrverify.model import conventions, reflection
 from mrverify.model.bindings import definition
 from mrverify.model.failure import is_caught
@@ -98,9 +100,13 @@ def _probed(usage: Usage, unit: Unit) -> Iterator[str]:
     for owner, binder in usage.mentions.members(unit.name) if unit.parent else ():
         if any(last_name(each) == "runtime_checkable" for each in owner.node.decorator_list):
             yield f"the protocol at {place((owner.module, binder))} asks for that name"
-    for module, node in usage.mentions.uses(unit.name):
-        if _catches_absence(module, node):
-            yield f"{place((module, node))} tries whether it is there"
+    if tried := _tried(usage.side, unit.name):
+        yield f"{place(tried)} tries whether it is there"
+
+
+@once
+def _tried(side: Side, name: str) -> Mention | None:
+    return next((each for each in Mentions(side).uses(name) if _catches_absence(*each)), None)
 
 
 def _catches_absence(module: Module, node: ast.AST) -> bool:

@@ -13,7 +13,8 @@ from mrverify.merge.text.lines import SIDES, STAGES, Stage, opposite
 from mrverify.merge.tracking.extractions import extractions
 from mrverify.merge.tracking.items import Items
 from mrverify.merge.tracking.version import stem
-from mrverify.vcs.snapshot import Needle, words_in
+from mrverify.vcs.snapshot import Needle
+from mrverify.vcs.words import words_in
 
 
 class Disturbance:

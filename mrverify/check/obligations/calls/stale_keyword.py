@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterator
 
+from mrverify.check.memo import once
 from mrverify.check.normalize.methods import class_of, function_of
 from mrverify.check.obligations.calls.mocks import mocks_with_keyword
 from mrverify.check.obligations.context import Context
@@ -193,20 +194,31 @@ def _unseen_callers(context: Context, unit: Unit, old: str) -> str:
         ):
             return f"@{wrapper.node.name} spells the old name"
     named = unit.parent if unit.parent and unit.name == "__init__" else unit
-    for module in context.search.modules(named.name, Use.NAME | Use.ATTRIBUTE | Use.IMPORT):
-        if any(each.attribute == named.name != each.name for each in module.imports.values()):
+    for module, node in _other_than_calls(context, named.name):
+        if node is None:
             return f"{module.path} gives it another name"
-        for node in (*module.scopes.names(named.name), *module.scopes.attributes(named.name)):
-            # A library that is handed it may read its signature. Any other caller has to spell the old name somewhere.
-            is_argument = any(isinstance(each, ast.Call) for each in module.scopes.ancestors(node))
-            if _is_handed_on(module, node) and (is_argument or context.search.files(old, old.replace("_", "-"))):
-                callee = classes.callee(module, node)
-                if isinstance(callee, Callee | Class) and callee.node is named.node:
-                    return f"{module.path}:{node.lineno} hands it on"
-                is_method = unit.parent and isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Load)
-                if is_method and callee is None and any(context.search.modules(old, Use.STRING | Use.KEYWORD)):
-                    return f"{module.path}:{node.lineno} may hand it on"
+        # A library that is handed it may read its signature. Any other caller has to spell the old name somewhere.
+        is_argument = any(isinstance(each, ast.Call) for each in module.scopes.ancestors(node))
+        if is_argument or context.search.files(old, old.replace("_", "-")):
+            callee = classes.callee(module, node)
+            if isinstance(callee, Callee | Class) and callee.node is named.node:
+                return f"{module.path}:{node.lineno} hands it on"
+            is_method = unit.parent and isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Load)
+            if is_method and callee is None and any(context.search.modules(old, Use.STRING | Use.KEYWORD)):
+                return f"{module.path}:{node.lineno} may hand it on"
     return ""
+
+
+@once
+def _other_than_calls(context: Context, name: str) -> list[tuple[Module, ast.Name | ast.Attribute | None]]:
+    """Return the uses that hand a name on, up to the first module that imports it as another, which has no node."""
+    found: list[tuple[Module, ast.Name | ast.Attribute | None]] = []
+    for module in context.search.modules(name, Use.NAME | Use.ATTRIBUTE | Use.IMPORT):
+        if any(each.attribute == name != each.name for each in module.imports.values()):
+            return [*found, (module, None)]
+        uses: list[ast.Name | ast.Attribute] = [*module.scopes.names(name), *module.scopes.attributes(name)]
+        found += ((module, node) for node in uses if _is_handed_on(module, node))
+    return found
 
 
 def _class_keyword(context: Context, name: str) -> At | None:

@@ -7,7 +7,8 @@ from collections.abc import Container, Iterator
 from posixpath import basename, dirname, join
 
 from mrverify.check.match.files import stem
-from mrverify.check.obligations.context import Context, once
+from mrverify.check.memo import once
+from mrverify.check.obligations.context import Context
 from mrverify.check.obligations.finding import At, Finding
 from mrverify.check.side import Side
 from mrverify.model.imports import Import

@@ -7,7 +7,8 @@ from collections.abc import Iterator, Sequence
 from posixpath import basename, normpath
 
 from mrverify.check.compare.file_moves import folders_of
-from mrverify.check.obligations.context import Context, once
+from mrverify.check.memo import once
+from mrverify.check.obligations.context import Context
 from mrverify.check.obligations.finding import At, Finding
 from mrverify.model.collection import Item
 

@@ -14,8 +14,9 @@ from functools import cache
 from posixpath import basename
 from typing import NamedTuple
 
+from mrverify.check.memo import once
 from mrverify.check.obligations.affected import module_word
-from mrverify.check.obligations.context import Context, once
+from mrverify.check.obligations.context import Context
 from mrverify.check.obligations.finding import At
 from mrverify.check.obligations.identity.indirect_writes import IndirectWrites
 from mrverify.check.obligations.module_values import ModuleValues
@@ -154,7 +155,8 @@ def _indirect(context: Context, writers: list[Module]) -> Iterator[Write]:
     for holder, names in context.references.shifted_slots.items():
         if holder not in context.target.layout.files:
             continue
-        near = (each for each in (*writers, *context.target.modules.values()) if each.source.holds(module_word(holder)))
+        word = module_word(holder).encode(errors="replace")
+        near = (each for each in (*writers, *context.target.modules.values()) if word in each.source.data)
         for module in dict.fromkeys([*near, *_given_by_a_fixture(context, holder, names)]):
             if module.path not in context.base.snapshot.entries:
                 continue

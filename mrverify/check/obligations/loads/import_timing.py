@@ -7,8 +7,9 @@ import re
 from collections import defaultdict
 from collections.abc import Hashable, Iterator
 
+from mrverify.check.memo import once
 from mrverify.check.obligations.affected import module_word
-from mrverify.check.obligations.context import Context, once
+from mrverify.check.obligations.context import Context
 from mrverify.check.obligations.finding import At, Finding
 from mrverify.check.obligations.loads.lazy_imports import changed_laziness
 from mrverify.check.obligations.loads.prepared_imports import PREPARES, retimed_readers

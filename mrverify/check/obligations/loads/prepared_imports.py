@@ -6,8 +6,9 @@ import ast
 import re
 from collections.abc import Hashable, Iterator
 
+from mrverify.check.memo import once
 from mrverify.check.obligations.affected import module_word
-from mrverify.check.obligations.context import Context, once
+from mrverify.check.obligations.context import Context
 from mrverify.check.obligations.finding import At, Finding
 from mrverify.check.obligations.swaps import label, makes_a_logger
 from mrverify.check.obligations.traces import traces

@@ -6,7 +6,8 @@ import ast
 import re
 from collections.abc import Iterator
 
-from mrverify.check.obligations.context import Context, once
+from mrverify.check.memo import once
+from mrverify.check.obligations.context import Context
 from mrverify.check.obligations.finding import Finding
 from mrverify.check.obligations.loads.idle_imports import libraries_of, with_packages
 from mrverify.check.side import Side

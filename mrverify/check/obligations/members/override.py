@@ -7,7 +7,8 @@ import re
 from collections.abc import Iterator
 from operator import itemgetter
 
-from mrverify.check.obligations.context import Context, once
+from mrverify.check.memo import once
+from mrverify.check.obligations.context import Context
 from mrverify.check.obligations.finding import At, Finding
 from mrverify.check.obligations.lost_members import LostMember
 from mrverify.model import reflection
@@ -26,26 +27,27 @@ from mrverify.model.syntax import (
 
 
 def find(context: Context) -> Iterator[Finding]:
-    renamed = {
-        new.node for _, old, new in context.references.changed if old.binding.short_name != new.binding.short_name
-    }
-    renamed |= {
-        new.node
-        for kind in ("attribute", "string")
-        for _, old, new in context.change.links[kind]
-        if old.text != new.text
-    }
     yield from _in_local_classes(context)
     for lost, node in context.members.renamed():
         here = At(lost.new_class.module.path, line_of(node))
         family = context.members.relatives(lost.new_class, lost.name, lost.new_name)
-        yield from _in_the_family(context, lost, family, renamed, here)
+        yield from _in_the_family(context, lost, family, here)
         yield from _in_protocols(context, lost, family)
         doubts = [
-            *_already_asked_for(context, lost, family, renamed, here),
+            *_already_asked_for(context, lost, family, here),
             *_in_libraries(context, lost, family, here),
         ]
         yield from {each.at: each for each in reversed(doubts)}.values()
+
+
+@once
+def _renamed(context: Context) -> set[ast.AST]:
+    """Return the nodes of the target that spell a new name."""
+    links = (link for kind in ("attribute", "string") for link in context.change.links[kind])
+    uses = context.references.changed
+    return {new.node for _, old, new in links if old.text != new.text} | {
+        new.node for _, old, new in uses if old.binding.short_name != new.binding.short_name
+    }
 
 
 def _in_local_classes(context: Context) -> Iterator[Finding]:
@@ -57,9 +59,7 @@ def _in_local_classes(context: Context) -> Iterator[Finding]:
                 yield Finding("suspect", new, message, "check its documentation for both")
 
 
-def _in_the_family(
-    context: Context, lost: LostMember, family: list[Class], renamed: set[ast.AST], here: At
-) -> Iterator[Finding]:
+def _in_the_family(context: Context, lost: LostMember, family: list[Class], here: At) -> Iterator[Finding]:
     declared = {unit.node for unit in context.change.inheritance.accounted}  # `changed-lookup` answers for these.
     for other in (each for each in family if each != lost.new_class):
         own = context.target.classes.own_attributes(other)
@@ -67,7 +67,7 @@ def _in_the_family(
             at = At(other.module.path, line_of(own[lost.name][0]))
             message = f"{lost} {lost.fate}, so it and {other.node.name}.{lost.name} no longer override each other"
             yield Finding("suspect", at, message, f"rename it to {lost.new_name} too")
-        elif any(node not in renamed and node not in declared for node in own.get(lost.new_name, ())):
+        elif any(node not in _renamed(context) and node not in declared for node in own.get(lost.new_name, ())):
             message = f"{lost} {lost.fate}, which {other.node.name} of {other.module.path} already has"
             yield Finding("suspect", here, message, "choose another name")
     keys = ((each, name) for each in family for name in (lost.name, lost.new_name))
@@ -156,32 +156,30 @@ def _may_call_back(context: Context, module: Module, call: ast.Call, is_protocol
     return is_protocol and not is_known and last_name(call.func) not in ("isinstance", "getattr", "super")
 
 
-def _already_asked_for(
-    context: Context, lost: LostMember, family: list[Class], renamed: set[ast.AST], here: At
-) -> Iterator[Finding]:
+def _already_asked_for(context: Context, lost: LostMember, family: list[Class], here: At) -> Iterator[Finding]:
     """Code that used the new name before the class had it."""
     classes, message = context.target.classes, f"{lost} {lost.fate}, a name that already had a meaning here"
     if classes.has(lost.new_class, "__getattr__") and not lost.new_name.startswith("_"):
         yield Finding(
             "suspect", here, f"{lost} {lost.fate}, a name that __getattr__ may have answered", "choose another name"
         )
-    for module in context.search.modules(lost.new_name, Use.ATTRIBUTE_STORE | Use.STRING):
-        uses: list[tuple[ast.AST, ast.expr, bool]] = [
-            (node, node.value, False)
-            for node in module.scopes.attributes(lost.new_name)
-            if isinstance(node.ctx, ast.Store)
-        ]
-        accesses = map(reflection.access, module.scopes.nodes(ast.Call, lost.new_name))
+    for at, receiver, is_probe in _earlier_uses(context, lost.new_name):
+        if receiver in family or (is_probe and receiver is None):
+            yield Finding("suspect", at, message, "choose another name")
+
+
+@once
+def _earlier_uses(context: Context, name: str) -> list[tuple[At, Receiver, bool]]:
+    """Return where code outside a class set or looked up a name before the renames, and whether it only probed."""
+    classes, found = context.target.classes, []
+    for module in context.search.modules(name, Use.ATTRIBUTE_STORE | Use.STRING):
+        stores = (node for node in module.scopes.attributes(name) if isinstance(node.ctx, ast.Store))
+        uses: list[tuple[ast.AST, ast.expr, bool]] = [(node, node.value, False) for node in stores]
+        accesses = map(reflection.access, module.scopes.nodes(ast.Call, name))
         uses += [
-            (each.name, each.owner, not each.must_exist)
-            for each in accesses
-            if each and string(each.name) == lost.new_name
+            (each.name, each.owner, not each.must_exist) for each in accesses if each and string(each.name) == name
         ]
         for node, owner, is_probe in uses:
-            receiver = classes.receiver(module, owner)
-            if (
-                node not in renamed
-                and not classes.self_of(module, owner)
-                and (receiver in family or (is_probe and receiver is None))
-            ):
-                yield Finding("suspect", At(module.path, line_of(node)), message, "choose another name")
+            if node not in _renamed(context) and not classes.self_of(module, owner):
+                found.append((At(module.path, line_of(node)), classes.receiver(module, owner), is_probe))
+    return found

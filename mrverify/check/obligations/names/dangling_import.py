@@ -7,7 +7,8 @@ import sys
 from collections.abc import Iterable, Iterator
 
 from mrverify.check.match.files import stem
-from mrverify.check.obligations.context import Context, once
+from mrverify.check.memo import once
+from mrverify.check.obligations.context import Context
 from mrverify.check.obligations.finding import At, Finding
 from mrverify.check.side import Side
 from mrverify.model.bindings import Binding, Reference

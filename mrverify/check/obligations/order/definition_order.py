@@ -9,8 +9,9 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator
 from functools import partial
 
+from mrverify.check.memo import once
 from mrverify.check.normalize.methods import class_of
-from mrverify.check.obligations.context import Context, once
+from mrverify.check.obligations.context import Context
 from mrverify.check.obligations.finding import At, Finding
 from mrverify.check.pairs import Pair
 from mrverify.check.side import Side

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 
 from mrverify.check.obligations.affected import module_word
 from mrverify.check.obligations.context import Context
@@ -14,7 +14,8 @@ from mrverify.model.scripts import why_unread
 from mrverify.model.source import Source, import_statements
 from mrverify.model.use import Use
 from mrverify.text import is_binary_by_name
-from mrverify.vcs.snapshot import Needle, longest_run
+from mrverify.vcs.snapshot import Needle
+from mrverify.vcs.words import longest_run
 
 
 def find(context: Context) -> Iterator[Finding]:
@@ -28,7 +29,7 @@ def find(context: Context) -> Iterator[Finding]:
         words = (words_of(module.source.data) & (names | gone)) - _library_names(context, module)
         if module.source.fails_near(*words) and (words or module.source.matches(r"import\s*\*")):
             found[module] = words & names or words
-    for needle, wanted, use in _other_uses(context):
+    for needle, wanted, use in dict.fromkeys(_other_uses(context)):
         for module, word in context.search.not_understood(needle, wanted, use):
             found.setdefault(module, set()).add(word)
     for module, words in found.items():
@@ -69,10 +70,10 @@ def _library_names(context: Context, module: Module) -> set[str]:
     return {name for name, is_library in origins.items() if is_library} - attributes
 
 
-def _other_uses(context: Context) -> Iterator[tuple[str | Needle, Collection[str], Use]]:
+def _other_uses(context: Context) -> Iterator[tuple[str | Needle, frozenset[str], Use]]:
     """Yield the changed names that need no import of a changed module, each after what a file that uses it holds."""
-    yield from ((lost.name, [lost.name], Use.ANY) for lost in context.members.lost)
+    yield from ((lost.name, frozenset([lost.name]), Use.ANY) for lost in context.members.lost)
     for function, renames in context.names.parameters.items():
-        yield context.callable_name(function), renames, Use.ANY
+        yield context.callable_name(function), frozenset(renames), Use.ANY
     for holder, names in context.references.shifted_slots.items():  # A patch of one no longer has the same effect.
-        yield context.search.module_needle(holder), names, Use.ATTRIBUTE_STORE | Use.STRING_END
+        yield context.search.module_needle(holder), frozenset(names), Use.ATTRIBUTE_STORE | Use.STRING_END

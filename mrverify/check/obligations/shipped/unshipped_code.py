@@ -7,7 +7,8 @@ from collections.abc import Iterator
 from posixpath import basename, dirname, join
 
 from mrverify.check.compare.wheels import Flow, Project, Wheels
-from mrverify.check.obligations.context import Context, once
+from mrverify.check.memo import once
+from mrverify.check.obligations.context import Context
 from mrverify.check.obligations.finding import At, Finding
 from mrverify.check.obligations.shipped.images import left_out_of_images
 from mrverify.check.steps import Reimport

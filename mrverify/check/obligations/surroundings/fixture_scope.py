@@ -7,7 +7,8 @@ import re
 from collections.abc import Iterator
 from posixpath import basename, dirname
 
-from mrverify.check.obligations.context import Context, once
+from mrverify.check.memo import once
+from mrverify.check.obligations.context import Context
 from mrverify.check.obligations.finding import At, Finding
 from mrverify.check.pairs import Pair
 from mrverify.check.side import Side

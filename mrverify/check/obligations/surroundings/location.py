@@ -8,8 +8,9 @@ from collections.abc import Iterator
 from posixpath import dirname
 
 from mrverify.check.match.files import stem
+from mrverify.check.memo import once
 from mrverify.check.normalize.methods import class_of
-from mrverify.check.obligations.context import Context, once
+from mrverify.check.obligations.context import Context
 from mrverify.check.obligations.finding import At, Finding
 from mrverify.check.obligations.surroundings.moved_files import moved_files
 from mrverify.check.obligations.surroundings.own_path import folders_on_the_path, gives_the_same
@@ -27,6 +28,7 @@ from mrverify.model.use import Use
 from mrverify.vcs.snapshot import Needle
 
 _EXTENDS_PATH = Needle("path", r"(?<=sys\.path)\.(?:insert|append)")
+_PRINTED = re.compile(r"(?m)(?:^[ \t]*|<class '|<)(\w[\w.-]*)(?:: |'>| object)")
 _FILTER = re.compile(r"""(?:filterwarnings\([^()]*\bmodule\s*=\s*r?["']\^?|Warning:)([\w.\\]+)""")
 
 
@@ -67,14 +69,13 @@ def _printed_classes(context: Context) -> Iterator[Finding]:
     """A traceback and a default `repr` show the module that defines a class, whichever one it is taken from."""
     moved = [pair for pair in context.moved if pair.base.kind == "class" and pair.changes_file and not pair.base.parent]
     kept = [pair for pair in moved if context.file_moves.namesake(pair.base.path) not in (None, pair.target.path)]
-    for old, new in ((pair.base, pair.target) for pair in kept):
-        name = f"{context.base.layout.name(old.path)}.{old.name}"
-        printed = re.compile(rf"""(?m)(?:^[ \t]*|<class '|<){re.escape(name)}(?:: |'>| object)""")
-        for path in context.search.naming(old.path):
-            text = context.search.text(path)
-            if name in text and (">>>" in text or is_test_code(path)) and (match := printed.search(text)):
-                message = f"this expects {name} to be printed, and the class is now defined in {new.path}"
-                yield Finding("suspect", At.of(path, match), message, "expect the new name")
+    homes = {f"{context.base.layout.name(pair.base.path)}.{pair.base.name}": pair.target.path for pair in kept}
+    for path in context.search.files(*(context.search.module_needle(pair.base.path) for pair in kept)):
+        text = context.search.text(path)
+        matches = _PRINTED.finditer(text) if ">>>" in text or is_test_code(path) else ()
+        for name, match in {each[1]: each for each in reversed([*matches]) if each[1] in homes}.items():
+            message = f"this expects {name} to be printed, and the class is now defined in {homes[name]}"
+            yield Finding("suspect", At.of(path, match), message, "expect the new name")
 
 
 def _stale_search_paths(context: Context) -> Iterator[Finding]:

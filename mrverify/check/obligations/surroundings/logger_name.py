@@ -7,7 +7,8 @@ import re
 from collections.abc import Iterator
 
 from mrverify.check.compare.copies import is_logger
-from mrverify.check.obligations.context import Context, once
+from mrverify.check.memo import once
+from mrverify.check.obligations.context import Context
 from mrverify.check.obligations.finding import At, Finding
 from mrverify.check.side import Side
 from mrverify.model.bindings import Binding, definition

@@ -5,7 +5,8 @@ from __future__ import annotations
 import ast
 import re
 
-from mrverify.check.obligations.context import Context, once
+from mrverify.check.memo import once
+from mrverify.check.obligations.context import Context
 from mrverify.check.obligations.finding import At
 from mrverify.check.obligations.lost_members import LostMember
 from mrverify.model import reflection

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from mrverify.check.obligations.context import Context, once
+from mrverify.check.memo import once
+from mrverify.check.obligations.context import Context
 from mrverify.check.side import Side
 from mrverify.model.fixtures import Fixtures, is_automatic, is_fixture, is_known_to_plugins
 from mrverify.model.layout import is_test_code
@@ -17,7 +18,7 @@ _MAY_REQUEST = Use.PARAMETER | Use.DEFINITION | Use.IMPORT | Use.KEYWORD | Use.S
 @once
 def whole_renames(context: Context) -> set[tuple[str, str]]:
     """Return each old and new name where the tests had no use for the new one, and have none left for the old."""
-    found = set()
+    found, fixtures = set(), Fixtures(context.target.collection)
     for pair in (each for each in context.verified.renames if is_fixture(each.base) and not each.base.parent):
         old, new = pair.base.name, pair.target.name
         # The names of automatic fixtures set their order, and a plugin may ask for a name that it knows.
@@ -28,9 +29,8 @@ def whole_renames(context: Context) -> set[tuple[str, str]]:
             continue
         if not is_test_code(pair.base.path):  # It belongs to a plugin, whose users may be anywhere.
             continue
-        fixtures = Fixtures(context.target.collection)
         askers = [each for each in _users(context.target, new) if each.source.mentions(new, Use.PARAMETER)]
-        if askers and all(new in fixtures.available_in(module) for module in askers):
+        if askers and all(fixtures.is_available(new, module) for module in askers):
             found.add((old, new))
     return found
 

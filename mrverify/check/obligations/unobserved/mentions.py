@@ -11,9 +11,10 @@ from typing import NamedTuple
 
 from mrverify.check.compare.file_moves import folders_of
 from mrverify.check.compare.strings import WORD, is_dotted
+from mrverify.check.memo import once
 from mrverify.check.normalize.methods import class_of
 from mrverify.check.obligations.affected import module_word
-from mrverify.check.obligations.context import Context, glob_needle, once, path_word
+from mrverify.check.obligations.context import Context, glob_needle, path_word
 from mrverify.check.obligations.unobserved.paths import GLOB, Paths
 from mrverify.check.obligations.unobserved.quoted_imports import QuotedImports
 from mrverify.check.obligations.unobserved.texts import Text, plain_lines, rough_strings, strings
@@ -23,7 +24,8 @@ from mrverify.model.dotted import follow
 from mrverify.model.passages import words_of
 from mrverify.model.source import string_literals
 from mrverify.model.syntax import is_dunder
-from mrverify.vcs.snapshot import Needle, words_in
+from mrverify.vcs.snapshot import Needle
+from mrverify.vcs.words import words_in
 
 _RUNS = re.compile(r"(?:\s-m|\bimport)[\s\"',]+$")
 _RUNS_A_MODULE = re.compile(r"(?:^|[\s\"'])-m[\s\"',]+$")

@@ -7,8 +7,9 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
+from mrverify.check.memo import once
 from mrverify.check.normalize.methods import class_of
-from mrverify.check.obligations.context import Context, once
+from mrverify.check.obligations.context import Context
 from mrverify.check.obligations.finding import At, Finding
 from mrverify.check.obligations.lost_members import LostMember
 from mrverify.check.obligations.unobserved.attribute_names import reached_by_name
@@ -196,15 +197,20 @@ def _receives(context: Context, use: Reference) -> str:
         places.append((module, module.source.tree if unit is None or unit.kind == "variable" else unit.node))
         if unit and unit.kind == "variable":  # a table, which other files may go through
             places += [(each, each.source.tree) for each in context.search.modules(unit.name, also=["__name__"])]
-    for home, place in places:
-        for node in ast.walk(place):
-            if (
-                isinstance(node, ast.Attribute)
-                and node.attr in _NAME
-                and not context.target.resolver.binding(home, node.value)
-                and (units[0].kind == "class" or not _is_a_class(node.value))
-            ):
-                return f"{home.path}:{node.lineno}"
+    readers = (_reader_in(context, *each, of_a_class=units[0].kind == "class") for each in places)
+    return next(filter(None, readers), "")
+
+
+@once
+def _reader_in(context: Context, module: Module, place: ast.AST, of_a_class: bool) -> str:
+    for node in ast.walk(place) if any(map(module.scopes.attributes, _NAME)) else ():
+        if (
+            isinstance(node, ast.Attribute)
+            and node.attr in _NAME
+            and not context.target.resolver.binding(module, node.value)
+            and (of_a_class or not _is_a_class(node.value))
+        ):
+            return f"{module.path}:{node.lineno}"
     return ""
 
 
