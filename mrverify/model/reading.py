@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from mrverify import progress
 from mrverify.model.compiling import start_compiling
@@ -16,7 +16,7 @@ def read_changed(
 ) -> None:
     """Compile the target's files, on other cores if they are many. The same text in the base then parses too.
 
-    With `shares`, a file that moved with no edit has one tree on both sides.
+    With `shares`, a file that moved with no edit has one tree on both sides, if most of the text is in such files.
     """
     base.snapshot.preload(base_paths)
     target.snapshot.preload(target_paths)
@@ -24,6 +24,8 @@ def read_changed(
     wait = start_compiling([data for data in map(target.snapshot.read, news) if len(data) <= MAX_BYTES])
     files = [*((target, path) for path in news), *((base, path) for path in olds)]
     moved = _moved_unedited(base, olds, target, news) if shares else {}
+    if 2 * _size(base, moved) < _size(base, olds):  # A small gain is not worth the risk of a second start.
+        moved = {}
     for done, (program, path) in enumerate(files):
         progress.advance("reading files", done, len(files))
         if program is base and path in moved:
@@ -42,6 +44,10 @@ def read_changed(
                 valid.add(body.cut)
     for body in (body for path in olds for body in base.module(path).source.bodies):
         body.is_known_valid = body.is_known_valid or body.cut in valid
+
+
+def _size(program: Program, paths: Iterable[str]) -> int:
+    return sum(len(program.snapshot.read(path)) for path in paths)
 
 
 def _moved_unedited(base: Program, olds: Sequence[str], target: Program, news: Sequence[str]) -> dict[str, str]:
