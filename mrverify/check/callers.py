@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import ast
-from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping
-from itertools import count
-from typing import NamedTuple, TypeVar
+from collections import Counter
+from collections.abc import Iterator
+from typing import NamedTuple
 
 from mrverify.check.memo import once
 from mrverify.check.side import Side
 from mrverify.model import reflection
 from mrverify.model.bindings import Binding, definition
+from mrverify.model.grouped import Grouped
 from mrverify.model.hierarchy import Class
 from mrverify.model.member_table import Provider, super_calls
 from mrverify.model.module import Module
@@ -38,10 +38,6 @@ class Caller(NamedTuple):
         return outer if isinstance(outer, ast.Call) and outer.func is self.node else None
 
 
-_Ranked = list[tuple[int, Caller]]
-Key = TypeVar("Key")
-
-
 def callers(side: Side, routine: Routine) -> Iterator[Caller]:
     if routine.holder is None:
         return _of_function(side, routine)
@@ -51,32 +47,29 @@ def callers(side: Side, routine: Routine) -> Iterator[Caller]:
 
 
 def _of_function(side: Side, routine: Routine) -> Iterator[Caller]:
-    return _merged(_uses_by_binding(side, routine.node.name), definition(routine.module.by_node[routine.node]))
-
-
-def _merged(uses: Mapping[Key | None, _Ranked], key: Key) -> Iterator[Caller]:
-    """Yield in order the uses that lead to one thing, and those under None, which may lead to any."""
-    ranked = {rank: caller for each in (None, key) for rank, caller in uses.get(each, ())}
-    return (ranked[rank] for rank in sorted(ranked))
+    yield from _uses_of_functions(side, routine.node.name).of(definition(routine.module.by_node[routine.node]))
 
 
 @once
-def _uses_by_binding(side: Side, spelled: str) -> dict[Binding | None, _Ranked]:
-    """Return the uses of a name and of its aliases. Many functions may have that name, so they share this."""
-    uses, names, ranks = defaultdict[Binding | None, _Ranked](list), [spelled], count()
+def _uses_of_functions(side: Side, name: str) -> Grouped[Binding, Caller]:
+    return Grouped(_as_function(side, *use) for use in _under_any_alias(side, name))
+
+
+def _under_any_alias(side: Side, spelled: str) -> Iterator[tuple[Module, ast.expr]]:
+    names = [spelled]
     for name in names:
         for module in side.index.modules(name, Use.NAME | Use.ATTRIBUTE | Use.IMPORT):
             aliases = (record.name for record in module.imports.values() if record.attribute == name)
             names += [each for each in dict.fromkeys(aliases) if each not in names]
-            nodes: list[ast.Name | ast.Attribute] = [*module.scopes.names(name), *module.scopes.attributes(name)]
-            for node in nodes:
-                found = side.resolver.binding(module, node)
-                if found and found.kind != "opaque":
-                    for each in (found, *found.parts):
-                        uses[each].append((next(ranks), Caller(module, node, each is found)))
-                elif found or _may_be_imported(side, module, node):
-                    uses[None].append((next(ranks), Caller(module, node, False)))
-    return uses
+            yield from ((module, node) for node in module.scopes.names(name))
+            yield from ((module, node) for node in module.scopes.attributes(name))
+
+
+def _as_function(side: Side, module: Module, node: ast.expr) -> dict[Binding | None, Caller]:
+    found = side.resolver.binding(module, node)
+    if found and found.kind != "opaque":
+        return {each: Caller(module, node, each is found) for each in (found, *found.parts)}
+    return {None: Caller(module, node, False)} if found or _may_be_imported(side, module, node) else {}
 
 
 def _may_be_imported(side: Side, module: Module, node: ast.expr) -> bool:
@@ -102,20 +95,19 @@ def members_named(side: Side, name: str) -> list[tuple[Class, ast.AST]]:
 
 def _of_method(side: Side, routine: Routine, holder: Class) -> Iterator[Caller]:
     name = routine.node.name
-    yield from _merged(_uses_by_provider(side, name), holder)
+    yield from _uses_of_methods(side, name).of(holder)
     for use in holder.module.scopes.names(name):  # The class body may use it by its bare name.
         if holder.module.scopes.variable(use, name)[0].node is holder.node:
             yield Caller(holder.module, use, False)
 
 
 @once
-def _uses_by_provider(side: Side, name: str) -> dict[Provider | None, _Ranked]:
-    uses = defaultdict[Provider | None, _Ranked](list)
-    modules = side.index.modules(name, Use.ATTRIBUTE)
-    for rank, (module, node) in enumerate((each, one) for each in modules for one in each.scopes.attributes(name)):
-        for provider, is_certain in _providers(side, module, node).items():
-            uses[provider].append((rank, Caller(module, node, is_certain)))
-    return uses
+def _uses_of_methods(side: Side, name: str) -> Grouped[Provider, Caller]:
+    return Grouped(
+        {provider: Caller(module, node, is_certain) for provider, is_certain in _providers(side, module, node).items()}
+        for module in side.index.modules(name, Use.ATTRIBUTE)
+        for node in module.scopes.attributes(name)
+    )
 
 
 def reach(side: Side, module: Module, node: ast.Attribute, holder: Class) -> bool | None:

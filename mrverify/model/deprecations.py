@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ast
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from mrverify.model.imports import Statement
 from mrverify.model.module import Module
@@ -37,6 +37,13 @@ def shims(module: Module) -> list[Shim]:
             break
         found.append(shim)
     return found
+
+
+def shim_for(module: Module, name: str) -> Shim | None:
+    """Return the first branch that serves a name."""
+    if shim_for not in module.facts:
+        module.facts[shim_for] = {each: shim for shim in reversed(shims(module)) for each in shim.names}
+    return cast("dict[str, Shim]", module.facts[shim_for]).get(name)
 
 
 def only_deprecates(module: Module) -> bool:

@@ -9,7 +9,7 @@ from functools import lru_cache, partial
 from posixpath import dirname, join
 
 from mrverify.model.bindings import Binding, Found, one_of
-from mrverify.model.deprecations import shims
+from mrverify.model.deprecations import shim_for
 from mrverify.model.guards import only_binder
 from mrverify.model.imports import Import
 from mrverify.model.layout import Layout, makes_namespace
@@ -238,7 +238,7 @@ class Program:
 
     def _deprecated(self, module: Module, name: str) -> Found | None:
         """Return what a module's `__getattr__` gives for a name, where it only warns and hands on a known thing."""
-        shim = next((each for each in shims(module) if name in each.names), None)
+        shim = shim_for(module, name)
         if shim is None or (key := (module.path, f"{name} of __getattr__")) in self._open:
             return None
         self._open.add(key)

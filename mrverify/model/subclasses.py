@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from mrverify.model import reflection
 from mrverify.model.bindings import Binding
+from mrverify.model.grouped import Grouped
 from mrverify.model.hierarchy import Class, Hierarchy
 from mrverify.model.index import Index
 from mrverify.model.module import Module
@@ -29,7 +30,6 @@ class _Name(NamedTuple):
 
 
 class _Use(NamedTuple):
-    rank: int
     mention: Mention
     aliases: list[_Name]
     heads: ast.ClassDef | None
@@ -51,7 +51,7 @@ class Subclasses:
         names = [_Name(holder.node.name)]
         seen = set(names)
         for name in names:
-            uses = sorted([*self._uses(name).get(None, ()), *self._uses(name).get(holder, ())])
+            uses = self._uses(name).of(holder)
             yield from uses
             others = dict.fromkeys([*self._imported_as(name), *(each for use in uses for each in use.aliases)])
             names += [each for each in others if each not in seen]
@@ -66,18 +66,17 @@ class Subclasses:
         records = (each for module in self._modules(name) if not name.local_to for each in module.imports.values())
         return [_Name(word) for word in dict.fromkeys(each.name for each in records if each.attribute == name.word)]
 
-    def _find_uses(self, name: _Name) -> dict[Class | None, list[_Use]]:
-        """Return the reads of a name by the class that they give. Those under None may give any of the repository's."""
-        found: dict[Class | None, list[_Use]] = {}
-        reads = ((module, node) for module in self._modules(name) for node in _reads(module, name))
-        for rank, (module, node) in enumerate(reads):
-            named = self.classes.named(module, node)
-            if named or not (binding := self.classes.resolver.binding(module, node)) or binding.kind != "external":
-                targets = getattr(_statement_of_alias(module, node), "targets", ())
-                aliases = [_name_of(module, each) for each in targets if last_name(each)]
-                use = _Use(rank, (module, node), aliases, _class_headed_by(module, node))
-                found.setdefault(named, []).append(use)
-        return found
+    def _find_uses(self, name: _Name) -> Grouped[Class, _Use]:
+        return Grouped(self._use(module, node) for module in self._modules(name) for node in _reads(module, name))
+
+    def _use(self, module: Module, node: ast.expr) -> dict[Class | None, _Use]:
+        """Return a read under the class that it gives, unless it gives something from outside the repository."""
+        named = self.classes.named(module, node)
+        if not named and (binding := self.classes.resolver.binding(module, node)) and binding.kind == "external":
+            return {}
+        targets = getattr(_statement_of_alias(module, node), "targets", ())
+        aliases = [_name_of(module, each) for each in targets if last_name(each)]
+        return {named: _Use((module, node), aliases, _class_headed_by(module, node))}
 
     def _children(self, holder: Class) -> list[Class]:
         """Return the classes that name this one, or what may be this one, anywhere in their bases."""

@@ -96,6 +96,8 @@ class Inheritance:
             return False
         if pair.part != "whole" or pair.passed or pair.conversion:
             return False
+        if (was := self.origin(class_of(new))) and class_of(old) in self.base.classes.lineage(was):
+            return True  # It was pushed down, which shows without a search of the family.
         heirs = map(self.counterpart, self.base.subclasses.descend(class_of(old)))
         return any(each and class_of(new) in self.target.classes.lineage(each) for each in heirs)
 

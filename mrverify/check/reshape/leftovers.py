@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 
 from mrverify.check.memo import once
 from mrverify.check.normalize.dispatch import member
@@ -12,8 +12,9 @@ from mrverify.check.normalize.mentions import Mention, Mentions, place
 from mrverify.check.normalize.usage import Usage
 from mrverify.check.side import Side
 from mrverify.model import conventions, reflection
-from mrverify.model.bindings import definition
+from mrverify.model.bindings import Binding, definition
 from mrverify.model.failure import is_caught
+from mrverify.model.grouped import Grouped
 from mrverify.model.hierarchy import Class
 from mrverify.model.module import Module, Unit
 from mrverify.model.stdlib import UNKNOWN, may_use, resolve
@@ -116,35 +117,37 @@ def _catches_absence(module: Module, node: ast.AST) -> bool:
 
 
 def _still_used(usage: Usage, unit: Unit, inlined: Collection[ast.AST]) -> Iterator[str]:
-    index = usage.side.index
-    for module, node in usage.mentions.uses(unit.name):
-        if node not in inlined and module.unit_at(node) is not unit and _may_reach(usage, module, node, unit):
+    for module, node in _uses(usage.side, usage, unit.name).of(definition(unit)):
+        if node not in inlined and module.unit_at(node) is not unit:
             yield f"{place((module, node))} uses it too"
-    if is_dunder(
-        unit.name
-    ):  # Every class has its own, so a string or a file that has the name says nothing of this one.
-        return
-    for mention in usage.mentions.strings(unit.name):
-        yield f"{place(mention)} names it"
-    yield from _read_by_name(usage, unit) if unit.parent else ()
-    for path in index.files(unit.name):
-        is_python = index.program.is_python(path)
-        if index.program.module(path).source.error if is_python else not path.endswith(_DOCUMENTS):
-            yield f"{path} names it"
-        elif re.search(rf"(?m)^\s*(?:>>>|\.\.\.) .*\b{re.escape(unit.name)}\b", index.text(path)):
-            yield f"a doctest in {path} uses it"
+    # Every class has its own special methods, so a string or a file that has such a name says nothing of this one.
+    if not is_dunder(unit.name):
+        for mention in usage.mentions.strings(unit.name):
+            yield f"{place(mention)} names it"
+        yield from _read_by_name(usage, unit) if unit.parent else ()
+        yield from _named_in_files(usage.side, unit.name)
+
+
+@once
+def _uses(side: Side, usage: Usage, name: str) -> Grouped[Binding, Mention]:
+    return Grouped(dict.fromkeys(_reached(usage, *use), use) for use in usage.mentions.uses(name))
+
+
+@once
+def _named_in_files(side: Side, name: str) -> list[str]:
+    """Return the first file that names something where no use can be resolved, if there is one."""
+    for path in side.index.files(name):
+        if side.program.module(path).source.error if side.program.is_python(path) else not path.endswith(_DOCUMENTS):
+            return [f"{path} names it"]
+        if re.search(rf"(?m)^\s*(?:>>>|\.\.\.) .*\b{re.escape(name)}\b", side.index.text(path)):
+            return [f"a doctest in {path} uses it"]
+    return []
 
 
 def _read_by_name(usage: Usage, unit: Unit) -> Iterator[str]:
     """Yield what may read a member without an attribute in the code: a pattern, a template or a library's model."""
-    name, index = unit.name, usage.side.index
-    field = re.compile(rf"\{{[^{{}}]*\.{re.escape(name)}\b")
-    for module in index.modules(name, Use.ATTRIBUTE | Use.STRING_WORD):
-        for pattern in (each for each in module.scopes.nodes(ast.MatchClass, name) if name in each.kwd_attrs):
-            yield f"the pattern at {place((module, pattern))} uses it too"
-        for text in (each for each in module.scopes.strings(name) if field.search(string(each) or "")):
-            if not is_prose(module.scopes.parent(text) or text):
-                yield f"the template at {place((module, text))} may use it"
+    name = unit.name
+    yield from _patterns_and_templates(usage.side, name)
     is_value = unit.kind == "variable" or decorated_with(unit.node, "property", "cached_property")
     for owner, binder in usage.mentions.members(name) if is_value and not name.startswith("_") else ():
         is_model = any(resolve(base.name) is UNKNOWN for base in usage.classes.foreign_bases(owner))
@@ -152,13 +155,27 @@ def _read_by_name(usage: Usage, unit: Unit) -> Iterator[str]:
             yield f"the field at {place((owner.module, binder))} may be filled from it"
 
 
-def _may_reach(usage: Usage, module: Module, node: ast.Name | ast.Attribute, unit: Unit) -> bool:
+@once
+def _patterns_and_templates(side: Side, name: str) -> list[str]:
+    field, found = re.compile(rf"\{{[^{{}}]*\.{re.escape(name)}\b"), []
+    for module in side.index.modules(name, Use.ATTRIBUTE | Use.STRING_WORD):
+        for pattern in (each for each in module.scopes.nodes(ast.MatchClass, name) if name in each.kwd_attrs):
+            found.append(f"the pattern at {place((module, pattern))} uses it too")
+        for text in (each for each in module.scopes.strings(name) if field.search(string(each) or "")):
+            if not is_prose(module.scopes.parent(text) or text):
+                found.append(f"the template at {place((module, text))} may use it")
+    return found
+
+
+def _reached(usage: Usage, module: Module, node: ast.Name | ast.Attribute) -> Sequence[Binding | None]:
+    """Return the definitions that a use may reach. None stands for any that has the name."""
     if binding := usage.side.resolver.binding(module, node):
-        return definition(unit) in (binding, *binding.parts)
+        return binding, *binding.parts
     if isinstance(node, ast.Name):
         use = usage.side.resolver.reference(module, node)
-        return bool(use and definition(unit) in (use.binding, *use.binding.parts))
+        return (use.binding, *use.binding.parts) if use else ()
     owner = usage.classes.receiver(module, node.value)
     if isinstance(owner, Class):
-        return any(member(usage, each, unit.name) is unit for each in usage.subclasses.family(owner))
-    return owner != "other"
+        members = (member(usage, each, node.attr) for each in usage.subclasses.family(owner))
+        return [definition(each) for each in members if each]
+    return () if owner == "other" else (None,)

@@ -5,7 +5,6 @@ from __future__ import annotations
 import ast
 import re
 from collections.abc import Iterator
-from operator import itemgetter
 
 from mrverify.check.memo import once
 from mrverify.check.obligations.context import Context
@@ -15,6 +14,7 @@ from mrverify.model import reflection
 from mrverify.model.callees import arguments_of
 from mrverify.model.classes import Callee, Class, Receiver
 from mrverify.model.conventions import PROTOCOLS
+from mrverify.model.grouped import Grouped
 from mrverify.model.module import Module
 from mrverify.model.stdlib import may_use
 from mrverify.model.summary import Use
@@ -122,26 +122,23 @@ def _handed_on(context: Context, holders: tuple[Class, ...], is_protocol: bool) 
     makers = (each.module.unit_at(node) for each in holders for node in each.module.scopes.names(each.node.name))
     names |= {unit.name for unit in makers if unit and unit.kind in ("function", "variable")}
     for module in dict.fromkeys(module for name in sorted(names) for module in context.search.modules(name)):
-        handed = _handed_in(context, module)
-        for _, node in sorted((each for holder in holders for each in handed.get(holder, ())), key=itemgetter(0)):
+        for node in _handed_in(context, module).of(*holders):
             if not isinstance(node, ast.Call) or _may_call_back(context, module, node, is_protocol):
                 return At(module.path, node.lineno)
     return None
 
 
 @once
-def _handed_in(context: Context, module: Module) -> dict[Receiver, list[tuple[int, ast.Assign | ast.Call]]]:
-    """Return, by the class of the object, the assignments to a library's name and then the calls, with their ranks."""
+def _handed_in(context: Context, module: Module) -> Grouped[Class, ast.Assign | ast.Call]:
+    """Return, by the class of the object, the assignments to a library's name and then the calls."""
     classes, given = context.target.classes, list[tuple[ast.Assign | ast.Call, ast.expr]]()
     for assignment in module.scopes.nodes(ast.Assign):
         if (kept := context.target.resolver.binding(module, assignment.targets[0])) and kept.kind == "external":
             given.append((assignment, assignment.value))
     for call in module.scopes.nodes(ast.Call):
         given += [(call, each) for each in arguments_of(call) if not classes.named(module, each)]
-    found: dict[Receiver, list[tuple[int, ast.Assign | ast.Call]]] = {}
-    for rank, (node, value) in enumerate(given):
-        found.setdefault(classes.receiver(module, value), []).append((rank, node))
-    return found
+    known = ((classes.receiver(module, value), node) for node, value in given)
+    return Grouped({receiver: node} for receiver, node in known if isinstance(receiver, Class))
 
 
 def _may_call_back(context: Context, module: Module, call: ast.Call, is_protocol: bool) -> bool:
