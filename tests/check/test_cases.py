@@ -140,10 +140,15 @@ def test_case(history, case):
 
 @pytest.mark.parametrize("case", CASES[::16])
 def test_leaving_code_unread_changes_no_result(history, case, monkeypatch):
-    """A move to `src/` makes every file a changed one, so the code that the case leaves alone is left unread."""
-    base = commit(history, case["base"])
-    files = {f"src/{path}" if path.endswith(".py") else path: text for path, text in target_files(case).items()}
+    """A move to `src/` makes every file a changed one, so the code that the case leaves alone is left unread.
+
+    With the ballast, most of the text moves unedited, so the two sides share the trees of such files.
+    """
+    ballast = {"ballast.py": "# ballast\n" * 2000}
+    base = commit(history, case["base"] | ballast)
+    files = (target_files(case) | ballast).items()
+    files = {f"src/{path}" if path.endswith(".py") else path: text for path, text in files}
     target = commit(history, files, replace=True)
     skimmed = check(Repository.discover(history.root), base, target)
-    monkeypatch.setattr("mrverify.check.Change", lambda *sides, skims: Change(*sides))
+    monkeypatch.setattr("mrverify.check.Change", lambda *sides, **shortcuts: Change(*sides))
     assert check(Repository.discover(history.root), base, target) == skimmed

@@ -1,4 +1,4 @@
-"""What git does only up to a limit, or passes over in silence."""
+"""What git or `check` does only up to a limit, and what git passes over in silence."""
 
 import pytest
 
@@ -67,3 +67,17 @@ def test_reads_go_on_after_one_that_failed(history):
 def test_a_new_file_with_only_a_byte_order_mark_has_one_line(compare, path):
     result = compare({"a.py": "X = 1\n"}, {path: "\ufeff"})
     assert (result.verdict, result.changed_lines) == ("mechanical", 1)
+
+
+@pytest.mark.parametrize(("last", "verdict"), [("print(a, {n})", "mechanical"), ("print({n}, a)", "review")])
+def test_helpers_of_one_name_in_many_classes_are_each_inlined_in_their_own(compare, last, verdict):
+    def files(body):
+        return {f"u{n}.py": f"class C{n}:\n    def run(self, a):\n{body(n)}" for n in range(25)}
+
+    def extracted(n):
+        statement = (last if n == 24 else "print(a, {n})").format(n=n)
+        return f"        self._show(a)\n        return a\n    def _show(self, a):\n        {statement}\n"
+
+    result = compare(files(lambda n: f"        print(a, {n})\n        return a\n"), files(extracted))
+    assert result.verdict == verdict
+    assert {each.target.path for each in result.residue if each.target} == ({"u24.py"} if result.residue else set())

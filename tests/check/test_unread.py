@@ -36,6 +36,16 @@ TOUCHED = {
         {"a.py": "def use():\n    return \uff4fs.sep\n"},
         "unbound-name",
     ),
+    "its name is only in its signature": (
+        {"a.py": "import os\ndef use(a=os.sep):\n    return a\n"},
+        {"a.py": "def use(a=os.sep):\n    return a\n"},
+        "unbound-name",
+    ),
+    "an untouched signature holds a name that is gone": (
+        LIMITS | {"a.py": "import limits\ndef use(a: int = limits.MOST):\n    return a\n"},
+        {"limits.py": "LARGEST = 3\n"},
+        "dangling-import",
+    ),
     "its name is mangled": (
         {"a.py": "from os import sep as _A__sep\nclass A:\n    def use(self):\n        return __sep\n"},
         {"a.py": "class A:\n    def use(self):\n        return __sep\n"},
@@ -148,7 +158,7 @@ TOUCHED = {
 
 def change_of(history, base, changed):
     ids = history.commit(base), history.commit(changed)
-    return Change(*map(Repository.discover(history.root).snapshot, ids), Settings(), skims=True)
+    return Change(*map(Repository.discover(history.root).snapshot, ids), Settings(), skims=True, shares=True)
 
 
 @pytest.mark.parametrize("name", TOUCHED)
@@ -185,6 +195,34 @@ def test_a_file_moves_without_a_parse_of_its_bodies(history):
     )
     assert sorted(unit.name for unit in change.target.unread) == ["f", "other"]
     assert not any(body.is_parsed for body in change.target.modules["new.py"].source.bodies)
+
+
+def test_a_file_that_moves_unedited_is_parsed_once_and_without_its_signatures(history):
+    text = "def add(a: int, b: int = 1) -> int:\n    return a + b\n"
+    change = change_of(history, {"old.py": text}, {"old.py": None, "new.py": text})
+    source = change.target.modules["new.py"].source
+    assert change.base.modules["old.py"].source is source
+    assert not change.mixes_sides
+    assert not source.bodies[0].header.is_parsed
+
+
+def test_copies_of_a_file_on_one_side_have_their_own_trees(history):
+    change = change_of(history, {"old.py": OTHER}, {"old.py": None, "one.py": OTHER, "two.py": OTHER})
+    modules = [*change.base.modules.values(), *change.target.modules.values()]
+    assert len({module.source for module in modules}) == 3
+
+
+def test_a_shared_tree_that_is_taken_apart_is_read_again_for_each_side(history, monkeypatch):
+    """The text is the same, and under its new path the guard is another one."""
+    text = "from .flags import TYPE_CHECKING\nif TYPE_CHECKING:\n    X = 1\n" + "# ballast\n" * 50
+    base = {"a/flags.py": "TYPE_CHECKING = False\n", "b/flags.py": "TYPE_CHECKING = True\n", "a/m.py": text}
+    change = change_of(history, base, {"a/m.py": None, "b/m.py": text})
+    assert change.mixes_sides
+    ids = change.base.snapshot.id, change.target.snapshot.id
+    result = check(Repository.discover(history.root), *ids)
+    monkeypatch.setattr("mrverify.check.Change", lambda *sides, **shortcuts: Change(*sides))
+    assert result == check(Repository.discover(history.root), *ids)
+    assert result.verdict == "review"
 
 
 def test_only_the_definitions_that_use_a_changed_import_are_compared(history):
@@ -247,11 +285,17 @@ def test_an_importer_that_spells_no_lost_name_is_read_if_it_uses_the_module_whol
     assert [module.path for module in context.dependents] == ["user.py"] * is_read
 
 
-def test_an_unchanged_body_that_does_not_parse_keeps_its_file_from_passing(compare):
-    body = "def use():\n    print 'old'\n"
+@pytest.mark.parametrize("body", ["def use():\n    print 'old'\n", "def use(a=1, b):\n    return a\n"])
+def test_an_unchanged_function_that_does_not_parse_keeps_its_file_from_passing(compare, body):
     result = compare({"a.py": f"import os\n{body}"}, {"a.py": body})
     assert result.verdict == "review"
     assert "does not parse" in result.residue[0].reason
+
+
+def test_an_untouched_signature_that_does_not_parse_may_use_a_changed_name(compare):
+    user = "import limits\ndef use(a=limits.MOST, b):\n    return a\n"
+    result = compare(LIMITS | {"a.py": user}, {"limits.py": "LARGEST = 3\n"})
+    assert ("unparsed-file", "a.py") in {(each.rule, each.path) for each in result.hazards}
 
 
 def test_a_block_of_comments_with_windows_line_ends_is_cut_out_like_any_other():

@@ -11,6 +11,7 @@ from mrverify.model.bodies import body_of
 from mrverify.model.scopes import Scopes
 from mrverify.model.source import Source
 from mrverify.model.summary import Use
+from mrverify.model.walks import run_at_once
 from tests.model.test_scopes import CHOSEN, STDLIB
 
 SPLIT = {
@@ -95,7 +96,23 @@ def test_a_body_that_does_not_parse_may_mention_its_words_as_its_text_allows():
 
 
 @pytest.mark.parametrize("duplicate", [copy.copy, copy.deepcopy])
-def test_a_copy_of_a_function_has_its_body(duplicate):
-    [function] = Source(b"def f():\n    return 1\n").tree.body
-    assert body_of(function)
-    assert ast.unparse(duplicate(function)) == "def f():\n    return 1"
+def test_a_copy_of_a_function_is_whole(duplicate):
+    [function] = Source(b"def f(a) -> int:\n    return 1\n").tree.body
+    assert body_of(function).header
+    assert ast.unparse(duplicate(function)) == "def f(a) -> int:\n    return 1"
+
+
+@pytest.mark.parametrize(
+    ("word", "uses"),
+    [("a", {Use.PARAMETER}), ("b", {Use.NAME}), ("c", {Use.ATTRIBUTE}), ("d", {Use.NAME}), ("other", set())],
+)
+def test_a_signature_that_is_cut_out_mentions_its_words(word, uses):
+    source = Source(b"def f(a=b.c) -> d:\n    return 1\ndef g(e):\n    return 1\n")
+    assert {use for use in (Use.PARAMETER, Use.NAME, Use.ATTRIBUTE) if source.mentions(word, use)} == uses
+    assert [body.header.is_parsed for body in source.bodies] == [bool(uses), False]
+
+
+@pytest.mark.parametrize(("default", "names"), [("None", []), ("1.5", []), ("Nones", ["Nones"]), ("1 * n", ["n"])])
+def test_a_default_runs_at_once_though_its_signature_is_cut_out(default, names):
+    [function] = Source(f"def f(a: T = {default}, b=True):\n    return c\n".encode()).tree.body
+    assert [node.id for node in run_at_once(function) if isinstance(node, ast.Name)] == names

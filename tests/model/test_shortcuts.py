@@ -5,7 +5,8 @@ import ast
 import pytest
 
 from mrverify.model import compiling
-from mrverify.model.source import Source, import_statements
+from mrverify.model.grouped import Grouped
+from mrverify.model.source import Source, head, import_statements
 from mrverify.model.summary import Summary
 from mrverify.model.use import Use, may_use
 from mrverify.model.words import BodyIndex
@@ -44,6 +45,23 @@ def test_the_outline_has_every_import(path):
 
     source, outline = Source(path.read_bytes()), Source(import_statements(path.read_bytes()))
     assert source.error or outline.is_blank or imports(outline.tree) >= imports(plain_tree(source.data))
+
+
+@pytest.mark.parametrize(
+    ("kept", "cut"),
+    [
+        ("import a\n", "TABLE = {\n    1: 2,\n}\n"),
+        ("TABLE = [\n    1,\n]\nimport a\n", "ROWS: list = (\n    1,\n)\nclass A: ...\n"),
+        ("TABLE = {\n}\nclass A: ...\nimport a\n", ""),
+    ],
+)
+def test_the_head_of_a_module_ends_after_its_last_import(kept, cut):
+    assert head((kept + cut).encode()) == kept.encode()
+
+
+def test_a_use_counts_for_what_it_names_or_else_for_anything():
+    uses = Grouped([{"a": 1}, {None: 2, "b": 3}, {"b": 4}, {}, {"a": 5, "b": 5}])
+    assert (uses.of("a"), uses.of("b"), uses.of("c"), uses.of("a", "b")) == ([1, 2, 5], [3, 4, 5], [2], [1, 3, 4, 5])
 
 
 def test_other_processes_compile_as_this_one_does(monkeypatch):
