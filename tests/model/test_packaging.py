@@ -7,6 +7,7 @@ import zipfile
 import pytest
 
 from mrverify.model.packaging import Projects
+from mrverify.model.packaging.distribution import ignore_patterns
 from mrverify.vcs import Repository
 
 PACKAGE = ["__init__.py", "a.py", "data.json", "sub/__init__.py", "sub/b.py", "sub/c.txt", "bare/c.py"]
@@ -41,6 +42,11 @@ PROJECTS = {
         FLAT,
         pyproject(SETUPTOOLS, '[tool.setuptools]\npackages = ["shop"]')
         | {"MANIFEST.in": "graft shop\nprune shop/tests\nglobal-exclude *.txt\n"},
+    ),
+    "manifest with an escaped comment sign": (
+        [*FLAT, "shop/#draft#", "shop/data#1.json"],
+        pyproject(SETUPTOOLS, '[tool.setuptools]\npackages = ["shop"]')
+        | {"MANIFEST.in": "graft shop  # all of it\nexclude shop/\\#*\n"},
     ),
     "find": (SRC, pyproject(SETUPTOOLS, '[tool.setuptools.packages.find]\nwhere = ["src"]\nexclude = ["*.tests"]')),
     "find regular": (
@@ -121,3 +127,9 @@ def test_the_model_agrees_with_the_built_wheel(history, tmp_path, name):
 )
 def test_a_selection_that_is_computed_is_unknown(history, config):
     assert modelled(history, FLAT, config).at("").unknown
+
+
+@pytest.mark.parametrize("pattern", ["docs\\", "!", "[z-a]"])
+def test_a_pattern_that_is_not_valid_matches_nothing(pattern):
+    matches = ignore_patterns([pattern, "*.txt"])
+    assert (matches("docs"), matches("notes.txt")) == (False, True)

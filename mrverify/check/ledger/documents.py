@@ -7,6 +7,8 @@ import re
 from posixpath import basename, dirname
 
 from mrverify.check.change import Change
+from mrverify.check.memo import once
+from mrverify.check.side import Side
 
 _FOR_AGENTS = re.compile(r"(^|/)(\.claude/|(CLAUDE|AGENTS|SKILL)\.md$)")
 _BUILDS = ("setup.py", "setup.cfg", "pyproject.toml")
@@ -26,17 +28,16 @@ def reader_of(change: Change, document: str) -> str:
     is_gone = document not in change.target.snapshot.entries
     extension = name.rpartition(".")[2]
     mention = re.compile(rf"[\w./-]*(?<![\w-]){re.escape(name)}\b")
-    by_pattern = re.compile(rf"""(?:[*}}]|%s|["'])\.{extension}["']""")
+    near = re.compile(rf"""["'/]{re.escape(basename(folder))}["'/]""")
     for path in change.search.files(extension):
         if path.endswith((*DOCUMENTS, ".mdx", ".txt", ".html", ".patch")) or (
             _ABOUT_DOCUMENTS.fullmatch(path) and not (is_gone and path.endswith(_BUILDS))
         ):
             continue
-        text = change.search.text(path)
-        is_near = bool(folder) and bool(re.search(rf"""["'/]{re.escape(basename(folder))}["'/]""", text))
-        if by_pattern.search(text) and (is_near or folder == dirname(path)) and not name.upper().startswith("README"):
-            return path
-        if name in text:
+        if _has_pattern(change.target, path, extension) and not name.upper().startswith("README"):
+            if folder == dirname(path) or (folder and near.search(change.search.text(path))):
+                return path
+        if name in (text := change.search.text(path)):
             words = (word for piece in _code_text(change, path, text) for word in mention.findall(piece))
             is_any = name.upper().startswith("README") and folder not in ("", dirname(path))  # too common a name
             if any(_may_name(word, document) and not (is_any and word == name) for word in words):
@@ -48,6 +49,11 @@ def reader_of(change: Change, document: str) -> str:
                 return path  # it names the folder
     is_package_data = change.target.program.packages_above(document) and not name.upper().startswith("README")
     return f"the package {dirname(change.target.program.packages_above(document)[-1])}" if is_package_data else ""
+
+
+@once
+def _has_pattern(side: Side, path: str, extension: str) -> bool:
+    return bool(re.search(rf"""(?:[*}}]|%s|["'])\.{extension}["']""", side.index.text(path)))
 
 
 def _code_text(change: Change, path: str, text: str) -> list[str]:

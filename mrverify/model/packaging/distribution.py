@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from posixpath import join, normpath
+from typing import Any
 
 from mrverify.vcs import Snapshot
 
@@ -78,7 +81,11 @@ def ignore_patterns(patterns: Iterable[str]) -> Callable[[str], bool]:
     """Return whether a path, or a folder above it, matches patterns written as in `.gitignore`."""
     from pathspec import GitIgnoreSpec  # It is slow to import, and many projects have no patterns.
 
-    return GitIgnoreSpec.from_lines(patterns).match_file
+    valid: list[Any] = []
+    for pattern in patterns:
+        with suppress(ValueError, re.error):  # As in git, a pattern that is not valid matches nothing.
+            valid += GitIgnoreSpec.from_lines([pattern]).patterns
+    return GitIgnoreSpec(valid).match_file
 
 
 def globs(patterns: Iterable[str]) -> Callable[[str], bool]:

@@ -203,7 +203,7 @@ def _data_files(files: ProjectFiles, values: dict[str, Any]) -> Callable[[str, s
 def _manifest(text: str) -> Iterator[tuple[bool, Callable[[str], bool]]]:
     """Yield each command of `MANIFEST.in` as whether it adds files, and which."""
     for line in text.replace("\\\n", " ").splitlines():
-        command, *words = line.partition("#")[0].split() or [""]
+        command, *words = re.split(r"(?<!\\)#", line)[0].replace("\\#", "#").split() or [""]
         if command.startswith("recursive-"):
             words = [f"{words[0]}/**/{word}" for word in words[1:]]
         elif command.startswith("global-"):
