@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from measure import MRVERIFY, Row, commit, cost, git, new_repository, write
+from namesakes import NAMESAKES
 from shapes import SHAPES, Shape
 
 SMALL, LARGE, BAR = 200, 2000, 12
@@ -21,7 +22,7 @@ def build(shape: Shape, count: int, path: Path) -> Path:
 
 
 def tenfold(scratch: Path) -> Iterator[Row]:
-    for shape, status in SHAPES.items():
+    for shape, status in (SHAPES | NAMESAKES).items():
         repos = (build(shape, count, scratch / f"{shape.__name__}-{count}") for count in (SMALL, LARGE))
         small, large = (cost([MRVERIFY, "check", "HEAD"], repo, expect=status, times=2) for repo in repos)
         time, memory = large.seconds / small.seconds, large.megabytes / small.megabytes

@@ -8,15 +8,15 @@ Files = dict[str, str]
 Shape = Callable[[int], tuple[Files, Files]]
 
 
-def _each(count: int, template: str, **words: str) -> str:
+def repeated(count: int, template: str, **words: str) -> str:
     return "".join(template.format(n=number, **words) for number in range(count))
 
 
 def _functions(count: int, name: str, result: str = "total") -> Files:
     function = "def {name}{n}(a, b):\n    total = a * {n} + b\n"
     function += "    if total > 3:\n        return 'big'\n    return {result}\n\n\n"
-    calls = _each(count, "sums.{name}{n}(1, 2)\n", name=name)
-    return {"sums.py": _each(count, function, name=name, result=result), "main.py": f"import sums\n\n{calls}"}
+    calls = repeated(count, "sums.{name}{n}(1, 2)\n", name=name)
+    return {"sums.py": repeated(count, function, name=name, result=result), "main.py": f"import sums\n\n{calls}"}
 
 
 def renamed_functions(count: int) -> tuple[Files, Files]:
@@ -29,8 +29,8 @@ def renamed_and_edited_functions(count: int) -> tuple[Files, Files]:
 
 def renamed_methods(count: int) -> tuple[Files, Files]:
     def files(name: str) -> Files:
-        methods = _each(count, "    def {name}{n}(self, a):\n        return a * {n} + self.start\n\n", name=name)
-        calls = _each(count, "    table.{name}{n}(1)\n", name=name)
+        methods = repeated(count, "    def {name}{n}(self, a):\n        return a * {n} + self.start\n\n", name=name)
+        calls = repeated(count, "    table.{name}{n}(1)\n", name=name)
         return {
             "table.py": f"class Table:\n    start = 0\n\n{methods}",
             "main.py": f"from table import Table\n\n\ndef main():\n    table = Table()\n{calls}",
@@ -44,13 +44,13 @@ def near_identical_tests(count: int) -> tuple[Files, Files]:
     test = "def test_{name}_{n}():\n    cart = Cart()\n    cart.add('pear', 2)\n{more}    assert cart.size == {n}\n\n\n"
     head, cart = "from cart import Cart\n\n\n", {"cart.py": "class Cart:\n    size = 0\n"}
     return (
-        cart | {"tests/test_cart.py": head + _each(count, test, name="adds", more="")},
-        cart | {"tests/test_cart.py": head + _each(count, test, name="grows", more="    cart.add('fig', 1)\n")},
+        cart | {"tests/test_cart.py": head + repeated(count, test, name="adds", more="")},
+        cart | {"tests/test_cart.py": head + repeated(count, test, name="grows", more="    cart.add('fig', 1)\n")},
     )
 
 
 def moved_tests(count: int) -> tuple[Files, Files]:
-    tests = _each(count, "def test_{n}(cart):\n    assert len([cart, {n}]) == 2\n\n\n")
+    tests = repeated(count, "def test_{n}(cart):\n    assert len([cart, {n}]) == 2\n\n\n")
     fixture = {"tests/conftest.py": "import pytest\n\n\n@pytest.fixture\ndef cart():\n    return []\n"}
     return fixture | {"tests/test_cart.py": tests}, fixture | {"tests/unit/test_cart.py": tests}
 
@@ -60,7 +60,7 @@ def markdown_doctests(count: int) -> tuple[Files, Files]:
         example = "Example {n} takes a sentence to explain.\n\n>>> sums.{name}({n}, 1) > 0\nTrue\n\n"
         return {
             "sums.py": f"def {name}(a, b):\n    return a + b\n",
-            "guide.md": _each(10 * count, example, name=name),
+            "guide.md": repeated(10 * count, example, name=name),
         }
 
     return files("add_up"), files("sum_up")
@@ -68,17 +68,17 @@ def markdown_doctests(count: int) -> tuple[Files, Files]:
 
 def extractions_from_one_function(count: int) -> tuple[Files, Files]:
     block = "    row = rows[{n}] * {n}\n    out.append(row + 1)\n"
-    helpers = _each(count // 4, "def _step_{n}(rows, out):\n" + block + "\n\n")
-    calls = _each(count // 4, "    _step_{n}(rows, out)\n")
+    helpers = repeated(count // 4, "def _step_{n}(rows, out):\n" + block + "\n\n")
+    calls = repeated(count // 4, "    _step_{n}(rows, out)\n")
     head = "def report(rows, out):\n"
-    return {"report.py": head + _each(count // 4, block)}, {"report.py": helpers + head + calls}
+    return {"report.py": head + repeated(count // 4, block)}, {"report.py": helpers + head + calls}
 
 
 def one_helper_at_many_sites(count: int) -> tuple[Files, Files]:
     inline = "def price_{n}(net):\n    tax = net * {n} / 100\n    print(tax)\n    return net + tax\n\n\n"
     helper = "def _gross(net, rate):\n    tax = net * rate / 100\n    print(tax)\n    return net + tax\n\n\n"
-    calls = _each(count, "def price_{n}(net):\n    return _gross(net, {n})\n\n\n")
-    return {"prices.py": _each(count, inline)}, {"prices.py": helper + calls}
+    calls = repeated(count, "def price_{n}(net):\n    return _gross(net, {n})\n\n\n")
+    return {"prices.py": repeated(count, inline)}, {"prices.py": helper + calls}
 
 
 def modules_of_one_cycle(count: int) -> tuple[Files, Files]:
@@ -86,6 +86,30 @@ def modules_of_one_cycle(count: int) -> tuple[Files, Files]:
     module = "import ring.m{}\n\n\ndef f():\n    return ring.m{}.f\n"
     ring = {f"ring/m{n}.py": module.format(*[(n + 1) % count] * 2) for n in range(count)} | {"ring/__init__.py": ""}
     return ring, ring | {"ring/m0.py": "import ring.m2\n" + ring["ring/m0.py"]}
+
+
+def changed_signatures(count: int) -> tuple[Files, Files]:
+    code = "def _take{n}({names}):\n    return a - b + {n}\n\n\ndef use{n}():\n    return _take{n}({values})\n\n\n"
+    before, after = (
+        repeated(count, code, names="a, b", values="1, 2"),
+        repeated(count, code, names="b, a", values="2, 1"),
+    )
+    return {"sums.py": before}, {"sums.py": after}
+
+
+def renamed_functions_that_leave_aliases(count: int) -> tuple[Files, Files]:
+    function = "def {name}{n}(a):\n    return a + {n}\n\n\n"
+    aliased = repeated(count, function + "add_{n} = sum_{n}\n\n\n", name="sum_")
+    return {"sums.py": repeated(count, function, name="add_")}, {"sums.py": aliased}
+
+
+def moved_test_files_and_their_fixtures(count: int) -> tuple[Files, Files]:
+    def files(folder: str) -> Files:
+        fixtures = repeated(count, "\n\n@pytest.fixture\ndef cart{n}():\n    return {n}\n")
+        tests = {f"tests/{folder}/test_{n}.py": f"def test_it(cart{n}):\n    assert cart{n}\n" for n in range(count)}
+        return tests | {"tests/conftest.py": "import pytest\n" + fixtures}
+
+    return files("fast"), files("unit")
 
 
 # Each has the exit status of `check`, so that a wrong verdict cannot look fast.
@@ -99,4 +123,7 @@ SHAPES: dict[Shape, int] = {
     extractions_from_one_function: 0,
     one_helper_at_many_sites: 0,
     modules_of_one_cycle: 0,
+    changed_signatures: 0,
+    renamed_functions_that_leave_aliases: 0,
+    moved_test_files_and_their_fixtures: 0,
 }

@@ -1,0 +1,94 @@
+"""Changes in which many definitions or files have one name, so that a search for it finds them all."""
+
+from __future__ import annotations
+
+from shapes import Files, Shape, repeated
+
+
+def _files(count: int, path: str, text: str, **words: str) -> Files:
+    return {path.format(n=number, **words): text.format(n=number, **words) for number in range(count)}
+
+
+def renamed_overrides(count: int) -> tuple[Files, Files]:
+    def files(name: str) -> Files:
+        heir = "from base import Base\n\n\nclass Job{n}(Base):\n"
+        heir += "    def {name}(self):\n        return super().{name}() + {n}\n"
+        base = f"class Base:\n    def {name}(self):\n        return 0\n"
+        return {"base.py": base} | _files(count, "job{n}.py", heir, name=name)
+
+    return files("go_on"), files("carry_on")
+
+
+def classes_that_rename_one_attribute(count: int) -> tuple[Files, Files]:
+    box = "class Box{n}:\n    def __init__(self):\n        self.{name} = {n}\n\n"
+    box += "    def get(self):\n        return self.{name}\n"
+    return _files(count, "box{n}.py", box, name="_held"), _files(count, "box{n}.py", box, name="_kept")
+
+
+def dataclasses_that_rename_one_field(count: int) -> tuple[Files, Files]:
+    def files(name: str) -> Files:
+        row = "@dataclasses.dataclass\nclass Row{n}:\n    {name}: int\n\n\n"
+        row += "def make{n}():\n    return Row{n}({name}=1).{name}\n\n\n"
+        return {"rows.py": "import dataclasses\n\n\n" + repeated(count, row, name=name)}
+
+    return files("row_size"), files("row_length")
+
+
+def annotated_methods_of_one_name(count: int) -> tuple[Files, Files]:
+    job = "class Job{n}:\n    def go(self, size{hint}):\n        return size + {n}\n\n\n"
+    job += "def start{n}(job):\n    return job.go({n})\n\n\n"
+    return {"jobs.py": repeated(count, job, hint="")}, {"jobs.py": repeated(count, job, hint=": int")}
+
+
+def annotated_functions_of_one_name(count: int) -> tuple[Files, Files]:
+    script = "def main(size{hint}):\n    return size + {n}\n\n\nprint(main(1))\n"
+    return _files(count, "job{n}.py", script, hint=""), _files(count, "job{n}.py", script, hint=": int")
+
+
+def extracted_methods_of_one_name(count: int) -> tuple[Files, Files]:
+    head, work = "class Job{n}:\n    def run(self, size):\n", "        print(size, {n})\n        print(self.name)\n"
+    extracted = "        self._show(size)\n        return size\n\n    def _show(self, size):\n" + work
+    return _files(count, "job{n}.py", head + work + "        return size\n"), _files(
+        count, "job{n}.py", head + extracted
+    )
+
+
+def inlined_functions_of_one_name(count: int) -> tuple[Files, Files]:
+    before = "def _show(size):\n    print(size, {n})\n\n\ndef run(size):\n    _show(size)\n    return size\n"
+    after = "def run(size):\n    print(size, {n})\n    return size\n"
+    return _files(count, "job{n}.py", before), _files(count, "job{n}.py", after)
+
+
+def copies_of_a_function_that_become_one(count: int) -> tuple[Files, Files]:
+    helper, user = "def grow(size):\n    print(size)\n    return size + 1\n", "\n\ndef run():\n    return grow({n})\n"
+    importers = _files(count, "job{n}.py", "from sizes import grow\n" + user)
+    return _files(count, "job{n}.py", helper + user), {"sizes.py": helper} | importers
+
+
+def copies_of_a_method_that_are_pulled_up(count: int) -> tuple[Files, Files]:
+    base, heir = "class Base:\n    size = 0\n", "\n\nclass Job{n}(Base):\n    size = {n}\n"
+    method = "\n    def go(self):\n        return self.size\n"
+    return {"jobs.py": base + repeated(count, heir + method)}, {"jobs.py": base + method + repeated(count, heir)}
+
+
+def moved_packages_with_modules_of_one_name(count: int) -> tuple[Files, Files]:
+    def files(top: str) -> Files:
+        models = _files(count, "{top}/app{n}/models.py", "from {top}.core import MOST\n\nSIZE = MOST + {n}\n", top=top)
+        packages = _files(count, "{top}/app{n}/__init__.py", "from . import models\n", top=top)
+        return models | packages | {f"{top}/__init__.py": "", f"{top}/core.py": "MOST = 1\n"}
+
+    return files("shop"), files("store")
+
+
+NAMESAKES: dict[Shape, int] = {
+    renamed_overrides: 0,
+    classes_that_rename_one_attribute: 0,
+    dataclasses_that_rename_one_field: 1,
+    annotated_methods_of_one_name: 0,
+    annotated_functions_of_one_name: 0,
+    extracted_methods_of_one_name: 0,
+    inlined_functions_of_one_name: 0,
+    copies_of_a_function_that_become_one: 0,
+    copies_of_a_method_that_are_pulled_up: 0,
+    moved_packages_with_modules_of_one_name: 0,
+}
