@@ -1,7 +1,7 @@
 """The bodies of functions, cut out of a module's text so that each is parsed only if something reads it.
 
-They are four fifths of a module, and a refactor leaves most of them alone. The tree is still the one that `ast.parse`
-gives, node for node, which the tests show on the standard library.
+They are four fifths of a module, and a refactor leaves most of them alone. A plain signature is cut out too. The tree
+is still the one that `ast.parse` gives, node for node, which the tests show on the standard library.
 """
 
 from __future__ import annotations
