@@ -25,12 +25,12 @@ class Signature(NamedTuple):
 class Header(Passage):
     """The lines from a `def` up to its body."""
 
-    __slots__ = ("_signature", "is_valid", "line")
+    __slots__ = ("_parsed", "_signature", "is_parsed", "line")
 
     def __init__(self, data: bytes, start: int, end: int, line: int) -> None:
         self.data, self.start, self.end, self.line, self._hides_words = data, start, end, line, False
+        self.is_parsed = False
         self._signature: Signature | None = None
-        self.is_valid = True  # This holds until it is parsed.
 
     @property
     def has_other_default(self) -> bool:
@@ -38,28 +38,26 @@ class Header(Passage):
         return bool(_OTHER_DEFAULT.search(self.data, self.start, self.end))
 
     @property
-    def is_parsed(self) -> bool:
-        return self._signature is not None
-
-    def parses(self) -> bool:
-        return bool(self.signature) and self.is_valid
+    def parsed(self) -> Signature | None:
+        if not self.is_parsed:
+            self._parsed, self.is_parsed = self._parse(), True
+        return self._parsed
 
     @property
     def signature(self) -> Signature:
         """One that does not parse takes anything, and calls something unknown with its text and its words."""
-        if self._signature is None:
-            text = self.text.decode()
-            indentation = text[: len(text) - len(text.lstrip())]
-            self._signature = self._parse(text + indentation + " ()", bool(indentation)) or self._unknown()
+        self._signature = self._signature or self.parsed or self._unknown()
         return self._signature
 
-    def _parse(self, text: str, is_indented: bool) -> Signature | None:
-        node = parse_at("if _:\n" * is_indented + text, self.line - is_indented)
+    def _parse(self) -> Signature | None:
+        text = self.text.decode()
+        indentation = text[: len(text) - len(text.lstrip())]
+        opening = "if _:\n" if indentation else ""
+        node = parse_at(f"{opening}{text}{indentation} ()", self.line - bool(opening))
         function = node.body[0] if isinstance(node, ast.If) else node
         return Signature(function.args, function.returns) if isinstance(function, Function) else None
 
     def _unknown(self) -> Signature:
-        self.is_valid = False
         call = unknown_call(self.text, words_of(self.text), self.line).value
         first, rest, keywords = (ast.copy_location(ast.arg(name), call) for name in ("<first>", "<rest>", "<keywords>"))
         return Signature(ast.arguments([], [first], rest, [], [], keywords, [call]), None)

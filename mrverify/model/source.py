@@ -130,7 +130,7 @@ class Source:
         """Why the source does not parse, if it does not. The answer takes a look at every body, so it is not cheap."""
         unknown = [body for body in self.bodies if not body.is_known_valid]
         if len(unknown) < len(self.bodies) or not unknown:
-            is_valid = all(body.parsed is not None and (not body.header or body.header.parses()) for body in unknown)
+            is_valid = all(body.parsed is not None and (not body.header or body.header.parsed) for body in unknown)
         else:
             is_valid = self.compile_failure is None
         return self._error if is_valid else _parse_whole(self.data)[1]
@@ -140,7 +140,7 @@ class Source:
         bodies = (body for body in self.index.holding(*words) if not body.is_known_valid)
         near = (each for each in bodies if any(each.may_use(word, use) for word in words))
         headers = (body.header for body in self.index.headed_by(*words) if body.header and not body.is_known_valid)
-        return self.is_blank or any(body.parsed is None for body in near) or not all(each.parses() for each in headers)
+        return self.is_blank or any(body.parsed is None for body in near) or not all(each.parsed for each in headers)
 
     @cached_property
     def compile_failure(self) -> Failure | None:

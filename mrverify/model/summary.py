@@ -38,7 +38,7 @@ class Summary:
         for header in (body.header for body in self._index.headed_by(word) if body.header and use & _IN_HEADERS):
             if header not in self._inner:
                 self._inner[header] = _Mentions([header.signature.args, header.signature.returns])
-            if not header.parses() or self._inner[header].has(word, use):
+            if header.parsed is None or self._inner[header].has(word, use):
                 return True
         for body in self._index.holding(word):
             is_known = body in self._inner and body.parsed is not None
