@@ -48,9 +48,8 @@ def annotated_functions_of_one_name(count: int) -> tuple[Files, Files]:
 def extracted_methods_of_one_name(count: int) -> tuple[Files, Files]:
     head, work = "class Job{n}:\n    def run(self, size):\n", "        print(size, {n})\n        print(self.name)\n"
     extracted = "        self._show(size)\n        return size\n\n    def _show(self, size):\n" + work
-    return _files(count, "job{n}.py", head + work + "        return size\n"), _files(
-        count, "job{n}.py", head + extracted
-    )
+    before, after = head + work + "        return size\n", head + extracted
+    return _files(count, "job{n}.py", before), _files(count, "job{n}.py", after)
 
 
 def inlined_functions_of_one_name(count: int) -> tuple[Files, Files]:

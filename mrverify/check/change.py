@@ -153,6 +153,8 @@ class Change:
         """Whether a tree that both sides share was rewritten or taken apart, as a node does not say whose it is."""
         sources = {module.source for module in self.base.modules.values() if module.path not in self.target.modules}
         sources &= {module.source for module in self.target.modules.values()}
+        if not sources:
+            return False
         plain = {
             unit
             for pair in self.pairs

@@ -13,7 +13,7 @@ from typing import NamedTuple
 from mrverify.model.passages import Passage, words_of
 from mrverify.model.syntax import Function, parse_at, unknown_call
 
-PLAIN_HEADER = re.compile(rb"([ \t]*(?:async )?def \w+\()([\w\s.,:=*/|\[\]-]*)\)(?: -> [\w.,|\[\] ]+)?:[ \t]*\r?\n")
+PLAIN_HEADER = re.compile(rb"([ \t]*(?:async )?def \w+\()[\w\s.,:=*/|\[\]-]*\)(?: -> [\w.,|\[\] ]+)?:[ \t]*\r?\n")
 _OTHER_DEFAULT = re.compile(rb"=(?! ?(?:None|True|False|[\d.]+)\s*[,)])")
 
 

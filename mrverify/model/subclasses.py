@@ -40,7 +40,7 @@ class Subclasses:
         self.classes, self.index = classes, index
         self._uses, self._imported_as = cache(self._find_uses), cache(self._find_imported_as)
         self.mentions, self.children = cache(self._mentions), cache(self._children)
-        self._families: dict[Class, Sequence[Class]] = {}
+        self.family = cache(self._family)
         self.is_used_directly = cache(self._is_used_directly)
 
     def _mentions(self, holder: Class) -> list[Mention]:
@@ -87,11 +87,9 @@ class Subclasses:
         """Return whether a base is computed or chosen at run time, so that it may be any class of the repository."""
         return any(isinstance(each, Binding) and each.kind != "external" for each in self.classes.bases(holder))
 
-    def family(self, holder: Class) -> Sequence[Class]:
+    def _family(self, holder: Class) -> Sequence[Class]:
         """Return a class and all that derive from it, or may."""
-        if holder not in self._families:
-            self._families[holder] = tuple(self.descend(holder))
-        return self._families[holder]
+        return tuple(self.descend(holder))
 
     def descend(self, holder: Class) -> Iterator[Class]:
         """Yield a family by generations, so that a search which ends early does not pay for the later ones."""

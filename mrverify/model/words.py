@@ -8,7 +8,7 @@ from functools import cached_property
 from operator import attrgetter
 
 from mrverify.model.bodies import Body
-from mrverify.model.passages import LETTERS, words_of
+from mrverify.model.passages import LETTERS, Passage, words_of
 
 _MOST_WORDS_TO_SCAN = 30  # For more, it is quicker to list the words of each body.
 _SCANS_BEFORE_INDEXING = 200  # A table of all words costs about as much as this many scans, and takes memory.
@@ -50,11 +50,7 @@ class BodyIndex:
 
     @cached_property
     def _in_headers(self) -> dict[str, list[Body]]:
-        found: dict[str, list[Body]] = {}
-        for body in self.bodies:
-            for word in body.header.words() if body.header else ():
-                found.setdefault(word, []).append(body)
-        return found
+        return _by_word((body, body.header) for body in self.bodies if body.header)
 
     def _holding(self, word: str) -> Sequence[Body]:
         if (found := self._scanned.get(word)) is not None:
@@ -84,11 +80,11 @@ class BodyIndex:
 
     @cached_property
     def _hidden(self) -> dict[str, list[Body]]:
-        return _by_word([body for body in self.bodies if body.hides_words])
+        return _by_word((body, body) for body in self.bodies if body.hides_words)
 
     @cached_property
     def _table(self) -> dict[str, list[Body]]:
-        return _by_word(self.bodies)
+        return _by_word((body, body) for body in self.bodies)
 
 
 def _in_order(*found: Iterable[Body]) -> Sequence[Body]:
@@ -99,9 +95,10 @@ def _is_word(text: str) -> bool:
     return text.replace("_", "a").isalnum()
 
 
-def _by_word(bodies: Sequence[Body]) -> dict[str, list[Body]]:
+def _by_word(passages: Iterable[tuple[Body, Passage]]) -> dict[str, list[Body]]:
+    """Return each body under the words of the passage that comes with it."""
     found: dict[str, list[Body]] = {}
-    for body in bodies:
-        for word in body.words():
+    for body, passage in passages:
+        for word in passage.words():
             found.setdefault(word, []).append(body)
     return found

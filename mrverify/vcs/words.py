@@ -18,7 +18,7 @@ def only_words(data: bytes) -> bytes:
 
 
 def words_in(data: bytes) -> list[bytes]:
-    return data.translate(_ONLY_WORDS).split()
+    return only_words(data).split()
 
 
 @lru_cache(maxsize=4096)
