@@ -67,10 +67,14 @@ class Case:
             **popen,
         )
 
-    def state(self, with_git=True):
-        """Every folder and file of the repository; inside .git, with its time."""
+    def state(self, with_git=True, with_staging=True):
+        """Every folder and file of the repository; inside .git, with its time.
+
+        The staging folder of a killed run is removed in the background, so it must not be entered after a kill.
+        """
         found = {}
-        for path in self.root.rglob("*"):
+        tops = [top for top in self.root.iterdir() if with_staging or not top.name.startswith(".mrverify")]
+        for path in tops + [path for top in tops if not top.is_symlink() for path in top.rglob("*")]:
             name = path.relative_to(self.root)
             if ".git" not in name.parts:
                 found[name] = (path.lstat().st_mode, path.is_file() and path.read_bytes())

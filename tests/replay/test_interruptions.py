@@ -65,12 +65,12 @@ def test_apply_stopped_at_each_step(case, number):
         _, said = process.communicate()
         if process.returncode == 0:
             break
-        now = {path: entry for path, entry in case.state(with_git=False).items() if ".mrverify" not in str(path)}
+        now = case.state(with_git=False, with_staging=False)
         if now not in (before, after):
             assert number == signal.SIGKILL
             assert all(entry in (before.get(path), after.get(path)) for path, entry in now.items())
             assert case.cli("apply").returncode == 0
-            assert after.items() <= case.state(with_git=False).items()
+            assert case.state(with_git=False, with_staging=False) == after
         assert number == signal.SIGKILL or ("All the files were written" in said) == (now == after)
         assert number == signal.SIGKILL or not leftovers(case)
     assert 10 < step < 99
