@@ -16,6 +16,7 @@ from mrverify.check.steps import Lines, Step
 from mrverify.model.imports import Import
 from mrverify.model.module import Module, Unit
 from mrverify.model.syntax import line_of, lines_of
+from mrverify.model.tokens import Token
 
 
 def derive_steps(change: Change, moved: Collection[Pair]) -> list[Step]:
@@ -44,7 +45,7 @@ def _files(change: Change) -> Iterator[Step]:
     respelled = {
         pair.target.path
         for pair, comparison in change.comparisons.items()
-        if any(old.text != new.text for old, new in comparison.links)
+        if any(_spelling(old) != _spelling(new) for old, new in comparison.links)
     }
     for old, new in sorted(moved.items()):
         is_exact = edited.isdisjoint((old, new))
@@ -58,6 +59,10 @@ def _files(change: Change) -> Iterator[Step]:
             yield steps.Respell(path, f"names in {path} follow what they stand for", before, after, True)
         if path in edited or not is_python:
             yield steps.Edit(path, f"{path} was edited", before, after, False)
+
+
+def _spelling(token: Token) -> str:
+    return token.reference.spelling if token.kind == "reference" else token.text
 
 
 def _is_exact(change: Change, unit: Unit) -> bool:

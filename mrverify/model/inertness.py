@@ -56,7 +56,10 @@ class Inertness:
         """Return what a unit does at import. For a class, its members count too."""
         if unit.node not in self._units:
             is_run = not unit.guarded and not is_main_guard(unit.node)
-            self._units[unit.node] = self.of_nodes(unit.module, run_at_once(unit.node) if is_run else ())
+            nodes = list(run_at_once(unit.node)) if is_run else []
+            effect = self._units[unit.node] = self.of_nodes(unit.module, nodes)
+            for use in self.mutability.read_by_annotations(unit.module, nodes):
+                effect.reads |= self.ownership.owners(unit.module, use.node, deep=True) - PARAMETERS
         return self._units[unit.node]
 
     def of_nodes(self, module: Module, nodes: Iterable[ast.AST], this: Class | None = None) -> Effect:

@@ -210,6 +210,11 @@ class Module:
             self._inner_binders[unit] = _binders_in([unit.node])
         return self._inner_binders[unit]
 
+    def compares_by_identity(self, name: str) -> bool:
+        """Return whether a name is an operand of `is` somewhere, as a sentinel is."""
+        tests = (getattr(self.scopes.parent(each), "ops", ()) for each in self.scopes.names(name))
+        return any(isinstance(each, ast.Is | ast.IsNot) for operators in tests for each in operators)
+
     def unit_at(self, node: ast.AST) -> Unit | None:
         at: ast.AST | None = node
         while at and at not in self.by_node:

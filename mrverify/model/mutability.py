@@ -4,19 +4,23 @@ from __future__ import annotations
 
 import ast
 import enum
+import re
 import types
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 
 from mrverify.model import reflection, stdlib
 from mrverify.model.bindings import Binding, Reference
+from mrverify.model.bodies import header_of
 from mrverify.model.callees import Callees, Listed, arguments_of, assigned_value
 from mrverify.model.effect import Slot
 from mrverify.model.escapes import uses_as_a_whole
+from mrverify.model.headers import Header
 from mrverify.model.hierarchy import Callee, Class
 from mrverify.model.index import Index
 from mrverify.model.module import Module
 from mrverify.model.summary import Use
-from mrverify.model.syntax import Definition, dotted, last_name, string
+from mrverify.model.syntax import Definition, Function, dotted, last_name, parameters, string
 
 _FIXED = (str, bytes, int, float, tuple, frozenset, type, enum.Enum, types.NoneType)
 _MAKES_A_CONSTANT = {"compile", "frozenset", "TypeVar", "ParamSpec", "NewType", "namedtuple", "object", "timedelta"}
@@ -24,6 +28,7 @@ _MAKES_A_CONSTANT |= {"Path", "int", "float", "str", "bool", "bytes", "len", "jo
 _KEEPS = (ast.Assign, ast.AnnAssign, ast.Tuple, ast.List, ast.arguments, ast.ClassDef)
 _ONLY_COMPARE = ("isinstance", "issubclass", "cast", "TypeVar", "NewType", "partial", "super", "raises", "parametrize")
 _FETCH_MODULES = ("import_module", "__import__", "modules", "getmodule", "importorskip")
+_OPENED = re.compile(r"\b(\w+)\s*[.\[]")
 _DEEPEST = 8
 
 
@@ -49,6 +54,26 @@ class Mutability:
         is_opened = isinstance(parent, ast.Attribute) or (is_handed and bool(self.classes.named(module, use.node)))
         is_definition = any(isinstance(unit.node, Definition) for unit in self.program.units(binding))
         return (is_opened and is_definition) or not self._is_constant(binding)
+
+    def read_by_annotations(self, module: Module, nodes: Iterable[ast.AST]) -> Iterator[Reference]:
+        """Yield what the annotations of some statements take an attribute or an item of, where that can change."""
+        for node in () if any(module.annotating) else nodes:
+            if isinstance(node, Function) and self._may_open_ours(module, header_of(node)):
+                annotations = [node.returns, *(each.annotation for each in parameters(node.args))]
+            else:
+                annotations = [node.annotation] if isinstance(node, ast.AnnAssign) else []
+            for inner in (each for annotation in filter(None, annotations) for each in ast.walk(annotation)):
+                if isinstance(inner, ast.Attribute | ast.Subscript):
+                    use = self.resolver.references(module).get(inner.value)
+                    if use and use.binding.kind == "definition" and self.is_read(use):
+                        yield use
+
+    def _may_open_ours(self, module: Module, header: Header | None) -> bool:
+        """Return whether a signature is worth a parse, as it may look into something of the repository."""
+        if header is None:
+            return True
+        found = (self.program.lookup(module, word) for word in _OPENED.findall(header.text.decode()))
+        return any(each and each.binding.kind != "external" for each in found)
 
     def class_member(self, use: Reference) -> Binding | None:
         """Return the attribute of a class that a reference reads, if it reads one."""

@@ -27,6 +27,7 @@ from mrverify.check import check
 from mrverify.check.change import Change
 from mrverify.report.passages import passages
 from mrverify.vcs.repository import Repository
+from tests.check.generated import tree
 
 if sys.version_info >= (3, 11):
     import tomllib
@@ -138,6 +139,33 @@ def test_case(history, case):
         assert case["expect"] == "safe" or (case["expect"] == "assumed" and result.assumptions)
 
 
+def in_src(files):
+    return {f"src/{path}" if path.endswith(".py") else path: text for path, text in files.items()}
+
+
+def with_comments(files):
+    return {path: f"{text}\n# A comment.\n" if path.endswith(".py") else text for path, text in files.items()}
+
+
+# These depend on a path that the move to `src/` takes away, whatever else the case does.
+NEED_THEIR_PATHS = {"tools/ci-runs-one-folder", "tools/setup-exec-version"}
+
+
+@pytest.mark.parametrize("part", range(16))
+@pytest.mark.parametrize("touch", [in_src, with_comments])
+def test_touching_every_file_hides_no_unsafe_case(history, touch, part):
+    """A rule must not rest on a file's having its old path, or its being untouched."""
+    repo, passed = Repository.discover(history.root), []
+    for each in CASES[part::16]:
+        (case,), (skip,) = each.values, each.marks
+        target = target_files(case)
+        is_spoiled = touch is in_src and (each.id in NEED_THEIR_PATHS or any(p.startswith("src/") for p in target))
+        if case["expect"] == "unsafe" and not skip.args[0] and not is_spoiled:
+            result = check(repo, tree(repo, case["base"]), tree(repo, touch(target)), messages=[])
+            passed += [each.id] * (result.verdict == "mechanical")
+    assert not passed
+
+
 @pytest.mark.parametrize("case", CASES[::16])
 def test_leaving_code_unread_changes_no_result(history, case, monkeypatch):
     """A move to `src/` makes every file a changed one, so the code that the case leaves alone is left unread.
@@ -146,9 +174,7 @@ def test_leaving_code_unread_changes_no_result(history, case, monkeypatch):
     """
     ballast = {"ballast.py": "# ballast\n" * 2000}
     base = commit(history, case["base"] | ballast)
-    files = (target_files(case) | ballast).items()
-    files = {f"src/{path}" if path.endswith(".py") else path: text for path, text in files}
-    target = commit(history, files, replace=True)
+    target = commit(history, in_src(target_files(case) | ballast), replace=True)
     skimmed = check(Repository.discover(history.root), base, target)
     monkeypatch.setattr("mrverify.check.Change", lambda *sides, **shortcuts: Change(*sides))
     assert check(Repository.discover(history.root), base, target) == skimmed

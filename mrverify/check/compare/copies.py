@@ -82,11 +82,9 @@ def may_be_copy(unit: Unit) -> bool:
     if unit.parent or unit.kind != "variable" or len(unit.names) > 1 or not is_constant(value) or is_dunder(unit.name):
         return is_copyable(unit)
     is_read = any(isinstance(each.ctx, ast.Load) for each in module.scopes.names(unit.name))
-    tests = (getattr(module.scopes.parent(each), "ops", ()) for each in module.scopes.names(unit.name))
-    is_sentinel = any(isinstance(each, ast.Is | ast.IsNot) for operators in tests for each in operators)
     is_singleton = isinstance(getattr(value, "value", ""), bool | None)
     is_alone = len(module.binders[unit.name]) == 1 and unit.name not in module.rebound
-    return is_alone and is_read and (is_singleton or not is_sentinel)
+    return is_alone and is_read and (is_singleton or not module.compares_by_identity(unit.name))
 
 
 def alias_of(side: Side, unit: Unit) -> Binding | None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from functools import cached_property
+from posixpath import basename, dirname
 
 from mrverify.check.compare.copies import is_copyable
 from mrverify.check.match.files import stem
@@ -33,10 +34,11 @@ class FileMoves:
         for path in base.modules:
             ranked = [new for new, lines in self.successors[path].most_common() if lines]
             hint = hints.get(path)
-            heir = hint if hint and (hint == path or not ranked) else ranked[0] if ranked else None
+            is_itself = hint and basename(hint) == basename(path) and self.keeps_name(path, hint)
+            heir = hint if is_itself or not ranked else ranked[0]
             if heir:
                 self.heirs[path] = heir
-            for new in filter(None, (heir, hint if hint and stem(hint) == stem(path) else None)):
+            for new in filter(None, (heir, hint if hint and self.keeps_name(path, hint) else None)):
                 self.successors[path][new] += 0
             for new in self.successors[path]:
                 self.sources[new].add(path)
@@ -50,8 +52,8 @@ class FileMoves:
         layout = self.target.layout
         options = (f"{stem(path)}/__init__.py", f"{stem(path)}.py")
         found = next((option for option in options if option in layout.files), None)
-        if found is None and path in self.moved and self.keeps_name(path, self.moved[path]):
-            return self.moved[path]
+        if found is None and path in self.heirs:
+            found = next((new for new in self.successors[path] if self.keeps_name(path, new)), None)
         return found or (stem(path) if stem(path) in layout.folders else None)
 
     def keeps_name(self, old: str, new: str) -> bool:
@@ -67,9 +69,26 @@ class FileMoves:
         """Return the base module that a target module carries on, by name or else by content, if there is one."""
         if path not in self._origins:
             sources = sorted(self.sources.get(path, ()))
-            named = [old for old in sources if stem(old) == stem(path)]
+            named = [old for old in sources if self.keeps_name(old, path)]
             self._origins[path] = next(iter(named or [old for old in sources if self.moved.get(old) == path]), "")
         return self._origins[path]
+
+    def in_target(self, path: str) -> str:
+        """Return the target's file for a module of the base, by its name or else as it moved, if there is one."""
+        found = self.namesake(path) or self.moved.get(path, "")
+        return found if found in self.target.layout.files else ""
+
+    def in_base(self, path: str) -> str:
+        """Return the base's file for a module of the target, if there is one."""
+        return path if path in self.base.layout.files else self.origin(path)
+
+    def stays_in_package(self, old: str, new: str) -> bool:
+        """Return whether two modules have one name in one package or folder, which may itself have moved."""
+        if not (old and new) or basename(stem(old)) != basename(stem(new)):
+            return False
+        was, now = dirname(stem(old)), dirname(stem(new))
+        is_carried = self.folders.get(was) == now or self.in_target(f"{was}/__init__.py") == f"{now}/__init__.py"
+        return is_carried or self.keeps_name(old, new)
 
     def went_whole(self, old: str, new: str) -> bool:
         """Return whether a file that is gone became another, new one, and gave no code to a third."""

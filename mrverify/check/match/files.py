@@ -33,6 +33,7 @@ def propose_files(base: Side, target: Side, changes: Iterable[FileChange]) -> di
         new[:] = [path for path in new if path not in taken]
 
     pair_by(stem, stem)
+    pair_by(base.layout.name, target.layout.name)
     pair_by(lambda path: base.snapshot.entries[path].oid, lambda path: target.snapshot.entries[path].oid)
     for length in range(max((path.count("/") for path in gone), default=0) + 1, 0, -1):
 

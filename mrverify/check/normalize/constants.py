@@ -62,7 +62,8 @@ def _objection(form: Form, found: Reached, value: ast.expr, slot: Slot, parents:
     elif form.usage.is_filled_from_outside(unit.path):
         return f"another file assigns to {unit.path} by computed names"
     is_single = isinstance(value, Ref) or isinstance(getattr(value, "value", ""), bool | None)
-    if not is_single and any(isinstance(each, ast.Is | ast.IsNot) for each in getattr(slot.parent, "ops", ())):
+    is_operand = any(isinstance(each, ast.Is | ast.IsNot) for each in getattr(slot.parent, "ops", ()))
+    if not is_single and (is_operand or unit.module.compares_by_identity(unit.name)):
         return "it is compared by identity, and an equal value may be another object"
     if _is_constant(form, value):
         return ""

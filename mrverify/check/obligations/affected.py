@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 
 from mrverify.check.change import Change
 from mrverify.check.compare.meanings import loaded_by
 from mrverify.check.match.files import stem
 from mrverify.model.bindings import Binding
+from mrverify.model.module import Module
 
 # For a module, the names that no longer give the same thing through it. None stands for the module itself.
 Affected = dict[str, set[str] | None]
@@ -18,61 +19,68 @@ def module_word(path: str) -> str:
     return Binding("module", path).short_name
 
 
-def affected_modules(change: Change) -> Affected:
+def lost_names(change: Change) -> dict[str, set[str]]:
+    """Return, for each changed module that keeps its dotted name, the names that no longer give the same through it."""
+    namesakes = ((old, change.file_moves.namesake(path)) for path, old in change.base.modules.items())
+    return {old.path: _lost_by(change, old, namesake) for old, namesake in namesakes if namesake is not None}
+
+
+def _lost_by(change: Change, old: Module, namesake: str) -> set[str]:
+    base, target, path = change.base, change.target, old.path
+    new = target.program.module(namesake) if namesake in target.layout.files else None
+    names = base.program.star_names(old) ^ (target.program.star_names(new) if new else set())
+    for name in base.program.names(old) | (target.program.names(new) if new else set()):
+        before = base.program.attribute(Binding("module", path), name)
+        after = target.program.attribute(Binding("module", namesake), name)
+        is_same = change.names.same(before.binding, after.binding) and before.typing_only == after.typing_only
+        if (before.binding.kind not in ("missing", "opaque") and not is_same) or (after.via and name in old.rebound):
+            names.add(name)
+    if path.endswith("__init__.py") and new:  # submodules that it no longer loads
+        kept = {each for record in new.eager_imports for each in target.program.loads(new, record)}
+        loaded = (each for record in old.eager_imports for each in base.program.loads(old, record))
+        dropped = set(map(change.file_moves.namesake, loaded)) - kept
+        names |= {module_word(each) for each in dropped if each and each in target.layout.files}
+        if new.has_all and not old.has_all:  # and those that its star no longer gives
+            names |= {*map(module_word, base.loading.direct(path))} & base.layout.submodule_names(path)
+    return names
+
+
+def affected_modules(change: Change, lost: Mapping[str, set[str]]) -> Affected:
     base, target = change.base, change.target
     affected: Affected = {}
-    for path, old in base.modules.items():
-        namesake = change.file_moves.namesake(path)
+    for path in base.modules:
+        namesake, successors = change.file_moves.namesake(path), change.file_moves.successors[path]
         if namesake is None or stem(namesake) != stem(path):  # Under another root, scripts may not find it.
             affected[path] = None
-            continue
-        new = target.program.module(namesake) if namesake in target.layout.files else None
-        names = base.program.star_names(old) ^ (target.program.star_names(new) if new else set())
-        for name in base.program.names(old) | (target.program.names(new) if new else set()):
-            before = base.program.attribute(Binding("module", path), name)
-            after = target.program.attribute(Binding("module", namesake), name)
-            is_same = change.names.same(before.binding, after.binding) and before.typing_only == after.typing_only
-            if (before.binding.kind not in ("missing", "opaque") and not is_same) or (
-                after.via and name in old.rebound
-            ):
-                names.add(name)
-        if path.endswith("__init__.py") and new:  # submodules that it no longer loads
-            kept = {each for record in new.eager_imports for each in target.program.loads(new, record)}
-            dropped = {each for record in old.eager_imports for each in base.program.loads(old, record)} - kept
-            names |= {module_word(each) for each in dropped if each in target.layout.files}
-            if new.has_all and not old.has_all:  # and those that its star no longer gives
-                names |= {*map(module_word, base.loading.direct(path))} & base.layout.submodule_names(path)
-        if (
-            names
-            or namesake != path
-            or any(lines for each, lines in change.file_moves.successors[path].items() if each != namesake)
-        ):
-            affected[path] = names
+        elif lost[path] or namesake != path or any(lines for each, lines in successors.items() if each != namesake):
+            affected[path] = lost[path]
     for path in target.modules.keys() - base.modules.keys():
         name = target.layout.name(path)
-        hides_another = "." not in name or base.layout.find(name) not in (None, *base.modules)
+        hides_another = "." not in name or ((found := base.layout.find(name)) is not None and found not in base.modules)
         if hides_another or not target.program.packages_above(path):
             affected[path] = None
     return affected
 
 
 def dropped_loads(change: Change) -> dict[str, list[str]]:
-    """Return the files that some changed modules have stopped importing, each with those modules."""
+    """Return the files that some changed modules have stopped importing, each with those modules, as in the target."""
     found: dict[str, list[str]] = {}
-    for path in sorted(change.base.modules.keys() & change.target.modules.keys()):
-        before, after = (loaded_by(side, side.modules[path]) for side in (change.base, change.target))
-        for each in sorted(before - after):
-            found.setdefault(each, []).append(path)
+    moves = change.file_moves
+    for old, path in sorted(moves.heirs.items()):
+        if moves.keeps_name(old, path) or moves.went_whole(old, path):
+            before = {moves.in_target(each) or each for each in loaded_by(change.base, change.base.modules[old])}
+            for each in sorted(before - loaded_by(change.target, change.target.modules[path])):
+                found.setdefault(each, []).append(path)
     return found
 
 
 def packages_that_load_less(change: Change, dropped: Iterable[str]) -> Iterator[str]:
     """Yield the packages that no longer load a submodule, as a module that they load has stopped importing it."""
-    for path in sorted(dropped):
+    for path in sorted(change.target.layout.files.intersection(dropped)):
         for package in change.target.program.packages_above(path)[-1:]:
-            if package in change.base.layout.files and path in change.target.layout.files:
-                if not change.target.loading.loads(package, path) and change.base.loading.loads(package, path):
-                    yield package
+            former = change.file_moves.in_base(package), change.file_moves.in_base(path)
+            if all(former) and not change.target.loading.loads(package, path) and change.base.loading.loads(*former):
+                yield package
 
 
 def rerouted_names(change: Change, affected: Affected, dropped: Iterable[str]) -> set[str]:

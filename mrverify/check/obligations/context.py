@@ -12,7 +12,7 @@ from mrverify.check.change import Change
 from mrverify.check.compare.copies import is_copyable
 from mrverify.check.derive import derive_steps
 from mrverify.check.moves import moved_pairs
-from mrverify.check.obligations.affected import affected_modules, dropped_loads
+from mrverify.check.obligations.affected import affected_modules, dropped_loads, lost_names
 from mrverify.check.obligations.dependents import find_dependents
 from mrverify.check.obligations.lost_members import Members
 from mrverify.check.obligations.references import References
@@ -35,11 +35,12 @@ class Context:
         self.base, self.target = change.base, change.target
         self.moved = moved_pairs(change)
         self.steps = derive_steps(change, self.moved)
-        self.affected = affected_modules(change)
+        self.lost_names = lost_names(change)
+        self.affected = affected_modules(change, self.lost_names)
         self.dropped_loads = dropped_loads(change)
         self.verified = Verified(change)
         self.members = Members(change, self.verified)
-        self.references = References(change, self.affected, lambda: self.dependents)
+        self.references = References(change, self.lost_names, lambda: self.dependents)
         self._containing: dict[bytes, list[Module]] = {}
         self.memo: dict[object, Any] = {}
 
@@ -116,7 +117,8 @@ class Context:
         for record in (each for each in old.top_imports if each.timing == "top" and each.name):
             if record.name not in self.target.program.names(new) and not old.source.mentions(record.name, Use.NAME):
                 was = self.base.program.imported(old, record).binding
-                if was.kind == "definition" and was.path in self.target.layout.files and self.target.program.units(was):
+                now = was._replace(path=self.file_moves.in_target(was.path))
+                if was.kind == "definition" and now.path and self.target.program.units(now):
                     yield record.name
 
 

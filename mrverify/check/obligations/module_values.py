@@ -12,7 +12,7 @@ from mrverify.check.side import Side
 from mrverify.model import reflection
 from mrverify.model.callees import assigned_value
 from mrverify.model.module import Module, Unit
-from mrverify.model.syntax import Function, dotted, last_name, string
+from mrverify.model.syntax import Function, defaults_of, dotted, last_name, string
 
 _DEEPEST = 4
 
@@ -72,9 +72,12 @@ class ModuleValues:
                 yield value
 
     def _passed_for(self, parameter: ast.arg) -> Iterator[ast.expr]:
-        """Yield the arguments that this file's calls of a function may pass for a parameter."""
+        """Yield the arguments that this file's calls of a function may pass for a parameter, and its default."""
         scopes = self.module.scopes
-        if isinstance(function := scopes.parent(parameter), Function) and not function.name.startswith("test"):
+        function = scopes.parent(parameter)
+        if isinstance(function, Function | ast.Lambda) and (default := defaults_of(function.args).get(parameter)):
+            yield default
+        if isinstance(function, Function) and not function.name.startswith("test"):
             for call in (
                 each for each in scopes.nodes(ast.Call, function.name) if last_name(each.func) == function.name
             ):

@@ -32,6 +32,7 @@ def likely_needles(context: Context) -> Iterator[str | Needle]:
     yield from (pair.target.top.name for pair, old, new in context.references.changed if old.role != new.role)
     yield from (pair.target.parent.name for pair in context.moved if pair.target.parent)
     yield from map(context.search.module_needle, context.references.shifted_slots)
+    yield from map(context.search.module_needle, context.references.shifted_sources)
     yield from map(context.search.module_needle, {pair.target.path for pair in context.change.relocated})
     yield from map(context.path_needle, context.gone_paths)
     yield from (glob_needle(folder) for path in context.gone_paths for folder in folders_of(path))

@@ -5,9 +5,11 @@ from __future__ import annotations
 import ast
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cache, cached_property
+from typing import NamedTuple
 
 from mrverify.check.change import Change
 from mrverify.check.compare.meanings import Meanings, loaded_by
+from mrverify.check.obligations.finding import At
 from mrverify.check.pairs import Pair
 from mrverify.model.bindings import Binding, Reference
 from mrverify.model.bodies import Body
@@ -18,16 +20,22 @@ from mrverify.model.syntax import last_name
 Link = tuple[Reference, Reference]
 
 
+class _Taken(NamedTuple):
+    module: Module
+    record: Import
+    name: str  # It has this name in the module from which it is imported.
+
+
 class References:
     def __init__(
         self,
         change: Change,
-        affected: Mapping[str, set[str] | None],
+        lost: Mapping[str, set[str]],
         dependents: Callable[[], dict[Module, list[Import]]],
     ) -> None:
         self.change, self.names, self.file_moves, self._dependents = change, change.names, change.file_moves, dependents
         self.base, self.target = change.base, change.target
-        self._affected, self._meanings = affected, Meanings(self.base, self.target, {})
+        self._lost, self._meanings = lost, Meanings(self.base, self.target, {})
         self._namesake = cache(self._find_namesake)
         self._frames: dict[tuple[Binding, str], bool] = {}
 
@@ -85,10 +93,10 @@ class References:
     @cached_property
     def _touched(self) -> set[str]:
         """The names that give something else, are read from another namespace, or are patched under another path."""
-        listed = (*self._affected.values(), *self.shifted_slots.values())
+        listed = (*self._lost.values(), *self.shifted_slots.values())
         strings = ((old.text, new.text) for _, old, new in self.change.links["string"] if old.text != new.text)
         patched = {text.rpartition(".")[2] for pair in strings for text in pair}
-        return patched.union(*filter(None, listed))
+        return patched.union(*listed)
 
     @cached_property
     def same(self) -> list[Link]:
@@ -124,6 +132,30 @@ class References:
                         found.setdefault(holder, set()).add(name)
         return found
 
+    @cached_property
+    def shifted_sources(self) -> dict[str, dict[str, tuple[At, bool]]]:
+        """By module of the target and name, an import that has stopped taking it from there (true), or has started."""
+        found: dict[str, dict[str, tuple[At, bool]]] = {}
+        for old, new in dict.fromkeys(self._from_imports()):
+            was = self.file_moves.in_target(self.base.program.origin(old.module, old.record).path)
+            now = self.target.program.origin(new.module, new.record).path
+            for holder, taken in ((was, old), (now, new)) if was != now else ():
+                if holder in self.target.layout.files:
+                    found.setdefault(holder, {})[taken.name] = At(new.module.path, new.record.line), taken is old
+        return found
+
+    def _from_imports(self) -> Iterator[tuple[_Taken, _Taken]]:
+        """Yield the imports that give one name on both sides, in one module or to code that moved."""
+        for new in self.target.modules.values():
+            if old := self.base.modules.get(self.file_moves.in_base(new.path)):
+                for record in (each for each in new.top_imports if each.name and each.timing == "top"):
+                    for former in old.eager_imports_of.get(record.name, ())[-1:]:
+                        if former.attribute and record.attribute:
+                            yield _Taken(old, former, former.attribute), _Taken(new, record, record.attribute)
+        for _, one, other in self.changed:
+            if one.role == "code" and one.via and other.via and one.via.attribute and other.via.attribute:
+                yield _taken(one, one.via), _taken(other, other.via)
+
     def _follow_their_files(self, old: Reference, new: Reference) -> bool:
         """Return whether a reference reads the same namespaces, in files that moved and kept their dotted names."""
         return {(self._namesake(holder), name) for holder, name in old.slots} == new.slots
@@ -149,3 +181,7 @@ class References:
         if old.kind == "module" and (path := self.file_moves.moved.get(old.path, old.path)) in self.target.layout.files:
             return f"import {self.target.layout.name(path)}"
         return f"import {old.name}" if old.kind == "external" else "restore it, or stop using it"
+
+
+def _taken(use: Reference, via: Import) -> _Taken:
+    return _Taken(use.module, via, via.attribute if via.name else use.spelling.partition(".")[0])

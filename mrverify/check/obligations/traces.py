@@ -84,7 +84,7 @@ class Traces:
     def entries(self, is_wanted: Callable[[str], bool] = bool) -> Iterator[Entry]:
         """Yield the modules that differ, and the importers that this may upset, whose traces are too many to keep."""
         yield from (each for each in self.changed if is_wanted(each.new))
-        yield from (self.entry(path, path) for path in self._importers if is_wanted(path))
+        yield from (self.entry(self.file_moves.in_base(path), path) for path in self._importers if is_wanted(path))
 
     @cached_property
     def _importers(self) -> list[str]:
@@ -95,8 +95,8 @@ class Traces:
             path: None
             for new in upset
             for path in self.target.index.python_naming(new)
-            if path in self.base.layout.files
-            if (path, path) not in pairs and not self.target.collection.is_test_file(path)
+            if (old := self.file_moves.in_base(path))
+            if (old, path) not in pairs and not self.target.collection.is_test_file(path)
             if new in self.target.loading.direct(path)
         }
         return list(importers)

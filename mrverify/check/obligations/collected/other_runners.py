@@ -54,10 +54,10 @@ def _line_of_main(context: Context, module: Module) -> int:
 
 def _doctest_suites(context: Context) -> Iterator[Finding]:
     """`testmod` and `DocTestSuite` skip what a module only imports."""
-    left = (each for each in context.moved if each.changes_file and each.base.path in context.target.layout.files)
-    moves = {(each.base.path, each.target.path): each.target for each in left if b">>>" in each.base.text}
+    left = (each for each in context.moved if each.changes_file and b">>>" in each.base.text)
+    moves = {(context.file_moves.in_target(each.base.path), each.target.path): each.target for each in left}
     for (old, new), unit in moves.items():
-        if (runner := _doctest_runner(context, old)) and not _doctest_runner(context, new):
+        if old and (runner := _doctest_runner(context, old)) and not _doctest_runner(context, new):
             message = f"{runner} runs the doctests of {old}, and those of {unit} have left it"
             yield Finding("suspect", unit, message, f"run those of {new} too")
 

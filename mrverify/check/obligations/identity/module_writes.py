@@ -139,32 +139,39 @@ def _writes(context: Context, links: list[Link], untouched: list[Module]) -> Ite
         for node in module.scopes.nodes(ast.Constant, *reflection.PATCHERS)
     ]
     for old_module, old_node, module, node in texts:
+        if node not in module.scopes.places:  # A rewrite made it.
+            continue
         if "." in (text := string(node) or "") and reflection.is_patch_target(module.scopes, node):
             before = follow(context.base.program, string(old_node) or "", old_module.path)
             after = follow(context.target.program, text, module.path)
             if not after.rest and (before.binding.is_broken or not after.binding.is_broken):
                 yield Write(At(module.path, line_of(node)), before.slot, after.slot, True)
-        elif module is old_module and reflection.ends_patch_target(module.scopes, node):
+        elif text == string(old_node) and reflection.ends_patch_target(module.scopes, node):
             for holder, names in context.references.shifted_slots.items():  # Any of these may be the computed start.
                 if (name := text.removeprefix(".")) in names and module.source.mentions(module_word(holder)):
-                    yield Write(At(module.path, line_of(node)), (holder, name), (holder, name), True)
+                    now = context.file_moves.in_target(holder) or holder
+                    yield Write(At(module.path, line_of(node)), (holder, name), (now, name), True)
 
 
 def _indirect(context: Context, writers: list[Module]) -> Iterator[Write]:
     """In a changed file, only a line that is as it was is taken to mean the same module on both sides."""
     for holder, names in context.references.shifted_slots.items():
-        if holder not in context.target.layout.files:
+        if not (now := context.file_moves.in_target(holder)):
             continue
         word = module_word(holder).encode(errors="replace")
         near = (each for each in (*writers, *context.target.modules.values()) if word in each.source.data)
-        for module in dict.fromkeys([*near, *_given_by_a_fixture(context, holder, names)]):
-            if module.path not in context.base.snapshot.entries:
+        for module in dict.fromkeys([*near, *_given_by_a_fixture(context, now, names)]):
+            if not (sources := _sources(context, module)):
                 continue
-            for node, name in IndirectWrites(context.target, module).to(holder, names):
-                if module.source.between(node.lineno, node.lineno + 1) in context.base.snapshot.read(module.path):
-                    yield Write(
-                        At(module.path, node.lineno), (holder, name), (holder, name), isinstance(node, ast.Call)
-                    )
+            for node, name in IndirectWrites(context.target, module).to(now, names):
+                line = module.source.between(node.lineno, node.lineno + 1)
+                if any(line in context.base.snapshot.read(each) for each in sources):
+                    yield Write(At(module.path, node.lineno), (holder, name), (now, name), isinstance(node, ast.Call))
+
+
+def _sources(context: Context, module: Module) -> set[str]:
+    """Return the base's files whose code a module of the target holds."""
+    return {module.path} & context.base.layout.files | context.file_moves.sources.get(module.path, set())
 
 
 def _given_by_a_fixture(context: Context, holder: str, names: set[str]) -> Iterator[Module]:

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 
 from mrverify.check.obligations.context import Context
 from mrverify.check.obligations.finding import At, Finding
+from mrverify.check.obligations.identity.import_sources import unseen_assignments
 from mrverify.check.obligations.identity.module_writes import splits
 from mrverify.check.obligations.references import Link
 from mrverify.check.steps import Forward
@@ -51,6 +52,7 @@ def find(context: Context) -> Iterator[Finding]:
     for old, new in _written(context):
         message = f"`global {new.spelling}` now assigns a variable of {new.path}, not the one of {old.path}"
         yield Finding("suspect", new, message, "move the variable and all that uses it together")
+    yield from unseen_assignments(context)
     yield from _copies(context)
     yield from _beside_a_delegate(context)
 

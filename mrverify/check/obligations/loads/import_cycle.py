@@ -25,32 +25,32 @@ def find(context: Context) -> Iterator[Finding]:
     changed = [
         path for path, module in context.target.modules.items() if _may_close_a_cycle(context, module, before, after)
     ]
-    for cycle in map(frozenset, context.target.loading.cycles(changed) if changed else ()):
-        touched = [path for path in changed if path in cycle]
-        if touched:
+    cycles = list(map(frozenset, context.target.loading.cycles(changed) if changed else ()))
+    for cycle in cycles:
+        if touched := [path for path in changed if path in cycle]:
             entries = [*touched, *sorted(cycle - set(touched))]
             # A call may not reach all that its function reads, so what only calls show comes second.
             tries = (pair for pair in ((before, after), with_calls) if pair[1].may_fail(cycle))
             yield from islice((found for pair in tries for found in _failure_in(context, *pair, cycle, entries)), 1)
-        else:
-            yield from (found for path in changed for found in _entered_elsewhere(context, before, after, cycle, path))
+    for cycle in cycles:
+        if (outside := [path for path in changed if path not in cycle]) and after.may_fail(cycle):
+            yield from _entered_elsewhere(context, before, after, cycle, outside)
 
 
 def _entered_elsewhere(
-    context: Context, before: Importer, after: Importer, cycle: frozenset[str], path: str
+    context: Context, before: Importer, after: Importer, cycle: frozenset[str], paths: list[str]
 ) -> Iterator[Finding]:
     """An old cycle may work from only some of its modules, and a module outside it may now start at another."""
-    if not (old := context.file_moves.origin(path)) or not cycle <= context.base.layout.files:
-        return
-    sides = (context.base, old), (context.target, path)
-    was, now = (next(filter(cycle.__contains__, side.loading.direct(each)), "") for side, each in sides)
-    if was and now and was != now and (failure := after.first_failure(now, cycle)):
-        if not before.first_failure(was, cycle):
-            name = context.target.layout.name
-            message = (
-                f"{path} now imports {name(now)} first, which asks {name(failure.source)} for {failure.name} too early"
-            )
-            yield Finding("suspect", At(path, 1), message, f"import {name(was)} first, as before")
+    former = frozenset(map(context.file_moves.in_base, cycle))
+    for path in paths if "" not in former else ():
+        old, now = context.file_moves.origin(path), after.entrance(path, cycle)
+        if old and now and (failure := after.first_failure(now, cycle)):
+            was = before.entrance(old, former)
+            if was and was != context.file_moves.in_base(now) and not before.first_failure(was, former):
+                name = context.target.layout.name
+                asks = f"asks {name(failure.source)} for {failure.name} too early"
+                mend = f"import {name(context.file_moves.in_target(was))} first, as before"
+                yield Finding("suspect", At(path, 1), f"{path} now imports {name(now)} first, which {asks}", mend)
 
 
 def _failure_in(
@@ -61,7 +61,7 @@ def _failure_in(
         message = f"{len(cycle):,} modules import one another here, which is too many to follow from each"
         yield Finding("suspect", At(entries[0], 1), message, "import each of them in a new interpreter")
         return
-    in_base = {path: path if path in context.base.layout.files else context.file_moves.origin(path) for path in cycle}
+    in_base = {path: context.file_moves.in_base(path) for path in cycle}
     former = frozenset(in_base.values())
     for entry in entries:
         failure = after.first_failure(entry, cycle)

@@ -76,7 +76,8 @@ def _in_function(
         return
     kept = {path for each in after for path in context.target.program.loads(new.module, each)}
     for path in (path for each in before for path in context.base.program.loads(old.module, each)[-1:]):
-        is_dropped = after and path not in kept and path in context.target.layout.files
+        namesake = context.file_moves.namesake(path)
+        is_dropped = after and namesake not in kept and namesake in context.target.layout.files
         if is_dropped and (stub := _stub_for(context.target, module_word(path), module_word(new.path))):
             message = f"{new} no longer imports {path}, for which {stub} may put in something else"
             yield Finding("suspect", new, message, "put the stand-in in the place of the new module")

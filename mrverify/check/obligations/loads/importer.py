@@ -30,7 +30,7 @@ class Importer:
 
     def __init__(self, side: Side, is_target: bool, follows_calls: bool = False) -> None:
         self.side, self.program, self.is_target, self.follows_calls = side, side.program, is_target, follows_calls
-        self._called = cache(self._find_called)
+        self._called, self.may_fail = cache(self._find_called), cache(self._may_fail)
         self._failure_from = cache(self._find_failure)
         self._foreign_uses = cache(self._find_foreign_uses)
 
@@ -91,7 +91,7 @@ class Importer:
         found = (self.program.imported(module, each) for each in module.eager_imports_of.get(name, ()))
         return "" in module.binders or "__" in name or any(each.binding.kind == "module" for each in found)
 
-    def may_fail(self, cycle: frozenset[str]) -> bool:
+    def _may_fail(self, cycle: frozenset[str]) -> bool:
         """Return whether a module takes a name that another has yet to define when it first imports from the cycle."""
         waits: dict[str, tuple[int, int]] = {}
         for module in map(self.program.module, cycle):
@@ -111,6 +111,11 @@ class Importer:
     def first_in(self, entry: str, cycle: frozenset[str]) -> str:
         """Return the first module of a cycle that importing the entry starts. That one loads all the others."""
         return next((path for path in self.program.packages_above(entry) if path in cycle), entry)
+
+    def entrance(self, entry: str, cycle: frozenset[str]) -> str:
+        """Return the module of a cycle that is the first to start when one outside it is imported, if any does."""
+        events = self.side.loading.trace([entry], lambda _: False)
+        return next((event.path for event in events if event.path in cycle), "")
 
     def first_failure(self, entry: str, cycle: frozenset[str]) -> Failure | None:
         """Follow an import of the entry. In the base, these modules may not be a cycle yet."""

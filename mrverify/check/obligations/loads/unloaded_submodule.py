@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import re
 from collections.abc import Iterator
+from posixpath import dirname
 
 from mrverify.check.memo import once
 from mrverify.check.obligations.context import Context
@@ -68,7 +69,7 @@ def _left_to_an_importer(context: Context) -> Iterator[tuple[Reference, str]]:
             if is_left or not _is_imported_anywhere(context, path):
                 uses = target.resolver.references(target.program.module(user)).named(parent.partition(".")[0])
                 unloaded = (each for each in uses if each.slot[0] == path and not _loads(context, target, each, path))
-                yield from ((each, f"{parent}.{word}") for each in unloaded if each.role == "code")
+                yield from ((each, f"{parent}.{word}") for each in unloaded if each.role != "deferred")
 
 
 @once
@@ -83,7 +84,8 @@ def _left_to_a_bystander(context: Context) -> Iterator[tuple[Reference, str]]:
     for name, droppers in _dropped_from_stdlib(context).items():
         for module in context.search.modules(name.rpartition(".")[2], Use.ATTRIBUTE, also=[name.partition(".")[0]]):
             references = target.resolver.references(module).named(name.partition(".")[0])
-            uses = [each for each in references if each.role == "code" and f"{each.spelling}.".startswith(f"{name}.")]
+            run = (each for each in references if each.role != "deferred")
+            uses = [each for each in run if f"{each.spelling}.".startswith(f"{name}.")]
             if not (uses := [each for each in uses if name not in with_packages(_imported(target, each, each.via))]):
                 continue
             if any(loading.loads(module.path, each) or loading.loads(each, module.path) for each in droppers):
@@ -93,17 +95,30 @@ def _left_to_a_bystander(context: Context) -> Iterator[tuple[Reference, str]]:
 
 def _dropped_from_stdlib(context: Context) -> dict[str, list[str]]:
     """Return the submodules of the standard library that some modules have stopped importing, each with those."""
+    base, target = context.base, context.target
+    losses = [
+        (step.new.path, libraries_of(context, base, step.old.path) - libraries_of(context, target, step.new.path))
+        for step in context.steps_of(Reimport)
+        if step.old and step.new
+    ]
+    for old, new in dict.fromkeys((pair.base.path, pair.target.path) for pair in context.change.relocated):
+        losses.append((new, _left_behind(context, dirname(old), dirname(new))))
     found: dict[str, list[str]] = {}
-    for old, new in ((step.old, step.new) for step in context.steps_of(Reimport) if step.old and step.new):
-        lost = libraries_of(context, context.base, old.path) - libraries_of(context, context.target, new.path)
-        for name in sorted(each for each in lost if "." in each and is_inert(each)):
-            if (
-                not name.endswith(".")
-                and may_be_module(name)
-                and "loaded" not in context.target.classes.libraries.facts(name)
-            ):
-                found.setdefault(name, []).append(new.path)
+    for path, lost in losses:
+        for name in sorted(each for each in lost if "." in each and not each.endswith(".") and is_inert(each)):
+            if may_be_module(name) and "loaded" not in target.classes.libraries.facts(name):
+                found.setdefault(name, []).append(path)
     return found
+
+
+@once
+def _left_behind(context: Context, old: str, new: str) -> set[str]:
+    """Return what the packages around one folder imported, and those around another do not."""
+    before, after = (
+        {name for path in side.program.packages_above(f"{folder}/_.py") for name in libraries_of(context, side, path)}
+        for side, folder in ((context.base, old), (context.target, new))
+    )
+    return before - after
 
 
 def _imported(side: Side, reference: Reference, through: Import | None) -> set[str]:

@@ -41,9 +41,10 @@ def find(context: Context) -> Iterator[Finding]:
         namesake = context.file_moves.namesake(path)
         if namesake and namesake in context.target.layout.files:
             yield from _dropped(context, old, program.module(namesake))
-            yield from _lost_settings(context, old, program.module(namesake))
         elif namesake is None:
             yield from _left_as_attribute(context, path)
+        if heir := context.file_moves.in_target(path):
+            yield from _lost_settings(context, old, program.module(heir))
 
 
 def _listed(module: Module) -> dict[str, int]:
@@ -71,7 +72,8 @@ def _dropped(context: Context, old: Module, new: Module) -> Iterator[Finding]:
         if context.target.program.is_python(now.path) and context.target.program.units(now):
             is_public = not name.startswith("_") and not is_test_code(old.path)
             is_starred = is_package and not was.via.name and name in context.base.program.star_names(old)
-            if now == was.binding and (name in (old.exported or ()) or is_starred):
+            has_stayed = now.path == context.file_moves.namesake(was.binding.path)
+            if has_stayed and (name in (old.exported or ()) or is_starred):
                 offered[name] = was.binding
             elif is_public and "__getattr__" not in new.binders:
                 passed[name] = was.binding

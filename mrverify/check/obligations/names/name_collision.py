@@ -26,10 +26,7 @@ def find(context: Context) -> Iterator[Finding]:
                 yield Finding("suspect", new, message, "give one of them another name")
     for module in context.target.modules.values():
         name = module_word(module.path)
-        is_new = (
-            module.path not in context.base.snapshot.entries
-            and module_word(context.file_moves.origin(module.path)) != name
-        )
+        is_new = not context.file_moves.stays_in_package(context.file_moves.in_base(module.path), module.path)
         for package in context.target.program.packages_above(module.path)[-1:] if is_new else ():
             found = context.target.program.lookup(context.target.program.module(package), name)
             if found and found.binding.kind != "module" and found.binding.path != module.path:

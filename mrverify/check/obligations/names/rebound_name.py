@@ -16,9 +16,9 @@ def find(context: Context) -> Iterator[Finding]:
         if not new.binding.is_broken and not is_told and (new.path, new.binding) not in seen:
             seen.add((new.path, new.binding))
             yield _finding(context, new, new.spelling, old.binding, new.binding)
-    for path, names in context.affected.items():
+    for path, names in context.lost_names.items():
         namesake = context.file_moves.namesake(path)
-        for name in sorted(names or ()) if namesake in context.target.layout.files else ():
+        for name in sorted(names) if namesake in context.target.layout.files else ():
             assert namesake
             was = context.base.program.attribute(Binding("module", path), name).binding
             now = context.target.program.attribute(Binding("module", namesake), name)
@@ -26,6 +26,17 @@ def find(context: Context) -> Iterator[Finding]:
             is_other = is_other and was.kind != "opaque" and not _is_rewritten(context, was, now.binding)
             if is_other and now.via and (namesake, now.binding) not in seen and _is_unused(context, namesake, name):
                 yield _finding(context, At(namesake, now.via.line), name, was, now.binding)
+    yield from _newly_found(context)
+
+
+def _newly_found(context: Context) -> Iterator[Finding]:
+    """An optional import of a library may now find a file of that name. No reference leads through its fallback."""
+    for module, records in context.dependents.items():
+        for record in (each for each in records if each.timing == "conditional"):
+            was, now = (side.program.origin(module, record) for side in (context.base, context.target))
+            if was.kind != now.kind == "module" and now.path in context.target.modules:
+                message = f"`{record}` found nothing in the repository, and now finds {now.path}"
+                yield Finding("suspect", At(module.path, record.line), message, "give that another name")
 
 
 def _is_lost_module(old: Reference, new: Reference) -> bool:

@@ -22,7 +22,7 @@ def find(context: Context) -> Iterator[Finding]:
     for path in (each for each in context.target.snapshot.lacking() if not is_binary_by_name(each)):
         message = "the repository lacks the content of this file, which may use a changed name"
         yield Finding("suspect", At(path, 1), message, "run `git fetch`, then `git fsck` if it persists")
-    names = {name for lost in context.affected.values() for name in lost or ()}
+    names = set[str]().union(*context.lost_names.values())
     gone = {module_word(path) for path, lost in context.affected.items() if lost is None}
     found: dict[Module, set[str]] = {}
     for module in dict.fromkeys([*context.dependents, *_naming_both(context)]):
@@ -44,7 +44,7 @@ def find(context: Context) -> Iterator[Finding]:
 def _naming_both(context: Context) -> Iterator[Module]:
     """Yield the files that name a changed module in a string, and a name that it lost. They need not import it."""
     program = context.target.program
-    for path, names in ((path, names) for path, names in context.affected.items() if names):
+    for path, names in ((path, names) for path, names in context.lost_names.items() if names):
         word, runs = re.escape(module_word(path)), set(map(longest_run, names))
         # The first is quick, and the second matches only where it does.
         patterns = [rf"""{start}{word}(\.py)?["']""" for start in ("", r"""["'][\w./]*\b""")]

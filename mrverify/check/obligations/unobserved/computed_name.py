@@ -11,6 +11,7 @@ from posixpath import basename, dirname
 
 from mrverify.check.compare.copies import is_copyable
 from mrverify.check.match.files import stem
+from mrverify.check.memo import once
 from mrverify.check.normalize.methods import class_of
 from mrverify.check.obligations.context import COMPUTED_IMPORTS, Context
 from mrverify.check.obligations.finding import At, Finding
@@ -37,6 +38,8 @@ def find(context: Context) -> Iterator[Finding]:
             yield Finding(
                 "suspect", new, f"code left {new.spelling}, and reloading it no longer runs that", "reload both"
             )
+        elif old.binding.kind == "module" and old.binding.path in _gone_from(context) and _is_handed_on(new):
+            yield from _lost_attributes(context, new.module, old.binding.path, _gone_from(context)[old.binding.path])
         elif (name := changes.get(old.path, "")) and _is_own_namespace(new):
             message = f"this looks into its module's namespace, and {name} is not in it as it was"
             yield Finding("suspect", new, message, "check what is looked up in it")
@@ -47,6 +50,16 @@ def find(context: Context) -> Iterator[Finding]:
     yield from _fetched_by_name(context)
     yield from _newly_listed(context)
     yield from _imported_anew(context)
+
+
+@once
+def _gone_from(context: Context) -> dict[str, set[str]]:
+    """Return the names of the submodules that each package no longer has."""
+    found: dict[str, set[str]] = {}
+    for path in (each for each in context.base.modules if not context.file_moves.namesake(each)):
+        if not context.file_moves.stays_in_package(path, context.file_moves.in_target(path)):
+            found.setdefault(f"{dirname(stem(path))}/__init__.py", set()).add(basename(stem(path)))
+    return found
 
 
 def _filtered_by_module(context: Context) -> Iterator[Finding]:
@@ -87,7 +100,7 @@ def _computed_imports(context: Context) -> Iterator[Finding]:
 def _fetched_by_name(context: Context) -> Iterator[Finding]:
     """A file that gets a module by its dotted name has no import, and may still use a name that the module lost."""
     fetched = cache(lambda user: _quoted_arguments(context.search.text(user)))
-    for path, names in ((path, names) for path, names in context.affected.items() if names):
+    for path, names in ((path, names) for path, names in context.lost_names.items() if names):
         spelled = context.base.layout.name(path)
         for user in context.search.python_naming(path):
             if spelled in fetched(user):
@@ -103,14 +116,15 @@ def _lost_attributes(context: Context, module: Module, path: str, names: set[str
     values, before = ModuleValues(context.target, module), context.base.program
     had = (name for name in sorted(names) if not before.attribute(Binding("module", path), name).binding.is_broken)
     for node in (each for name in had for each in module.scopes.attributes(name)):
-        if isinstance(node.ctx, ast.Load) and values.holds_unseen(node.value, path):
+        if isinstance(node.ctx, ast.Load) and values.holds_unseen(node.value, context.file_moves.in_target(path)):
             message = f"this takes {node.attr} from {context.base.layout.name(path)}, where it is not as it was"
             yield Finding("suspect", At(module.path, node.lineno), message, "take it from where it is defined")
 
 
 def _newly_listed(context: Context) -> Iterator[Finding]:
     """A new module in a package is found by the code that lists that package's modules."""
-    new = [path for path in context.target.modules if path not in context.base.snapshot.entries]
+    moves = context.file_moves
+    new = [path for path in context.target.modules if not moves.stays_in_package(moves.in_base(path), path)]
     for module in context.search.modules("iter_modules", Use.NAME | Use.ATTRIBUTE) if new else ():
         for call in module.scopes.nodes(ast.Call, "iter_modules"):
             if last_name(call.func) == "iter_modules" and (found := _finds(context, module, call, new)):
@@ -124,7 +138,7 @@ def _imported_anew(context: Context) -> Iterator[Finding]:
     for path, unit in {each.path: each for each in left if not is_copyable(each)}.items():
         name = re.escape(context.base.layout.name(path))
         forgets = re.compile(rf"""(?:sys\.modules\.pop\(|del sys\.modules\[|delitem\(sys\.modules, *)["']{name}["']""")
-        for user in context.search.python_naming(path) if path in context.target.layout.files else ():
+        for user in context.search.python_naming(path) if context.file_moves.namesake(path) else ():
             if b"sys.modules" in context.target.snapshot.read(user) and (
                 match := forgets.search(context.search.text(user))
             ):
@@ -192,9 +206,29 @@ def _finds(context: Context, module: Module, call: ast.Call, paths: list[str]) -
             else prefix.strip(".") and context.base.layout.find(prefix.strip("."), module.path)
         )
         folders |= {stem(found)} if found else set()
+    if not context.change.is_untouched(module.path):
+        folders |= _packages_named(context, module, nodes)
     if last_name(call.func) == "walk_packages":  # it finds a module wherever that went below the package
         paths = [path for path in paths if not context.file_moves.moved.get(path, "").startswith(tuple(folders))]
     return next((path for path in paths if dirname(stem(path)) in folders), "")
+
+
+def _packages_named(context: Context, module: Module, nodes: list[ast.AST]) -> set[str]:
+    """Return the folders, on either side, of the packages that some nodes of a changed file name.
+
+    A package that moved is left out if all its modules came along, since the code has followed it.
+    """
+    moves, found = context.file_moves, set[str]()
+    bindings = (context.target.resolver.binding(module, node) for node in nodes if isinstance(node, ast.expr))
+    for package in (each.path for each in bindings if each and each.kind == "module"):
+        found.add(stem(package))
+        folder = stem(moves.in_base(package))
+        inside = context.base.layout.files_under(folder) if folder else ()
+        if moves.namesake(f"{folder}/__init__.py") or not all(
+            moves.stays_in_package(path, moves.in_target(path)) for path in inside if dirname(stem(path)) == folder
+        ):
+            found.add(folder)
+    return found - {""}
 
 
 def _subclasses(context: Context) -> Iterator[Finding]:

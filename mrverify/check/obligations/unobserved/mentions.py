@@ -59,7 +59,8 @@ def stale_mentions(context: Context) -> list[Stale]:
     needles = {*map(context.search.module_needle, holders), *map(context.path_needle, context.gone_paths)}
     # A text can be stale only if it holds one of these.
     clues = names | {*map(path_word, context.gone_paths), *map(basename, folders)}
-    clues |= {name for path, lost in context.affected.items() for name in lost or [module_word(path)]}
+    clues |= {module_word(path) for path, lost in context.affected.items() if not lost}
+    clues = clues.union(*context.lost_names.values())
     clues |= {name for holder in holders for name in context.references.shifted_slots.get(holder, ())}
     judge = _Judge(context, {Needle(word).run for word in clues})
     paths = context.search.files(*names, *needles, *map(glob_needle, folders))
@@ -71,7 +72,7 @@ class _Judge:
         self.context, self.clues, self.paths = context, clues, Paths(context)
         self.base, self.target, self.words = context.base, context.target, {each.decode() for each in clues}
         self.members = {lost.name: lost for lost in context.members.lost}
-        self.lost_names = {name for names in context.affected.values() for name in names or ()}
+        self.lost_names = set[str]().union(*context.lost_names.values())
         self.renamed = {pair.base.name: pair for pair in context.verified.renames if _is_distinctive(pair.base.name)}
         self.gone_names = set(map(basename, context.gone_paths))
         self._is_clue, self._may_be_stale_word = cache(self._has_clue), cache(self._means_something_gone)
@@ -191,7 +192,8 @@ class _Judge:
         top = word.partition(".")[0].partition(":")[0]
         if not is_dotted(word, is_name) or (top and self.base.layout.find(top, path) is None):
             return ""
-        before, after = follow(self.base.program, word, path), follow(self.target.program, word, path)
+        package = "" if top else self.context.file_moves.in_base(join(dirname(path), "__init__.py"))
+        before, after = follow(self.base.program, word, package or path), follow(self.target.program, word, path)
         was, now = before.binding, after.binding
         if was.is_broken:  # it may be the end of a path whose start is computed
             return "may be no longer there" * (not top and word.rpartition(".")[2] in self.lost_names)
