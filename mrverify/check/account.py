@@ -89,6 +89,7 @@ def assumptions(change: Change, moved: Collection[Pair]) -> Iterator[str]:
     """What `mechanical` takes on trust for this change."""
     if moved or change.relocated or change.renamed or change.names.respelled or change.names.parameters:
         yield "No caller outside the repository, pickle or stored data uses the old names and places."
+        yield "No string, setting or guarded use that reached nothing in the base was waiting for the new ones."
         yield "The names that classes, functions and loggers report at run time may change."
         yield "No name is computed at run time in a way that the hazard rules do not recognise."
     if moved:

@@ -75,7 +75,8 @@ class FileMoves:
 
     def in_target(self, path: str) -> str:
         """Return the target's file for a module of the base, by its name or else as it moved, if there is one."""
-        found = self.namesake(path) or self.moved.get(path, "")
+        heir = self.moved.get(path, "")
+        found = self.namesake(path) or ("" if heir in self.base.layout.files else heir)
         return found if found in self.target.layout.files else ""
 
     def in_base(self, path: str) -> str:

@@ -68,6 +68,7 @@ def find(context: Context) -> Iterator[Finding]:
             yield Finding("suspect", at, message, "check that it takes the new calls")
     for site in signatures.sites:
         yield from _other_receivers(context, site)
+        yield from _newly_dispatched(context, site)
     for name in dict.fromkeys(last_name(site.calls[NEW].func) for site in signatures.sites if not site.signature):
         yield from _patches(name, strings_naming(context.target, name))
 
@@ -245,6 +246,19 @@ def _other_receivers(context: Context, site: Site) -> Iterator[Finding]:
         if not context.base.classes.receiver(module, old.func.value) and is_builtin_member(name):
             message = f"this call changed with {signature.new}, but it may be the {name} of a builtin object"
             yield Finding("suspect", at, message, "check the class of the receiver")
+
+
+def _newly_dispatched(context: Context, site: Site) -> Iterator[Finding]:
+    """A call that named its class, and now goes through an object, reaches the overrides that it passed over."""
+    signature, (old, new), module = site.signature, (each.func for each in site.calls), site.pair.target.module
+    if signature and isinstance(old, ast.Attribute) and isinstance(new, ast.Attribute):
+        was_exact = context.base.classes.named(site.pair.base.module, old.value)
+        if was_exact and not context.target.classes.named(module, new.value):
+            for owner, node in members_named(context.target, new.attr):
+                if node is not signature.new.node and reach(context.target, module, new, owner) is not None:
+                    message = f"this call named its class, and may now reach {owner.node.name}.{new.attr}"
+                    yield Finding("suspect", At(module.path, new.lineno), message, "call it on the class, as before")
+                    return
 
 
 def _past_forwarders(context: Context, signature: Signature, rivals: Iterable[_Rival]) -> Iterator[_Rival]:

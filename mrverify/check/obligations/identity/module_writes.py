@@ -154,18 +154,17 @@ def _writes(context: Context, links: list[Link], untouched: list[Module]) -> Ite
 
 
 def _indirect(context: Context, writers: list[Module]) -> Iterator[Write]:
-    """In a changed file, only a line that is as it was is taken to mean the same module on both sides."""
+    """Yield the writes that go to the same name of the same module on both sides."""
     for holder, names in context.references.shifted_slots.items():
         if not (now := context.file_moves.in_target(holder)):
             continue
         word = module_word(holder).encode(errors="replace")
         near = (each for each in (*writers, *context.target.modules.values()) if word in each.source.data)
         for module in dict.fromkeys([*near, *_given_by_a_fixture(context, now, names)]):
-            if not (sources := _sources(context, module)):
-                continue
-            for node, name in IndirectWrites(context.target, module).to(now, names):
-                line = module.source.between(node.lineno, node.lineno + 1)
-                if any(line in context.base.snapshot.read(each) for each in sources):
+            if writes := list(IndirectWrites(context.target, module).to(now, names)):
+                sources = (context.base.program.module(path) for path in _sources(context, module))
+                known = {name for each in sources for _, name in IndirectWrites(context.base, each).to(holder, names)}
+                for node, name in (each for each in writes if each[1] in known):
                     yield Write(At(module.path, node.lineno), (holder, name), (now, name), isinstance(node, ast.Call))
 
 

@@ -84,7 +84,8 @@ def _words_of_late_imports(context: Context, path: str) -> set[str]:
 
 def _imports(context: Context, path: str, home: str) -> bool:
     outline = context.target.program.outline(path, _imports_after_a_function)
-    return any(home in context.target.program.loads(outline, each)[-1:] for each in outline.imports.values())
+    now = context.file_moves.in_target(home)
+    return any(now in context.target.program.loads(outline, each)[-1:] for each in outline.imports.values())
 
 
 def _imports_after_a_function(data: bytes) -> bytes:

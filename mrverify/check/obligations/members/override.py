@@ -79,16 +79,18 @@ def _in_the_family(context: Context, lost: LostMember, family: list[Class], here
 
 def _in_protocols(context: Context, lost: LostMember, family: list[Class]) -> Iterator[Finding]:
     """`isinstance` asks for the members of a checkable protocol by name, whatever the bases of a class are."""
-    for module in context.search.modules(lost.name, Use.DEFINITION | Use.NAME, also=["runtime_checkable"]):
-        for node in (
-            each for each in module.scopes.outer_nodes(ast.ClassDef) if decorated_with(each, "runtime_checkable")
-        ):
-            asked = context.target.classes.own_attributes(Class(module, node))
-            others = (name for name in asked if name != lost.name)
-            if lost.name in asked and Class(module, node) not in family:
-                if all(context.target.classes.has(lost.new_class, name) for name in others):
-                    message = f"{lost} {lost.fate}, so the class no longer meets the protocol {node.name}"
-                    yield Finding("suspect", At(module.path, line_of(asked[lost.name][0])), message, "rename that too")
+    for member, meets in ((lost.name, "no longer meets"), (lost.new_name, "now meets")):
+        uses = Use.DEFINITION | Use.NAME
+        for module in context.search.modules(member, uses, also=["runtime_checkable"]) if member else ():
+            classes = module.scopes.outer_nodes(ast.ClassDef)
+            for node in (each for each in classes if decorated_with(each, "runtime_checkable")):
+                asked = context.target.classes.own_attributes(protocol := Class(module, node))
+                has_others = all(context.target.classes.has(lost.new_class, name) for name in asked if name != member)
+                if member in asked and protocol not in family and has_others:
+                    if member == lost.name or (protocol, member) not in _lost_by_name(context):
+                        message = f"{lost} {lost.fate}, so the class {meets} the protocol {node.name}"
+                        mend = "rename that too" if member == lost.name else "give it another name"
+                        yield Finding("suspect", At(module.path, line_of(asked[member][0])), message, mend)
 
 
 @once

@@ -46,6 +46,8 @@ def find(context: Context) -> Iterator[Finding]:
                 )
             elif at := _named_elsewhere(context, paths[0], names):
                 yield Finding("suspect", at, f"{message}, and this names the old logger", "name the new one too")
+            elif at := _joined_a_named_one(context, names):
+                yield Finding("suspect", at, f"{message}, and this names the new logger", "check that it is meant")
             else:
                 message = f"code that logged as {names[0]} now logs under the name of its new module"
                 yield Finding("note", loggers[0], message, "update any logging configuration that names it")
@@ -104,6 +106,12 @@ def _named_elsewhere(context: Context, old_path: str, names: tuple[str, str]) ->
     if "." in names[0] and not context.file_moves.namesake(old_path):
         lost = [each for each in lost if each != names[0]]  # `stale-string` reports the name of a module that is gone.
     return next(filter(None, (_naming(context, each) for each in lost)), None)
+
+
+def _joined_a_named_one(context: Context, names: tuple[str, str]) -> At | None:
+    """Return a place that names a logger which the base had too, and whose settings now reach the moved code."""
+    joined = (each for each in _lineage(names[1]) if each not in _lineage(names[0]) and context.base.layout.find(each))
+    return next(filter(None, (_naming(context, each) for each in joined)), None)
 
 
 @once
