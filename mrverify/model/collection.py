@@ -96,16 +96,16 @@ class Collection:
         members = {member.name: member for each in reversed(lineage) for member in each.members}
         switch = [members["__test__"]] if "__test__" in members else []
         is_plain = (is_named(name, config.classes) or switch) and members.keys().isdisjoint(("__init__", "__new__"))
-        is_abstract = any(decorated_with(each.node, "abstractmethod") for each in members.values())
         if not (is_case or is_plain) or _is_switched_off(switch) or depth > 5:
             return
-        if is_abstract and any(dotted(each).endswith(("ABC", "ABCMeta")) for each in _headers(lineage)):
+        is_abc = any(dotted(each).endswith(("ABC", "ABCMeta")) for each in _headers(lineage))
+        if is_abc and any(decorated_with(each.node, "abstractmethod") for each in members.values()):
             return
         for member_name, member in members.items():
             if member.kind == "class":
                 yield from () if is_case else self._tests(config, member, member_name, depth + 1)
-            elif is_named(member_name, ["test"] if is_case else config.functions) and _may_be_test(member):
-                yield member, unit
+            elif member_name.startswith("test") if is_case else is_named(member_name, config.functions):
+                yield from [(member, unit)] * _may_be_test(member)
 
 
 def _headers(classes: list[Unit]) -> Iterator[ast.expr]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import re
 from collections.abc import Set
+from functools import cache
 
 from mrverify.model.bodies import Body
 from mrverify.model.classes import Callee, Class
@@ -13,7 +14,7 @@ from mrverify.model.module import Module, Unit
 from mrverify.model.pytest_config import MODULE_HOOKS
 from mrverify.model.syntax import decorated_with, last_name, string
 from mrverify.model.use import Use, may_use
-from mrverify.model.walks import walk_into
+from mrverify.model.walks import walk_into, walk_near
 
 _OUTER = "the outer "
 _MODULE_WIDE = re.compile("|".join(["pytestmark", r"pytest_\w+", *MODULE_HOOKS]))
@@ -50,10 +51,15 @@ def scope_of(fixture: Unit) -> str | None:
     return string(scope) if (scope := _option(fixture, "scope")) else "function"
 
 
+def _names_fixture(code: ast.AST) -> bool:
+    return any(last_name(node) == "fixture" for node in walk_near(code, "fixture"))
+
+
 class Fixtures:
     def __init__(self, collection: Collection) -> None:
         self.collection, self.program = collection, collection.program
         self._offered: dict[Module, dict[str, Unit]] = {}
+        self._names_fixture = cache(_names_fixture)
 
     def offered_by(self, module: Module) -> dict[str, Unit]:
         """Return what a module defines or imports for pytest, by the names under which tests ask for it."""
@@ -73,7 +79,7 @@ class Fixtures:
             return False
         maker = self.collection.classes.callee(unit.module, value.func)
         code = maker.node if isinstance(maker, Callee) else value.func
-        return any(last_name(node) == "fixture" for node in ast.walk(code))
+        return self._names_fixture(code)
 
     def providers(self, module: Module) -> list[Module]:
         """Return the modules that offer fixtures to the tests of a module, the nearest last."""

@@ -116,9 +116,7 @@ def config_in(folder: str, read: Callable[[str], bytes | None]) -> PytestConfig 
 
 def is_named(name: str, patterns: Iterable[str]) -> bool:
     """Return whether a name starts with one of some prefixes, or matches one that is a pattern."""
-    return any(
-        name.startswith(each) or (not set(each).isdisjoint("*?[") and fnmatchcase(name, each)) for each in patterns
-    )
+    return any(name.startswith(each) or (not each.isidentifier() and fnmatchcase(name, each)) for each in patterns)
 
 
 def is_under(path: str, pattern: str) -> bool:

@@ -71,7 +71,7 @@ class Unread:
 
     def _skip(self, old: Module, new: Module, alike: Mapping[Unit, Unit], names: Names) -> None:
         annotates_alike = old.annotating == new.annotating
-        may_settle = annotates_alike and old.source.is_utf8 and new.source.is_utf8
+        may_settle = old.source.is_utf8 and new.source.is_utf8
         timing = timing_of(self.base, old, self.target, new, alike) if may_settle else None
         for unit, twin in alike.items():
             body, other = unit.body, twin.body
@@ -91,7 +91,7 @@ class Unread:
                 self.twins[unit] = twin
                 self.base.unread.add(unit)
                 self.target.unread.add(twin)
-            if timing and _stand_alike(unit, twin, alike):
+            if timing and (annotates_alike or _has_no_annotation(unit)) and _stand_alike(unit, twin, alike):
                 header = Passage(_header(unit))
                 words = header.words()
                 is_plain = not header.hides_words and not ("import" in words and header.has_keyword("import"))
@@ -231,6 +231,13 @@ def _stand_alike(old: Unit, new: Unit, alike: Mapping[Unit, Unit]) -> bool:
     if old.members or new.members:  # The last line of a header may hold the first member too.
         return all(each.members and _starts_its_line(each.members[0]) for each in (old, new))
     return _starts_its_line(old) and _starts_its_line(new)
+
+
+def _has_no_annotation(unit: Unit) -> bool:
+    """Return whether the header of a unit is seen to hold no annotation, nor a definition that could."""
+    if header := unit.body and unit.body.header:
+        return header.text.count(b":") == 1 and b"->" not in header.text
+    return isinstance(unit.node, ast.Assign | ast.Expr | ast.ClassDef)
 
 
 def _starts_its_line(unit: Unit) -> bool:

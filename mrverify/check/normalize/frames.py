@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import ast
 import re
+from functools import lru_cache
 
 from mrverify.check.normalize.mentions import Mentions
 from mrverify.check.side import Side
 from mrverify.model.module import Module, Unit
 from mrverify.model.syntax import dotted, last_name
 
+_HELPERS_KEPT = 64  # Each call of a helper asks the same about it.
 _READS_LOCALS = {"builtins.locals", "builtins.eval", "builtins.exec", "builtins.breakpoint"}
 _READS_LOCALS |= {"pandas.eval", "numexpr.evaluate"}
 _READS_LOCALS_IF_BARE = {"builtins.vars", "builtins.dir"}
@@ -42,6 +44,7 @@ def _looks_at_frames(unit: Unit) -> bool:
     return (b"frame" in text or b"stack" in text) and bool(_FRAME_WORDS.search(text.decode(errors="replace")))
 
 
+@lru_cache(maxsize=_HELPERS_KEPT)
 def counts_frames(node: ast.AST) -> bool:
     """Return whether code names a frame by how far up the stack it is, as a warning may."""
     is_named = any(
@@ -50,6 +53,7 @@ def counts_frames(node: ast.AST) -> bool:
     return is_named or any(each.args[2:] or any(not one.arg for one in each.keywords) for each in warns(node))
 
 
+@lru_cache(maxsize=_HELPERS_KEPT)
 def warns(node: ast.AST) -> list[ast.Call]:
     calls = (each for each in ast.walk(node) if isinstance(each, ast.Call))
     return [each for each in calls if dotted(each.func) in ("warn", "warnings.warn")]

@@ -218,12 +218,14 @@ def _may_take(context: Context, module: Module, record: Import, dotted: str, los
 
 def _not_in_stdlib(context: Context, module: Module) -> Iterator[Finding]:
     sources = [context.base.modules[path] for path in context.file_moves.sources[module.path]]
-    known = {str(record) for source in sources for record in source.imports.values() if record.timing != "typing"}
+    known = {str(record) for source in sources for record in source.eager_imports if record.timing != "typing"}
     for record in module.top_imports:
         if record.timing == "top" and record.name and str(record) not in known and sources:
             binding = context.target.program.imported(module, record).binding
             name = binding.name if record.attribute else record.module
-            if binding.kind == "external" and (name.startswith("_typeshed") or resolve(name) is ABSENT):
+            is_absent = binding.kind == "external" and (name.startswith("_typeshed") or resolve(name) is ABSENT)
+            lazy = (each for source in sources for each in source.imports.values() if each.timing == "lazy")
+            if is_absent and str(record) not in map(str, lazy):
                 message = f"{name} is not in the standard library of the Python that runs mrverify"
                 yield Finding(
                     "suspect", At(module.path, record.line), message, "remove it, or import it under TYPE_CHECKING"

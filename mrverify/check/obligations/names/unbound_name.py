@@ -58,11 +58,14 @@ def _former_owner(sources: list[Module], name: str) -> str:
 def _in_doctests(context: Context) -> Iterator[Finding]:
     """A doctest runs among the names of its module."""
     for module in (each for each in context.target.modules.values() if each.source.holds(">>>")):
-        for node in filter(is_prose, module.scopes.nodes(ast.Expr, ">>>")):
+        origin = context.base.modules.get(context.file_moves.origin(module.path))
+        homes = {pair.base.module for unit in module.walk() if (pair := context.change.pair_of.get(unit))}
+        kept = _at_run_time(context.target, module)
+        losses = {old: _at_run_time(context.base, old) - kept for old in (*homes, origin) if old}
+        for node in filter(is_prose, module.scopes.nodes(ast.Expr, ">>>")) if any(losses.values()) else ():
             unit, tests = module.unit_at(node), "\n".join(re.findall(r"(?:>>>|\.\.\.) (.*)", string(node.value) or ""))
             pair = context.change.pair_of.get(unit) if unit else None
-            old = pair.base.module if pair else context.base.modules.get(context.file_moves.origin(module.path))
-            lost = _at_run_time(context.base, old) - _at_run_time(context.target, module) if old else set()
+            lost = losses[pair.base.module] if pair else losses[origin] if origin else set()
             for name in sorted(lost & set(re.findall(r"(?<![.\w])\w+", tests))):
                 if not re.search(rf"(?m)import .*\b{name}\b|^{name} =", tests):
                     message = f"this doctest uses {name}, which {module.path} does not have"

@@ -14,7 +14,7 @@ from mrverify.check.pairs import Pair
 from mrverify.model.bindings import Reference
 from mrverify.model.decorators import traits
 from mrverify.model.escapes import recipients
-from mrverify.model.module import Module, Unit
+from mrverify.model.module import Unit
 from mrverify.model.scopes import Role
 from mrverify.model.syntax import decorated_with, lines_of, string
 from mrverify.model.use import Use
@@ -29,9 +29,8 @@ _READER_WORDS = ("__annotations__", "annotation", "fields", "get_type_hints", "g
 
 def find(context: Context) -> Iterator[Finding]:
     for pair, old_local, new_local in context.change.links["local"]:
-        if pair.base.module.annotating[0] != pair.target.module.annotating[0] and _annotates(
-            pair.target.module, new_local.text, new_local.line
-        ):
+        is_switched = pair.base.module.annotating[0] != pair.target.module.annotating[0]
+        if is_switched and (new_local.text, new_local.line) in _in_annotations(context, pair.target):
             message = f"the annotation {old_local.text} names a local, which can be found only while it is not text"
             yield Finding("suspect", At(pair.target.path, new_local.line), message, "check what reads it")
     seen = set()
@@ -179,6 +178,9 @@ def _is_reader(context: Context, path: str, pattern: str) -> bool:
     return source.matches(pattern) and (source.is_blank or any(map(source.mentions, _READER_WORDS)))
 
 
-def _annotates(module: Module, name: str, line: int) -> bool:
-    nodes = (node for node in module.scopes.nodes_within(ast.Name, range(line, line + 1)) if node.id == name)
-    return any(module.scopes.places[node].role != "code" for node in nodes)
+@once
+def _in_annotations(context: Context, unit: Unit) -> set[tuple[str, int]]:
+    """Return the names in the annotations of a unit, each with its line."""
+    scopes = unit.module.scopes
+    names = scopes.nodes_within(ast.Name, unit.lines)
+    return {(node.id, node.lineno) for node in names if scopes.places[node].role != "code"}
