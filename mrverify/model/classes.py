@@ -67,7 +67,7 @@ class Classes(Hierarchy):
         elif isinstance(binder, Function):
             yield self._annotated(module, binder.returns) if decorated_with(binder, "property") else None
         elif isinstance(statement, ast.AnnAssign):
-            yield self._annotated(module, statement.annotation)
+            yield self._annotated(module, statement.annotation) or self.receiver(module, statement.value, depth)
         elif isinstance(statement, ast.withitem):
             found = self.receiver(module, statement.context_expr, depth)
             yield "outside" if isinstance(found, str) else None

@@ -92,6 +92,11 @@ def _first_argument_of(scopes: Scopes, text: ast.AST) -> ast.Call | None:
     return call if isinstance(call, ast.Call) and call.args and call.args[0] is text else None
 
 
+def is_first_argument(scopes: Scopes, node: ast.AST, function: str) -> bool:
+    call = _first_argument_of(scopes, node)
+    return call is not None and last_name(call.func) == function
+
+
 def is_patch_target(scopes: Scopes, text: ast.AST) -> bool:
     """`patch("a.b")` or `monkeypatch.setattr("a.b", ...)`."""
     call = _first_argument_of(scopes, text)

@@ -68,6 +68,11 @@ class Inheritance:
     @cached_property
     def heirs(self) -> dict[Class, Class]:
         """The base's classes that may look members up in another way, each with its counterpart."""
+        return {old: new for old in self.descendants if (new := self.counterpart(old))}
+
+    @cached_property
+    def descendants(self) -> list[Class]:
+        """The base's classes that members left or joined, or whose bases changed, with all that derive from them."""
         roots = {*self.left, *map(self.origin, self.joined), *(class_of(pair.base) for pair in self.rebased)}
         self.base.index.prepare(root.node.name for root in roots if root)
         olds = {each for root in roots if root for each in self.base.subclasses.family(root)}
@@ -75,8 +80,7 @@ class Inheritance:
         olds = {
             each for each in olds if not any(self._was_absent(one) for one in self.base.classes.foreign_bases(each))
         }
-        ordered = sorted(olds, key=lambda each: (each.module.path, position(each.node)))
-        return {old: new for old in ordered if (new := self.counterpart(old))}
+        return sorted(olds, key=lambda each: (each.module.path, position(each.node)))
 
     def _was_absent(self, base: Binding) -> bool:
         """Return whether a base class was to come from a module that only the target has."""

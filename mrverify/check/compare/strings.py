@@ -66,7 +66,7 @@ def _dotted_follows(names: Correspondence, old: str, new: str, files: tuple[str,
         after = after._replace(binding=Binding("module", module))  # though its package may have a function of that name
     if before.binding.is_broken or (before.binding.kind == "external" and not is_name):
         return _through_repository(names, old, new, files) and same_destination(names, before, after)
-    if not same_destination(names, before, after):
+    if not same_destination(names, before, after) or (after.typing_only and not before.typing_only):
         return False
     # Two spellings of something that stayed put are two different strings.
     return (

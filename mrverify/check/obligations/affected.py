@@ -20,9 +20,10 @@ def module_word(path: str) -> str:
 
 
 def lost_names(change: Change) -> dict[str, set[str]]:
-    """Return, for each changed module that keeps its dotted name, the names that no longer give the same through it."""
-    namesakes = ((old, change.file_moves.namesake(path)) for path, old in change.base.modules.items())
-    return {old.path: _lost_by(change, old, namesake) for old, namesake in namesakes if namesake is not None}
+    """Return, for each changed module that lives on, the names that no longer give the same through it."""
+    moves = change.file_moves
+    heirs = ((old, moves.namesake(path) or moves.in_target(path)) for path, old in change.base.modules.items())
+    return {old.path: _lost_by(change, old, heir) for old, heir in heirs if heir}
 
 
 def _lost_by(change: Change, old: Module, namesake: str) -> set[str]:

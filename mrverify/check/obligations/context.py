@@ -62,6 +62,15 @@ class Context:
         new = self.change.pair_of[unit].target
         return new.parent.name if new.parent and new.name in ("__init__", "__new__") else new.name
 
+    def with_new_spellings(self, module: Module, names: set[str]) -> set[str]:
+        """Return some names of a base module, and what the renamed ones among them are now called."""
+        found = (self.base.program.lookup(module, name) for name in names & self._renamed)
+        return names | {new.name for each in found if each and (new := self.names.forward.get(each.binding))}
+
+    @cached_property
+    def _renamed(self) -> set[str]:
+        return {old.name for old, new in self.names.forward.items() if old.name != new.name}
+
     @cached_property
     def _base_units(self) -> dict[ast.AST, Unit]:
         return {unit.node: unit for unit in self.base.units()}
@@ -117,7 +126,7 @@ class Context:
         for record in (each for each in old.top_imports if each.timing == "top" and each.name):
             if record.name not in self.target.program.names(new) and not old.source.mentions(record.name, Use.NAME):
                 was = self.base.program.imported(old, record).binding
-                now = was._replace(path=self.file_moves.in_target(was.path))
+                now = self.names.forward.get(was) or was._replace(path=self.file_moves.in_target(was.path))
                 if was.kind == "definition" and now.path and self.target.program.units(now):
                     yield record.name
 

@@ -11,6 +11,7 @@ from mrverify.check.change import Change
 from mrverify.check.compare.meanings import Meanings, loaded_by
 from mrverify.check.obligations.finding import At
 from mrverify.check.pairs import Pair
+from mrverify.check.side import Side
 from mrverify.model.bindings import Binding, Reference
 from mrverify.model.bodies import Body
 from mrverify.model.imports import Import
@@ -21,9 +22,11 @@ Link = tuple[Reference, Reference]
 
 
 class _Taken(NamedTuple):
-    module: Module
-    record: Import
-    name: str  # It has this name in the module from which it is imported.
+    """A name that some code takes from a module."""
+
+    holder: str
+    name: str
+    at: At
 
 
 class References:
@@ -137,24 +140,24 @@ class References:
         """By module of the target and name, an import that has stopped taking it from there (true), or has started."""
         found: dict[str, dict[str, tuple[At, bool]]] = {}
         for old, new in dict.fromkeys(self._from_imports()):
-            was = self.file_moves.in_target(self.base.program.origin(old.module, old.record).path)
-            now = self.target.program.origin(new.module, new.record).path
-            for holder, taken in ((was, old), (now, new)) if was != now else ():
+            was = self.file_moves.in_target(old.holder)
+            for holder, taken in ((was, old), (new.holder, new)) if was != new.holder else ():
                 if holder in self.target.layout.files:
-                    found.setdefault(holder, {})[taken.name] = At(new.module.path, new.record.line), taken is old
+                    for name in (taken.name, new.name):  # An assignment may have followed a rename.
+                        found.setdefault(holder, {})[name] = new.at, taken is old
         return found
 
     def _from_imports(self) -> Iterator[tuple[_Taken, _Taken]]:
-        """Yield the imports that give one name on both sides, in one module or to code that moved."""
+        """Yield the from-imports of the base, each with the way in which the same code gets its name in the target."""
         for new in self.target.modules.values():
             if old := self.base.modules.get(self.file_moves.in_base(new.path)):
                 for record in (each for each in new.top_imports if each.name and each.timing == "top"):
                     for former in old.eager_imports_of.get(record.name, ())[-1:]:
                         if former.attribute and record.attribute:
-                            yield _Taken(old, former, former.attribute), _Taken(new, record, record.attribute)
+                            yield _imported(self.base, old, former), _imported(self.target, new, record)
         for _, one, other in self.changed:
-            if one.role == "code" and one.via and other.via and one.via.attribute and other.via.attribute:
-                yield _taken(one, one.via), _taken(other, other.via)
+            if one.role == "code" and one.via and other.via and "." not in one.spelling and one.via.attribute:
+                yield _taken(self.base, one, one.via), _taken(self.target, other, other.via)
 
     def _follow_their_files(self, old: Reference, new: Reference) -> bool:
         """Return whether a reference reads the same namespaces, in files that moved and kept their dotted names."""
@@ -183,5 +186,12 @@ class References:
         return f"import {old.name}" if old.kind == "external" else "restore it, or stop using it"
 
 
-def _taken(use: Reference, via: Import) -> _Taken:
-    return _Taken(use.module, via, via.attribute if via.name else use.spelling.partition(".")[0])
+def _imported(side: Side, module: Module, record: Import) -> _Taken:
+    return _Taken(side.program.origin(module, record).path, record.attribute, At(module.path, record.line))
+
+
+def _taken(side: Side, use: Reference, via: Import) -> _Taken:
+    found = _imported(side, use.module, via)
+    if "." in use.spelling:
+        return _Taken(*use.slot, found.at)
+    return found if via.name else found._replace(name=use.spelling)

@@ -62,7 +62,7 @@ class Traces:
     def __init__(self, context: Context) -> None:
         self.context, self.base, self.target = context, context.base, context.target
         self.file_moves = context.file_moves
-        self._keys, self._acts = cache(self._keys_of_import), cache(_acts)
+        self._keys, self._acts = cache(self._keys_of_import), cache(self._may_act)
         self._reshaped = {
             side: {path for path in side.modules if self._is_reshaped(side, path)} for side in (self.base, self.target)
         }
@@ -200,6 +200,15 @@ class Traces:
                 trace[partner.get(step, step) if path in side.modules else step] = event
         return trace
 
+    def _may_act(self, unit: Unit, is_entry: bool) -> bool:
+        if is_copyable(unit):  # The place of a logger matters only beside a call that disables it.
+            return self._changes_logging_set_up or _configures_logging(unit.module)
+        return is_entry or not is_main_guard(unit.node)
+
+    @cached_property
+    def _changes_logging_set_up(self) -> bool:
+        return any(map(_configures_logging, self.target.modules.values()))
+
     def _keys_of_import(self, side: Side, path: str, record: Import) -> list[Import]:
         """Return the target's imports that copy the same thing for the same code."""
         if side is self.target or path not in side.modules:
@@ -278,10 +287,8 @@ class Traces:
         return bool(uses) and all(use.lineno in self.context.verified.edited_lines[side][path] for use in uses)
 
 
-def _acts(unit: Unit, is_entry: bool) -> bool:
-    if is_copyable(unit):  # The place of a logger matters only beside a call that disables it.
-        return unit.module.source.holds("logging.config") or unit.module.source.holds("from logging import config")
-    return is_entry or not is_main_guard(unit.node)
+def _configures_logging(module: Module) -> bool:
+    return module.source.holds("logging.config") or module.source.holds("from logging import config")
 
 
 def is_library_copy(side: Side, path: str) -> bool:

@@ -20,6 +20,7 @@ from mrverify.model.stdlib import may_use
 from mrverify.model.summary import Use
 from mrverify.model.syntax import (
     Function,
+    is_dunder,
     last_name,
     line_of,
     string,
@@ -42,6 +43,10 @@ def find(context: Context) -> Iterator[Finding]:
                 if isinstance(new_scope.node, Function | ast.Lambda) and _by_keyword(new_scope.node, new):
                     yield from _callers(context, pair, new_scope.node, old, new)
     for pair in context.change.compared:
+        if pair.part == "header" and isinstance(pair.target.node, Function):  # Its callers reach the delegate.
+            for old, new in context.names.parameters.get(pair.base.node, {}).items():
+                if _by_keyword(pair.target.node, new) and old not in ("self", "cls"):
+                    yield from _callers(context, pair, pair.target.node, old, new)
         if pair.part == "whole" and isinstance(pair.base.node, Function) and isinstance(pair.target.node, Function):
             for name in _lost_keywords(pair.base.node, pair.target.node):
                 yield from _hook_implementations(context, pair, name)
@@ -106,6 +111,8 @@ def _callers(context: Context, pair: Pair, function: Function | ast.Lambda, old:
     classes = context.target.classes
     is_unit = function is pair.target.node
     name = context.callable_name(pair.base.node) if is_unit else getattr(function, "name", "a lambda")
+    if is_unit and pair.part == "header" and not is_dunder(pair.target.name):
+        name = pair.target.name
     message = f"the parameter {old} of {name} is now {new}"
     holder = (
         class_of(pair.target.parent) if pair.target.parent and pair.target.name in ("__init__", "__new__") else None

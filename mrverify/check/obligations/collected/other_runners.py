@@ -49,7 +49,9 @@ def _is_discovery_used(context: Context) -> bool:
 def _line_of_main(context: Context, module: Module) -> int:
     """Return the line on which a module runs the tests above it and exits, or 0."""
     statements = (each for each in module.units if each.kind == "statement")
-    return next((each.line for each in statements if b"unittest.main(" in each.text), 0)
+    taken = (each.name for each in module.top_imports if (each.module, each.attribute) == ("unittest", "main"))
+    calls = re.compile(rf"\b({'|'.join(('unittest.main', *taken))})\(".encode())
+    return next((each.line for each in statements if calls.search(each.text)), 0)
 
 
 def _doctest_suites(context: Context) -> Iterator[Finding]:

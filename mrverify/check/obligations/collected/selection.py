@@ -23,6 +23,8 @@ def changed_selections(context: Context, runs: Sequence[tuple[Item, Item]]) -> I
     yield from _by_keyword(context, runs)
     splits = dict.fromkeys((old.path, new.path) for old, new in runs if old.path != new.path)
     kept = [(old, new) for old, new in splits if old in context.target.layout.files]
+    heirs = ((context.file_moves.in_target(old), new) for old, new in splits if old not in context.target.layout.files)
+    kept += [(heir, new) for heir, new in heirs if heir not in ("", new)]
     context.search.prepare(context.search.module_needle(old) for old, _ in kept)
     for old, new in kept:
         yield from _by_file(context, old, new)

@@ -14,7 +14,7 @@ from mrverify.model.use import Use
 
 def unseen_assignments(context: Context) -> Iterator[Finding]:
     writes = ((old.slot, new) for _, old, new in context.references.changed if new.is_write)
-    followed = {new.node for (holder, name), new in writes if (context.file_moves.in_target(holder), name) != new.slot}
+    followed = {new.node for (holder, _), new in writes if context.file_moves.in_target(holder) != new.slot[0]}
     for holder, readers in context.references.shifted_sources.items():
         for write in _assignments(context, holder, set(readers)):
             # A test assigns long after the imports have run.

@@ -128,7 +128,10 @@ def _writes(context: Context, links: list[Link], untouched: list[Module]) -> Ite
         if new.is_write and new.slot[0] and not is_definition:
             yield Write(At(new.path, new.line), old.slot, new.slot, new.access is not None)
         elif new.binding.kind == "module" and _may_assign_any_name(new):
-            for name in sorted(context.references.shifted_slots.get(old.binding.path, ())):
+            names = context.references.shifted_slots.get(old.binding.path, set())
+            if not context.file_moves.namesake(old.binding.path):  # No slot of a renamed module counts as shifted.
+                names = {name for each, _ in links for holder, name in each.slots if holder == old.binding.path}
+            for name in sorted(names):
                 yield Write(At(new.path, new.line), (old.binding.path, name), (new.binding.path, name), False)
     texts = [
         (pair.base.module, old.node, pair.target.module, new.node) for pair, old, new in context.change.links["string"]
@@ -141,7 +144,7 @@ def _writes(context: Context, links: list[Link], untouched: list[Module]) -> Ite
     for old_module, old_node, module, node in texts:
         if node not in module.scopes.places:  # A rewrite made it.
             continue
-        if "." in (text := string(node) or "") and reflection.is_patch_target(module.scopes, node):
+        if "." in (text := string(node) or "") and _is_patched(module, node):
             before = follow(context.base.program, string(old_node) or "", old_module.path)
             after = follow(context.target.program, text, module.path)
             if not after.rest and (before.binding.is_broken or not after.binding.is_broken):
@@ -151,6 +154,16 @@ def _writes(context: Context, links: list[Link], untouched: list[Module]) -> Ite
                 if (name := text.removeprefix(".")) in names and module.source.mentions(module_word(holder)):
                     now = context.file_moves.in_target(holder) or holder
                     yield Write(At(module.path, line_of(node)), (holder, name), (now, name), True)
+
+
+def _is_patched(module: Module, text: ast.AST) -> bool:
+    """Return whether a string is the target of a patch, itself or through the variable that holds it."""
+    scopes = module.scopes
+    match scopes.parent(text):
+        case ast.Assign([ast.Name(name)]) | ast.AnnAssign(ast.Name(name)):
+            is_dotted = all(part.isidentifier() for part in (string(text) or "").split("."))
+            return is_dotted and any(reflection.is_first_argument(scopes, each, "patch") for each in scopes.names(name))
+    return reflection.is_patch_target(scopes, text)
 
 
 def _indirect(context: Context, writers: list[Module]) -> Iterator[Write]:

@@ -45,10 +45,11 @@ def find(context: Context) -> Iterator[Finding]:
             yield Finding("suspect", new, message, "spell it as it was")
     for pair in (each for each in context.change.relocated if _is_rebound(context, definition(each.target))):
         namesake = context.file_moves.namesake(pair.base.path)
-        found = namesake and context.target.program.attribute(Binding("module", namesake), pair.base.name)
-        if namesake and found and found.via:
-            message = f"this copies {pair.base.name} once, and misses the assignments in {pair.target.path}"
-            yield Finding("suspect", At(namesake, found.via.line), message, "have its readers use the new module")
+        for name in dict.fromkeys((pair.base.name, pair.target.name)):
+            found = namesake and context.target.program.attribute(Binding("module", namesake), name)
+            if namesake and found and found.via:
+                message = f"this copies {name} once, and misses the assignments in {pair.target.path}"
+                yield Finding("suspect", At(namesake, found.via.line), message, "have its readers use the new module")
     for old, new in _written(context):
         message = f"`global {new.spelling}` now assigns a variable of {new.path}, not the one of {old.path}"
         yield Finding("suspect", new, message, "move the variable and all that uses it together")

@@ -12,7 +12,7 @@ from mrverify.check.side import Side
 from mrverify.model.effect import SET_UP
 from mrverify.model.imports import Import
 from mrverify.model.loading import Event
-from mrverify.model.module import Unit
+from mrverify.model.module import Module, Unit
 from mrverify.model.syntax import is_main_guard
 
 
@@ -26,6 +26,7 @@ def find(context: Context) -> Iterator[Finding]:
     for entry in entries:
         yield from _newly_needed(context, entry)
         yield from _probed(context, entry)
+    yield from _probes_another(context)
     yield from idle_libraries(context)
 
 
@@ -103,8 +104,7 @@ def _probed(context: Context, entry: Entry) -> Iterator[Finding]:
     if before != after and context.file_moves.origin(entry.new) == entry.old:
         for module in context.search.importers(entry.new, ["ImportError", "ModuleNotFoundError"]):
             for record in (each for each in module.imports.values() if each.timing != "typing"):
-                is_tried = any(getattr(outer, "handlers", ()) for outer in module.scopes.ancestors(record.statement))
-                if is_tried and entry.new in context.target.program.loads(module, record)[-1:]:
+                if _is_tried(module, record) and entry.new in context.target.program.loads(module, record)[-1:]:
                     needs = (
                         f"no longer needs {min(before - after)}"
                         if before - after
@@ -112,3 +112,26 @@ def _probed(context: Context, entry: Entry) -> Iterator[Finding]:
                     )
                     message = f"this tries to import {entry.new}, which {needs}"
                     yield Finding("suspect", At(module.path, record.line), message, "check when the fallback runs")
+
+
+def _probes_another(context: Context) -> Iterator[Finding]:
+    """An optional import that followed its name to another module now fails for the libraries of that one."""
+    links = {(old.via, new.via): (old, new) for _, old, new in context.references.changed}
+    for old, new in links.values():
+        if old.via and new.via and new.via.timing in ("lazy", "conditional"):
+            was, now = (
+                context.base.program.loads(old.module, old.via),
+                context.target.program.loads(new.module, new.via),
+            )
+            if was and now and context.file_moves.in_target(was[-1]) != now[-1] and _is_tried(new.module, new.via):
+                before, after = (
+                    side.loading.libraries(side.loading.reach(paths))
+                    for side, paths in ((context.base, was), (context.target, now))
+                )
+                if before != after:
+                    message = f"this tried {was[-1]}, and only one of that and {now[-1]} needs {min(before ^ after)}"
+                    yield Finding("suspect", At(new.path, new.via.line), message, "check when the fallback runs")
+
+
+def _is_tried(module: Module, record: Import) -> bool:
+    return any(getattr(outer, "handlers", ()) for outer in module.scopes.ancestors(record.statement))

@@ -61,31 +61,36 @@ class Importer:
                 continue
             annotations = (function.returns, *(each.annotation for each in parameters(function.args)))
             nodes += (node for each in annotations if each for node in ast.walk(each))
-        nodes += self._called(unit)
-        roots = (node.value for node in nodes if isinstance(node, ast.Attribute) and isinstance(node.value, ast.Name))
-        uses = filter(
-            None,
-            (
-                self.side.resolver.reference(unit.module, root)
-                for root in roots
-                if self._may_be_module(unit.module, root.id)
-            ),
-        )
+        placed = (*((unit.module, node) for node in nodes), *self._called(unit))
+        owners = ((module, node.value) for module, node in placed if isinstance(node, ast.Attribute))
+        roots = ((module, each) for module, each in owners if isinstance(each, ast.Name))
+        found = (self.side.resolver.reference(*each) for each in roots if self._may_be_module(each[0], each[1].id))
+        uses = filter(None, found)
         return [
             use
             for use in uses
             if use.role != "deferred" and not use.is_write and use.slot[0] != unit.path and use.slot[0].endswith(".py")
         ]
 
-    def _find_called(self, unit: Unit) -> list[ast.AST]:
-        """Return the nodes of the functions and constructors of its own module that a statement calls as it runs."""
+    def _find_called(self, unit: Unit) -> list[tuple[Module, ast.AST]]:
+        """Return the nodes of the functions and constructors that a statement calls by name as it runs."""
         if not self.follows_calls or unit.guarded or is_main_guard(unit.node):
             return []
-        calls = (node.func for node in run_at_once(unit.node) if isinstance(node, ast.Call))
-        names = dict.fromkeys(name for each in map(dotted, calls) for name in (each, f"{each}.__init__"))
-        called = (each.node for name in names for each in unit.module.by_name.get(name, ()))
-        bodies = (each.body for each in called if isinstance(each, ast.FunctionDef))
-        return [node for body in bodies for statement in body for node in run_at_once(statement)]
+        nodes, seen = [(unit.module, node) for node in run_at_once(unit.node)], set[Unit]()
+        own = len(nodes)
+        for module, call in nodes:  # The list grows.
+            for each in self._callees(module, call) if isinstance(call, ast.Call) else ():
+                if isinstance(each.node, ast.FunctionDef) and each not in seen:
+                    seen.add(each)
+                    nodes += ((each.module, node) for statement in each.node.body for node in run_at_once(statement))
+        return nodes[own:]
+
+    def _callees(self, module: Module, call: ast.Call) -> list[Unit]:
+        """Return what a call names in its own module, or in a changed one, with the constructor of a class."""
+        units = module.by_name.get(name := dotted(call.func), [])
+        if not units and (found := self.program.lookup(module, name)) and found.binding.path in self.side.modules:
+            units = self.program.units(found.binding)
+        return [*units, *(each for unit in units for each in unit.members if each.name == "__init__")]
 
     def _may_be_module(self, module: Module, name: str) -> bool:
         found = (self.program.imported(module, each) for each in module.eager_imports_of.get(name, ()))
@@ -149,13 +154,13 @@ class Importer:
                 if record.attribute:
                     yield At(path, step.line), self.program.origin(module, record).path, record.attribute, False
             return
-        for inner in (step.module.imports.get(node) for node in self._called(step) if isinstance(node, ast.alias)):
-            if inner and inner.attribute:
-                yield At(path, inner.line), self.program.origin(step.module, inner).path, inner.attribute, False
+        for module, node in self._called(step):
+            if isinstance(node, ast.alias) and (inner := module.imports.get(node)) and inner.attribute:
+                yield At(module.path, inner.line), self.program.origin(module, inner).path, inner.attribute, False
         for use in self._foreign_uses(step):
             # A submodule becomes an attribute of its package only once it has loaded.
             is_attribute = use.spelling.count(".") > 1 and bool(self.program.packages_above(use.slot[0]))
-            yield At(path, use.line), *use.slot, is_attribute
+            yield At(use.path, use.line), *use.slot, is_attribute
 
     def _missing(self, source: str, name: str, reached: tuple[int, int]) -> str:
         if self.program.layout.submodule(source, name):

@@ -67,7 +67,8 @@ def _left_to_an_importer(context: Context) -> Iterator[tuple[Reference, str]]:
                 target.loading.loads(each, user) and not target.loading.loads(each, path) for each in importers
             )
             if is_left or not _is_imported_anywhere(context, path):
-                uses = target.resolver.references(target.program.module(user)).named(parent.partition(".")[0])
+                named = target.resolver.references(target.program.module(user)).named
+                uses = (each for word in dict.fromkeys(parent.split(".")) for each in named(word))
                 unloaded = (each for each in uses if each.slot[0] == path and not _loads(context, target, each, path))
                 yield from ((each, f"{parent}.{word}") for each in unloaded if each.role != "deferred")
 
@@ -83,9 +84,11 @@ def _left_to_a_bystander(context: Context) -> Iterator[tuple[Reference, str]]:
     target, loading = context.target, context.target.loading
     for name, droppers in _dropped_from_stdlib(context).items():
         for module in context.search.modules(name.rpartition(".")[2], Use.ATTRIBUTE, also=[name.partition(".")[0]]):
-            references = target.resolver.references(module).named(name.partition(".")[0])
+            top = name.partition(".")[0]
+            aliases = dict.fromkeys([top, *(each.name for each in module.imports.values() if each.module == top)])
+            references = (each for alias in aliases for each in target.resolver.references(module).named(alias))
             run = (each for each in references if each.role != "deferred")
-            uses = [each for each in run if f"{each.spelling}.".startswith(f"{name}.")]
+            uses = [each for each in run if f"{each.binding.name}.".startswith(f"{name}.")]
             if not (uses := [each for each in uses if name not in with_packages(_imported(target, each, each.via))]):
                 continue
             if any(loading.loads(module.path, each) or loading.loads(each, module.path) for each in droppers):

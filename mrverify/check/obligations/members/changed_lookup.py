@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import islice
 
 from mrverify.check.normalize.methods import class_of
 from mrverify.check.obligations.context import Context
@@ -55,6 +56,7 @@ class _Lookups:
                 yield from self._member(old, new, name, new_name)
             yield from self._super_calls(old, new, names)
         yield from self._relocated_calls()
+        yield from self._lost_sight_of()
         self.context.search.prepare([*self.gainers, *self.losers, *self.exposed])
         for name, classes in self.gainers.items():
             yield from gain_observers(self.context, name, classes)
@@ -127,6 +129,17 @@ class _Lookups:
                             place = f"{holder.node.name}.{getattr(member, 'name', '')}"
                             message = f"for a {new.node.name}, super().{new_name} in {place} {outcome}"
                             yield Finding("suspect", _header(new), message, "name the class that it is to call")
+
+    def _lost_sight_of(self) -> Iterator[Finding]:
+        """A class inside a function that was reshaped has no counterpart, and no residue shows it either."""
+        change = self.context.change
+        for old in (each for each in self.inheritance.descendants if each not in self.inheritance.heirs):
+            unit = old.module.unit_at(old.node)
+            is_reshaped = unit and (unit in change.helpers or change.pair_of.get(unit) in change.outcomes)
+            if is_reshaped and len(old.node.bases) > 1:
+                for pair in islice(self.inheritance.moves, 1):
+                    message = f"{old.node.name} in {unit} of {old.module.path} may now find another {pair.target.name}"
+                    yield Finding("suspect", pair.target, message, "check the order of its bases")
 
     def _relocated_calls(self) -> Iterator[Finding]:
         for node, (was_in, is_in) in self.relocated.items():

@@ -87,7 +87,8 @@ def _in_protocols(context: Context, lost: LostMember, family: list[Class]) -> It
                 asked = context.target.classes.own_attributes(protocol := Class(module, node))
                 has_others = all(context.target.classes.has(lost.new_class, name) for name in asked if name != member)
                 if member in asked and protocol not in family and has_others:
-                    if member == lost.name or (protocol, member) not in _lost_by_name(context):
+                    followed = (each.name for each in _lost_by_name(context).get((protocol, member), ()))
+                    if member == lost.name or lost.name not in followed:
                         message = f"{lost} {lost.fate}, so the class {meets} the protocol {node.name}"
                         mend = "rename that too" if member == lost.name else "give it another name"
                         yield Finding("suspect", At(module.path, line_of(asked[member][0])), message, mend)

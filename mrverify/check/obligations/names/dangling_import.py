@@ -107,6 +107,12 @@ def _import(context: Context, module: Module, record: Import) -> Iterator[Findin
 def _left_to_run_time(context: Context, module: Module, record: Import, now: Binding) -> Iterator[Finding]:
     """Yield an unused import of a name that was in plain sight, and that only a `__getattr__` or the like may give."""
     was, holder = _outcome(context.base, module, record), context.target.program.module(now.path)
+    if was.kind not in ("definition", "module"):  # The import may have followed a rename, of the name or the module.
+        sources = (context.base.modules[path] for path in sorted(context.file_moves.sources[module.path]))
+        taken = (_outcome(context.base, source, each) for source in sources for each in source.imports.values())
+        was = next(
+            (each for each in taken if context.names.forward.get(each, now)[::2] == ("definition", now.name)), was
+        )
     if was.kind in ("definition", "module") and not holder.source.mentions(now.name, Use.STRING):
         message = f"{_lacks(context, now)}, unless it makes that name at run time"
         yield Finding("suspect", At(module.path, record.line), message, context.references.mend_import(was))

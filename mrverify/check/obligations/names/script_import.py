@@ -11,6 +11,7 @@ from mrverify.check.obligations.context import Context
 from mrverify.check.obligations.finding import At, Finding
 from mrverify.check.side import Side
 from mrverify.model.bindings import Reference
+from mrverify.model.imports import Import
 from mrverify.model.module import Module
 
 
@@ -24,9 +25,7 @@ def find(context: Context) -> Iterator[Finding]:
         ):
             message = f"`{new.via}` starts from another root than `{old.via}`, and so may give another module"
             yield Finding("suspect", At(new.path, new.via.line), message, "import it from the same root")
-        if new.via and _leaves_its_root(context.target, new) and not _leaves_its_root(context.base, old):
-            message = f"`{new.via}` climbs out of its source root, where Python finds no package"
-            yield Finding("suspect", At(new.path, new.via.line), message, "make the import absolute")
+    yield from _new_climbers(context)
     for module in filter(_is_script, context.target.modules.values()):
         if origin := context.base.modules.get(context.file_moves.origin(module.path)):
             yield from _script(context, origin, module)
@@ -40,9 +39,21 @@ def _has_usual_name(side: Side, reference: Reference) -> bool | None:
     return side.layout.name(origin.path) == reference.via.module
 
 
-def _leaves_its_root(side: Side, reference: Reference) -> bool:
-    packages = side.layout.name(reference.path).count(".") + reference.path.endswith("/__init__.py")
-    return bool(reference.via and reference.via.level > packages and not reference.binding.is_broken)
+def _new_climbers(context: Context) -> Iterator[Finding]:
+    for module in context.target.modules.values():
+        sources = (context.base.modules[path] for path in context.file_moves.sources[module.path])
+        if climbers := _climbers(context.target, module):
+            known = {each.name for source in sources for each in _climbers(context.base, source)}
+            for record in (each for each in climbers if each.name not in known):
+                message = f"`{record}` climbs out of its source root, where Python finds no package"
+                yield Finding("suspect", At(module.path, record.line), message, "make the import absolute")
+
+
+def _climbers(side: Side, module: Module) -> list[Import]:
+    """Return the relative imports that lead somewhere in the repository, but only by leaving their source root."""
+    packages = side.layout.name(module.path).count(".") + module.path.endswith("/__init__.py")
+    records = (each for each in module.imports.values() if each.level > packages)
+    return [each for each in records if not side.program.imported(module, each).binding.is_broken]
 
 
 def _is_script(module: Module) -> bool:
@@ -75,6 +86,8 @@ def _siblings(context: Context) -> Iterator[Finding]:
             continue
         top = new.via.module.partition(".")[0]
         was, now = context.base.layout.find(top, old.path), context.target.layout.find(top, new.path)
+        if not was and now and "." not in old.via.module + new.via.module:  # The module was renamed as well.
+            was = context.base.layout.find(old.via.module, old.path)
         if was and now and dirname(stem(was)) == dirname(old.path) and dirname(stem(now)) != dirname(new.path):
             is_script = any(unit.kind == "statement" and not is_copyable(unit) for unit in new.module.units)
             if (is_script or dirname(stem(now)) not in context.target.layout.roots) and (new.path, top) not in seen:

@@ -61,7 +61,8 @@ def _in_doctests(context: Context) -> Iterator[Finding]:
         origin = context.base.modules.get(context.file_moves.origin(module.path))
         homes = {pair.base.module for unit in module.walk() if (pair := context.change.pair_of.get(unit))}
         kept = _at_run_time(context.target, module)
-        losses = {old: _at_run_time(context.base, old) - kept for old in (*homes, origin) if old}
+        had = {old: _at_run_time(context.base, old) for old in (*homes, origin) if old}
+        losses = {old: context.with_new_spellings(old, names) - kept for old, names in had.items()}
         for node in filter(is_prose, module.scopes.nodes(ast.Expr, ">>>")) if any(losses.values()) else ():
             unit, tests = module.unit_at(node), "\n".join(re.findall(r"(?:>>>|\.\.\.) (.*)", string(node.value) or ""))
             pair = context.change.pair_of.get(unit) if unit else None

@@ -10,6 +10,7 @@ from posixpath import basename, dirname
 from mrverify.check.memo import once
 from mrverify.check.obligations.context import Context
 from mrverify.check.obligations.finding import At, Finding
+from mrverify.check.obligations.fixture_renames import whole_renames
 from mrverify.check.pairs import Pair
 from mrverify.check.side import Side
 from mrverify.model.bindings import Binding, definition
@@ -158,15 +159,19 @@ def _differences(context: Context, before: Fixtures, after: Fixtures, pair: Pair
     old, new = pair.base, pair.target
     if _skips(context, old.module) != _skips(context, new.module):
         yield f"tests moved from {old.path} to {new.path}, and the two are skipped as a whole for different reasons"
-    for condition in _SKIPS_BY_TEXT.findall(new.text) if b"pytest.mark." in new.text else ():
+    for condition in _SKIPS_BY_TEXT.findall(new.text) if b"mark." in new.text else ():
         lost = context.base.program.names(old.module) - context.target.program.names(new.module)
         for name in sorted(lost & words_of(condition)):
             yield f"a mark's condition reads {name} from the test's module, and {new.path} does not have it"
     if _are_served_alike(context, before, after, old.module, new.module):
         return
     offered = before.available_in(old.module).keys() | after.available_in(new.module).keys()
-    wanted = before.wanted_by(old, offered) & after.wanted_by(new, offered)  # An edited request is in the residue.
-    olds, news = before.applied_in(old.module, wanted), after.applied_in(new.module, wanted)
+    asked, renamed = before.wanted_by(old, offered), _renamed(context)
+    # An edited request is in the residue.
+    wanted = {renamed.get(name, name) for name in asked} & after.wanted_by(new, offered)
+    applied = before.applied_in(old.module, {name for name in asked if renamed.get(name, name) in wanted})
+    olds = {name.replace(unit.name, renamed.get(unit.name, unit.name)): unit for name, unit in applied.items()}
+    news = after.applied_in(new.module, wanted)
     is_whole = _went_whole(context, old.path, new.path)
     for name in (
         sorted(filter(_KEEPS_FILES.fullmatch, (wanted - news.keys()) & _parameters(new))) if not is_whole else ()
@@ -184,6 +189,11 @@ def _differences(context: Context, before: Fixtures, after: Fixtures, pair: Pair
             yield f"{name} of {news[name].path} reads the module or the path of its test, which has moved"
         elif name.startswith("pytest_") and (word := _tells_apart(news[name], old.path, new.path)):
             yield f"{name} of {news[name].path} picks tests by their place, and {word!r} is in only one of their paths"
+
+
+@once
+def _renamed(context: Context) -> dict[str, str]:
+    return dict(whole_renames(context))
 
 
 def _went_whole(context: Context, old: str, new: str) -> bool:

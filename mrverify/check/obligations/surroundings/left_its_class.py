@@ -123,7 +123,9 @@ def _assigned_elsewhere(context: Context, pair: Pair, holder: Class, attributes:
                 yield Finding("suspect", At(other.module.path, init.node.lineno), message, "pass the object instead")
     # Calls that now skip a delegate also skip what replaces it.
     skipped = [pair.base.name] * (bool(pair.passed) and definition(pair.base) in _bypassed(context))
-    for name in [*attributes, *skipped]:
+    old_holder = class_of(pair.base.parent) if pair.base.parent else None
+    renamed = (context.names.attribute(old_holder, name) for name in attributes if old_holder)
+    for name in dict.fromkeys([*attributes, *renamed, *skipped]):
         family = context.members.relatives(holder, name)
         for module in context.search.modules(name, Use.ATTRIBUTE | Use.STRING | Use.DEFINITION):
             stores: list[tuple[ast.AST, ast.expr]] = [

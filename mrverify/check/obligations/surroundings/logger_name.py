@@ -60,10 +60,11 @@ def _lineage(name: str) -> list[str]:
 
 def _has_other_parents(context: Context, names: tuple[str, str]) -> bool:
     """Return whether a logger left or joined a package that stayed, and that sets up its own logger."""
-    parents = set(_lineage(names[0])[1:]) ^ set(_lineage(names[1])[1:])
+    olds = {*_lineage(names[0])[1:], *_followed(context, names[0].rpartition(".")[0])}
+    parents = olds ^ set(_lineage(names[1])[1:])
     for name in sorted(parents - set(names)):
         path = context.target.layout.find(name) or ""
-        if context.target.program.is_python(path) and context.base.layout.find(name):
+        if context.target.program.is_python(path) and (context.base.layout.find(name) or name in olds):
             package = context.target.program.module(path)
             own = (definition(unit) for unit in package.units if is_logger(unit))
             if package.source.matches(_SETS_UP_ITS_OWN) or any(_is_configured(context, context.target, x) for x in own):
@@ -105,7 +106,16 @@ def _named_elsewhere(context: Context, old_path: str, names: tuple[str, str]) ->
     lost = [each for each in _lineage(names[0]) if each not in _lineage(names[1])]
     if "." in names[0] and not context.file_moves.namesake(old_path):
         lost = [each for each in lost if each != names[0]]  # `stale-string` reports the name of a module that is gone.
+    lost += (each for each in _followed(context, names[0]) if each not in _lineage(names[1]))
     return next(filter(None, (_naming(context, each) for each in lost)), None)
+
+
+def _followed(context: Context, name: str) -> Iterator[str]:
+    """Yield the new names of a logger and of its ancestors, where their modules were renamed."""
+    moves = context.file_moves
+    for path in filter(None, map(context.base.layout.find, _lineage(name))):
+        heirs = () if moves.namesake(path) else {moves.in_target(path), *moves.successors.get(path, ())}
+        yield from sorted(context.target.layout.name(each) for each in {*heirs} - {""} - context.base.layout.files)
 
 
 def _joined_a_named_one(context: Context, names: tuple[str, str]) -> At | None:

@@ -61,7 +61,8 @@ def _left_behind(context: Context, pair: Pair, new: Reference) -> str:
     for alias in context.target.program.units(new.binding) if new.role != "code" else ():
         if alias.kind == "variable" and alias.path != new.path:
             texts = {string(node) for node in ast.walk(alias.node) if node in alias.module.scopes.quoted}
-            lost = context.base.program.names(pair.base.module) - context.target.program.names(new.module)
+            had = context.with_new_spellings(pair.base.module, context.base.program.names(pair.base.module))
+            lost = had - context.target.program.names(new.module)
             readers = (traits(context.target.classes, new.module, each.node) for each in (pair.target, pair.target.top))
             if (names := lost & texts) and any("signature" in each for each in readers):
                 return min(names)

@@ -9,6 +9,7 @@ from functools import cache
 from itertools import pairwise
 from posixpath import basename, dirname
 
+from mrverify.check import steps
 from mrverify.check.compare.copies import is_copyable
 from mrverify.check.match.files import stem
 from mrverify.check.memo import once
@@ -26,6 +27,14 @@ from mrverify.model.syntax import (
 )
 
 _ENDS_ARGUMENT = re.compile(r"\s*[)\],]")
+_TAKES_NAMES = re.compile(
+    r"(.*\.)?(patch(\.\w+)?|(get|set|has|del)attr|(set|del)item|import_module|__import__|importorskip|spy"
+    r"|modules(\.\w+)?|getLogger|(set|at)_level|assertLogs|skipif|xfail|namedtuple|r?glob)"
+)
+_NEED_NAMES: tuple[type[steps.Step], ...] = (
+    *(steps.MoveFile, steps.MoveUnit, steps.PullUp, steps.PushDown, steps.Reimport, steps.Forward, steps.Convert),
+    *(steps.RenameDefinition, steps.RenameAttribute, steps.RenameVariable, steps.ChangeSignature),
+)
 
 
 def find(context: Context) -> Iterator[Finding]:
@@ -50,6 +59,7 @@ def find(context: Context) -> Iterator[Finding]:
     yield from _fetched_by_name(context)
     yield from _newly_listed(context)
     yield from _imported_anew(context)
+    yield from _put_in_variables(context)
 
 
 @once
@@ -101,8 +111,9 @@ def _fetched_by_name(context: Context) -> Iterator[Finding]:
     """A file that gets a module by its dotted name has no import, and may still use a name that the module lost."""
     fetched = cache(lambda user: _quoted_arguments(context.search.text(user)))
     for path, names in ((path, names) for path, names in context.lost_names.items() if names):
-        spelled = context.base.layout.name(path)
-        for user in context.search.python_naming(path):
+        now = context.file_moves.in_target(path)
+        spelled = context.target.layout.name(now) if now else context.base.layout.name(path)
+        for user in context.search.python_naming(now or path):
             if spelled in fetched(user):
                 yield from _lost_attributes(context, context.target.program.module(user), path, names)
 
@@ -146,6 +157,29 @@ def _imported_anew(context: Context) -> Iterator[Finding]:
                 yield Finding("suspect", At.of(user, match), message, "take the new module out too")
 
 
+def _put_in_variables(context: Context) -> Iterator[Finding]:
+    """The rules read a name only where it is written in the call that takes it, and the rest of a change needs them."""
+    for pair, old, new in context.change.links["string"] if _changes_more_than_values(context) else ():
+        holders = _holder(pair.base.module, old.node), _holder(pair.target.module, new.node)
+        for user, kept in (holders, holders[::-1]):
+            taker = dotted(user.value if isinstance(user, ast.Subscript) else getattr(user, "func", None))
+            if isinstance(kept, ast.Assign | ast.AnnAssign) and _TAKES_NAMES.fullmatch(taker):
+                message = f"on one side {taker} takes {new.text!r} from a variable, where it cannot be followed"
+                yield Finding("suspect", At(pair.target.path, new.line), message, "do that in a commit of its own")
+
+
+def _changes_more_than_values(context: Context) -> bool:
+    """Return whether a change does more than put values in variables, and strings in constants."""
+    values = (getattr(unit.node, "value", None) for unit in context.change.helpers)
+    return bool(context.steps_of(*_NEED_NAMES)) or any(string(each) is None for each in values)
+
+
+def _holder(module: Module, text: ast.AST) -> ast.AST | None:
+    """Return the node that takes a string, or the longer one of which that is a piece."""
+    outers = module.scopes.ancestors(text) if text in module.scopes.places else ()
+    return next((each for each in outers if not isinstance(each, ast.JoinedStr | ast.BinOp | ast.keyword)), None)
+
+
 def _is_handed_on(reference: Reference) -> bool:
     if not isinstance(reference.node, ast.expr) or reference.role != "code":
         return False
@@ -168,9 +202,9 @@ def _finds(context: Context, module: Module, call: ast.Call, paths: list[str]) -
     if not call.args:
         return ""
     if string(call.args[0]) is None:  # a table may hold the names
-        words = [basename(stem(path)) for path in paths]
+        words = [basename(stem(each)) for path in paths for each in (path, context.file_moves.in_target(path) or path)]
         texts = (text for node in module.scopes.nodes(ast.Constant, *words) if (text := string(node)) and "." in text)
-        if listed := {context.base.layout.find(text, module.path) for text in texts}.intersection(paths):
+        if listed := {_listed_module(context, module, text) for text in texts}.intersection(paths):
             return min(filter(None, listed))
     first = call.args[0]
     if (text := string(first)) is not None:  # the module is known, but not what is taken from it
@@ -211,6 +245,15 @@ def _finds(context: Context, module: Module, call: ast.Call, paths: list[str]) -
     if last_name(call.func) == "walk_packages":  # it finds a module wherever that went below the package
         paths = [path for path in paths if not context.file_moves.moved.get(path, "").startswith(tuple(folders))]
     return next((path for path in paths if dirname(stem(path)) in folders), "")
+
+
+def _listed_module(context: Context, module: Module, text: str) -> str | None:
+    """Return the base module that a text names, or that it has followed to a new name though it lost some contents."""
+    if found := context.base.layout.find(text, module.path):
+        return found
+    now = context.target.layout.find(text, module.path)
+    old = context.file_moves.in_base(now) if now else ""
+    return old if context.lost_names.get(old) else None
 
 
 def _packages_named(context: Context, module: Module, nodes: list[ast.AST]) -> set[str]:
@@ -260,6 +303,8 @@ def _kept_in_variables(context: Context) -> Iterator[Finding]:
             if not record.name or record.timing == "top":
                 continue
             binding = context.base.program.imported(module, record).binding
+            if (now := context.target.program.imported(module, record).binding).kind == "module" != binding.kind:
+                binding = now._replace(path=context.file_moves.in_base(now.path))
             name = context.changed_definitions.get(binding.path) if binding.kind == "module" else None
             owner, variable = module.scopes.variable(record.alias, record.name) if name else (None, "")
             if owner and len({str(module.imports.get(each)) for each in owner.binders[variable]}) > 1:

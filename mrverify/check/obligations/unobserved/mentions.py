@@ -170,8 +170,9 @@ class _Judge:
         return bool(fate or self._unrunnable(word, beside))
 
     def _unrunnable(self, word: str, path: str) -> str:
-        """Return why `python -m` no longer runs a module that still has its name."""
+        """Return why `python -m` no longer runs a module that is still found."""
         old, new = (side.layout.find(word, path) or "" for side in (self.base, self.target))
+        old = old or (new and self.context.file_moves.in_base(new))
         is_package = old in self.base.modules and not old.endswith("/__init__.py") and new.endswith("/__init__.py")
         is_lost = is_package and not self.target.layout.submodule(new, "__main__")
         return "is now a package, and has no __main__.py" * is_lost
@@ -190,6 +191,8 @@ class _Judge:
 
     def _follow(self, word: str, path: str, is_name: bool, is_patch: bool) -> str:
         top = word.partition(".")[0].partition(":")[0]
+        if top and is_dotted(word, is_name) and (fate := self._half_followed(word, path)):
+            return fate
         if not is_dotted(word, is_name) or (top and self.base.layout.find(top, path) is None):
             return ""
         package = "" if top else self.context.file_moves.in_base(join(dirname(path), "__init__.py"))
@@ -217,6 +220,15 @@ class _Judge:
             if lost and lost.new_class in self.target.classes.lineage(holder):
                 return "" if self.target.classes.has(holder, lost.name) else f"names {lost}, which {lost.fate}"
         return ""
+
+    def _half_followed(self, word: str, path: str) -> str:
+        """Return the fate of a name that a module lost, in a path that has followed the module to its new name."""
+        owner, _, name = word.replace(":", ".").rpartition(".")
+        if name not in self.lost_names or not owner or self.base.layout.find(owner, path):
+            return ""
+        now = self.target.layout.find(owner, path)
+        is_lost = now and name in self.context.lost_names.get(self.context.file_moves.in_base(now), ())
+        return "is no longer there" if is_lost and follow(self.target.program, word, path).binding.is_broken else ""
 
     def _is_defined(self, binding: Binding) -> bool:
         return self.target.program.is_python(binding.path) and bool(self.target.program.units(binding))

@@ -11,9 +11,9 @@ from mrverify.check.memo import once
 from mrverify.check.normalize.methods import class_of
 from mrverify.check.obligations.context import Context
 from mrverify.check.obligations.finding import At, Finding
+from mrverify.check.obligations.fixture_renames import whole_renames
 from mrverify.check.obligations.lost_members import LostMember
 from mrverify.check.obligations.unobserved.attribute_names import reached_by_name
-from mrverify.check.obligations.unobserved.fixture_renames import whole_renames
 from mrverify.check.obligations.unobserved.running_test import reader_of_test_name
 from mrverify.check.obligations.unobserved.templates import respelled_templates
 from mrverify.check.pairs import Pair

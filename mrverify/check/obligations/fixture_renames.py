@@ -32,7 +32,7 @@ def whole_renames(context: Context) -> set[tuple[str, str]]:
         askers = [each for each in _users(context.target, new) if each.source.mentions(new, Use.PARAMETER)]
         if askers and all(fixtures.is_available(new, module) for module in askers):
             found.add((old, new))
-    return found
+    return {(old, new) for old, new in found if all((old == one) == (new == other) for one, other in found)}
 
 
 def _users(side: Side, name: str) -> Iterator[Module]:
