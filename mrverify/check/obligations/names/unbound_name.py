@@ -30,7 +30,8 @@ def find(context: Context) -> Iterator[Finding]:
         if new.typing_only and new.role != "deferred" and not (old.typing_only and old.role != "deferred"):
             if not _is_guarded(new):
                 message = f"{new.spelling} is there only for type checkers, but this use of it runs"
-                yield Finding("breaks", new, message, "import it outside TYPE_CHECKING, or quote the annotation")
+                severity: Severity = "suspect" if new.access and not new.access.must_exist else "breaks"
+                yield Finding(severity, new, message, "import it outside TYPE_CHECKING, or quote the annotation")
     linked = {new for _, new in context.references.same}
     for module in context.target.modules.values():
         sources = [context.base.modules[path] for path in context.file_moves.sources[module.path]]
