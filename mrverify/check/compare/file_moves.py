@@ -76,8 +76,13 @@ class FileMoves:
     def in_target(self, path: str) -> str:
         """Return the target's file for a module of the base, by its name or else as it moved, if there is one."""
         heir = self.moved.get(path, "")
-        found = self.namesake(path) or ("" if heir in self.base.layout.files else heir)
+        found = self.namesake(path) or ("" if self._had_its_name(heir) else heir)
         return found if found in self.target.layout.files else ""
+
+    def _had_its_name(self, path: str) -> bool:
+        """Return whether the base has a module by the name of this one, so that what joins it is not renamed to it."""
+        old = self.in_base(path)
+        return bool(old) and self.keeps_name(old, path)
 
     def in_base(self, path: str) -> str:
         """Return the base's file for a module of the target, if there is one."""
