@@ -36,6 +36,8 @@ def mark(base: list[Line], target: list[Line]) -> tuple[list[Line], list[Line]]:
     if not old or not new or max(len(old), len(new)) > _MOST_TOKENS:
         return base, target
     matcher = SequenceMatcher(None, [token[0] for _, token in old], [token[0] for _, token in new], autojunk=False)
+    if matcher.quick_ratio() < _LEAST_SHARED:  # This is never below the ratio, and takes linear time.
+        return base, target
     if matcher.ratio() >= _LEAST_SHARED:
         for tag, old_start, old_end, new_start, new_end in matcher.get_opcodes():
             if tag != "equal":

@@ -6,6 +6,7 @@ import ast
 from collections.abc import Collection
 from typing import NamedTuple
 
+from mrverify.check.normalize.form import Wanted
 from mrverify.check.normalize.mentions import owner_of, place
 from mrverify.check.normalize.methods import class_of
 from mrverify.check.normalize.usage import Usage, fills_itself
@@ -32,7 +33,7 @@ class Reached(NamedTuple):
     through: Opaque | None = None  # This is the bare `super()` that gave it.
 
 
-def reached(usage: Usage, node: ast.AST, wanted: Collection[Unit]) -> Reached | None:
+def reached(usage: Usage, node: ast.AST, wanted: Wanted) -> Reached | None:
     """Return which of some definitions an expression of a resolved tree reads."""
     if not isinstance(getattr(node, "ctx", None), ast.Load):
         return None
@@ -41,8 +42,7 @@ def reached(usage: Usage, node: ast.AST, wanted: Collection[Unit]) -> Reached | 
         if len(units) == 1 and units[0] in wanted and node.reference.role == "code":
             return Reached(units[0], _doubt_about_name(usage, node, units[0]), None, bool(units[0].parent))
     elif isinstance(node, ast.Attribute) and isinstance(spelled := origin(node).node, ast.Attribute):
-        is_wanted = any(unit.name == spelled.attr and unit.parent for unit in wanted)
-        if is_wanted and written(node) and (owner := written(node.value)):
+        if spelled.attr in wanted.member_names and written(node) and (owner := written(node.value)):
             module = origin(node.value).unit.module
             holder = usage.classes.receiver(module, owner)
             if isinstance(owner, ast.Call) and last_name(owner.func) == "super":

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 from collections.abc import Collection, Container, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Literal, NamedTuple
 
 from mrverify.check.normalize.evaluation import way_to
@@ -51,12 +52,20 @@ class Site:
         self.objection = self.objection or objection
 
 
+class Wanted(frozenset[Unit]):
+    """The functions and constants that are inlined wherever a form uses them."""
+
+    @cached_property
+    def member_names(self) -> set[str]:
+        return {unit.name for unit in self if unit.parent}
+
+
 @dataclass(eq=False)
 class Form:
     usage: Usage
     unit: Unit
     tree: Function  # A unit that is no function has a nameless one around it.
-    wanted: Collection[Unit] = ()  # These functions and constants are inlined wherever the form uses them.
+    wanted: Wanted = field(default_factory=Wanted)
     unpaired: Container[Unit] = ()  # The other side has nothing for these.
     released: Sequence[str] = ()  # The other side deletes these variables, as the end of a helper does.
     in_helpers: Replacements = field(default_factory=dict)  # These stand in for nodes of inlined functions.

@@ -14,7 +14,7 @@ from mrverify.check.compare.tokens import Comparison
 from mrverify.check.normalize.closures import closure_variable
 from mrverify.check.normalize.constructors import hoist_stores, inherited_stores
 from mrverify.check.normalize.evaluation import is_literal
-from mrverify.check.normalize.form import Form
+from mrverify.check.normalize.form import Form, Wanted
 from mrverify.check.normalize.resolve import TreeBuilder
 from mrverify.check.normalize.rewrite import Plan, rewrite
 from mrverify.check.normalize.usage import Usage
@@ -60,7 +60,7 @@ class Attempt:
     def best(self, unpaired: Collection[Unit], kept: tuple[Collection[Unit], Collection[Unit]]) -> Outcome:
         """Return the first outcome that is exact, or else the one that leaves the fewest lines to read."""
         old, new = (
-            _form(usage, unit, replacements, {*unpaired, *units}, unpaired)
+            _form(usage, unit, replacements, Wanted((*unpaired, *units)), unpaired)
             for usage, unit, replacements, units in zip(
                 self.usages, (self.pair.base, self.pair.target), self.pair.replacements, kept, strict=True
             )
@@ -124,9 +124,7 @@ def _progress(*forms: Form) -> int:
     return sum(form.changes + len(form.notes) for form in forms)
 
 
-def _form(
-    usage: Usage, unit: Unit, replacements: Replacements, wanted: Collection[Unit], unpaired: Collection[Unit]
-) -> Form:
+def _form(usage: Usage, unit: Unit, replacements: Replacements, wanted: Wanted, unpaired: Collection[Unit]) -> Form:
     tree = TreeBuilder(usage.side, unit, replacements, absorbed=wanted).build()
     return Form(usage, unit, tree if isinstance(tree, Function) else function_around([tree], tree), wanted, unpaired)
 

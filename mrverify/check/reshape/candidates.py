@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from functools import cache
 from typing import NamedTuple
 
 from mrverify.check.compare.tokens import Comparison
@@ -44,6 +45,8 @@ class Proposer:
                 found.setdefault(unit.name, []).append(unit)
                 if unit.parent and unit.name == "__init__" and unit.parent in units:
                     found.setdefault(unit.parent.name, []).append(unit)
+        self._leads_to = cache(lambda side, unit: dict.fromkeys(self._unpaired_in(side, unit)))
+        self._words = cache(self._words_of)
         self._names = {*self.by_name[0], *self.by_name[1]}
         self._by_place: dict[tuple[int, str, str], list[Unit]] = {}
         for side, found in enumerate(self.by_name):
@@ -80,9 +83,10 @@ class Proposer:
         return any(any(self._unpaired_in(side, unit)) for side, unit in enumerate((pair.base, pair.target)))
 
     def _unpaired_from(self, side: int, start: Unit) -> list[Unit]:
-        found = [start]
+        found, seen = [start], {start}
         for unit in found:
-            found += [each for each in dict.fromkeys(self._unpaired_in(side, unit)) if each not in found]
+            found += (fresh := [each for each in self._leads_to(side, unit) if each not in seen])
+            seen.update(fresh)
         return found[1:]
 
     def _unpaired_in(self, side: int, unit: Unit) -> Iterator[Unit]:
@@ -118,7 +122,7 @@ class Proposer:
                     found.append(member(usage, class_of(unit.parent), token.text, after=class_of(unit.parent)))
             yield from (each for each in found if each and each is not unit and each.kind not in ("class", "statement"))
 
-    def _words(self, side: int, unit: Unit) -> set[str]:
+    def _words_of(self, side: int, unit: Unit) -> set[str]:
         """Return the words of a function's body or of a constant's value."""
         tokens, annotation = self.usages[side].side.tokens(unit), getattr(unit.node, "annotation", None)
         start = next((at for at, token in enumerate(tokens) if token[:2] == ("row", "1")), 0)
