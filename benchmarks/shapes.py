@@ -112,6 +112,15 @@ def moved_test_files_and_their_fixtures(count: int) -> tuple[Files, Files]:
     return files("fast"), files("unit")
 
 
+def moved_classes_with_one_metaclass(count: int) -> tuple[Files, Files]:
+    """The code that the metaclass runs grows too."""
+    steps = repeated(count, "def step{n}(body):\n    return len(body) + {n}\n\n\n")
+    calls = repeated(count, "        step{n}(body)\n")
+    meta = {"meta.py": f"{steps}class Meta(type):\n    def __init__(cls, name, bases, body):\n{calls}"}
+    models = "from meta import Meta\n" + repeated(count, "\n\nclass Model{n}(metaclass=Meta):\n    size = {n}\n")
+    return meta | {"models.py": models}, meta | {"tables.py": models}
+
+
 # Each has the exit status of `check`, so that a wrong verdict cannot look fast.
 SHAPES: dict[Shape, int] = {
     renamed_functions: 0,
@@ -126,4 +135,5 @@ SHAPES: dict[Shape, int] = {
     changed_signatures: 0,
     renamed_functions_that_leave_aliases: 0,
     moved_test_files_and_their_fixtures: 0,
+    moved_classes_with_one_metaclass: 0,
 }

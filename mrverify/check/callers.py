@@ -7,8 +7,8 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from mrverify.check.memo import once
 from mrverify.check.side import Side
+from mrverify.memo import once
 from mrverify.model import reflection
 from mrverify.model.bindings import Binding, definition
 from mrverify.model.grouped import Grouped

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Iterator
-from typing import Literal
+from typing import Any, Literal
 
 from mrverify.model.hierarchy import Callee as Callee
 from mrverify.model.hierarchy import Class as Class
@@ -32,6 +32,7 @@ class Classes(Hierarchy):
         super().__init__(resolver, libraries)
         self._receivers: dict[tuple[ast.AST, int], Receiver] = {}
         self._returns: dict[tuple[Callee, int], Receiver] = {}
+        self.memo: dict[object, Any] = {}
 
     def receiver(self, module: Module, node: ast.AST | None, depth: int = 0) -> Receiver:
         """The class of which an expression is an instance, or which it is."""

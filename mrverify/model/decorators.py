@@ -7,6 +7,7 @@ from collections import abc
 from collections.abc import Iterable, Iterator
 from typing import Literal
 
+from mrverify.memo import once
 from mrverify.model.bindings import Binding
 from mrverify.model.callees import Callees, Listed, Method, arguments_of
 from mrverify.model.classes import Classes
@@ -38,7 +39,7 @@ def traits(classes: Classes, module: Module, node: ast.AST, only: Iterable[ast.e
         holder = Class(module, node)
         for each in classes.lineage(holder):
             if each != holder and (hook := classes.method(each, "__init_subclass__")):
-                found |= dict.fromkeys(_of_code(callees, *hook, set()), f"{each.node.name}.__init_subclass__")
+                found |= dict.fromkeys(_of_hook(classes, *hook), f"{each.node.name}.__init_subclass__")
             for meta in (keyword.value for keyword in each.node.keywords if keyword.arg == "metaclass"):
                 found |= dict.fromkeys(_of_decorator(callees, each.module, meta), f"the metaclass {dotted(meta)}")
         for base in classes.foreign_bases(holder):
@@ -80,7 +81,13 @@ def _of_decorator(callees: Callees, module: Module, node: ast.expr) -> frozenset
             return _listed(target.facts)
         return frozenset() if is_backport(callees, module, node) else _ALL
     code = target.callee if isinstance(target, Method) else target
-    return _of_code(callees, code.module, code.node, set())
+    return _of_hook(callees.classes, code.module, code.node)
+
+
+@once
+def _of_hook(classes: Classes, module: Module, node: Definition) -> frozenset[Trait]:
+    """Thousands of definitions may have one decorator or metaclass, which may call much of the repository."""
+    return _of_code(Callees(classes), module, node, set())
 
 
 def _of_code(callees: Callees, module: Module, node: Definition, seen: set[ast.AST]) -> frozenset[Trait]:

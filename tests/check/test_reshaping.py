@@ -85,3 +85,12 @@ def test_a_new_function_is_no_extraction(compare):
     result = compare({"m.py": BASE}, {"m.py": target + "    _audit(rows)\n"})
     assert "new function _audit" in {each.reason for each in result.residue}
     assert not result.steps
+
+
+def test_code_that_only_spells_a_new_members_name_is_no_step(compare):
+    users = (
+        "def show(item):\n    return item.size\n\n\nclass Box:\n    def twice(self):\n        return self.size * 2\n"
+    )
+    result = compare({"m.py": users}, {"m.py": users + "\n\nclass Crate(Box):\n    size = 3\n"})
+    assert "new class Crate" in {each.reason for each in result.residue}
+    assert not result.steps

@@ -7,8 +7,8 @@ import re
 from posixpath import basename, dirname
 
 from mrverify.check.change import Change
-from mrverify.check.memo import once
 from mrverify.check.side import Side
+from mrverify.memo import once
 
 _FOR_AGENTS = re.compile(r"(^|/)(\.claude/|(CLAUDE|AGENTS|SKILL)\.md$)")
 _BUILDS = ("setup.py", "setup.cfg", "pyproject.toml")

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import ast
 
-from mrverify.check.memo import once
 from mrverify.check.normalize.evaluation import is_literal
 from mrverify.check.normalize.mentions import Mention, Mentions
 from mrverify.check.side import Side
+from mrverify.memo import once
 from mrverify.model.bindings import Binding, definition
 from mrverify.model.conventions import HOOKS
 from mrverify.model.module import Unit

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from mrverify.check.memo import once
 from mrverify.check.obligations.context import Context
 from mrverify.check.side import Side
+from mrverify.memo import once
 from mrverify.model.fixtures import Fixtures, is_automatic, is_fixture, is_known_to_plugins
 from mrverify.model.layout import is_test_code
 from mrverify.model.module import Module

@@ -9,9 +9,9 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from mrverify.check.compare.copies import is_copyable
-from mrverify.check.memo import once
 from mrverify.check.obligations.context import Context
 from mrverify.check.side import Side
+from mrverify.memo import once
 from mrverify.model.effect import SET_UP, Effect, Site, Slot
 from mrverify.model.imports import Import
 from mrverify.model.libraries import vendored_as

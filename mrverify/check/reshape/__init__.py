@@ -74,10 +74,12 @@ class Reshaper:
             differs = bool(comparison.differences or is_rebound)
             if (differs or self.proposer.uses_unpaired(pair)) and self._can_rewrite(pair):
                 try:
-                    outcomes.append(self._outcome(pair, comparison, aligned[pair]))
+                    outcome = self._outcome(pair, comparison, aligned[pair])
                 except RecursionError:  # The pair is left as it was compared.
                     continue
-        groups = self._grouped(filter(None, outcomes))
+                if outcome and (differs or any(outcome.sites)):
+                    outcomes.append(outcome)
+        groups = self._grouped(outcomes)
         for group in groups:
             group.leftovers += (each for unit in group.helpers for each in self._leftovers(group, unit))
         return groups

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import cache
 from typing import NamedTuple
 
@@ -21,6 +21,7 @@ from mrverify.model.tokens import Token
 _CONSTANT_TYPES = ("int ", "float ", "bytes ", "complex ")
 _LEAST_SHARED_IF_UNPAIRED, _LEAST_SHARED_IF_KEPT = 0.3, 0.8
 _MOST_NAMESAKES = 20
+_Members = Callable[[int, Unit, ast.Attribute], Sequence[Unit]]
 
 
 class Candidates(NamedTuple):
@@ -45,7 +46,7 @@ class Proposer:
                 found.setdefault(unit.name, []).append(unit)
                 if unit.parent and unit.name == "__init__" and unit.parent in units:
                     found.setdefault(unit.parent.name, []).append(unit)
-        self._leads_to = cache(lambda side, unit: dict.fromkeys(self._unpaired_in(side, unit)))
+        self._leads_to = cache(lambda side, unit: dict.fromkeys(self._unpaired_in(side, unit, self._namesakes)))
         self._words = cache(self._words_of)
         self._names = {*self.by_name[0], *self.by_name[1]}
         self._by_place: dict[tuple[int, str, str], list[Unit]] = {}
@@ -80,7 +81,9 @@ class Proposer:
         return Candidates(unpaired, (old, new))
 
     def uses_unpaired(self, pair: Pair) -> bool:
-        return any(any(self._unpaired_in(side, unit)) for side, unit in enumerate((pair.base, pair.target)))
+        """Return whether a pair spells a use that can be inlined. An attribute on an unknown object is none."""
+        units = enumerate((pair.base, pair.target))
+        return any(any(self._unpaired_in(side, unit, self._of_receiver)) for side, unit in units)
 
     def _unpaired_from(self, side: int, start: Unit) -> list[Unit]:
         found, seen = [start], {start}
@@ -89,7 +92,7 @@ class Proposer:
             seen.update(fresh)
         return found[1:]
 
-    def _unpaired_in(self, side: int, unit: Unit) -> Iterator[Unit]:
+    def _unpaired_in(self, side: int, unit: Unit, members: _Members) -> Iterator[Unit]:
         by_name, program = self.by_name[side], self.usages[side].side.program
         for token in self.usages[side].side.skimmed(unit) if by_name else ():
             if token.kind == "reference" and token.text in by_name:
@@ -97,7 +100,7 @@ class Proposer:
                 near = self._by_place.get((side, token.text, token.reference.binding.path), ())
                 yield from (each for each in near if each in named or each.parent in named)
             elif token.kind == "attribute" and token.text in by_name:
-                yield from (each for each in self._namesakes(side, unit, token.attribute) if each.parent)
+                yield from (each for each in members(side, unit, token.attribute) if each.parent)
 
     def _namesakes(self, side: int, unit: Unit, use: ast.Attribute) -> Sequence[Unit]:
         """Return what an attribute may reach. Of a name that very many classes have, only its receiver's counts."""
@@ -107,6 +110,16 @@ class Proposer:
         lineage = self.usages[side].classes.lineage(holder) if isinstance(holder, Class) else []
         members = (one for each in lineage for one in each.module.by_name.get(f"{each.node.name}.{use.attr}", ()))
         return [each for each in members if each in self._unpaired[side]]
+
+    def _of_receiver(self, side: int, unit: Unit, use: ast.Attribute) -> Sequence[Unit]:
+        """Return the namesakes that lie above or below the class of an attribute's receiver."""
+        classes, found = self.usages[side].classes, self._namesakes(side, unit, use)
+        if last_name(getattr(use.value, "func", None)) == "super":
+            return found
+        if not isinstance(holder := classes.receiver(unit.module, use.value), Class):
+            return []
+        owners = ((each, class_of(each.parent)) for each in found if each.parent)
+        return [each for each, owner in owners if owner in classes.lineage(holder) or holder in classes.lineage(owner)]
 
     def _used(self, side: int, unit: Unit, names: Collection[str]) -> Iterator[Unit]:
         usage = self.usages[side]

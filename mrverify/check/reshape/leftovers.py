@@ -6,11 +6,11 @@ import ast
 import re
 from collections.abc import Collection, Iterator, Sequence
 
-from mrverify.check.memo import once
 from mrverify.check.normalize.dispatch import member
 from mrverify.check.normalize.mentions import Mention, Mentions, place
 from mrverify.check.normalize.usage import Usage
 from mrverify.check.side import Side
+from mrverify.memo import once
 from mrverify.model import conventions, reflection
 from mrverify.model.bindings import Binding, definition
 from mrverify.model.failure import is_caught

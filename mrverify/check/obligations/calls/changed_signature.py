@@ -9,7 +9,6 @@ from collections.abc import Iterable, Iterator
 from operator import attrgetter
 
 from mrverify.check.callers import Caller, callers, members_named, reach, strings_naming, unnamed_makers
-from mrverify.check.memo import once
 from mrverify.check.normalize.signatures import Site
 from mrverify.check.normalize.signatures.arguments import Passed, passed_to
 from mrverify.check.normalize.signatures.forwarding import is_forwarder
@@ -17,6 +16,7 @@ from mrverify.check.normalize.signatures.signature import NEW, OLD, Signature
 from mrverify.check.obligations.calls.mocks import asserted_calls, copies_signature, is_patch
 from mrverify.check.obligations.context import Context
 from mrverify.check.obligations.finding import At, Finding
+from mrverify.memo import once
 from mrverify.model.failure import is_caught
 from mrverify.model.hierarchy import Class
 from mrverify.model.member_table import is_declaration

@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from itertools import islice
 
 from mrverify.check.callers import Caller, strings_naming
-from mrverify.check.memo import once
 from mrverify.check.obligations.context import Context
 from mrverify.check.obligations.finding import At
+from mrverify.memo import once
 from mrverify.model import reflection
 from mrverify.model.syntax import last_name, parameters
 from mrverify.model.use import Use

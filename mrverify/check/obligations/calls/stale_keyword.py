@@ -5,12 +5,12 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterator
 
-from mrverify.check.memo import once
 from mrverify.check.normalize.methods import class_of, function_of
 from mrverify.check.obligations.calls.mocks import mocks_with_keyword
 from mrverify.check.obligations.context import Context
 from mrverify.check.obligations.finding import At, Finding
 from mrverify.check.pairs import Pair
+from mrverify.memo import once
 from mrverify.model.classes import Callee, Class
 from mrverify.model.decorators import traits
 from mrverify.model.failure import is_caught

@@ -7,11 +7,11 @@ from collections.abc import Iterator, Sequence
 from posixpath import basename, dirname, join
 
 from mrverify.check.compare.file_moves import folders_of
-from mrverify.check.memo import once
 from mrverify.check.obligations.affected import module_word
 from mrverify.check.obligations.collected.selection import may_hold_commands
 from mrverify.check.obligations.context import Context
 from mrverify.check.obligations.finding import Finding
+from mrverify.memo import once
 from mrverify.model.collection import Item
 from mrverify.model.module import Module
 

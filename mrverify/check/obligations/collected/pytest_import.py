@@ -7,10 +7,10 @@ from collections.abc import Container, Iterator
 from posixpath import basename, dirname, join
 
 from mrverify.check.match.files import stem
-from mrverify.check.memo import once
 from mrverify.check.obligations.context import Context
 from mrverify.check.obligations.finding import At, Finding
 from mrverify.check.side import Side
+from mrverify.memo import once
 from mrverify.model.imports import Import
 from mrverify.model.layout import is_test_code
 from mrverify.model.module import Module

@@ -7,9 +7,9 @@ from collections.abc import Iterator, Sequence
 from posixpath import basename, normpath
 
 from mrverify.check.compare.file_moves import folders_of
-from mrverify.check.memo import once
 from mrverify.check.obligations.context import Context
 from mrverify.check.obligations.finding import At, Finding
+from mrverify.memo import once
 from mrverify.model.collection import Item
 
 _RUNS_TESTS = re.compile(r"\b(?:py\.?test|unittest|nosetests|python[\d.]*|torchrun|coverage)\b")

@@ -14,13 +14,13 @@ from functools import cache
 from posixpath import basename
 from typing import NamedTuple
 
-from mrverify.check.memo import once
 from mrverify.check.obligations.affected import module_word
 from mrverify.check.obligations.context import Context
 from mrverify.check.obligations.finding import At
 from mrverify.check.obligations.identity.indirect_writes import IndirectWrites
 from mrverify.check.obligations.module_values import ModuleValues
 from mrverify.check.obligations.references import Link
+from mrverify.memo import once
 from mrverify.model import reflection
 from mrverify.model.bindings import Reference
 from mrverify.model.bodies import Body

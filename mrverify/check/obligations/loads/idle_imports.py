@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from itertools import accumulate
 
-from mrverify.check.memo import once
 from mrverify.check.obligations.context import Context
 from mrverify.check.obligations.finding import At, Finding
 from mrverify.check.side import Side
 from mrverify.check.steps import Reimport
+from mrverify.memo import once
 from mrverify.model.imports import Import
 from mrverify.model.module import Module
 from mrverify.model.summary import Use

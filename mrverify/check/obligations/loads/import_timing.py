@@ -7,7 +7,6 @@ import re
 from collections import defaultdict
 from collections.abc import Hashable, Iterator
 
-from mrverify.check.memo import once
 from mrverify.check.obligations.affected import module_word
 from mrverify.check.obligations.context import Context
 from mrverify.check.obligations.finding import At, Finding
@@ -18,6 +17,7 @@ from mrverify.check.obligations.traces import Entry, is_library_copy, traces, wh
 from mrverify.check.pairs import Pair
 from mrverify.check.reshape.links import imports_compared
 from mrverify.check.side import Side
+from mrverify.memo import once
 from mrverify.model.effect import Slot
 from mrverify.model.imports import Import
 from mrverify.model.loading import Event

@@ -6,13 +6,13 @@ import ast
 import re
 from collections.abc import Hashable, Iterator
 
-from mrverify.check.memo import once
 from mrverify.check.obligations.affected import module_word
 from mrverify.check.obligations.context import Context
 from mrverify.check.obligations.finding import At, Finding
 from mrverify.check.obligations.swaps import label, makes_a_logger
 from mrverify.check.obligations.traces import traces
 from mrverify.check.side import Side
+from mrverify.memo import once
 from mrverify.model.effect import LOGGERS
 from mrverify.model.imports import Import
 from mrverify.model.loading import Event

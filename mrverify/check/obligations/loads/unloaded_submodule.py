@@ -7,12 +7,12 @@ import re
 from collections.abc import Iterator
 from posixpath import dirname
 
-from mrverify.check.memo import once
 from mrverify.check.obligations.context import Context
 from mrverify.check.obligations.finding import Finding
 from mrverify.check.obligations.loads.idle_imports import libraries_of, with_packages
 from mrverify.check.side import Side
 from mrverify.check.steps import Reimport
+from mrverify.memo import once
 from mrverify.model.bindings import Reference
 from mrverify.model.imports import Import
 from mrverify.model.module import Module

@@ -6,10 +6,10 @@ import ast
 import re
 from collections.abc import Iterator
 
-from mrverify.check.memo import once
 from mrverify.check.obligations.context import Context
 from mrverify.check.obligations.finding import At, Finding
 from mrverify.check.obligations.lost_members import LostMember
+from mrverify.memo import once
 from mrverify.model import reflection
 from mrverify.model.callees import arguments_of
 from mrverify.model.classes import Callee, Class, Receiver

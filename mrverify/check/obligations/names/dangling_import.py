@@ -7,10 +7,10 @@ import sys
 from collections.abc import Iterable, Iterator
 
 from mrverify.check.match.files import stem
-from mrverify.check.memo import once
 from mrverify.check.obligations.context import Context
 from mrverify.check.obligations.finding import At, Finding
 from mrverify.check.side import Side
+from mrverify.memo import once
 from mrverify.model.bindings import Binding, Reference
 from mrverify.model.failure import is_caught
 from mrverify.model.imports import Import

@@ -9,13 +9,13 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator
 from functools import partial
 
-from mrverify.check.memo import once
 from mrverify.check.normalize.methods import class_of
 from mrverify.check.obligations.context import Context
 from mrverify.check.obligations.finding import At, Finding
 from mrverify.check.pairs import Pair
 from mrverify.check.side import Side
 from mrverify.check.steps import Reorder
+from mrverify.memo import once
 from mrverify.model.bindings import Binding, Reference
 from mrverify.model.decorators import traits
 from mrverify.model.escapes import mentions_any, recipients, uses_as_a_whole

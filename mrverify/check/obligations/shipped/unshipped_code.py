@@ -7,11 +7,11 @@ from collections.abc import Iterator
 from posixpath import basename, dirname, join
 
 from mrverify.check.compare.wheels import Flow, Project, Wheels
-from mrverify.check.memo import once
 from mrverify.check.obligations.context import Context
 from mrverify.check.obligations.finding import At, Finding
 from mrverify.check.obligations.shipped.images import left_out_of_images
 from mrverify.check.steps import Reimport
+from mrverify.memo import once
 from mrverify.model.failure import is_caught
 from mrverify.model.layout import is_test_code
 from mrverify.model.packaging import BUILD_FILES

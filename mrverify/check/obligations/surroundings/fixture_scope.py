@@ -7,12 +7,12 @@ import re
 from collections.abc import Iterator
 from posixpath import basename, dirname
 
-from mrverify.check.memo import once
 from mrverify.check.obligations.context import Context
 from mrverify.check.obligations.finding import At, Finding
 from mrverify.check.obligations.fixture_renames import whole_renames
 from mrverify.check.pairs import Pair
 from mrverify.check.side import Side
+from mrverify.memo import once
 from mrverify.model.bindings import Binding, definition
 from mrverify.model.fixtures import Fixtures, is_automatic, is_fixture, scope_of
 from mrverify.model.layout import is_test_code

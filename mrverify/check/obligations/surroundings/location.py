@@ -8,13 +8,13 @@ from collections.abc import Iterator
 from posixpath import dirname
 
 from mrverify.check.match.files import stem
-from mrverify.check.memo import once
 from mrverify.check.normalize.methods import class_of
 from mrverify.check.obligations.context import Context
 from mrverify.check.obligations.finding import At, Finding
 from mrverify.check.obligations.surroundings.moved_files import moved_files
 from mrverify.check.obligations.surroundings.own_path import folders_on_the_path, gives_the_same
 from mrverify.check.pairs import Pair
+from mrverify.memo import once
 from mrverify.model.bindings import Reference
 from mrverify.model.decorators import traits
 from mrverify.model.layout import is_test_code

@@ -7,10 +7,10 @@ import re
 from collections.abc import Iterator
 
 from mrverify.check.compare.copies import is_logger
-from mrverify.check.memo import once
 from mrverify.check.obligations.context import Context
 from mrverify.check.obligations.finding import At, Finding
 from mrverify.check.side import Side
+from mrverify.memo import once
 from mrverify.model.bindings import Binding, definition
 from mrverify.model.classes import Callee
 from mrverify.model.escapes import mentions_any

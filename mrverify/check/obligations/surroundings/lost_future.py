@@ -6,11 +6,11 @@ import ast
 import re
 from collections.abc import Iterator
 
-from mrverify.check.memo import once
 from mrverify.check.normalize.methods import class_of
 from mrverify.check.obligations.context import Context
 from mrverify.check.obligations.finding import At, Finding
 from mrverify.check.pairs import Pair
+from mrverify.memo import once
 from mrverify.model.bindings import Reference
 from mrverify.model.decorators import traits
 from mrverify.model.escapes import recipients

@@ -5,10 +5,10 @@ from __future__ import annotations
 import ast
 import re
 
-from mrverify.check.memo import once
 from mrverify.check.obligations.context import Context
 from mrverify.check.obligations.finding import At
 from mrverify.check.obligations.lost_members import LostMember
+from mrverify.memo import once
 from mrverify.model import reflection
 from mrverify.model.callees import assigned_value
 from mrverify.model.classes import Callee, Class

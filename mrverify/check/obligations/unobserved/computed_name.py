@@ -7,12 +7,12 @@ from collections.abc import Iterator
 from posixpath import basename, dirname
 
 from mrverify.check.match.files import stem
-from mrverify.check.memo import once
 from mrverify.check.normalize.methods import class_of
 from mrverify.check.obligations.context import Context
 from mrverify.check.obligations.finding import At, Finding
 from mrverify.check.obligations.unobserved.module_searches import searches
 from mrverify.check.obligations.unobserved.quoted_modules import lost_attributes, quoted_uses
+from mrverify.memo import once
 from mrverify.model.bindings import Reference
 from mrverify.model.summary import Use
 from mrverify.model.syntax import dotted, last_name

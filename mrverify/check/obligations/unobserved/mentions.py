@@ -11,7 +11,6 @@ from typing import NamedTuple
 
 from mrverify.check.compare.file_moves import folders_of
 from mrverify.check.compare.strings import WORD, is_dotted
-from mrverify.check.memo import once
 from mrverify.check.normalize.methods import class_of
 from mrverify.check.obligations.affected import module_word
 from mrverify.check.obligations.context import Context, glob_needle, path_word
@@ -19,6 +18,7 @@ from mrverify.check.obligations.unobserved.paths import GLOB, Paths
 from mrverify.check.obligations.unobserved.quoted_imports import QuotedImports
 from mrverify.check.obligations.unobserved.texts import Text, plain_lines, rough_strings, strings
 from mrverify.check.pairs import Pair
+from mrverify.memo import once
 from mrverify.model.bindings import Binding
 from mrverify.model.dotted import follow
 from mrverify.model.passages import words_of

@@ -7,7 +7,6 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
-from mrverify.check.memo import once
 from mrverify.check.normalize.methods import class_of
 from mrverify.check.obligations.context import Context
 from mrverify.check.obligations.finding import At, Finding
@@ -17,6 +16,7 @@ from mrverify.check.obligations.unobserved.attribute_names import reached_by_nam
 from mrverify.check.obligations.unobserved.running_test import reader_of_test_name
 from mrverify.check.obligations.unobserved.templates import respelled_templates
 from mrverify.check.pairs import Pair
+from mrverify.memo import once
 from mrverify.model.bindings import Reference, definition
 from mrverify.model.classes import Callee, Class
 from mrverify.model.conventions import visitor_methods
