@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from mrverify import progress
 from mrverify.check.compare.correspondence import Correspondence
 from mrverify.check.compare.tokens import Comparison, compare_pair
 from mrverify.check.match.align import Row
@@ -69,7 +70,8 @@ class Reshaper:
 
     def groups(self, comparisons: Mapping[Pair, Comparison], aligned: Mapping[Pair, list[Row]]) -> list[Group]:
         outcomes = []
-        for pair, comparison in comparisons.items():
+        for done, (pair, comparison) in enumerate(comparisons.items()):
+            progress.advance("comparing normal forms", done, len(comparisons))
             is_rebound = comparison.rebound_references and pair.base not in self.names.base.unread
             differs = bool(comparison.differences or is_rebound)
             if (differs or self.proposer.uses_unpaired(pair)) and self._can_rewrite(pair):
