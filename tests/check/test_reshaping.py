@@ -1,5 +1,7 @@
 """What the report says of an extraction or an inlining, exact or not."""
 
+import pytest
+
 from mrverify.report.formats.json.check import to_json
 
 LOOP = "    total = 0\n    count = 0\n    for row in rows:\n        total += row * 2\n        count += 1\n"
@@ -94,3 +96,17 @@ def test_code_that_only_spells_a_new_members_name_is_no_step(compare):
     result = compare({"m.py": users}, {"m.py": users + "\n\nclass Crate(Box):\n    size = 3\n"})
     assert "new class Crate" in {each.reason for each in result.residue}
     assert not result.steps
+
+
+@pytest.mark.parametrize(
+    ("lines", "is_nested", "verdict"), [(100, True, "mechanical"), (2000, False, "mechanical"), (2000, True, "review")]
+)
+def test_a_function_takes_in_only_so_much_code(compare, lines, is_nested, verdict):
+    """Both sides keep the code in helpers, so the function that calls them stays short."""
+
+    rows, size = [f"    print(x, {number})\n" for number in range(lines)], lines // 5
+    base = f"def _whole(x):\n{''.join(rows)}def run(x):\n    _whole(x)\n"
+    parts = "".join(f"def _part{at}(x):\n{''.join(rows[at * size :][:size])}" for at in range(5))
+    calls = "".join(f"    _part{at}(x)\n" for at in range(4))
+    start = f"def _steps(x):\n{calls}def run(x):\n    _steps(x)\n" if is_nested else f"def run(x):\n{calls}"
+    assert compare({"m.py": base}, {"m.py": f"{parts}{start}    _part4(x)\n"}).verdict == verdict

@@ -27,15 +27,14 @@ def inline_constants(form: Form) -> None:
     parents = {child: node for node in walk(form.tree) for child in children(node)}
     for slot in walk_slots(form.tree):
         found = reached(form.usage, node := slot.get(), form.wanted)
-        if found and _may_stand_in(form, found, node):
+        if found and _may_stand_in(form, found, node) and form.has_room_for(found.unit):
             site = Site(found.unit, found.unit.node, found.unit.name, origin(node), origin(node), found.objection)
             tree = TreeBuilder(form.usage.side, found.unit, via=site.via).build()
             value = getattr(tree, "value", None)
             if isinstance(value, ast.expr) and not isinstance(value, ast.Lambda):
                 site.object_that(_objection(form, found, value, slot, parents))
                 slot.put(value)
-                form.sites.append(site)
-                form.changes += 1
+                form.record(site)
 
 
 def _may_stand_in(form: Form, found: Reached, node: ast.AST) -> bool:

@@ -67,6 +67,8 @@ class Form:
     tree: Function  # A unit that is no function has a nameless one around it.
     wanted: Wanted = field(default_factory=Wanted)
     unpaired: Container[Unit] = ()  # The other side has nothing for these.
+    room: int = 0  # Helpers and constants of this many tokens may still be inlined.
+    is_full: bool = False
     released: Sequence[str] = ()  # The other side deletes these variables, as the end of a helper does.
     in_helpers: Replacements = field(default_factory=dict)  # These stand in for nodes of inlined functions.
     notes: list[Note] = field(default_factory=list)
@@ -81,6 +83,16 @@ class Form:
         """Return whether some code came out of a definition, so that to inline that there would never end."""
         sites = (site for site in self.sites if site.definition is definition)
         return definition is self.unit.node or any(site.call.node in where.via for site in sites)
+
+    def has_room_for(self, unit: Unit) -> bool:
+        """Return whether a definition may be inlined. After one refusal, none may."""
+        self.is_full = self.is_full or len(self.usage.side.tokens(unit)) > self.room
+        return not self.is_full
+
+    def record(self, site: Site) -> None:
+        self.sites.append(site)
+        self.changes += 1
+        self.room -= 0 if site.is_closure else len(self.usage.side.tokens(site.unit))
 
     def note(self, kind: RewriteKind, what: str, node: ast.AST) -> None:
         self.notes.append(Note(kind, what, origin(node)))

@@ -102,7 +102,7 @@ def construction(form: Form, node: ast.AST) -> Call | None:
         return None
     members = (each for holder in form.usage.side.program.units(node.func.reference.binding) for each in holder.members)
     unit = next((each for each in members if each.name == "__init__" and each in form.wanted), None)
-    if not unit or unit not in form.unpaired or form.is_inside(origin(node), unit.node):
+    if not unit or unit not in form.unpaired or form.is_inside(origin(node), unit.node) or not form.has_room_for(unit):
         return None
     site = Site(
         unit, unit.node, unit.qualname, origin(node.func), origin(node), "it keeps its values in an object of its own"

@@ -62,11 +62,6 @@ def inline_calls(form: Form, function: Function, find: Finder, any_body: bool) -
             _inline_expressions(form, function, find, any_body=True)
 
 
-def _record(form: Form, call: Call) -> None:
-    form.sites.append(call.site)
-    form.changes += 1
-
-
 def _passing(call: Call) -> list[ast.stmt] | None:
     """Return the assignments that give the parameters their values, in the order in which the call finds them."""
     signature, at = call.function.args, call.node
@@ -124,7 +119,7 @@ def _inline_expressions(form: Form, function: Function, find: Finder, any_body: 
             call = None if is_part else find(child)
             if call and (value := _as_expression(form, call, any_body)):
                 slot.put(value)
-                _record(form, call)
+                form.record(call.site)
             else:
                 stack.append(child)
 
@@ -188,7 +183,7 @@ def _inline_statement(form: Form, block: Block, statement: ast.stmt, is_last: bo
                 call.site.object_that(objection)
             if (passing := _passing(call)) is not None:
                 if (found := _spliced(form, call, statement, block.falls_to if is_last else None)) is not None:
-                    _record(form, call)
+                    form.record(call.site)
                     body = [each for each in call.function.body if not isinstance(each, ast.Nonlocal)]
                     return [*found[0], *passing, *body, *found[1]]
     return [statement]

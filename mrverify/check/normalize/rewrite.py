@@ -98,7 +98,7 @@ def _inline_in(form: Form, function: Function, plan: Plan, has_calls: bool) -> N
         func, call = callee_of(node) or (None, None)
         found = reached(form.usage, func, form.wanted) if func else None
         if found and isinstance(node, ast.expr) and not form.is_inside(origin(node), found.unit.node):
-            return call_of_unit(form, node, call, found)
+            return call_of_unit(form, node, call, found) if form.has_room_for(found.unit) else None
         return closures.find(node) or (construction(form, node) if form.wanted else None)
 
     if has_calls or closures.definitions:

@@ -28,6 +28,8 @@ from mrverify.model.tree import assigned, function_around, origin, variables, wa
 
 Key = TypeVar("Key")
 MOST_NOVEL_WORDS = 4  # Past this, a pair was edited too much for its control flow to be worth lining up.
+# Where a commit removes or adds a whole package, each caller would otherwise take all of that in.
+_MOST_GROWTH, _SPARE_TOKENS = 3, 3000
 _LONG_FORMS: tuple[type, ...] = (ast.ListComp, ast.SetComp, ast.DictComp, ast.IfExp, ast.FunctionDef)
 _LONG_FORMS += (ast.GeneratorExp, ast.NamedExpr, ast.Return)
 _OF_REWRITES = {"append", "add", "set", "partial", "type", "any", "all", "list", "bool"}
@@ -66,11 +68,14 @@ class Attempt:
             )
         )
         old.in_helpers = new.in_helpers = self.in_helpers
+        old.room = new.room = _room(old, new)
         outcomes = []
         for outcome in self._stages(old, new):
             if outcome.is_exact:
                 return outcome
             outcomes.append(outcome)
+            if old.is_full or new.is_full:
+                break
         return min(outcomes, key=lambda each: each.size)
 
     def _stages(self, old: Form, new: Form) -> Iterator[Outcome]:
@@ -118,6 +123,18 @@ class Attempt:
 
     def _compare(self, old: Form, new: Form) -> Outcome:
         return compare_forms(self.names, self.pair, (old, new), self.header)
+
+
+def _room(*forms: Form) -> int:
+    """Return how many tokens each side may take in. Code that both sides keep in helpers counts as their own."""
+    own, in_helpers = [], []
+    for form in forms:
+        side = form.usage.side
+        own.append(len(tokens := side.tokens(form.unit)))
+        used = words(tokens)
+        helpers = (each for each in form.wanted if each.name in used and side.modules.get(each.path) is each.module)
+        in_helpers.append(sum(len(side.tokens(each)) for each in helpers))
+    return _MOST_GROWTH * (max(own) + min(in_helpers)) + _SPARE_TOKENS
 
 
 def _progress(*forms: Form) -> int:
