@@ -11,6 +11,11 @@ _PROBES = ("hasattr", "find_spec")  # code that asks first may never get there
 _CATCHERS = ("suppress", "raises", "assertRaises")
 
 
+def is_tried(module: Module, node: ast.AST) -> bool:
+    """Return whether a node lies anywhere in a `try` statement that has handlers."""
+    return any(getattr(outer, "handlers", ()) for outer in module.scopes.ancestors(node))
+
+
 def is_caught(module: Module, node: ast.AST) -> bool:
     """If it may be, the program does not fail there, but goes on in another way."""
     for outer in module.scopes.ancestors(node):

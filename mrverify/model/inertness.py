@@ -15,6 +15,7 @@ from mrverify.model.bindings import Reference
 from mrverify.model.callees import Callees, Listed, Method, Target, arguments_of, assigned_value
 from mrverify.model.decorators import is_backport, registering_base
 from mrverify.model.effect import LOGGERS, SEARCH_PATH, SET_UP, Effect, Site
+from mrverify.model.failure import is_tried
 from mrverify.model.hierarchy import Callee, Class
 from mrverify.model.implicit_calls import CALL_IMPLICITLY, implicit_calls
 from mrverify.model.index import Index
@@ -136,8 +137,7 @@ class Inertness:
         if isinstance(node, ast.Expr):  # An operator whose result is thrown away is there for what it does.
             return isinstance(node.value, ast.BinOp | ast.UnaryOp | ast.Compare)
         if isinstance(node, ast.Raise | ast.Assert):  # A module that checks something may be imported for that.
-            is_caught = any(getattr(outer, "handlers", None) for outer in module.scopes.ancestors(node))
-            return module.scopes.places[node].scope.eager and not is_caught
+            return module.scopes.places[node].scope.eager and not is_tried(module, node)
         if isinstance(node, ast.Import | ast.ImportFrom) and not module.scopes.places[node].scope.eager:
             records = filter(None, map(module.imports.get, node.names))
             return any(self.resolver.program.loads(module, record) for record in records)

@@ -121,9 +121,7 @@ class Resolver:
             self._step(reference, outer.attr)
         if reference.binding.kind in ("module", "external") and (found := access(outer)):
             name = string(found.name) or ""
-            is_plain = not is_dunder(name) or (
-                reference.binding.kind == "module" and self._has(reference.binding, name)
-            )
+            is_plain = not is_dunder(name) or self._has(reference.binding, name)
             if found.owner is reference.node and name.isidentifier() and is_plain:
                 reference.access = found
                 self._step(reference, name)

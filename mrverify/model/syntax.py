@@ -144,6 +144,11 @@ def is_mangled(name: str) -> bool:
     return name.startswith("__") and not name.endswith("__")
 
 
+def mangled(owner: str, name: str) -> str:
+    """Return how code outside a class spells one of its private names."""
+    return f"_{owner.lstrip('_')}{name}"
+
+
 def is_main_guard(node: ast.AST) -> bool:
     if not isinstance(node, ast.If) or node.orelse or not isinstance(test := node.test, ast.Compare):
         return False

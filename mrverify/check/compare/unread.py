@@ -25,7 +25,7 @@ from mrverify.model.bodies import Body
 from mrverify.model.module import Module, Unit
 from mrverify.model.passages import Passage, code_and_strings, words_of
 from mrverify.model.reflection import ACCESSORS
-from mrverify.model.syntax import Definition, is_dunder, is_mangled
+from mrverify.model.syntax import Definition, is_dunder, is_mangled, mangled
 from mrverify.model.tokens import Token
 
 # What these do depends on the module around them. A rule that judges another such name by its links must add it.
@@ -277,7 +277,7 @@ def _calls(unit: Unit) -> Iterator[str]:
     for name in unit.names:
         yield name
         if unit.parent and is_mangled(name):
-            yield f"_{unit.parent.name.lstrip('_')}{name}"
+            yield mangled(unit.parent.name, name)
     if unit.parent and (unit.kind == "variable" or is_dunder(unit.name)):
         yield unit.parent.name
 

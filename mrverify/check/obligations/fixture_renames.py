@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterator
 
 from mrverify.check.obligations.context import Context
@@ -16,8 +17,8 @@ _MAY_REQUEST = Use.PARAMETER | Use.DEFINITION | Use.IMPORT | Use.KEYWORD | Use.S
 
 
 @once
-def whole_renames(context: Context) -> set[tuple[str, str]]:
-    """Return each old and new name where the tests had no use for the new one, and have none left for the old."""
+def whole_renames(context: Context) -> dict[str, str]:
+    """Map each old name to the new one where the tests had no use for the new one, and have none left for the old."""
     found, fixtures = set(), Fixtures(context.target.collection)
     for pair in (each for each in context.verified.renames if is_fixture(each.base) and not each.base.parent):
         old, new = pair.base.name, pair.target.name
@@ -32,7 +33,8 @@ def whole_renames(context: Context) -> set[tuple[str, str]]:
         askers = [each for each in _users(context.target, new) if each.source.mentions(new, Use.PARAMETER)]
         if askers and all(fixtures.is_available(new, module) for module in askers):
             found.add((old, new))
-    return {(old, new) for old, new in found if all((old == one) == (new == other) for one, other in found)}
+    olds, news = Counter(old for old, _ in found), Counter(new for _, new in found)
+    return {old: new for old, new in found if olds[old] == news[new] == 1}
 
 
 def _users(side: Side, name: str) -> Iterator[Module]:

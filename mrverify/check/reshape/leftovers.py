@@ -18,7 +18,7 @@ from mrverify.model.grouped import Grouped
 from mrverify.model.hierarchy import Class
 from mrverify.model.module import Module, Unit
 from mrverify.model.stdlib import UNKNOWN, may_use, resolve
-from mrverify.model.syntax import Function, decorated_with, is_dunder, is_mangled, is_prose, last_name, string
+from mrverify.model.syntax import Function, decorated_with, is_dunder, is_mangled, is_prose, last_name, mangled, string
 from mrverify.model.use import Use
 
 _DOCUMENTS = (".md", ".rst", ".txt")
@@ -121,7 +121,7 @@ def _still_used(usage: Usage, unit: Unit, inlined: Collection[ast.AST]) -> Itera
         if node not in inlined and module.unit_at(node) is not unit:
             yield f"{place((module, node))} uses it too"
     if unit.parent and is_mangled(unit.name):
-        for use in usage.mentions.uses(f"_{unit.parent.name.lstrip('_')}{unit.name}"):
+        for use in usage.mentions.uses(mangled(unit.parent.name, unit.name)):
             yield f"{place(use)} uses it too"
     # Every class has its own special methods, so a string or a file that has such a name says nothing of this one.
     if not is_dunder(unit.name):

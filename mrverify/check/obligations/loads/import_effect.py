@@ -10,9 +10,10 @@ from mrverify.check.obligations.loads.idle_imports import idle_libraries
 from mrverify.check.obligations.traces import Entry, traces, why_not_inert
 from mrverify.check.side import Side
 from mrverify.model.effect import SET_UP
+from mrverify.model.failure import is_tried
 from mrverify.model.imports import Import
 from mrverify.model.loading import Event
-from mrverify.model.module import Module, Unit
+from mrverify.model.module import Unit
 from mrverify.model.syntax import is_main_guard
 
 
@@ -104,7 +105,10 @@ def _probed(context: Context, entry: Entry) -> Iterator[Finding]:
     if before != after and context.file_moves.origin(entry.new) == entry.old:
         for module in context.search.importers(entry.new, ["ImportError", "ModuleNotFoundError"]):
             for record in (each for each in module.imports.values() if each.timing != "typing"):
-                if _is_tried(module, record) and entry.new in context.target.program.loads(module, record)[-1:]:
+                if (
+                    is_tried(module, record.statement)
+                    and entry.new in context.target.program.loads(module, record)[-1:]
+                ):
                     needs = (
                         f"no longer needs {min(before - after)}"
                         if before - after
@@ -123,7 +127,8 @@ def _probes_another(context: Context) -> Iterator[Finding]:
                 context.base.program.loads(old.module, old.via),
                 context.target.program.loads(new.module, new.via),
             )
-            if was and now and context.file_moves.in_target(was[-1]) != now[-1] and _is_tried(new.module, new.via):
+            is_another = was and now and context.file_moves.in_target(was[-1]) != now[-1]
+            if is_another and is_tried(new.module, new.via.statement):
                 before, after = (
                     side.loading.libraries(side.loading.reach(paths))
                     for side, paths in ((context.base, was), (context.target, now))
@@ -131,7 +136,3 @@ def _probes_another(context: Context) -> Iterator[Finding]:
                 if before != after:
                     message = f"this tried {was[-1]}, and only one of that and {now[-1]} needs {min(before ^ after)}"
                     yield Finding("suspect", At(new.path, new.via.line), message, "check when the fallback runs")
-
-
-def _is_tried(module: Module, record: Import) -> bool:
-    return any(getattr(outer, "handlers", ()) for outer in module.scopes.ancestors(record.statement))

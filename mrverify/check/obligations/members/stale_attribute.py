@@ -23,8 +23,10 @@ from mrverify.model.reflection import STAND_INS
 from mrverify.model.stdlib import may_have
 from mrverify.model.summary import Use
 from mrverify.model.syntax import (
+    is_mangled,
     last_name,
     line_of,
+    mangled,
     string,
 )
 
@@ -102,8 +104,8 @@ def _missed(context: Context, lost: LostMember, is_edit: bool = False) -> Iterat
     classes = context.target.classes
     mend = f"use {lost.new_name}" if lost.new_name else "update this use" if is_edit else "call it where it now is"
     uses = list(attribute_uses(context, lost.name))
-    if lost.name.startswith("__") and not lost.name.endswith("__"):
-        uses += attribute_uses(context, f"_{lost.new_class.node.name.lstrip('_')}{lost.name}")
+    if is_mangled(lost.name):
+        uses += attribute_uses(context, mangled(lost.new_class.node.name, lost.name))
     family = context.members.relatives(lost.new_class, lost.name) if uses else []
     is_supplied = any(classes.has(each, name) for each in family for name in (lost.name, "__getattr__"))
     is_supplied = is_supplied or any(_is_assignment(module, node) for module, node, _, _ in uses)

@@ -166,7 +166,7 @@ def _differences(context: Context, before: Fixtures, after: Fixtures, pair: Pair
     if _are_served_alike(context, before, after, old.module, new.module):
         return
     offered = before.available_in(old.module).keys() | after.available_in(new.module).keys()
-    asked, renamed = before.wanted_by(old, offered), _renamed(context)
+    asked, renamed = before.wanted_by(old, offered), whole_renames(context)
     # An edited request is in the residue.
     wanted = {renamed.get(name, name) for name in asked} & after.wanted_by(new, offered)
     applied = before.applied_in(old.module, {name for name in asked if renamed.get(name, name) in wanted})
@@ -189,11 +189,6 @@ def _differences(context: Context, before: Fixtures, after: Fixtures, pair: Pair
             yield f"{name} of {news[name].path} reads the module or the path of its test, which has moved"
         elif name.startswith("pytest_") and (word := _tells_apart(news[name], old.path, new.path)):
             yield f"{name} of {news[name].path} picks tests by their place, and {word!r} is in only one of their paths"
-
-
-@once
-def _renamed(context: Context) -> dict[str, str]:
-    return dict(whole_renames(context))
 
 
 def _went_whole(context: Context, old: str, new: str) -> bool:

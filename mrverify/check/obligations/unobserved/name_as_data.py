@@ -90,7 +90,7 @@ def _field(context: Context, lost: LostMember) -> str:
 def _definition(context: Context, pair: Pair) -> str:
     new = pair.target
     if decorated_with(new.node, "fixture"):
-        return "" if (pair.base.name, new.name) in whole_renames(context) else "pytest finds a fixture by its name"
+        return "" if whole_renames(context).get(pair.base.name) == new.name else "pytest finds a fixture by its name"
     if reader := traits(context.target.classes, new.module, new.node).get("name"):
         return f"{reader} may read its name"
     if new.kind == "variable" or (new.kind == "method" and not new.name.startswith("test")):
@@ -251,6 +251,6 @@ def _variable(context: Context, pair: Pair, scope: Scope, old: str, name: str) -
         if name in _parametrized(scope.node) and old in _parametrized(pair.base.node):
             return ""
         is_hook = getattr(scope.node, "name", "").startswith("pytest_")
-        return "" if (old, name) in whole_renames(context) and not is_hook else "pytest fills parameters by name"
+        return "" if whole_renames(context).get(old) == name and not is_hook else "pytest fills parameters by name"
     reader = traits(context.target.classes, module, scope.node).get("signature")
     return f"{reader} may read the signature" if reader else ""
