@@ -32,8 +32,8 @@ def check(
     settings = settings or load_settings(repo.snapshot(base))
     require_known(settings.ignore)
     with _collector_paused(), _indexing(repo.snapshot(base), repo.snapshot(target)):
-        change = Change(repo.snapshot(base), repo.snapshot(target), settings, skims=True, shares=True)
-        if change.mixes_sides:
+        change = Change(repo.snapshot(base), repo.snapshot(target), settings, skims=True, hurries=True)
+        if change.is_spoiled:
             change = Change(repo.snapshot(base), repo.snapshot(target), settings, skims=True)
         context = Context(change)
         moved = context.moved

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
 
 from mrverify import progress
@@ -31,7 +31,7 @@ from mrverify.model.index import Index
 from mrverify.model.libraries import Libraries
 from mrverify.model.module import Unit
 from mrverify.model.program import Modules, Program
-from mrverify.model.reading import read_changed
+from mrverify.model.reading import read_changed, worth_sharing
 from mrverify.model.tokens import Token
 from mrverify.results import Label
 from mrverify.settings import Settings
@@ -47,11 +47,12 @@ class Change:
         settings: Settings,
         parsed: Modules | None = None,
         skims: bool = False,
-        shares: bool = False,
+        hurries: bool = False,
     ) -> None:
         """A change that `skims` has no links for the code that it leaves unread.
 
-        One that `shares` parses a file that moved unedited once. Use it only if `mixes_sides` is false.
+        One that `hurries` may parse once what both sides have, and go on before it knows that each body parses.
+        Use it only if `is_spoiled` is false.
         """
         paths = changed_paths(base, target)
         file_changes = start_comparing(base, target)
@@ -61,10 +62,10 @@ class Change:
         libraries = Libraries(settings.inert, settings.transparent, settings.acts_at_import)
         self.base = Side(old, paths, Index(old, settings.vendored, like=self.search), libraries)
         self.target = Side(new, paths, self.search, libraries)
-        read_changed(old, self.base.paths, new, self.target.paths, shares)
+        wait_for_compiler = self._read(hurries)
         self.files = file_changes()
-        self._load()
-        hints = propose_files(self.base, self.target, self.files)
+        self._load(is_hopeful=wait_for_compiler is not None)
+        hints = propose_files(self.base, self.base.modules, self.target, self.target.modules, self.files)
         self.files = with_more_renames(self.base, self.target, self.files, hints)
         unread = Unread(self.base, self.target, hints) if skims else None
         progress.advance("pairing definitions")
@@ -90,7 +91,19 @@ class Change:
         self.comparisons = verify(self.names, aligned)
         self.deprecations = list(deprecations(self.names))
         self._leave_out_additions(aligned)
+        if wait_for_compiler:
+            wait_for_compiler()
         self._reshape(aligned)
+
+    def _read(self, hurries: bool) -> Callable[[], None] | None:
+        base, target = self.base, self.target
+        for side in (base, target):
+            side.snapshot.preload(side.paths)
+        olds, news = (list(filter(side.program.is_python, side.paths)) for side in (base, target))
+        files = propose_files(base, olds, target, news) if hurries else {}
+        self._shared = worth_sharing(base.program, olds, target.program, files)
+        wait = read_changed(base.program, olds, target.program, news, self._shared)
+        return wait if hurries or not wait else wait()
 
     def _leave_out_additions(self, aligned: dict[Pair, list[Row]]) -> None:
         """Account for typing and for deprecated names, and compare the pairs that hold such lines again."""
@@ -131,12 +144,13 @@ class Change:
                 self._pieces += found.items()
             self.accounted |= dict.fromkeys(group.helpers if group.is_exact else (), "reshaped")
 
-    def _load(self) -> None:
+    def _load(self, is_hopeful: bool) -> None:
         """A file that cannot be parsed on one side is plain text on both."""
         sides = self.base, self.target
+        modules = (map(side.program.module, filter(side.program.is_python, side.paths)) for side in sides)
         readable = [
-            {path for path in side.paths if side.program.is_python(path) and not side.program.module(path).source.error}
-            for side in sides
+            {each.path for each in found if not (each.source.is_blank if is_hopeful else each.source.error)}
+            for found in modules
         ]
         for old, new, _ in self.files:
             if old and new and not (old in readable[0] and new in readable[1]):
@@ -149,22 +163,29 @@ class Change:
                 side.load(sorted({*side.modules, *providing}))
 
     @property
-    def mixes_sides(self) -> bool:
-        """Whether a tree that both sides share was rewritten or taken apart, as a node does not say whose it is."""
-        sources = {module.source for module in self.base.modules.values() if module.path not in self.target.modules}
-        sources &= {module.source for module in self.target.modules.values()}
-        if not sources:
-            return False
+    def is_spoiled(self) -> bool:
+        """Whether a hurry went wrong."""
+        modules = (side.modules.get(path) for side in (self.base, self.target) for path in side.paths)
+        return any(module and module.source.error for module in modules) or self._mixes_sides()
+
+    def _mixes_sides(self) -> bool:
+        """Return whether a tree that both sides share was rewritten or taken apart, as a node does not say whose it is."""
         plain = {
             unit
-            for pair in self.pairs
+            for pair in (self.pairs if self._shared else ())
             if pair.base.node is pair.target.node and not pair.rewrites and pair not in self.outcomes
             for unit in (pair.base, pair.target)
         }
-        modules = (
-            each for side in (self.base, self.target) for each in side.modules.values() if each.source in sources
-        )
-        return not all(plain.issuperset(module.walk()) for module in modules)
+        for old, new in self._shared.items():
+            if old in self.base.modules and new in self.target.modules:
+                modules = self.base.modules[old], self.target.modules[new]
+                common = set(modules[0].source.tree.body).intersection(modules[1].source.tree.body)
+                common.update(
+                    [node for each in modules for guard in each.guards if guard in common for node in guard.body]
+                )
+                if any(unit.top.node in common for each in modules for unit in each.walk() if unit not in plain):
+                    return True
+        return False
 
     def is_untouched(self, path: str) -> bool:
         return self.base.snapshot.entries.get(path) == self.target.snapshot.entries.get(path)

@@ -27,7 +27,7 @@ def compile_failure(data: bytes) -> Failure | None:
     return None
 
 
-def start_compiling(blobs: Sequence[bytes]) -> Callable[[], dict[bytes, Failure | None]]:
+def start_compiling(blobs: Sequence[bytes]) -> Callable[[], dict[bytes, Failure | None]] | None:
     """Hand blobs to other processes if that pays, and return a function that waits for their answers.
 
     A blob that has no answer is for the caller to compile.
@@ -35,7 +35,7 @@ def start_compiling(blobs: Sequence[bytes]) -> Callable[[], dict[bytes, Failure 
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     count = min(cores - 1, _MOST_WORKERS, sum(map(len, blobs)) // _BYTES_PER_WORKER)
     if not count:
-        return dict
+        return None
     from concurrent.futures import ThreadPoolExecutor  # Most runs never get here.
 
     ordered, pool = sorted(blobs, key=len), ThreadPoolExecutor(count)

@@ -81,7 +81,7 @@ class Program:
         return self._modules.setdefault(path, self._shared[path, entry.oid])
 
     def read_as(self, path: str, source: Source) -> None:
-        """Take the parsed text of a file from the other side, which has it under another path."""
+        """Take a file as it was parsed with the help of the other side."""
         self._shared.setdefault((path, self.snapshot.entries[path].oid), self._new_module(path, source))
 
     def has_read(self, path: str) -> bool:

@@ -12,7 +12,7 @@ from functools import cached_property
 from itertools import accumulate
 from typing import Any
 
-from mrverify.model.bodies import Body, parse_skeleton
+from mrverify.model.bodies import Body, Skeleton, parse_skeleton
 from mrverify.model.compiling import Failure, compile_failure
 from mrverify.model.passages import STRING
 from mrverify.model.scopes import Scopes
@@ -81,6 +81,11 @@ def has_lone_return(data: bytes) -> bool:
     return b"\r" in data and data.count(b"\r") != data.count(b"\r\n")
 
 
+def line_starts(data: bytes) -> Sequence[int]:
+    """Return where each line starts, and then twice where the last one ends."""
+    return array("I", [*accumulate(map(len, data.splitlines(keepends=True)), initial=0), len(data)])
+
+
 def split_lines(text: str) -> list[str]:
     """Lines as git counts them: a form feed or a lone carriage return ends none."""
     lines = text.removesuffix("\n").split("\n") if text else []
@@ -109,18 +114,21 @@ class _Lines(Sequence[str]):
 class Source:
     """Python source. Where what lies outside its functions cannot be read, `tree` is empty and `is_blank` is true."""
 
-    def __init__(self, data: bytes) -> None:
+    def __init__(self, data: bytes, skeleton: Skeleton | None = None, starts: Sequence[int] = ()) -> None:
+        """A caller that has the skeleton of this text gives it, with the starts of its lines."""
         self.data = data
         self.tree = ast.Module([], [])
         self.bodies: list[Body] = []
         self._error = _refusal(data)
         self.is_utf8 = _is_utf8(data)
-        if not self._error and self.is_utf8 and (skeleton := parse_skeleton(data)):
+        if not self._error and self.is_utf8 and (skeleton := skeleton or parse_skeleton(data)):
             self.tree, self.bodies = skeleton
         elif not self._error:
             self.tree, self._error = _parse_whole(data)
         self.is_blank = bool(self._error)
-        self.index = BodyIndex(self.bodies)
+        if starts:
+            self._line_starts = starts
+        self.index = BodyIndex(self.bodies, data, starts)
         self._scopes: dict[bool, Scopes] = {}
         self._held: dict[str, bool] = {}
         self._matched: dict[str, bool] = {}
@@ -198,7 +206,7 @@ class Source:
 
     @cached_property
     def _line_starts(self) -> Sequence[int]:
-        return array("I", [*accumulate(map(len, self.data.splitlines(keepends=True)), initial=0), len(self.data)])
+        return line_starts(self.data)
 
     @cached_property
     def text(self) -> str:

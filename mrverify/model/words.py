@@ -15,14 +15,15 @@ _SCANS_BEFORE_INDEXING = 200  # A table of all words costs about as much as this
 
 
 class BodyIndex:
-    def __init__(self, bodies: Sequence[Body]) -> None:
-        """The bodies are those of one module, in order."""
-        self.bodies = bodies
+    def __init__(self, bodies: Sequence[Body], data: bytes = b"", line_starts: Sequence[int] = ()) -> None:
+        """The bodies are those of one module, in order. With `line_starts`, they may be cut from another version."""
+        self.bodies, self._line_starts = bodies, line_starts
+        self._data = data or b"".join(body.data for body in bodies[:1])
         self._scanned: dict[str, Sequence[Body]] = {}
 
     def spells(self, text: bytes) -> bool:
         """Return whether the module has any body, and has this text anywhere."""
-        return bool(self.bodies) and text in self.bodies[0].data
+        return bool(self.bodies) and text in self._data
 
     def holding(self, *words: str) -> Sequence[Body]:
         """Return, in order, the bodies that may have one of these words as a name or in a string."""
@@ -36,7 +37,7 @@ class BodyIndex:
         """Return at least those of some words that a body or a signature holds, at a cost that many do not raise."""
         if not self.bodies or len(words) <= _MOST_WORDS_TO_SCAN:
             return words if self.bodies else set()
-        return {word for word in (*words_of(self.bodies[0].data), *self._hidden) if word in words}
+        return {word for word in (*words_of(self._data), *self._hidden) if word in words}
 
     def headed_by(self, *words: str) -> Sequence[Body]:
         """Return, in order, the bodies whose signature was cut out and holds one of these words."""
@@ -64,19 +65,21 @@ class BodyIndex:
         return self._scanned.setdefault(word, found)
 
     def _scan(self, word: bytes) -> Iterator[Body]:
-        data, at = self.bodies[0].data, self.bodies[0].start
+        data, starts = self._data, self._starts
+        at = starts[0]
         while (at := data.find(word, at)) >= 0:
-            body = self.bodies[bisect_right(self._starts, at) - 1]
+            body = self.bodies[number := bisect_right(starts, at) - 1]
             before, after = data[at - 1 : at], data[(end := at + len(word)) : end + 1]
             is_whole = after not in LETTERS and (before not in LETTERS or data[at - 2 : at - 1] == b"\\")
-            if is_whole and at < body.end:
+            if is_whole and at < (stop := starts[number] + body.end - body.start):
                 yield body
-                end = body.end
+                end = stop
             at = end
 
     @cached_property
     def _starts(self) -> list[int]:
-        return [body.start for body in self.bodies]
+        lines = self._line_starts
+        return [lines[body.start_line - 1] if lines else body.start for body in self.bodies]
 
     @cached_property
     def _hidden(self) -> dict[str, list[Body]]:
@@ -88,7 +91,7 @@ class BodyIndex:
 
 
 def _in_order(*found: Iterable[Body]) -> Sequence[Body]:
-    return tuple(sorted(set().union(*found), key=attrgetter("start")))
+    return tuple(sorted(set().union(*found), key=attrgetter("start_line")))
 
 
 def _is_word(text: str) -> bool:

@@ -158,7 +158,7 @@ TOUCHED = {
 
 def change_of(history, base, changed):
     ids = history.commit(base), history.commit(changed)
-    return Change(*map(Repository.discover(history.root).snapshot, ids), Settings(), skims=True, shares=True)
+    return Change(*map(Repository.discover(history.root).snapshot, ids), Settings(), skims=True, hurries=True)
 
 
 @pytest.mark.parametrize("name", TOUCHED)
@@ -202,7 +202,7 @@ def test_a_file_that_moves_unedited_is_parsed_once_and_without_its_signatures(hi
     change = change_of(history, {"old.py": text}, {"old.py": None, "new.py": text})
     source = change.target.modules["new.py"].source
     assert change.base.modules["old.py"].source is source
-    assert not change.mixes_sides
+    assert not change.is_spoiled
     assert not source.bodies[0].header.is_parsed
 
 
@@ -217,7 +217,7 @@ def test_a_shared_tree_that_is_taken_apart_is_read_again_for_each_side(history, 
     text = "from .flags import TYPE_CHECKING\nif TYPE_CHECKING:\n    X = 1\n" + "# ballast\n" * 50
     base = {"a/flags.py": "TYPE_CHECKING = False\n", "b/flags.py": "TYPE_CHECKING = True\n", "a/m.py": text}
     change = change_of(history, base, {"a/m.py": None, "b/m.py": text})
-    assert change.mixes_sides
+    assert change.is_spoiled
     ids = change.base.snapshot.id, change.target.snapshot.id
     result = check(Repository.discover(history.root), *ids)
     monkeypatch.setattr("mrverify.check.Change", lambda *sides, **shortcuts: Change(*sides))

@@ -32,6 +32,10 @@ class Meanings:
         """No name is kept that leads to a definition among the `touched`, whatever alias it goes by."""
         self.base, self.target, self.files, self._touched = base, target, files, touched
         self._has_moves = any(old != new for old, new in files.items())
+        folders = {dirname(old): dirname(new) for old, new in files.items() if old != new}
+        self._places = {old: new for old, new in folders.items() if old not in target.layout.folders and old} | {
+            **files
+        }
         self.assumed: defaultdict[Bindings, set[str]] = defaultdict(set)
         self._kept: dict[Bindings, bool] = {}
         self._attributes: dict[tuple[Bindings, str], tuple[Bindings, bool] | None] = {}
@@ -59,7 +63,7 @@ class Meanings:
         return names
 
     def keeps_imports(self, old: Unit, new: Unit) -> bool:
-        """Return whether the imports in a function whose text is as it was give what they gave, which is no module."""
+        """Return whether the imports in a unit whose text is as it was give what they gave, which is no module."""
         for record in new.module.imports_within(new.lines):
             before, after = (
                 self.base.program.imported(old.module, record),
@@ -112,7 +116,7 @@ class Meanings:
         return True
 
     def _moved(self, old: Binding) -> Binding:
-        return Binding(old.kind, self.files.get(old.path, old.path), old.name, tuple(map(self._moved, old.parts)))
+        return Binding(old.kind, self._places.get(old.path, old.path), old.name, tuple(map(self._moved, old.parts)))
 
     def _reads_its_caller(self, binding: Binding) -> bool:
         """Return whether a name may look at the module that uses it, as `globals` does under any alias."""

@@ -94,8 +94,9 @@ class Unread:
             if timing and (annotates_alike or _has_no_annotation(unit)) and _stand_alike(unit, twin, alike):
                 header = Passage(_header(unit))
                 words = header.words()
-                is_plain = not header.hides_words and not ("import" in words and header.has_keyword("import"))
-                is_plain = is_plain and self._is_untouched(header, words, names, _READS_IT_AT_IMPORT)
+                is_plain = not header.hides_words and self._is_untouched(header, words, names, _READS_IT_AT_IMPORT)
+                if is_plain and "import" in words and header.has_keyword("import"):
+                    is_plain = _is_block(unit) and self._meanings.keeps_imports(unit, twin)
                 if is_plain and timing.keeps(words, unit, twin):
                     self.twins[unit] = twin
                     self.base.settled.add(unit)

@@ -15,11 +15,13 @@ def stem(path: str) -> str:
     return path.removesuffix(".py").removesuffix("/__init__")
 
 
-def propose_files(base: Side, target: Side, changes: Iterable[FileChange]) -> dict[str, str]:
-    """For the changed Python files of the base. Only a hint: units are verified wherever they went."""
-    found = {path: path for path in base.modules if path in target.modules}
-    gone = [path for path in base.modules if path not in found]
-    new = [path for path in target.modules if path not in found]
+def propose_files(
+    base: Side, olds: Iterable[str], target: Side, news: Iterable[str], changes: Iterable[FileChange] = ()
+) -> dict[str, str]:
+    """Pair some Python files of the base with some of the target. It is a hint: units are verified wherever they went."""
+    olds, news = dict.fromkeys(olds), dict.fromkeys(news)
+    found = {path: path for path in olds if path in news}
+    gone, new = ([path for path in paths if path not in found] for paths in (olds, news))
 
     def pair_by(of_gone: Callable[[str], Hashable], of_new: Callable[[str], Hashable]) -> None:
         buckets: defaultdict[Hashable, tuple[list[str], list[str]]] = defaultdict(lambda: ([], []))
@@ -27,7 +29,7 @@ def propose_files(base: Side, target: Side, changes: Iterable[FileChange]) -> di
             buckets[of_gone(path)][0].append(path)
         for path in new:
             buckets[of_new(path)][1].append(path)
-        found.update({olds[0]: news[0] for olds, news in buckets.values() if len(olds) == len(news) == 1})
+        found.update({went[0]: came[0] for went, came in buckets.values() if len(went) == len(came) == 1})
         taken = set(found.values())
         gone[:] = [path for path in gone if path not in found]
         new[:] = [path for path in new if path not in taken]
