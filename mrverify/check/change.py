@@ -169,7 +169,7 @@ class Change:
         return any(module and module.source.error for module in modules) or self._mixes_sides()
 
     def _mixes_sides(self) -> bool:
-        """Return whether a tree that both sides share was rewritten or taken apart, as a node does not say whose it is."""
+        """Return whether code that both sides share was rewritten or taken apart. A node does not say whose it is."""
         plain = {
             unit
             for pair in (self.pairs if self._shared else ())

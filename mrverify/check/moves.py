@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from bisect import bisect_left
 from collections import defaultdict
+from itertools import pairwise, starmap
+from operator import lt
 
 from mrverify.check.change import Change
 from mrverify.check.pairs import Pair
-from mrverify.model.syntax import position
 
 
 def moved_files(change: Change) -> dict[str, str]:
@@ -28,9 +29,10 @@ def moved_pairs(change: Change) -> dict[Pair, None]:
         is_body = (change.pair_of[old] is pair and change.names.partner.get(old) is not new) or bool(pair.passed)
         (stayed[new.parent or new.path] if has_stayed and not is_body and not pair.is_shared else moved).append(pair)
     for pairs in stayed.values():
-        pairs.sort(key=lambda pair: position(pair.base.node))
-        kept = _longest_rising([position(pair.target.node) for pair in pairs])
-        moved += [pair for index, pair in enumerate(pairs) if index not in kept]
+        pairs.sort(key=lambda pair: pair.base.at)
+        if not all(starmap(lt, pairwise(places := [pair.target.at for pair in pairs]))):
+            kept = _longest_rising(places)
+            moved += [pair for index, pair in enumerate(pairs) if index not in kept]
     return dict.fromkeys(sorted(moved, key=lambda pair: (pair.target.path, pair.target.line)))
 
 

@@ -13,7 +13,7 @@ from operator import attrgetter
 from typing import NamedTuple
 
 from mrverify.model.headers import PLAIN_HEADER, Header
-from mrverify.model.passages import STRING, Passage, code_and_strings, paths_in, words_of
+from mrverify.model.passages import STRING, Passage, code_and_strings, may_hide_in_strings, paths_in, words_of
 from mrverify.model.syntax import BLOCKS, Function, parse, parse_at, string, unknown_call
 from mrverify.model.use import Use, may_use
 
@@ -61,8 +61,8 @@ class Body(Passage):
 
     def words(self) -> set[str]:
         """Return at least every name in the body and every word of its strings."""
-        found = words_of(self.text)
-        if self.hides_words:
+        found = words_of(text := self.text)
+        if self.hides_words and may_hide_in_strings(text):
             found.update(_WORD.findall(self._strings()))
         return found
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 import sys
 from bisect import bisect_left
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from functools import cached_property
 from posixpath import dirname, join, normpath
 
@@ -27,17 +27,15 @@ class Layout:
     ) -> None:
         """`extends_path` says whether an `__init__.py` makes its package a namespace, as `pkgutil.extend_path` does."""
         self._extends_path = extends_path
-        self.files: set[str] = set()
+        paths = list(paths)
+        self.files = {path for path in paths if path[-3:] == ".py"}
         self.folders: set[str] = set()  # those that hold Python, at any depth
-        projects = {""}
-        for path in paths:
-            if path.endswith(".py"):
-                self.files.add(path)
-                folder = path
-                while (folder := folder.rpartition("/")[0]) and folder not in self.folders:
-                    self.folders.add(folder)
-            if path.endswith(_PROJECT_FILES) and not self.is_package(dirname(path)):
-                projects.add(dirname(path))
+        for folder in {path.rpartition("/")[0] for path in self.files}:
+            while folder and folder not in self.folders:
+                self.folders.add(folder)
+                folder = folder.rpartition("/")[0]
+        projects = {"", *(dirname(path) for path in paths if path.endswith(_PROJECT_FILES))}
+        projects = {folder for folder in projects if not self.is_package(folder)}
         declared = list(map(root_folder, source_roots))
         found = [
             root
@@ -51,6 +49,7 @@ class Layout:
         self._is_root = set(self.roots).__contains__
         self._found: dict[tuple[str, str], str | None] = {}
         self._submodules: dict[tuple[str, str], str | None] = {}
+        self._paths: dict[str, list[str]] = {}
         self._portions: dict[str, list[str]] = {}
 
     def is_package(self, folder: str) -> bool:
@@ -114,7 +113,7 @@ class Layout:
     @cached_property
     def words(self) -> set[str]:
         """The name of each module and folder, without those above it."""
-        return set().union(*self._names_by_folder.values())
+        return {name.removesuffix(".py") for name in {path.rpartition("/")[2] for path in (*self.files, *self.folders)}}
 
     @cached_property
     def _names_by_folder(self) -> dict[str, set[str]]:
@@ -154,14 +153,16 @@ class Layout:
 
     def _in_folder(self, folder: str, name: str) -> str | None:
         stem = f"{folder}/{name}" if folder else name
-        for path in (f"{stem}/__init__.py", f"{stem}.py"):
-            if path in self.files:
-                return path
-        return stem if stem in self.folders else None
+        is_folder = stem in self.folders
+        if is_folder and (path := f"{stem}/__init__.py") in self.files:
+            return path
+        return path if (path := f"{stem}.py") in self.files else stem if is_folder else None
 
     def _top(self, name: str, folder: str) -> str | None:
         if (name, folder) not in self._found:
             found = [module for root in self._search_path(name, folder) if (module := self._in_folder(root, name))]
+            if not found:
+                return self._found.setdefault((name, folder), None)
             # As in Python, a folder with no `__init__.py` loses to a real module anywhere on the path.
             real = [module for module in found if module.endswith(".py")]
             real = [module for module in real if not self._is_namesake_inside(module, found)]
@@ -175,17 +176,16 @@ class Layout:
         is_inside = folder in found and folder not in self.roots
         return is_inside and any(dirname(each) == folder and self.is_package(each) for each in self.folders)
 
-    def _search_path(self, name: str, folder: str) -> Iterator[str]:
-        """Yield the folders to search. That of a script, or the one that pytest adds for a test, comes first."""
+    def _search_path(self, name: str, folder: str) -> list[str]:
+        """Return the folders to search. That of a script, or the one that pytest adds for a test, comes first."""
         if name in sys.stdlib_module_names:
-            yield from self.roots[: self.roots.index("") + 1]
-            return
-        above = [folder, *_ancestors(folder)]
-        if not any(map(self.is_package, above)):
-            yield folder
-        yield from (root for root in above if root in self.roots)
-        yield from self.roots
-        yield from (root for root in above if not any(map(self.is_package, [root, *_ancestors(root)])))
+            return self.roots[: self.roots.index("") + 1]
+        if folder not in self._paths:
+            above = [folder, *_ancestors(folder)]
+            outside = [root for root in above if not any(map(self.is_package, [root, *_ancestors(root)]))]
+            first = [folder] * (folder in outside)
+            self._paths[folder] = list(dict.fromkeys([*first, *filter(self._is_root, above), *self.roots, *outside]))
+        return self._paths[folder]
 
 
 def is_test_code(path: str) -> bool:

@@ -29,6 +29,7 @@ from mrverify.model.syntax import (
 from mrverify.model.walks import walk_near
 
 Kind = Literal["function", "class", "method", "variable", "statement"]
+_Assignment = ast.Assign | ast.AnnAssign
 
 
 class Unit:
@@ -143,6 +144,8 @@ class Module:
         return [node for node in others if any(dotted(child) == "__all__" for child in ast.iter_child_nodes(node))]
 
     def _unit(self, node: ast.stmt, parent: Unit | None, guarded: bool) -> Unit:
+        if isinstance(node, Function):
+            return Unit(self, node, parent, (node.name,), guarded)
         unit = Unit(self, node, parent, _bound_by(node, self._may_hold_walrus), guarded)
         if isinstance(node, ast.ClassDef):
             body = (
@@ -225,7 +228,7 @@ class Module:
     def eager_imports(self) -> list[Import]:
         """Every import outside functions, in order."""
         found = {record.alias: record for record in self.top_imports}
-        for unit in self._with_word(b"import"):
+        for unit in self._importing:
             if not isinstance(unit.node, Function):
                 inside = _imports_in(unit.node, "typing" if unit.guarded else "conditional", self.is_guard)
                 found |= {each.alias: each for each in inside if each.alias not in found}
@@ -262,17 +265,20 @@ class Module:
     def imports(self) -> dict[ast.AST, Import]:
         """Every import, by its alias node."""
         found: dict[ast.AST, Import] = {record.alias: record for record in self.eager_imports}
-        for unit in self._with_word(b"import"):
-            inside = _imports_in(unit.node, "lazy", self.is_guard)
-            found |= {each.alias: each for each in inside if each.alias not in found}
-        return dict(sorted(found.items(), key=lambda item: item[1].at))
+        count = len(found)
+        for unit in (each for top in self._importing for each in top.walk() if not each.members):
+            if unit.body.has_keyword("import") if unit.body else b"import" in unit.text or not self.source.is_utf8:
+                inside = _imports_in(unit.node, "lazy", self.is_guard)
+                found |= {each.alias: each for each in inside if each.alias not in found}
+        return found if len(found) == count else dict(sorted(found.items(), key=lambda item: item[1].at))
 
-    def _with_word(self, word: bytes) -> list[Unit]:
-        """Return the top-level units whose text may hold a word."""
+    @cached_property
+    def _importing(self) -> list[Unit]:
+        """The top-level units whose text may hold an import."""
         if not self.units or not self.source.is_utf8:
             return self.units
-        is_held = word in self.source.between(self.units[0].lines.start, self.units[-1].lines.stop)
-        return [unit for unit in self.units if word in unit.text] if is_held else []
+        is_held = b"import" in self.source.between(self.units[0].lines.start, self.units[-1].lines.stop)
+        return [unit for unit in self.units if b"import" in unit.text] if is_held else []
 
     def imports_within(self, lines: range) -> list[Import]:
         first, stop = (bisect_left(self._listed, end, key=lambda each: each.line) for end in (lines.start, lines.stop))
@@ -308,6 +314,13 @@ class Module:
         }
 
     @cached_property
+    def lone_imports(self) -> dict[str, Import]:
+        """The names that one import binds, and nothing else."""
+        binders = {} if "" in self.binders else self.binders
+        lone = ((name, each[0]) for name, each in binders.items() if len(each) == 1 and name not in self.rebound)
+        return {name: record for name, record in lone if isinstance(record, Import)}
+
+    @cached_property
     def rebound(self) -> set[str]:
         """Module-level names that a function assigns through `global`."""
         if not Passage(self.source.data).has_keyword("global"):
@@ -321,7 +334,7 @@ def _kind_of(node: ast.stmt, is_member: bool, names: tuple[str, ...]) -> Kind:
         return "method" if is_member else "function"
     if isinstance(node, ast.ClassDef):
         return "class"
-    return "variable" if names and isinstance(node, ast.Assign | ast.AnnAssign) else "statement"
+    return "variable" if names and isinstance(node, _Assignment) else "statement"
 
 
 where: Callable[[Unit | Import], tuple[int, int]] = attrgetter("at")
@@ -343,8 +356,10 @@ def _bound_by(node: ast.stmt, may_hold_walrus: Callable[[ast.stmt], bool]) -> tu
         return (node.name,)
     if isinstance(node, ast.Expr) and not may_hold_walrus(node):
         return ()
-    if isinstance(node, ast.Assign | ast.AnnAssign) and not may_hold_walrus(node):
+    if isinstance(node, _Assignment) and not may_hold_walrus(node):
         targets = node.targets if isinstance(node, ast.Assign) else [node.target]
+        if len(targets) == 1 and isinstance(targets[0], ast.Name):
+            return (targets[0].id,)
         if all(isinstance(target, ast.Name) for target in targets):
             return tuple(dict.fromkeys(map(last_name, targets)))
     return tuple(_binders_in([node]))
@@ -355,7 +370,7 @@ def _binders_in(statements: list[ast.stmt]) -> dict[str, list[ast.AST]]:
 
 
 def _listed_exports(node: ast.stmt) -> dict[str, int] | None:
-    if not isinstance(node, ast.Assign | ast.AnnAssign) or not isinstance(node.value, ast.List | ast.Tuple):
+    if not isinstance(node, _Assignment) or not isinstance(node.value, ast.List | ast.Tuple):
         return None
     target, *others = node.targets if isinstance(node, ast.Assign) else [node.target]
     if others or not isinstance(target, ast.Name) or target.id != "__all__":

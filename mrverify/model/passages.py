@@ -19,8 +19,9 @@ STRING = (
 _STRING_OR_COMMENT = re.compile(rf"(#.*|{STRING})".encode())
 # A string may hold a word that its text does not, through an escape or by running on into the next string.
 # Each of these starts with one plain character, which makes its search several times as fast.
-_RUNS_ON = rb"""%b(?<=\w.)(?:\s|#.*\n)*[rRuUfF]{0,2}["']+\w"""
-_HIDES_WORDS = [re.compile(each).search for each in (rb"\\[\r\nxuUN0-7]", _RUNS_ON % b'"', _RUNS_ON % b"'")]
+_RUNS_ON = rb"""%b(?<=\w.)(?<![^\\]\\n.)(?!%b\w)(?:\s|#.*\n)*[rRuUfF]{0,2}["']+\w"""
+_ESCAPE = re.compile(rb"\\[\r\nxuUN0-7]")
+_DOUBLE_RUNS_ON, _SINGLE_RUNS_ON = (re.compile(_RUNS_ON % (quote, quote * 2)) for quote in (b'"', b"'"))
 LETTERS = frozenset(re.findall(rb"\w", bytes(range(128))))
 _AFTER_ESCAPE = re.compile(rb"\\\w(\w+)")
 _NAME = re.compile(r"[^\0-/:-@[-^`{-\x7f]+")
@@ -38,6 +39,10 @@ def words_of(text: bytes) -> set[str]:
         decoded += " " + re.sub(r"\\.", " ", decoded)
         found.update(_NAME.findall(unicodedata.normalize("NFKC", decoded)), _WORD.findall(decoded))
     return found
+
+
+def may_hide_in_strings(text: bytes) -> bool:
+    return bool(_ESCAPE.search(text) or _DOUBLE_RUNS_ON.search(text) or _SINGLE_RUNS_ON.search(text))
 
 
 def code_and_strings(text: bytes) -> tuple[bytes, bytes]:
@@ -87,8 +92,8 @@ class Passage:
     def hides_words(self) -> bool:
         """Whether a name or a string may hold a word that a search of the text does not find."""
         if self._hides_words is None:
-            text, (escape, double, single) = self.text, _HIDES_WORDS
-            self._hides_words = not self.spells_names_plainly or bool(escape(text) or double(text) or single(text))
+            text = self.text
+            self._hides_words = may_hide_in_strings(text) or not (text.isascii() or self.spells_names_plainly)
         return self._hides_words
 
     @property

@@ -214,7 +214,7 @@ class Program:
         """What an import binds."""
         if record.attribute:
             found = self.attribute(self.origin(module, record), record.attribute)
-            return Found(found.binding, record, found.typing_only or record.timing == "typing")
+            return _new(Found, (found.binding, record, found.typing_only or record.timing == "typing"))
         binding = self.origin(module, record)
         if not record.alias.asname:
             binding = self._origin(module.path, record, record.name)
@@ -223,13 +223,14 @@ class Program:
     def attribute(self, owner: Binding, name: str) -> Found:
         """`owner.name`, for an owner that is a module, or about which nothing is known."""
         if owner.kind != "module":
-            return Found(owner._replace(name=f"{owner.name}.{name}"))
+            inner = _new(Binding, (owner.kind, owner.path, f"{owner.name}.{name}", owner.parts))
+            return _new(Found, (inner, None, False))
         module = self.module(owner.path) if owner.path in self.layout.files else None
         found = self.lookup(module, name) if module else None
         if found and not found.typing_only and not found.binding.is_broken:
             return found
-        if inner := self.layout.submodule(owner.path, name):
-            return Found(Binding("module", inner))
+        if path := self.layout.submodule(owner.path, name):
+            return Found(Binding("module", path))
         if module and "__getattr__" in module.binders and (served := self._deprecated(module, name)):
             return served
         if module and (self.makes_names(module) or may_serve(module, name)):
@@ -270,6 +271,10 @@ class Program:
             return (
                 _new(Found, (_new(Binding, ("definition", module.path, name, ())), None, False)) if is_bound else None
             )
+        if (record := module.lone_imports.get(name)) and self.origin(module, record).kind == "external":
+            if key not in self._found:
+                self._found[key] = self.imported(module, record)
+            return self._found[key] if record.at < before else None
         is_settled = before == END or all(binder.at < before for binder in self._candidates(module, name))
         if is_settled and key in self._found:
             return self._found[key]

@@ -71,8 +71,8 @@ class _DeferredScope(Scope):
     __slots__ = ("_body", "_walk")
 
     def __init__(self, node: ast.AST, parent: Scope, walk: Callable[[Body], object], body: Body) -> None:
-        super().__init__("function", node, parent)
-        del self.binders, self.declared
+        self.kind, self.node, self.parent, self.eager = "function", node, parent, False
+        self.module, self.class_name = parent.module, parent.class_name
         self._walk, self._body = walk, body
 
     def __getattr__(self, name: str) -> Any:
@@ -134,6 +134,13 @@ class ScopeWalk:
                     self._bind(place.scope, node.id, node)
             elif kind is ast.arg:  # Its annotation belongs to the scope around the function.
                 self._bind(place.scope, node.arg, node)
+            elif kind is ast.alias:
+                if name := bound_name(node):
+                    self._bind(place.scope, name, node)
+            elif kind is ast.ImportFrom:
+                stack += zip(reversed(node.names), repeat(_new(Place, (node, place.scope, place.role))))
+            elif kind is ast.FunctionDef:
+                stack += reversed(self._definition(node, _new(Place, (node, place.scope, place.role))))
             elif kind not in _PLAIN or (kind is ast.Constant and place.role != "code"):
                 stack += reversed(self._children(node, _new(Place, (node, place.scope, place.role))))
             elif kind in _ONE_VALUE:
@@ -215,7 +222,7 @@ class ScopeWalk:
 
     def _definition(self, node: Definition, here: Place) -> list[_Visit]:
         self._bind(here.scope, node.name, node)
-        visits = _at(here, *node.decorator_list)
+        visits = _at(here, *node.decorator_list) if node.decorator_list else []
         header = here
         if generics := getattr(node, "type_params", None):
             header = here._replace(scope=Scope("generic", node, here.scope))

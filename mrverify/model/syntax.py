@@ -126,9 +126,11 @@ def line_of(node: ast.AST) -> int:
 
 def lines_of(node: ast.AST) -> range:
     """The lines of a node, its decorators included."""
-    decorators = getattr(node, "decorator_list", None)
-    first = min(map(line_of, [node, *decorators])) if decorators else line_of(node)
-    return range(first, (getattr(node, "end_lineno", None) or first) + 1)
+    fields = node.__dict__
+    first = fields.get("lineno", 0)
+    if decorators := fields.get("decorator_list"):
+        first = min(first, *map(line_of, decorators))
+    return range(first, (fields.get("end_lineno") or first) + 1)
 
 
 def position(node: ast.AST) -> tuple[int, int]:

@@ -61,7 +61,8 @@ class BodyIndex:
         elif len(self._scanned) > _SCANS_BEFORE_INDEXING:
             return self._table.get(word, ())
         else:
-            found = _in_order(self._scan(word.encode()), self._hidden.get(word, ()))
+            found = tuple(self._scan(word.encode()))
+            found = _in_order(found, self._hidden[word]) if word in self._hidden else found
         return self._scanned.setdefault(word, found)
 
     def _scan(self, word: bytes) -> Iterator[Body]:

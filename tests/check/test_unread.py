@@ -342,3 +342,24 @@ def test_a_statement_is_read_if_a_submodule_that_it_uses_is_now_loaded_later(com
     head, loads = "import pkg\nimport xml\n", "from pkg.part import OTHER\nfrom xml.dom import XML_NAMESPACE\n"
     result = compare(files | {"a.py": f"{head}{loads}print({use})\n"}, {"a.py": f"{head}print({use})\n{loads}"})
     assert "unloaded-submodule" in {hazard.rule for hazard in result.hazards}
+
+
+def test_a_body_that_another_core_fails_to_compile_starts_the_comparison_again(history, monkeypatch):
+    body = "def use():\n    print 'old'\n"
+    monkeypatch.setattr("mrverify.model.compiling._BYTES_PER_WORKER", 1)
+    monkeypatch.setattr("os.sched_getaffinity", lambda _: {0, 1}, raising=False)
+    change = change_of(history, {"a.py": f"import os\n{body}"}, {"a.py": body})
+    assert change.is_spoiled
+    result = check(Repository.discover(history.root), change.base.snapshot.id, change.target.snapshot.id)
+    assert "does not parse" in result.residue[0].reason
+
+
+def test_an_optional_import_of_a_library_is_settled(history):
+    text = "try:\n    import yaml\nexcept ImportError:\n    yaml = None\n"
+    assert len(change_of(history, {"a.py": text}, {"a.py": None, "b.py": text}).target.settled) == 1
+
+
+def test_a_name_from_a_compiled_module_follows_its_folder(history):
+    text = "from ._speedups import fast\ndef use():\n    return fast()\n"
+    change = change_of(history, {"p/old/a.py": text}, {"p/old/a.py": None, "p/new/a.py": text})
+    assert [unit.name for unit in change.target.settled] == ["use"]

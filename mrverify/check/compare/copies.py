@@ -31,8 +31,13 @@ def is_optional_import(unit: Unit) -> bool:
     """A `try` or `if` that only imports, or falls back on names and constants."""
     if unit.parent or not isinstance(unit.node, ast.Try | ast.If):
         return False
-    nodes = list(walk_near(unit.node))
-    for node in nodes:
+    if b"import" not in unit.text:
+        return False
+    has_import = False
+    for node in walk_near(unit.node):
+        has_import |= isinstance(node, ast.alias)
+        if isinstance(node, ast.Call):
+            return False
         if isinstance(node, ast.Assign):
             is_plain = isinstance(node.value, ast.Constant) or dotted(node.value)
             if not is_plain or not all(isinstance(target, ast.Name) for target in node.targets):
@@ -40,7 +45,7 @@ def is_optional_import(unit: Unit) -> bool:
         elif isinstance(node, ast.stmt) and not isinstance(node, ast.Try | ast.If | ast.Import | ast.ImportFrom):
             if not is_filler(node):
                 return False
-    return any(isinstance(node, ast.alias) for node in nodes) and not any(isinstance(node, ast.Call) for node in nodes)
+    return has_import
 
 
 def _is_module_mark(unit: Unit) -> bool:
@@ -64,7 +69,6 @@ def is_copyable(unit: Unit) -> bool:
 def _is_copyable(unit: Unit) -> bool:
     call = _call(unit)
     is_type_variable = call is not None and last_name(call.func) in ("TypeVar", "ParamSpec")
-    is_alone = all(len(unit.module.binders[name]) == 1 and name not in unit.module.rebound for name in unit.top.names)
     is_shared_logger = (
         call is not None
         and dotted(call.func) == "logging.getLogger"
@@ -73,7 +77,7 @@ def _is_copyable(unit: Unit) -> bool:
     )
     return (
         is_logger(unit) or is_shared_logger or is_type_variable or is_optional_import(unit) or _is_module_mark(unit)
-    ) and is_alone
+    ) and all(len(unit.module.binders[name]) == 1 and name not in unit.module.rebound for name in unit.names)
 
 
 def may_be_copy(unit: Unit) -> bool:

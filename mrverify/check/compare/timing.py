@@ -17,14 +17,17 @@ class Timing(NamedTuple):
     target: Side
     retimed: set[str]  # The import of each of these stands between other statements than it did.
     rebound: set[str]  # Each of these may be bound more than once.
+    known: dict[tuple[Unit, Unit, str], bool]  # The members of a class share their answers.
 
     def keeps(self, words: set[str], old: Unit, new: Unit) -> bool:
         """Return whether each of these words, if it has its final meaning in two twins, had that or none in both."""
         if not words.isdisjoint(self.retimed):
             return False
         for name in words & self.rebound:
-            stages = _stages(self.base, old.top, name)
-            if "interim" in stages or stages != _stages(self.target, new.top, name):
+            if (key := (old.top, new.top, name)) not in self.known:
+                stages = _stages(self.base, old.top, name)
+                self.known[key] = "interim" not in stages and stages == _stages(self.target, new.top, name)
+            if not self.known[key]:
                 return False
         return True
 
@@ -51,7 +54,7 @@ def timing_of(base: Side, old: Module, target: Side, new: Module, alike: Mapping
         rebound.update(side.program.names(module) if "" in module.binders else several)
     retimed = {spelling for name, *_ in places[0] ^ places[1] for spelling in spellings(name)}
     retimed.update(word for word, _ in loads[0] ^ loads[1])  # A submodule is an attribute only once it is loaded.
-    return Timing(base, target, retimed.union(*(spellings(name)[1:] for name in rebound)), rebound)
+    return Timing(base, target, retimed.union(*(spellings(name)[1:] for name in rebound)), rebound, {})
 
 
 def _stages(side: Side, unit: Unit, name: str) -> list[str]:

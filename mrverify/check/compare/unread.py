@@ -32,6 +32,7 @@ from mrverify.model.tokens import Token
 _READS_ITS_MODULE = {"globals", "eval", "exec", "builtins", "__builtins__", "__annotations__", "__cached__"}
 _READS_ITS_MODULE |= {"__name__", "__file__", "__package__", "__spec__", "__doc__", "__path__", "__loader__"}
 _READS_IT_AT_IMPORT = _READS_ITS_MODULE | {"locals", "vars", "dir", "__module__", "__qualname__"}
+_FEW_WORDS = 30  # For more, it is quicker to list the words of some code than to search it for each.
 _WORD = re.compile(r"\w+")
 _AFTER_DOT_OR_QUOTE = re.compile(r"""(?:["']|\.(?:[\s\\]|#.*\n)*|\\[a-z])(?=(\w+))""")
 
@@ -79,7 +80,7 @@ class Unread:
                 if not (
                     body
                     and other
-                    and body.text == other.text
+                    and (body is other or body.text == other.text)
                     and self._is_untouched(body, words := body.words(), names)
                 ):
                     continue
@@ -157,22 +158,37 @@ class Unread:
             elif token.kind == "string" and "." in token.text:
                 touched.update(_last_word(token))
         slots |= self._shifted
+        both = touched | slots
+        holding = {unit for each in self.base.modules.values() for unit in self._holding(each, touched, slots, both)}
         reopened = [
             pair
             for pair, rows in aligned.items()
             if pair.base in self.twins
             if not names.same_holder(pair.base, pair.target)
             or not all(_runs_alike(names, row) for row in rows)
-            or any(_holds(code, touched, slots) for code in self._unread_of(pair.base))
+            or pair.base in holding
         ]
         self._read(pair.base for pair in reopened)
         return reopened
 
-    def _unread_of(self, unit: Unit) -> Iterator[Passage]:
-        if unit.body:
-            yield unit.body
-        if unit in self.base.settled:
-            yield Passage(_header(unit))
+    def _holding(self, module: Module, words: set[str], attributes: set[str], both: set[str]) -> Iterator[Unit]:
+        """Yield the units whose unread code has one of these words or attributes."""
+        if not (units := [unit for unit in module.walk() if unit in self.twins]):
+            return
+        source = module.source
+        near = source.index.narrowed(both) if source.bodies else words_of(source.data) & both
+        bodies, spelled = (
+            set(source.index.holding(*near)),
+            [word.encode(errors="replace") for word in near if source.holds(word)],
+        )
+        for unit in units:
+            if unit.body and unit.body in bodies and _holds(unit.body, words, attributes):
+                yield unit
+            elif spelled and unit in self.base.settled:  # Such a header hides no word.
+                header = _header(unit)
+                is_near = len(spelled) > _FEW_WORDS or any(map(header.__contains__, spelled))
+                if is_near and _holds(Passage(header), words, attributes):
+                    yield unit
 
     def _left_slots(self, old: Reference, new: Reference) -> Iterable[str]:
         """Return the names that a reference no longer reads from the same namespace."""
@@ -209,8 +225,12 @@ def _with_equal_headers(old: Module, new: Module) -> Iterator[tuple[Unit, Unit]]
     """Yield the units of one name that differ at most in the body of a function or a class."""
     groups = [(olds, new.by_name.get(name, [])) for name, olds in old.by_name.items()]
     for olds, news in (*groups, (_nameless(old), _nameless(new))):
-        if list(map(_header, olds)) == list(map(_header, news)):
+        if len(olds) == len(news) and all(map(_have_one_header, olds, news)):
             yield from zip(olds, news, strict=True)
+
+
+def _have_one_header(old: Unit, new: Unit) -> bool:
+    return old.node is new.node or _header(old) == _header(new)
 
 
 def _nameless(module: Module) -> list[Unit]:
@@ -231,7 +251,7 @@ def _stand_alike(old: Unit, new: Unit, alike: Mapping[Unit, Unit]) -> bool:
         return False
     if old.members or new.members:  # The last line of a header may hold the first member too.
         return all(each.members and _starts_its_line(each.members[0]) for each in (old, new))
-    return _starts_its_line(old) and _starts_its_line(new)
+    return _starts_its_line(old) and (old.node is new.node or _starts_its_line(new))
 
 
 def _has_no_annotation(unit: Unit) -> bool:

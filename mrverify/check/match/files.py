@@ -18,7 +18,7 @@ def stem(path: str) -> str:
 def propose_files(
     base: Side, olds: Iterable[str], target: Side, news: Iterable[str], changes: Iterable[FileChange] = ()
 ) -> dict[str, str]:
-    """Pair some Python files of the base with some of the target. It is a hint: units are verified wherever they went."""
+    """Pair Python files of the base with those of the target. It is a hint: units are verified wherever they went."""
     olds, news = dict.fromkeys(olds), dict.fromkeys(news)
     found = {path: path for path in olds if path in news}
     gone, new = ([path for path in paths if path not in found] for paths in (olds, news))

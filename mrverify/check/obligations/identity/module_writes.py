@@ -31,13 +31,16 @@ from mrverify.model.use import Use, may_use
 
 Slot = tuple[str, str]
 _ASSIGN_BY_NAME = (*sorted(reflection.WRITERS), "object", "reload")
-_ASSIGN_UNSPELLED = ("setattr", "reload", "multiple")  # These need no attribute and no string of the name.
 _NAMESPACES = ("__dict__", "vars")
 _WRITES_NAMESPACE = re.compile(rb"(?:__dict__(?<!self\.__dict__)|vars\([\w.]+\))(?:\.update|\.pop|\[.*\] *=[^=])")
 # This finds every call of one of those, but for the usual ones that spell their attribute.
-_ASSIGNS_ANY_NAME = re.compile(
-    rf"""(?:{"|".join(_ASSIGN_BY_NAME)})\b(?!\(\s*(?:[\w.]+,\s*)?["'][\w.]+["']\s*[,)])""".encode()
-)
+_UNLESS_SPELLED = r"""\b(?!\(\s*(?:[\w.]+,\s*)?["'][\w.]+["']\s*[,)])"""
+_ASSIGNS_ANY_NAME = re.compile(f"(?:{'|'.join(_ASSIGN_BY_NAME)}){_UNLESS_SPELLED}".encode())
+# These need no attribute and no string of the name.
+_ASSIGN_UNSPELLED = {
+    word: re.compile(f"{word}{context}".encode())
+    for word, context in (("setattr", _UNLESS_SPELLED), ("reload", r"\b"), ("multiple", r"\b(?<=\.multiple)"))
+}
 
 
 class Write(NamedTuple):
@@ -107,9 +110,8 @@ def _writers(context: Context) -> list[Module]:
     found: dict[Module, None] = {}
     for holder, names in context.references.shifted_slots.items():
         found |= dict.fromkeys(context.search.importers(holder, names, Use.STRING_END | Use.ATTRIBUTE_STORE))
-        found |= dict.fromkeys(context.search.importers(holder, _ASSIGN_UNSPELLED, Use.NAME | Use.ATTRIBUTE))
-        for path in context.search.python_naming(holder):
-            if _writes_a_namespace(context, path):
+        for path in filter(context.target.program.holds_python, context.search.naming(holder)):
+            if _assigns_unspelled(context, path):
                 found[context.target.program.module(path)] = None
         if holder in context.target.layout.files and context.target.program.module(holder).rebound:
             found[context.target.program.module(holder)] = None
@@ -117,9 +119,14 @@ def _writers(context: Context) -> list[Module]:
 
 
 @once
-def _writes_a_namespace(context: Context, path: str) -> bool:
+def _assigns_unspelled(context: Context, path: str) -> bool:
+    """Return whether a file may assign to a name of a module without spelling that name."""
     data = context.target.snapshot.read(path)
-    return (b"__dict__" in data or b"vars(" in data) and bool(_WRITES_NAMESPACE.search(data))
+    if (b"__dict__" in data or b"vars(" in data) and _WRITES_NAMESPACE.search(data):
+        return True
+    words = [word for word, pattern in _ASSIGN_UNSPELLED.items() if pattern.search(data)]
+    source = context.target.program.module(path).source if words else None
+    return bool(source and (source.is_blank or any(source.mentions(word, Use.NAME | Use.ATTRIBUTE) for word in words)))
 
 
 def _writes(context: Context, links: list[Link], untouched: list[Module]) -> Iterator[Write]:

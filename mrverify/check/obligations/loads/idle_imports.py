@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from itertools import accumulate
 
 from mrverify.check.obligations.context import Context
@@ -35,6 +36,8 @@ def idle_libraries(context: Context) -> Iterator[Finding]:
 def _dropped(context: Context, old: Module, record: Import) -> Iterator[Finding]:
     heir = context.file_moves.namesake(old.path) or context.file_moves.heirs.get(old.path)
     successors = [new for new, lines in context.file_moves.successors[old.path].items() if lines or new == heir]
+    if successors and all(record.module in libraries_of(context, context.target, new) for new in successors):
+        return
     why = f"may have been there for what {context.base.loading.library(old, record)} does at import"
     if not successors and not (record.attribute and old.path.endswith("__init__.py")):
         yield Finding("suspect", At(old.path, record.line), f"`{record}` is gone, and {why}", "import it elsewhere")
@@ -55,7 +58,12 @@ def libraries_of(context: Context, side: Side, path: str) -> set[str]:
 
 
 def with_packages(names: Iterable[str]) -> set[str]:
-    return {each for name in names for each in accumulate(name.split("."), "{}.{}".format)}
+    return set[str]().union(*map(_with_packages, names))
+
+
+@lru_cache(maxsize=4096)
+def _with_packages(name: str) -> list[str]:
+    return list(accumulate(name.split("."), "{}.{}".format))
 
 
 def _libraries(side: Side, module: Module) -> Iterator[Import]:

@@ -15,6 +15,7 @@ from mrverify.model.walks import run_at_once
 from mrverify.results import Severity
 
 MOST_ENTRIES = 500  # Each entry into a cycle takes a trace of all its modules.
+_FEW_ENTRIES = 10
 
 
 def find(context: Context) -> Iterator[Finding]:
@@ -33,7 +34,9 @@ def find(context: Context) -> Iterator[Finding]:
             tries = (pair for pair in ((before, after), with_calls) if pair[1].may_fail(cycle))
             yield from islice((found for pair in tries for found in _failure_in(context, *pair, cycle, entries)), 1)
     for cycle in cycles:
-        if (outside := [path for path in changed if path not in cycle]) and after.may_fail(cycle):
+        outside = [path for path in changed if path not in cycle]
+        # A few entrances are found more quickly than the modules of a cycle are parsed.
+        if outside and (len(outside) <= _FEW_ENTRIES or after.may_fail(cycle)):
             yield from _entered_elsewhere(context, before, after, cycle, outside)
 
 
@@ -44,9 +47,9 @@ def _entered_elsewhere(
     former = frozenset(map(context.file_moves.in_base, cycle))
     for path in paths if "" not in former else ():
         old, now = context.file_moves.origin(path), after.entrance(path, cycle)
-        if old and now and (failure := after.first_failure(now, cycle)):
-            was = before.entrance(old, former)
-            if was and was != context.file_moves.in_base(now) and not before.first_failure(was, former):
+        was = before.entrance(old, former) if old and now else ""
+        if was and was != context.file_moves.in_base(now) and after.may_fail(cycle):
+            if (failure := after.first_failure(now, cycle)) and not before.first_failure(was, former):
                 name = context.target.layout.name
                 asks = f"asks {name(failure.source)} for {failure.name} too early"
                 mend = f"import {name(context.file_moves.in_target(was))} first, as before"

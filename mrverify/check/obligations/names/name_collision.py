@@ -11,17 +11,17 @@ from mrverify.check.match.files import stem
 from mrverify.check.obligations.affected import module_word
 from mrverify.check.obligations.context import Context
 from mrverify.check.obligations.finding import At, Finding
-from mrverify.model.bindings import Binding, definition
+from mrverify.model.bindings import definition
 from mrverify.model.module import Module, Unit
 
 
 def find(context: Context) -> Iterator[Finding]:
-    first: dict[Binding, Unit] = {}  # for each name of the target, one base unit that ended up under it
+    first: dict[tuple[str, str], Unit] = {}  # for each name of the target, one base unit that ended up under it
     for pair in sorted(context.change.pairs, key=lambda pair: (pair.changes_name, pair.changes_file)):
         old, new = pair.base, pair.target
         if new.name and old.name and not pair.passed and not pair.is_shared:
-            rival = first.setdefault(definition(new), old)
-            if definition(rival) != definition(old):
+            rival = first.setdefault((new.path, new.qualname), old)
+            if rival is not old and definition(rival) != definition(old):
                 message = f"{old} of {old.path} and {rival} of {rival.path} are now both called {new.name}"
                 yield Finding("suspect", new, message, "give one of them another name")
     for module in context.target.modules.values():

@@ -134,9 +134,10 @@ def _naming(context: Context, logger: str) -> At | None:
     needle = context.search.module_needle(path) if path.endswith(".py") and "." in logger else logger.rpartition(".")[2]
     for file in context.search.files(needle):
         if logger in (text := context.search.text(file)):
-            is_computed = "." in logger and (_GETS_ANY_LOGGER.search(text) or "record_tuples" in text)
+            is_quoted = f"'{logger}" in text or f'"{logger}' in text
+            is_computed = is_quoted and "." in logger and (_GETS_ANY_LOGGER.search(text) or "record_tuples" in text)
             if (
-                match := spelled.search(text)
+                match := (is_quoted and spelled.search(text))
                 or ("loggers" in text and key.search(text))
                 or ("caplog" in text and compared.search(text))
                 or (is_computed and listed.search(text))

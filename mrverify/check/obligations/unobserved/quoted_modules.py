@@ -6,7 +6,6 @@ import ast
 import re
 from collections.abc import Iterator
 from functools import cache
-from itertools import pairwise
 
 from mrverify.check import steps
 from mrverify.check.compare.copies import is_copyable
@@ -17,7 +16,7 @@ from mrverify.model.bindings import Binding
 from mrverify.model.module import Module
 from mrverify.model.syntax import dotted, string
 
-_ENDS_ARGUMENT = re.compile(r"\s*[)\],]")
+_QUOTED_ARGUMENT = re.compile(r""""([^"\s]+)(?="\s*[)\],])""")
 _TAKES_NAMES = re.compile(
     r"(.*\.)?(patch(\.\w+)?|(get|set|has|del)attr|(set|del)item|import_module|__import__|importorskip|spy"
     r"|modules(\.\w+)?|getLogger|(set|at)_level|assertLogs|skipif|xfail|namedtuple|r?glob)"
@@ -46,8 +45,8 @@ def _fetched_by_name(context: Context) -> Iterator[Finding]:
 
 
 def _quoted_arguments(text: str) -> set[str]:
-    """Return the text between any two quotes that a comma or a closing bracket follows."""
-    return {piece for piece, after in pairwise(text.replace("'", '"').split('"')) if _ENDS_ARGUMENT.match(after)}
+    """Return each word between two quotes that a comma or a closing bracket follows."""
+    return set(_QUOTED_ARGUMENT.findall(text.replace("'", '"')))
 
 
 def lost_attributes(context: Context, module: Module, path: str, names: set[str]) -> Iterator[Finding]:

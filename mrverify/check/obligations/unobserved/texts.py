@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence, Set
-from itertools import takewhile
+from itertools import filterfalse, takewhile
 from typing import Literal, NamedTuple
 
 from mrverify.check.ledger.docstrings import DOCTEST
@@ -14,7 +14,7 @@ from mrverify.model import reflection
 from mrverify.model.bodies import Body
 from mrverify.model.failure import is_caught
 from mrverify.model.module import Module
-from mrverify.model.passages import code_and_strings, words_of
+from mrverify.model.passages import code_and_strings, whole_words, words_of
 from mrverify.model.syntax import dotted, is_prose, last_name, string
 
 _PROSE_FILES = re.compile(
@@ -34,6 +34,8 @@ _OPENS = ("open", "walk", "listdir", "scandir", "chdir", "copytree", "rmtree", "
 _SCRATCH = re.compile(r"te?mp|cache|home", re.IGNORECASE)
 _ITEM = re.compile(r"""\s+(-\s+)?["']?[\w./-]+["']?,?\s*""")
 _WORDS_AND_LINES = bytes(byte if re.match(rb"[\w\n]", bytes([byte])) else 32 for byte in range(256))
+_LEADS = re.compile(b"import"), re.compile(b"module::")
+_MOST_WORDS_TO_FIND = 20  # For more, it is quicker to split each line.
 _LONGEST = 4000  # a notebook's or minified line is taken in overlapping pieces
 
 
@@ -60,7 +62,8 @@ def plain_lines(path: str, text: str, words: Collection[str]) -> Iterator[Text]:
     heading, last = "", -1
     for index in _wanted(lines, words):
         line, is_item = lines[index], bool(_ITEM.fullmatch(lines[index]))
-        above = next((lines[each] for each in range(index, last, -1) if not _ITEM.fullmatch(lines[each])), None)
+        earlier = map(lines.__getitem__, range(index - 1, last, -1))
+        above = next(filterfalse(_ITEM.fullmatch, earlier), None) if is_item else line
         heading, last = heading if above is None else above.strip() * above.rstrip().endswith(("[", ":", "=")), index
         is_comment = line.lstrip().startswith(("#", "//")) and not line.startswith("#!")
         is_prose_line = is_comment or (is_prose_file and not line.lstrip().startswith(">>>"))
@@ -75,19 +78,33 @@ def _wanted(lines: Sequence[str], words: Collection[str]) -> Iterable[int]:
     """Return the positions of the lines that hold one of these ASCII words, or may be part of an import above."""
     if "" in words:
         return range(len(lines))
-    runs, spaced = set(map(str.encode, words)), "\n".join(lines).encode(errors="replace").translate(_WORDS_AND_LINES)
-    found = {index for index, line in enumerate(spaced.split(b"\n")) if not runs.isdisjoint(line.split())}
-    found.update(
-        index
-        for index, line in enumerate(lines[: max(found, default=0)])
-        if ("import" in line and ("from" in line or "as" in line or "(" in line)) or "module::" in line
-    )
+    runs, data = set(map(str.encode, words)), "\n".join(lines).encode(errors="replace")
+    if len(runs) > _MOST_WORDS_TO_FIND:
+        spaced = data.translate(_WORDS_AND_LINES).split(b"\n")
+        found = {index for index, line in enumerate(spaced) if not runs.isdisjoint(line.split())}
+    else:
+        found = set(_lines_at(data, (at for run in runs for at in whole_words(data, run))))
+    if not found:
+        return ()
+    last, leads = max(found), (each.start() for pattern in _LEADS for each in pattern.finditer(data))
+    for index in takewhile(last.__gt__, _lines_at(data, leads)):
+        line = lines[index]
+        if ("import" in line and ("from" in line or "as" in line or "(" in line)) or "module::" in line:
+            found.add(index)
     covered = 0
     for index in sorted(found):
         is_open = False
         while covered <= index < len(lines) and (is_open := _leaves_open(lines[index], is_open)):
             found.add(covered := (index := index + 1))
     return sorted(found - {len(lines)})
+
+
+def _lines_at(data: bytes, offsets: Iterable[int]) -> Iterator[int]:
+    """Yield, in order, how many lines come before each of these places."""
+    index = counted = 0
+    for at in sorted(offsets):
+        index, counted = index + data.count(b"\n", counted, at), at
+        yield index
 
 
 def _leaves_open(line: str, is_open: bool) -> bool:
