@@ -22,7 +22,7 @@ class Conversion:
     attributes: dict[str, str]  # parameter to attribute
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Pair:
     base: Unit
     target: Unit

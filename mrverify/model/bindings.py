@@ -57,10 +57,9 @@ class Found(NamedTuple):
 
 
 def definition(unit: Unit, name: str = "") -> Binding:
-    name = name or unit.name
-    return tuple.__new__(
-        Binding, ("definition", unit.path, f"{unit.parent.qualname}.{name}" if unit.parent else name, ())
-    )
+    is_own = (not name or name == unit.name) and unit.name
+    qualname = unit.qualname if is_own else f"{unit.parent.qualname}.{name}" if unit.parent else name
+    return tuple.__new__(Binding, ("definition", unit.path, qualname, ()))
 
 
 def member_of(holder: Unit | None, name: str) -> Binding:

@@ -156,7 +156,9 @@ class Skeleton(NamedTuple):
 
 def parse_skeleton(data: bytes) -> Skeleton | None:
     """Parse UTF-8 source, less the bodies of its outermost functions. Return None where it takes a whole parse."""
-    if b"\f" in data or _LONE_BACKSLASH.search(data):  # Both change the indentation of a line.
+    if b"def" not in data:
+        return None
+    if b"\f" in data or (b"\\" in data and _LONE_BACKSLASH.search(data)):  # Both change the indentation of a line.
         return None
     bodies, pieces, at = [], list[bytes](), 0
     for body, start, stand_in in _bodies(data):

@@ -12,7 +12,7 @@ from typing import Literal
 from mrverify.model.bodies import body_of
 from mrverify.model.imports import Import, Statement, Timing
 from mrverify.model.passages import Passage
-from mrverify.model.scopes import Scopes
+from mrverify.model.scopes import Scopes, bound_in
 from mrverify.model.source import Source
 from mrverify.model.syntax import (
     BLOCKS,
@@ -112,7 +112,7 @@ class Module:
 
     def _lift_imports(self, unit: Unit, guard: ast.If) -> None:
         """A guard with an `else` is a unit, but the imports that the `else` does not stand in for are only wiring."""
-        replaced = _binders_in(guard.orelse)
+        replaced = bound_in(guard.orelse)
         for statement in (each for each in guard.body if isinstance(each, Statement)):
             records = [Import(statement, alias, "typing") for alias in statement.names]
             if all(record.name and record.name not in replaced for record in records):
@@ -210,7 +210,7 @@ class Module:
     def binders_in(self, unit: Unit) -> dict[str, list[ast.AST]]:
         """Return the nodes of a top-level statement that bind each name, without a walk of the whole module."""
         if unit not in self._inner_binders:
-            self._inner_binders[unit] = _binders_in([unit.node])
+            self._inner_binders[unit] = bound_in([unit.node])
         return self._inner_binders[unit]
 
     def compares_by_identity(self, name: str) -> bool:
@@ -362,11 +362,7 @@ def _bound_by(node: ast.stmt, may_hold_walrus: Callable[[ast.stmt], bool]) -> tu
             return (targets[0].id,)
         if all(isinstance(target, ast.Name) for target in targets):
             return tuple(dict.fromkeys(map(last_name, targets)))
-    return tuple(_binders_in([node]))
-
-
-def _binders_in(statements: list[ast.stmt]) -> dict[str, list[ast.AST]]:
-    return Scopes(ast.Module(statements, [])).module.binders
+    return tuple(bound_in([node]))
 
 
 def _listed_exports(node: ast.stmt) -> dict[str, int] | None:

@@ -16,7 +16,7 @@ from mrverify.model.syntax import Function, line_of
 from mrverify.model.use import Use
 from mrverify.model.words import BodyIndex
 
-__all__ = ["Node", "Place", "Role", "Scope", "Scopes", "bound_name"]
+__all__ = ["Node", "Place", "Role", "Scope", "Scopes", "bound_in", "bound_name"]
 
 Node = TypeVar("Node", bound=ast.AST)
 Value = TypeVar("Value")
@@ -84,6 +84,16 @@ def _words(node: ast.AST) -> Iterable[str]:
 
 def _may_hold(kind: type, bodies: Iterable[Body]) -> list[Body]:
     return [body for body in bodies if kind not in _KEYWORDS or body.has_keyword(_KEYWORDS[kind])]
+
+
+def bound_in(statements: list[ast.stmt]) -> dict[str, list[ast.AST]]:
+    """Return the nodes of some statements that bind each name of their module. Nothing else of the walk is kept."""
+    module = Scope("module", ast.Module(statements, []), None)
+    walk = ScopeWalk({}, {}, {}, False, lambda body: None)
+    walk.module(module)
+    for body in _may_hold(ast.Global, list(walk.deferred)):
+        walk.body(body)
+    return module.binders
 
 
 class Scopes:

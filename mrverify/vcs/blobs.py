@@ -8,9 +8,11 @@ from collections.abc import Collection
 from contextlib import suppress
 from typing import IO, Any
 
+from mrverify.forking import cores
 from mrverify.vcs.command import Git, GitError
 
 _MOST_FOR_ONE_PIPE = 60  # The ids of these fit in the smallest pipe, so asking never waits for the answers.
+_FEWEST_FOR_TWO_CORES = 150
 
 
 class BlobReader:
@@ -26,21 +28,34 @@ class BlobReader:
     def read(self, oids: Collection[str]) -> dict[str, bytes]:
         if not oids:
             return {}
-        request = "".join(f"{oid}\n" for oid in oids).encode()
         if len(oids) <= _MOST_FOR_ONE_PIPE:
             with suppress(GitError, OSError):  # The call below then fails too, and gives git's own words.
-                return self._ask(request, oids)
-        return _blobs(io.BytesIO(self._git.run("cat-file", "--batch", "--buffer", stdin=request)), oids)
+                return self._ask(oids)
+        if len(oids) < _FEWEST_FOR_TWO_CORES or cores() < 2:
+            return self._read_at_once(oids)
+        from concurrent.futures import ThreadPoolExecutor
 
-    def _ask(self, request: bytes, oids: Collection[str]) -> dict[str, bytes]:
+        listed = list(oids)
+        with ThreadPoolExecutor(1) as pool:
+            later = pool.submit(self._read_at_once, listed[len(listed) // 2 :])
+            return self._read_at_once(listed[: len(listed) // 2]) | later.result()
+
+    def _read_at_once(self, oids: Collection[str]) -> dict[str, bytes]:
+        return _blobs(io.BytesIO(self._git.run("cat-file", "--batch", "--buffer", stdin=_request(oids))), oids)
+
+    def _ask(self, oids: Collection[str]) -> dict[str, bytes]:
         """A process whose answer was not read to its end is dropped, which ends it."""
         process = self._idle.pop(os.getpid(), None) or self._git.start("cat-file", "--batch")
-        os.write(process.stdin.fileno(), request)
+        os.write(process.stdin.fileno(), _request(oids))
         blobs = _blobs(process.stdout, oids)
         os.set_blocking(process.stderr.fileno(), False)
         process.stderr.read()  # The fetches of a partial clone would fill this pipe in time.
         self._idle[os.getpid()] = process
         return blobs
+
+
+def _request(oids: Collection[str]) -> bytes:
+    return "".join(f"{oid}\n" for oid in oids).encode()
 
 
 def _blobs(output: IO[bytes], oids: Collection[str]) -> dict[str, bytes]:

@@ -103,6 +103,8 @@ class Meanings:
 
     def _is_kept(self, name: str, before: Found, after: Found) -> bool:
         old, new = bindings = before.binding, after.binding
+        if old.kind == "external" and old == new:
+            return before.typing_only == after.typing_only and not self._reads_its_caller(new)
         if (is_kept := self._kept.get(bindings)) is None:
             is_touched = any(
                 each.kind == "definition" and each.short_name in self._touched for each in (old, *old.parts)
@@ -116,7 +118,8 @@ class Meanings:
         return True
 
     def _moved(self, old: Binding) -> Binding:
-        return Binding(old.kind, self._places.get(old.path, old.path), old.name, tuple(map(self._moved, old.parts)))
+        parts = tuple(map(self._moved, old.parts)) if old.parts else ()
+        return Binding(old.kind, self._places.get(old.path, old.path), old.name, parts)
 
     def _reads_its_caller(self, binding: Binding) -> bool:
         """Return whether a name may look at the module that uses it, as `globals` does under any alias."""

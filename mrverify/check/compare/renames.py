@@ -149,7 +149,7 @@ class Renames:
 def _spellings(old: Unit, new: Unit) -> Iterable[tuple[str, str]]:
     """Return each name that a unit binds, beside the one that its counterpart binds in its place."""
     if old.names == new.names:
-        return zip(old.names, new.names, strict=True)
+        return [(name, name) for name in old.names]
     is_parallel = len(old.names) == len(new.names) and set(old.names) != set(new.names)
     if is_parallel and old.kind == "statement" and any(isinstance(node, Definition) for node in ast.walk(old.node)):
         is_parallel = False  # The rules would not see a definition under `if` change its name.

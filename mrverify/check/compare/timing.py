@@ -25,11 +25,18 @@ class Timing(NamedTuple):
             return False
         for name in words & self.rebound:
             if (key := (old.top, new.top, name)) not in self.known:
-                stages = _stages(self.base, old.top, name)
-                self.known[key] = "interim" not in stages and stages == _stages(self.target, new.top, name)
+                self.known[key] = self._is_staged_alike(old.top, new.top, name)
             if not self.known[key]:
                 return False
         return True
+
+    def _is_staged_alike(self, old: Unit, new: Unit, name: str) -> bool:
+        if all(
+            each.at < unit.at for unit in (old, new) for key in (name, "") for each in unit.module.binders.get(key, ())
+        ):
+            return True
+        stages = _stages(self.base, old, name)
+        return "interim" not in stages and stages == _stages(self.target, new, name)
 
 
 def timing_of(base: Side, old: Module, target: Side, new: Module, alike: Mapping[Unit, Unit]) -> Timing | None:

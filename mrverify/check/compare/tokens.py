@@ -29,7 +29,7 @@ class Difference:
     added: list[Token] = field(default_factory=list)
 
 
-@dataclass
+@dataclass(slots=True)
 class Comparison:
     differences: list[Difference] = field(default_factory=list)
     links: list[tuple[Token, Token]] = field(default_factory=list)  # names and strings that are the same

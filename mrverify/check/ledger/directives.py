@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator
+from functools import lru_cache
 
 from mrverify.check.change import Change
 from mrverify.check.ledger.spans import ResidueSpan
@@ -44,8 +45,14 @@ def directive_residue(change: Change) -> Iterator[ResidueSpan]:
 
 def _directives_in(module: Module, lines: Iterable[int]) -> Iterator[tuple[int, str]]:
     for number in lines:
-        if "#" in (line := module.source.line(number)) and (match := _DIRECTIVE.search(line)):
-            yield number, " ".join(match[1].split())
+        if "#" in (line := module.source.line(number)) and (text := _directive(line)):
+            yield number, text
+
+
+@lru_cache(maxsize=1024)
+def _directive(line: str) -> str:
+    """Many files start with the same licence."""
+    return " ".join(match[1].split()) if (match := _DIRECTIVE.search(line)) else ""
 
 
 def _own_lines(unit: Unit) -> list[int]:

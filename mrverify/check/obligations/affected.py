@@ -30,9 +30,11 @@ def _lost_by(change: Change, old: Module, namesake: str) -> set[str]:
     base, target, path = change.base, change.target, old.path
     new = target.program.module(namesake) if namesake in target.layout.files else None
     names = base.program.star_names(old) ^ (target.program.star_names(new) if new else set())
+    owners = Binding("module", path), Binding("module", namesake)
     for name in base.program.names(old) | (target.program.names(new) if new else set()):
-        before = base.program.attribute(Binding("module", path), name)
-        after = target.program.attribute(Binding("module", namesake), name)
+        before, after = base.program.attribute(owners[0], name), target.program.attribute(owners[1], name)
+        if before.binding.kind == "external" and before[::2] == after[::2] and name not in old.rebound:
+            continue
         is_same = change.names.same(before.binding, after.binding) and before.typing_only == after.typing_only
         if (before.binding.kind not in ("missing", "opaque") and not is_same) or (after.via and name in old.rebound):
             names.add(name)

@@ -70,9 +70,11 @@ def _printed_classes(context: Context) -> Iterator[Finding]:
     moved = [pair for pair in context.moved if pair.base.kind == "class" and pair.changes_file and not pair.base.parent]
     kept = [pair for pair in moved if context.file_moves.namesake(pair.base.path) not in (None, pair.target.path)]
     homes = {f"{context.base.layout.name(pair.base.path)}.{pair.base.name}": pair.target.path for pair in kept}
+    modules = {name.rpartition(".")[0] for name in homes}
     for path in context.search.files(*(context.search.module_needle(pair.base.path) for pair in kept)):
         text = context.search.text(path)
-        matches = _PRINTED.finditer(text) if ">>>" in text or is_test_code(path) else ()
+        is_near = (">>>" in text or is_test_code(path)) and any(f"{each}." in text for each in modules)
+        matches = _PRINTED.finditer(text) if is_near else ()
         for name, match in {each[1]: each for each in reversed([*matches]) if each[1] in homes}.items():
             message = f"this expects {name} to be printed, and the class is now defined in {homes[name]}"
             yield Finding("suspect", At.of(path, match), message, "expect the new name")
