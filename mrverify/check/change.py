@@ -27,10 +27,11 @@ from mrverify.check.reshape import Reshaper
 from mrverify.check.reshape.links import comparisons_of, keep_verified_variables
 from mrverify.check.side import Side
 from mrverify.model.bindings import definition
+from mrverify.model.finder import Modules
 from mrverify.model.index import Index
 from mrverify.model.libraries import Libraries
 from mrverify.model.module import Unit
-from mrverify.model.program import Modules, Program
+from mrverify.model.program import Program
 from mrverify.model.reading import read_changed, worth_sharing
 from mrverify.model.tokens import Token
 from mrverify.results import Label

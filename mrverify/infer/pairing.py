@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from mrverify.check.change import Change
-from mrverify.model.program import Modules
+from mrverify.model.finder import Modules
 from mrverify.settings import Settings
 from mrverify.vcs import Snapshot
 

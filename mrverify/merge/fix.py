@@ -16,9 +16,9 @@ from mrverify.merge.tracking.names import Names
 from mrverify.merge.tracking.steps import Steps
 from mrverify.merge.wiring.rewire import Wiring
 from mrverify.merge.wiring.verify import verify
+from mrverify.model.finder import Modules
 from mrverify.model.index import Index
 from mrverify.model.module import Module
-from mrverify.model.program import Modules
 from mrverify.settings import load_settings
 from mrverify.vcs import Entry, Repository
 from mrverify.vcs.merging import edit_tree

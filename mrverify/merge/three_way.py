@@ -18,7 +18,7 @@ from mrverify.merge.tracking.placement import place_additions
 from mrverify.merge.tracking.steps import Steps
 from mrverify.merge.wiring.rewire import Wiring
 from mrverify.merge.wiring.verify import verify
-from mrverify.model.program import Modules
+from mrverify.model.finder import Modules
 from mrverify.settings import load_settings
 from mrverify.vcs import Entry, Repository
 from mrverify.vcs.merging import Stages, TreeMerge, edit_tree

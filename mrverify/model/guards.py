@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import ast
 
+from mrverify.memo import once
 from mrverify.model.source import Source
 from mrverify.model.syntax import Definition, last_name, lines_of
 
 
+@once
 def only_binder(source: Source, name: str) -> ast.stmt | None:
     """Return the one top-level statement that binds a name, less its fallbacks."""
     binders = [node for node in source.tree.body if _binds(source, node, name)]

@@ -129,9 +129,13 @@ class Passage:
 
 
 def paths_in(text: bytes, name: str, is_string: bool = False) -> Iterator[tuple[str, ...]]:
-    """Yield the attributes that follow each mention of a variable."""
+    """Yield the attributes that follow each mention of a variable.
+
+    In a string they end with the empty name, since a string that stops at a module does nothing with it.
+    """
     word = name.encode()
     for at in (at for at in whole_words(text, word) if text[at - 1 : at] != b"."):
         match = _ATTRIBUTES.match(text, at + len(word))
-        if match and (not is_string or match[0]):  # A string may be an annotation, which no module is.
-            yield tuple(match[1].decode(errors="replace").split(".")[1:])
+        if match and (not is_string or match[0]):
+            ending = [""] * (is_string and not match[2])
+            yield (*match[1].decode(errors="replace").split(".")[1:], *ending)

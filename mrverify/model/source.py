@@ -130,6 +130,7 @@ class Source:
             self._line_starts = starts
         self.index = BodyIndex(self.bodies, data, starts)
         self._scopes: dict[bool, Scopes] = {}
+        self.memo: dict[object, Any] = {}
         self._held: dict[str, bool] = {}
         self._matched: dict[str, bool] = {}
 

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Container, Mapping, Sequence
+from functools import cached_property
 from posixpath import dirname
 from typing import NamedTuple
 
@@ -11,7 +13,7 @@ from mrverify.check.match.files import stem
 from mrverify.check.side import Side
 from mrverify.model.bindings import Binding, Found
 from mrverify.model.imports import Import
-from mrverify.model.module import Module, Unit
+from mrverify.model.module import Module, Unit, where
 from mrverify.model.passages import Passage
 from mrverify.model.syntax import is_dunder
 
@@ -83,6 +85,8 @@ class Meanings:
     def _is_path_kept(self, owner: Bindings, attributes: Sequence[str], loaded: Container[str]) -> bool:
         """Return whether `module.a.b` leads, through names that are as they were, to something that is no module."""
         for name in attributes:
+            if not name:
+                return True
             if (owner, name) not in self._attributes:
                 self._attributes[owner, name] = self._attribute(owner, name)
             if (found := self._attributes[owner, name]) is None:
@@ -90,9 +94,19 @@ class Meanings:
             owner, needs_import = found
             if owner[0].kind != "module":
                 return True
-            if needs_import and owner[1].path not in loaded:
+            if needs_import and owner[1].path not in loaded and not self._loads_as_before:
                 return False
         return False
+
+    @cached_property
+    def _loads_as_before(self) -> bool:
+        """Whether each changed module loads the same files at the same points, so that no submodule comes or goes."""
+        sides = (self.base, self.files.keys()), (self.target, set(self.files.values()))
+        if any(path.endswith(".py") and path not in paired for side, paired in sides for path in side.paths):
+            return False
+        return all(
+            _loads(self.base, old, self.files) == _loads(self.target, new, {}) for old, new in self.files.items()
+        )
 
     def _attribute(self, owner: Bindings, name: str) -> tuple[Bindings, bool] | None:
         """Return an attribute that is as it was, with whether it is there only once something has imported it."""
@@ -148,6 +162,17 @@ def loaded_by(side: Side, module: Module) -> set[str]:
     """Return the files that a module imports itself, whatever happens."""
     records = (each for each in module.top_imports if each.timing == "top" and not each.is_lazy)
     return {path for each in records for path in side.program.loads(module, each)}
+
+
+def _loads(side: Side, path: str, moves: Mapping[str, str]) -> list[object]:
+    module = side.modules[path]
+    marks = list(map(where, module.units))
+    loads: list[object] = [[moves.get(each, each) for each in side.program.packages_above(path)]]
+    return loads + [
+        (moves.get(each, each), record.timing, record.is_lazy, bisect_left(marks, where(record)))
+        for record in module.imports.values()
+        for each in side.program.loads(module, record)
+    ]
 
 
 def spellings(name: str) -> list[str]:

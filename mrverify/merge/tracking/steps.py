@@ -13,8 +13,8 @@ from mrverify.check.normalize.methods import as_conversion
 from mrverify.merge.tracking.certainty import Certainty, likeness
 from mrverify.merge.tracking.version import Version, stem
 from mrverify.model.bindings import Binding, definition
+from mrverify.model.finder import Modules
 from mrverify.model.module import Unit
-from mrverify.model.program import Modules
 from mrverify.model.scopes import Scope
 from mrverify.settings import Settings
 from mrverify.vcs import Snapshot

@@ -9,7 +9,8 @@ from mrverify.merge.text.draft import Draft
 from mrverify.merge.wiring.imports import prune_imports, repoint_imports
 from mrverify.merge.wiring.page import Page
 from mrverify.merge.wiring.uses import mend_uses
-from mrverify.model.program import Modules, Program
+from mrverify.model.finder import Modules
+from mrverify.model.program import Program
 from mrverify.vcs import Snapshot
 from mrverify.vcs.merging import PatchedSnapshot
 
