@@ -25,6 +25,13 @@ def classes_that_rename_one_attribute(count: int) -> tuple[Files, Files]:
     return _files(count, "box{n}.py", box, name="_held"), _files(count, "box{n}.py", box, name="_kept")
 
 
+def renamed_members_and_their_unknown_uses(count: int) -> tuple[Files, Files]:
+    """Each use may be of any of the members."""
+    job = "class Job{n}:\n    def {name}(self):\n        return {n}\n"
+    uses = _files(count, "use{n}.py", "def start{n}(job):\n    return job.go_on()\n")
+    return uses | _files(count, "job{n}.py", job, name="go_on"), uses | _files(count, "job{n}.py", job, name="carry_on")
+
+
 def dataclasses_that_rename_one_field(count: int) -> tuple[Files, Files]:
     def files(name: str) -> Files:
         row = "@dataclasses.dataclass\nclass Row{n}:\n    {name}: int\n\n\n"
@@ -82,6 +89,7 @@ def moved_packages_with_modules_of_one_name(count: int) -> tuple[Files, Files]:
 NAMESAKES: dict[Shape, int] = {
     renamed_overrides: 0,
     classes_that_rename_one_attribute: 0,
+    renamed_members_and_their_unknown_uses: 1,
     dataclasses_that_rename_one_field: 1,
     annotated_methods_of_one_name: 0,
     annotated_functions_of_one_name: 0,

@@ -5,8 +5,10 @@ from __future__ import annotations
 import os
 import signal
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from typing import TYPE_CHECKING, TypeVar
 
 from mrverify import progress
@@ -15,7 +17,10 @@ from mrverify.signals import STOP_SIGNALS, uninterrupted
 if TYPE_CHECKING:
     from multiprocessing.connection import Connection
 
+Item = TypeVar("Item")
 Result = TypeVar("Result")
+SECONDS_BEFORE_SIFTING = 0.3
+_MOST_SIFTERS = 4
 
 
 def cores() -> int:
@@ -54,6 +59,36 @@ def forked(task: Callable[[], Result], otherwise: Callable[[], Result] | None = 
         if child.pid:
             child.kill()
             child.join()
+
+
+def sifted(task: Callable[[Item], Result | None], items: Sequence[Item], stage: str) -> list[Result]:
+    """Return, in order, what a task gives for each item, less None.
+
+    The results cannot leave their process. So once the work is slow, copies find out which items give none.
+    """
+    found: dict[int, Result | None] = {}
+
+    def work(number: int) -> None:
+        progress.advance(stage, len(found), len(items))
+        found[number] = task(items[number])
+
+    def barren(numbers: range) -> list[int]:
+        return [number for number in numbers if task(items[number]) is None]
+
+    start = time.monotonic()
+    while len(found) < len(items) and time.monotonic() - start < SECONDS_BEFORE_SIFTING:
+        work(len(found))
+    rest = range(len(found), len(items))
+    count = min(cores(), _MOST_SIFTERS, len(rest))
+    with ExitStack() as stack:
+        shares = (partial(barren, rest[first::count]) for first in range(1, count))
+        waits = [stack.enter_context(forked(share, otherwise=list[int])) for share in shares]
+        for number in rest[:: count or 1]:
+            work(number)
+        found |= {number: None for wait in waits for number in wait()}
+    for number in (each for each in rest if each not in found):
+        work(number)
+    return [result for _, result in sorted(found.items()) if result is not None]
 
 
 def _work(task: Callable[[], object], receiver: Connection, sender: Connection) -> None:

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from mrverify.forking import cores, forked
+from mrverify.forking import cores, forked, sifted
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux" or cores() < 2, reason="nothing forks here")
 
@@ -37,3 +37,17 @@ def test_a_process_that_nothing_waits_for_is_ended():
 def test_a_later_copy_leaves_the_answer_to_the_process_that_asked():
     with forked(lambda: "from the copy", otherwise=lambda: "without it") as first, forked(first) as second:
         assert (second(), first()) == ("without it", "from the copy")
+
+
+def test_sifting_spares_this_process_some_items_that_give_nothing(monkeypatch):
+    monkeypatch.setattr("mrverify.forking.SECONDS_BEFORE_SIFTING", 0)
+    tried = []
+    found = sifted(lambda number: tried.append(number) or (None if number % 3 else number), range(20), "sifting")
+    assert found == list(range(0, 20, 3))
+    assert len(set(tried)) == len(tried) < 20
+
+
+def test_the_items_of_a_sifter_that_dies_are_tried_here(monkeypatch):
+    monkeypatch.setattr("mrverify.forking.SECONDS_BEFORE_SIFTING", 0)
+    here = os.getpid()
+    assert sifted(lambda number: number if os.getpid() == here else os._exit(1), range(5), "sifting") == [*range(5)]

@@ -129,6 +129,8 @@ _FIELDS = _Fields({ast.Constant: ()})
 
 
 def slots(node: ast.AST) -> list[Slot]:
+    if type(node) in _ONE_VALUE:
+        return [_new(Slot, (node, "value", None))]
     found: list[Slot] = []
     for field in _FIELDS[type(node)]:
         if type(value := node.__dict__.get(field)) is list:
@@ -161,6 +163,9 @@ def walk(*roots: ast.AST, skip: tuple[type, ...] = ()) -> Iterator[ast.AST]:
             continue
         if kind in _ONE_VALUE:
             stack.append(node.__dict__["value"])
+        elif kind is ast.Call:
+            fields = node.__dict__
+            stack += (*fields["keywords"][::-1], *fields["args"][::-1], fields["func"])
         else:
             stack += children(node)[::-1]
 

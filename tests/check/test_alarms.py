@@ -144,3 +144,19 @@ def test_a_test_may_join_a_file_that_acts_at_import(compare, statement, verdict)
     stays, goes = "def test_one():\n    assert 1\n", "def test_two():\n    assert 2 + 2 == 4\n"
     result = compare({"test_a.py": stays + goes, "test_b.py": host}, {"test_a.py": stays, "test_b.py": host + goes})
     assert result.verdict == verdict
+
+
+def test_each_use_on_an_unknown_receiver_is_reported_for_a_few_members_of_its_name(compare):
+    def jobs(name):
+        return "".join(f"class Job{n}:\n    def {name}(self):\n        return {n}\n" for n in range(30))
+
+    uses = "from jobs import Job29\ndef start(job):\n    return job.go_on()\ndef last():\n    return Job29().go_on()\n"
+    hazards = compare({"jobs.py": jobs("go_on"), "uses.py": uses}, {"jobs.py": jobs("carry_on")}).hazards
+    found = [(each.severity, each.line) for each in hazards if each.rule == "stale-attribute"]
+    assert found == [("breaks", 5), *[("suspect", 3)] * 10]
+
+
+def test_the_names_of_a_dropped_star_are_not_all_listed(compare):
+    base = {"lib.py": "".join(f"N{n:02} = {n}\n" for n in range(50)), "a.py": "from lib import *\nX = N00\n"}
+    [note] = compare(base, {"a.py": "from lib import N00\nX = N00\n"}).hazards
+    assert note.message.endswith("N19, N20 and 29 more")

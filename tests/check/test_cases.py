@@ -182,14 +182,16 @@ def test_leaving_code_unread_changes_no_result(history, case, monkeypatch):
 
 @pytest.mark.parametrize("part", range(0, 64, int(os.environ.get("MRVERIFY_STRIDE", 8))))
 @pytest.mark.parametrize("touch", [in_src, with_comments])
-def test_sharing_statements_changes_no_result(history, monkeypatch, touch, part):
-    """Only a large change shares the statements of edited files, so here every change is made to."""
+def test_the_shortcuts_of_large_changes_change_no_result(history, monkeypatch, touch, part):
+    """Here every change shares the statements of its edited files, and sifts its pairs on other cores."""
     repo = Repository.discover(history.root)
     monkeypatch.setattr("mrverify.check.change.worth_sharing", lambda base, olds, target, files: files)
     for each in CASES[part::64]:
         (case,) = each.values
         trees = tree(repo, below_a_comment(case["base"])), tree(repo, touch(below_a_comment(target_files(case))))
-        shared = check(repo, *trees, messages=[])
+        with monkeypatch.context() as patch:
+            patch.setattr("mrverify.forking.SECONDS_BEFORE_SIFTING", 0)
+            shared = check(repo, *trees, messages=[])
         with monkeypatch.context() as patch:
             patch.setattr("mrverify.check.Change", lambda *sides, **shortcuts: Change(*sides))
             assert check(repo, *trees, messages=[]) == shared, each.id

@@ -7,7 +7,6 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from mrverify import progress
 from mrverify.check.compare.correspondence import Correspondence
 from mrverify.check.compare.tokens import Comparison, compare_pair
 from mrverify.check.match.align import Row
@@ -20,6 +19,7 @@ from mrverify.check.reshape.candidates import Proposer
 from mrverify.check.reshape.explain import explain
 from mrverify.check.reshape.leftovers import why_it_matters
 from mrverify.check.reshape.outcome import Mismatch, Outcome, source
+from mrverify.forking import sifted
 from mrverify.model.module import Unit
 from mrverify.model.tokens import Replacements, Token
 
@@ -69,18 +69,19 @@ class Reshaper:
         self.proposer = Proposer(self.usages, unpaired)
 
     def groups(self, comparisons: Mapping[Pair, Comparison], aligned: Mapping[Pair, list[Row]]) -> list[Group]:
-        outcomes = []
-        for done, (pair, comparison) in enumerate(comparisons.items()):
-            progress.advance("comparing normal forms", done, len(comparisons))
-            is_rebound = comparison.rebound_references and pair.base not in self.names.base.unread
-            differs = bool(comparison.differences or is_rebound)
-            if (differs or self.proposer.uses_unpaired(pair)) and self._can_rewrite(pair):
-                try:
-                    outcome = self._outcome(pair, comparison, aligned[pair])
-                except RecursionError:  # The pair is left as it was compared.
-                    continue
-                if outcome and (differs or any(outcome.sites)):
-                    outcomes.append(outcome)
+        def differs(pair: Pair) -> bool:
+            is_rebound = comparisons[pair].rebound_references and pair.base not in self.names.base.unread
+            return bool(comparisons[pair].differences or is_rebound)
+
+        def attempt(pair: Pair) -> Outcome | None:
+            try:
+                outcome = self._outcome(pair, comparisons[pair], aligned[pair]) if self._can_rewrite(pair) else None
+            except RecursionError:  # The pair is left as it was compared.
+                return None
+            return outcome if outcome and (differs(pair) or any(outcome.sites)) else None
+
+        pairs = [pair for pair in comparisons if differs(pair) or self.proposer.uses_unpaired(pair)]
+        outcomes = sifted(attempt, pairs, "comparing normal forms")
         groups = self._grouped(outcomes)
         for group in groups:
             group.leftovers += (each for unit in group.helpers for each in self._leftovers(group, unit))

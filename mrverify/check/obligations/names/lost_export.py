@@ -15,6 +15,8 @@ from mrverify.model.summary import Use
 from mrverify.model.syntax import string
 from mrverify.results import Severity
 
+_MOST_NAMES = 20
+
 
 def find(context: Context) -> Iterator[Finding]:
     program = context.target.program
@@ -81,8 +83,14 @@ def _dropped(context: Context, old: Module, new: Module) -> Iterator[Finding]:
         message = f"{name_of(new.path)} no longer exports {', '.join(offered)}"
         yield Finding("suspect", At(new.path, 1), message, context.references.mend_import(next(iter(offered.values()))))
     if passed:
-        message = f"{name_of(new.path)} no longer passes on {', '.join(passed)}"
+        message = f"{name_of(new.path)} no longer passes on {_some(list(passed))}"
         yield Finding("note", At(new.path, 1), message, "keep the import if code outside the repository relies on it")
+
+
+def _some(names: list[str]) -> str:
+    """A star import may have given hundreds of names."""
+    more = len(names) - _MOST_NAMES
+    return ", ".join(names) if more < 2 else f"{', '.join(names[:_MOST_NAMES])} and {more:,} more"
 
 
 def _lost_settings(context: Context, old: Module, new: Module) -> Iterator[Finding]:
