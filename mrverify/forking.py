@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import signal
 import sys
+import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
@@ -21,10 +22,19 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 SECONDS_BEFORE_SIFTING = 0.3
 _MOST_SIFTERS = 4
+ONLY_WORKER = "only worker"  # A process of this name may fork as its parent could.
 
 
 def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def may_fork() -> bool:
+    """Only Linux forks safely, and a process that is one of several workers has no core to spare."""
+    import multiprocessing  # A small change never gets here.
+
+    is_alone = not multiprocessing.parent_process() or multiprocessing.current_process().name == ONLY_WORKER
+    return sys.platform == "linux" and cores() > 1 and is_alone
 
 
 @contextmanager
@@ -32,15 +42,14 @@ def forked(task: Callable[[], Result], otherwise: Callable[[], Result] | None = 
     """Start a task in a copy of this process, and give a function that waits for its result.
 
     If there is no copy or it gave no result, that function runs `otherwise`, or the task, so errors are raised as ever.
-    Only Linux forks safely, and a process that is one of several workers has no core to spare.
     """
-    import multiprocessing  # A small change never gets here.
+    import multiprocessing
 
-    if sys.platform != "linux" or cores() < 2 or multiprocessing.parent_process():
+    if not may_fork():
         yield otherwise or task
         return
     receiver, sender = multiprocessing.Pipe(duplex=False)
-    child = multiprocessing.get_context("fork").Process(target=_work, args=(task, receiver, sender))
+    child = multiprocessing.get_context("fork").Process(target=_work, name="copy", args=(task, receiver, sender))
     owner = os.getpid()
 
     def wait() -> Result:
@@ -98,5 +107,14 @@ def _work(task: Callable[[], object], receiver: Connection, sender: Connection) 
         signal.signal(number, signal.SIG_DFL)
     signal.pthread_sigmask(signal.SIG_UNBLOCK, STOP_SIGNALS)
     with suppress(Exception), progress.listening(lambda *_: None):
+        threading.Thread(target=_end_with_parent, daemon=True).start()
         sender.send(task())
     os._exit(0)
+
+
+def _end_with_parent() -> None:
+    import multiprocessing
+
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)

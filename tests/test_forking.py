@@ -1,11 +1,13 @@
 """Work that runs on another core gives what it gives on this one."""
 
+import multiprocessing
 import os
+import subprocess
 import sys
 
 import pytest
 
-from mrverify.forking import cores, forked, sifted
+from mrverify.forking import ONLY_WORKER, cores, forked, may_fork, sifted
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux" or cores() < 2, reason="nothing forks here")
 
@@ -51,3 +53,20 @@ def test_the_items_of_a_sifter_that_dies_are_tried_here(monkeypatch):
     monkeypatch.setattr("mrverify.forking.SECONDS_BEFORE_SIFTING", 0)
     here = os.getpid()
     assert sifted(lambda number: number if os.getpid() == here else os._exit(1), range(5), "sifting") == [*range(5)]
+
+
+def test_a_copy_ends_with_a_parent_that_is_killed():
+    script = "import time; from mrverify.forking import forked\n"
+    script += "with forked(lambda: (print('working', flush=True), time.sleep(600))) as wait: wait()"
+    with subprocess.Popen([sys.executable, "-c", script], stdout=subprocess.PIPE) as parent:
+        assert parent.stdout.readline() == b"working\n"
+        parent.kill()
+        assert parent.communicate(timeout=60)[0] == b""  # The pipe closes only when the copy is gone too.
+
+
+@pytest.mark.parametrize(("name", "forks"), [(ONLY_WORKER, True), ("worker", False)])
+def test_only_a_lone_worker_forks(name, forks):
+    worker = multiprocessing.get_context("fork").Process(target=lambda: os._exit(may_fork()), name=name)
+    worker.start()
+    worker.join()
+    assert worker.exitcode == forks

@@ -9,6 +9,7 @@ from contextlib import ExitStack, suppress
 from dataclasses import replace
 
 from mrverify.errors import MrverifyError
+from mrverify.forking import ONLY_WORKER, may_fork
 from mrverify.replay.engine import replay
 from mrverify.replay.newer_syntax import too_new
 from mrverify.replay.process import ending
@@ -61,7 +62,7 @@ def _start_check(stack: ExitStack, repo: Repository, base: str, target: str) -> 
             return f"its process {ending(worker.exitcode or 0)}"
         return answer
 
-    worker = context.Process(target=work)
+    worker = context.Process(target=work, name=ONLY_WORKER if may_fork() else "worker")
     with sender:
         worker.start()
     for clean_up in (receiver.close, worker.join, worker.kill):
