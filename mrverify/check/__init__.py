@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import gc
-from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext
-from itertools import count
+from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
 
+from mrverify import collector
 from mrverify.check.change import Change
 from mrverify.results import CheckResult
 from mrverify.settings import Settings, load_settings
@@ -14,7 +13,6 @@ from mrverify.vcs import Repository, Snapshot, changed_paths
 
 BYTES_FOR_INDEXING = 500_000  # A smaller change is compared before an index of the tree would be ready.
 _INDEXED_PER_BYTE_COMPARED = 40
-_checks = count()
 
 
 def check(
@@ -31,7 +29,7 @@ def check(
 
     settings = settings or load_settings(repo.snapshot(base))
     require_known(settings.ignore)
-    with _collector_paused(), _indexing(repo.snapshot(base), repo.snapshot(target)):
+    with collector.paused(), _indexing(repo.snapshot(base), repo.snapshot(target)):
         change = Change(repo.snapshot(base), repo.snapshot(target), settings, skims=True, hurries=True)
         if change.is_spoiled:
             change = Change(repo.snapshot(base), repo.snapshot(target), settings, skims=True)
@@ -72,19 +70,3 @@ def _indexing(base: Snapshot, target: Snapshot) -> AbstractContextManager[None]:
     target.preload(paths, base)
     size = sum(len(target.read(path)) for path in paths if path in target.entries and target.entries[path].is_file)
     return target.indexing(size * _INDEXED_PER_BYTE_COMPARED) if size > BYTES_FOR_INDEXING else nullcontext()
-
-
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    """Syntax trees stay alive to the end, so looking for garbage among them would double the time for nothing."""
-    was_enabled = gc.isenabled()
-    if next(_checks):
-        gc.collect()  # the trees of an earlier check, which nothing else would free
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.freeze()  # with the next line, this spares the collection that would follow at once
-            gc.unfreeze()
-            gc.enable()

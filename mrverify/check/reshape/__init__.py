@@ -19,6 +19,7 @@ from mrverify.check.reshape.candidates import Proposer
 from mrverify.check.reshape.explain import explain
 from mrverify.check.reshape.leftovers import why_it_matters
 from mrverify.check.reshape.outcome import Mismatch, Outcome, source
+from mrverify.collector import collect_young, mark_all_old
 from mrverify.forking import sifted
 from mrverify.model.module import Unit
 from mrverify.model.tokens import Replacements, Token
@@ -74,6 +75,7 @@ class Reshaper:
             return bool(comparisons[pair].differences or is_rebound)
 
         def attempt(pair: Pair) -> Outcome | None:
+            collect_young()  # The flow graphs of earlier attempts are cyclic.
             try:
                 outcome = self._outcome(pair, comparisons[pair], aligned[pair]) if self._can_rewrite(pair) else None
             except RecursionError:  # The pair is left as it was compared.
@@ -81,6 +83,7 @@ class Reshaper:
             return outcome if outcome and (differs(pair) or any(outcome.sites)) else None
 
         pairs = [pair for pair in comparisons if differs(pair) or self.proposer.uses_unpaired(pair)]
+        mark_all_old()
         outcomes = sifted(attempt, pairs, "comparing normal forms")
         groups = self._grouped(outcomes)
         for group in groups:
