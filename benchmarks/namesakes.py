@@ -86,6 +86,13 @@ def moved_packages_with_modules_of_one_name(count: int) -> tuple[Files, Files]:
     return files("shop"), files("store")
 
 
+def edited_documents_of_one_name(count: int) -> tuple[Files, Files]:
+    """As many scripts name another document of that name."""
+    scripts = _files(count, "tool{n}.py", 'def read{n}():\n    return open("other{n}/README.md")\n')
+    before, after = (_files(count, "set{n}/README.md", "Set {n} is {word}.\n", word=word) for word in ("old", "new"))
+    return scripts | before, scripts | after
+
+
 NAMESAKES: dict[Shape, int] = {
     renamed_overrides: 0,
     classes_that_rename_one_attribute: 0,
@@ -98,4 +105,5 @@ NAMESAKES: dict[Shape, int] = {
     copies_of_a_function_that_become_one: 0,
     copies_of_a_method_that_are_pulled_up: 0,
     moved_packages_with_modules_of_one_name: 0,
+    edited_documents_of_one_name: 0,
 }

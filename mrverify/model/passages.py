@@ -19,9 +19,10 @@ STRING = (
 _STRING_OR_COMMENT = re.compile(rf"(#.*|{STRING})".encode())
 # A string may hold a word that its text does not, through an escape or by running on into the next string.
 # Each of these starts with one plain character, which makes its search several times as fast.
-_RUNS_ON = rb"""%b(?<=\w.)(?<![^\\]\\n.)(?!%b\w)(?:\s|#.*\n)*[rRuUfF]{0,2}["']+\w"""
+_RUNS_ON = rb"""%b(?<=\w.)(?<![^\\]\\n.)(?!(?<=\W[rRuUfF].)%b\w)(?:\s|#.*\n)*[rRuUfF]{0,2}["']+\w"""
 _ESCAPE = re.compile(rb"\\[\r\nxuUN0-7]")
 _DOUBLE_RUNS_ON, _SINGLE_RUNS_ON = (re.compile(_RUNS_ON % (quote, quote * 2)) for quote in (b'"', b"'"))
+CONTINUED = (b"\\\n", b"\\\r\n")  # A line that ends so goes on in the next.
 LETTERS = frozenset(re.findall(rb"\w", bytes(range(128))))
 _AFTER_ESCAPE = re.compile(rb"\\\w(\w+)")
 _NAME = re.compile(r"[^\0-/:-@[-^`{-\x7f]+")
@@ -106,7 +107,7 @@ class Passage:
         data, word, at = self.data, keyword.encode(), self.start
         while (at := data.find(word, at, self.end)) >= 0:
             start, at = data.rfind(b"\n", 0, at) + 1, data.find(b"\n", at) + 1 or self.end
-            if _statement_with(word).search(b"\n" + data[start:at]):
+            if data.endswith(CONTINUED, 0, start) or _statement_with(word).search(b"\n" + data[start:at]):
                 return True
         return False
 

@@ -110,9 +110,13 @@ def is_imported(scopes: Scopes, text: ast.AST) -> bool:
 
 
 def ends_patch_target(scopes: Scopes, text: ast.AST) -> bool:
-    """The `.name` in `patch(f"{MODULE}.name")`."""
+    """The `.name` in `patch(f"{MODULE}.name")`, or the template in `patch("{}.name".format(MODULE))`."""
     whole = scopes.parent(text)
-    call = _first_argument_of(scopes, whole) if isinstance(whole, ast.JoinedStr | ast.BinOp) else None
+    if isinstance(whole, ast.Attribute) and whole.attr == "format":
+        whole = scopes.parent(whole)
+    elif not isinstance(whole, ast.JoinedStr | ast.BinOp):
+        return False
+    call = _first_argument_of(scopes, whole) if whole else None
     return call is not None and last_name(call.func) in ("patch", "setattr", "delattr")
 
 

@@ -7,10 +7,9 @@ from bisect import bisect_right
 from itertools import pairwise
 
 from mrverify.model.bodies import Skeleton
+from mrverify.model.passages import CONTINUED
 from mrverify.model.source import Source, line_starts
 from mrverify.model.syntax import line_of, lines_of
-
-_CONTINUED = (b"\\\n", b"\\\r\n")
 
 
 def source_beside(other: Source, data: bytes) -> Source | None:
@@ -63,4 +62,4 @@ def _alone_on_their_lines(tree: ast.Module) -> list[tuple[ast.stmt, range]]:
 
 
 def _stands_alone(data: bytes, start: int, end: int) -> bool:
-    return not data.endswith(_CONTINUED, 0, start) and not data.endswith(_CONTINUED, 0, end)
+    return not data.endswith(CONTINUED, 0, start) and not data.endswith(CONTINUED, 0, end)

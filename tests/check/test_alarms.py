@@ -157,6 +157,6 @@ def test_each_use_on_an_unknown_receiver_is_reported_for_a_few_members_of_its_na
 
 
 def test_the_names_of_a_dropped_star_are_not_all_listed(compare):
-    base = {"lib.py": "".join(f"N{n:02} = {n}\n" for n in range(50)), "a.py": "from lib import *\nX = N00\n"}
+    base = {"lib.py": "".join(f"N{n:02} = {n}\n" for n in range(80)), "a.py": "from lib import *\nX = N00\n"}
     [note] = compare(base, {"a.py": "from lib import N00\nX = N00\n"}).hazards
-    assert note.message.endswith("N19, N20 and 29 more")
+    assert note.message.endswith("N49, N50 and 29 more")

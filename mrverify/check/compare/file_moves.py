@@ -131,3 +131,9 @@ class FileMoves:
 def folders_of(path: str) -> list[str]:
     parts = path.split("/")
     return ["/".join(parts[:length]) for length in range(1, len(parts))]
+
+
+def endings(path: str) -> list[str]:
+    """Return a path, and what is left of it as each folder is taken from its start."""
+    parts = path.split("/")
+    return ["/".join(parts[start:]) for start in range(len(parts))]

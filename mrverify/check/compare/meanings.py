@@ -165,14 +165,16 @@ def loaded_by(side: Side, module: Module) -> set[str]:
 
 
 def _loads(side: Side, path: str, moves: Mapping[str, str]) -> list[object]:
+    """Return what a module loads and where, the statements that stand above any of that, and its packages."""
     module = side.modules[path]
     marks = list(map(where, module.units))
-    loads: list[object] = [[moves.get(each, each) for each in side.program.packages_above(path)]]
-    return loads + [
-        (moves.get(each, each), record.timing, record.is_lazy, bisect_left(marks, where(record)))
+    loads = [
+        (bisect_left(marks, where(record)), moves.get(each, each), record.timing, record.is_lazy)
         for record in module.imports.values()
         for each in side.program.loads(module, record)
     ]
+    above = [unit.names for unit in module.units[: loads[-1][0] if loads else 0]]
+    return [loads, above, [moves.get(each, each) for each in side.program.packages_above(path)]]
 
 
 def spellings(name: str) -> list[str]:

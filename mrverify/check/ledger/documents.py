@@ -4,12 +4,17 @@ from __future__ import annotations
 
 import ast
 import re
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from itertools import chain
 from posixpath import basename, dirname
 
 from mrverify.check.change import Change
+from mrverify.check.compare.file_moves import endings
 from mrverify.check.side import Side
 from mrverify.memo import once
 
+_Files = Mapping[str, set[str]]
 _FOR_AGENTS = re.compile(r"(^|/)(\.claude/|(CLAUDE|AGENTS|SKILL)\.md$)")
 _BUILDS = ("setup.py", "setup.cfg", "pyproject.toml")
 _FOR_PEOPLE = re.compile(r"(^|/)(docs?|changelog|changes|news|\.\w+)/|README|LICENSE", re.IGNORECASE)
@@ -26,43 +31,78 @@ def reader_of(change: Change, document: str) -> str:
     if _FOR_AGENTS.search(document):
         return "a coding agent"
     is_gone = document not in change.target.snapshot.entries
-    extension = name.rpartition(".")[2]
-    mention = re.compile(rf"[\w./-]*(?<![\w-]){re.escape(name)}\b")
-    near = re.compile(rf"""["'/]{re.escape(basename(folder))}["'/]""")
-    for path in change.search.files(extension):
-        if path.endswith((*DOCUMENTS, ".mdx", ".txt", ".html", ".patch")) or (
-            _ABOUT_DOCUMENTS.fullmatch(path) and not (is_gone and path.endswith(_BUILDS))
-        ):
-            continue
-        if _has_pattern(change.target, path, extension) and not name.upper().startswith("README"):
-            if folder == dirname(path) or (folder and near.search(change.search.text(path))):
-                return path
-        if name in (text := change.search.text(path)):
-            words = (word for piece in _code_text(change, path, text) for word in mention.findall(piece))
-            is_any = name.upper().startswith("README") and folder not in ("", dirname(path))  # too common a name
-            if any(_may_name(word, document) and not (is_any and word == name) for word in words):
-                return path
+    is_readme = name.upper().startswith("README")
+    readers = [*_naming(change.target, document, is_readme), *(() if is_readme else _matching(change.target, document))]
+    for path in sorted(readers):
+        if not _ABOUT_DOCUMENTS.fullmatch(path) or (is_gone and path.endswith(_BUILDS)):
+            return path
     if folder and not _FOR_PEOPLE.search(document):
         spelling = re.compile(rf"""["'](?:[\w./]*/)?{re.escape(basename(folder))}/?["']""")
         for path in filter(change.target.program.is_python, change.search.files(basename(folder))):
             if spelling.search(change.search.text(path)):
                 return path  # it names the folder
-    is_package_data = change.target.program.packages_above(document) and not name.upper().startswith("README")
+    is_package_data = change.target.program.packages_above(document) and not is_readme
     return f"the package {dirname(change.target.program.packages_above(document)[-1])}" if is_package_data else ""
 
 
+def _matching(side: Side, document: str) -> Iterator[str]:
+    """Yield the files that have a pattern for documents of this kind, and that lie in its folder or name that."""
+    folder = dirname(document)
+    for path in _with_patterns(side, document.rpartition(".")[2]):
+        if folder == dirname(path) or (folder and _quotes_folder(side, path, basename(folder))):
+            yield path
+
+
 @once
-def _has_pattern(side: Side, path: str, extension: str) -> bool:
-    return bool(re.search(rf"""(?:[*}}]|%s|["'])\.{extension}["']""", side.index.text(path)))
+def _with_patterns(side: Side, extension: str) -> list[str]:
+    pattern = re.compile(rf"""(?:[*}}]|%s|["'])\.{extension}["']""")
+    return [path for path, lines in _spelling(side, extension).items() if pattern.search(lines)]
 
 
-def _code_text(change: Change, path: str, text: str) -> list[str]:
-    if not change.target.program.is_python(path) or (module := change.target.program.module(path)).source.error:
-        return [line for line in text.splitlines() if not line.lstrip().startswith(("#", "//"))]
+@once
+def _quotes_folder(side: Side, path: str, name: str) -> bool:
+    return bool(re.search(rf"""["'/]{re.escape(name)}["'/]""", side.index.text(path)))
+
+
+def _naming(side: Side, document: str, is_readme: bool) -> Iterator[str]:
+    """Yield the files whose code has an ending of a document's path, or a longer path that ends with all of it."""
+    name, folder = basename(document), dirname(document)
+    bare, by_path, by_ending = _mentions(side, name)
+    # The name of a README alone is too common to mean one in another folder.
+    yield from bare.get(folder, ()) if is_readme and folder else chain.from_iterable(bare.values())
+    yield from (path for ending in endings(document) for path in by_path.get(ending, ()))
+    yield from by_ending.get(document, ()) if folder else ()
+
+
+@once
+def _mentions(side: Side, name: str) -> tuple[_Files, _Files, _Files]:
+    """Return the files whose code has a document's name: alone, by their folder; in a path, by that and its endings."""
+    bare, by_path, by_ending = (defaultdict[str, set[str]](set) for _ in range(3))
+    for path, lines in _spelling(side, name.rpartition(".")[2]).items():
+        pieces = (piece for piece in _code_text(side, path) if name in piece) if name in lines else ()
+        for word in (word for each in pieces for word in re.findall(rf"[\w./-]*(?<![\w-]){re.escape(name)}\b", each)):
+            (bare[dirname(path)] if word == name else by_path[word.lstrip("./")]).add(path)
+            for ending in endings(word.lstrip("./")):
+                by_ending[ending].add(path)
+    return bare, by_path, by_ending
+
+
+@once
+def _spelling(side: Side, extension: str) -> dict[str, str]:
+    """Return the lines that spell an extension, in each file that is no prose."""
+    paths = (
+        path
+        for path in side.index.files(extension)
+        if not path.endswith((*DOCUMENTS, ".mdx", ".txt", ".html", ".patch"))
+    )
+    return {
+        path: "\n".join(line for line in side.index.text(path).split("\n") if f".{extension}" in line) for path in paths
+    }
+
+
+@once
+def _code_text(side: Side, path: str) -> list[str]:
+    if not side.program.is_python(path) or (module := side.program.module(path)).source.error:
+        return [line for line in side.index.text(path).splitlines() if not line.lstrip().startswith(("#", "//"))]
     strings = (node for node in module.scopes.nodes(ast.Constant) if isinstance(node.value, str))
     return [str(node.value) for node in strings if not isinstance(module.scopes.parent(node), ast.Expr)]
-
-
-def _may_name(word: str, document: str) -> bool:
-    word = "/" + re.sub(r"^[./]*", "", word)
-    return f"/{document}".endswith(word) or (word.endswith(f"/{document}") and "/" in document)

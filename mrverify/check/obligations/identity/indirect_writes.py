@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 
 from mrverify.check.obligations.module_values import ModuleValues
 from mrverify.model import reflection
@@ -20,6 +20,13 @@ class IndirectWrites(ModuleValues):
         scopes, source = self.module.scopes, self.module.source
         for call in scopes.nodes(ast.Call, *reflection.PATCHERS):
             yield from ((call, name) for name in self._patched(call, holder, names) if name in names)
+        for node in scopes.attributes("__dict__") if source.holds("__dict__") else ():
+            outer = scopes.parent(node)
+            match outer, outer and scopes.parent(outer):
+                case ast.Attribute(attr="update"), ast.Call() as call if self.holds_unseen(node.value, holder):
+                    yield from ((node, name) for name in _keys(call, call.args, names) if name in names)
+                case ast.Subscript(ctx=ast.Store()) as item, _ if self.holds_unseen(node.value, holder):
+                    yield from ((node, name) for name in names if string(item.slice) in (name, None))
         spelled = sorted(each for each in words_of(source.data) if each in names) if len(names) > _FEW_NAMES else names
         for name in (each for each in spelled if source.holds(each) and source.mentions(each, Use.ATTRIBUTE_STORE)):
             stores = (node for node in scopes.attributes(name) if not isinstance(node.ctx, ast.Load))
@@ -30,16 +37,24 @@ class IndirectWrites(ModuleValues):
         if (target := next(iter(call.args), keywords.get("target"))) is None:
             return
         if reflection.patches_by_keyword(call):
-            yield from keywords if self.holds(target, holder) or self.is_named(string(target), holder) else ()
-        elif function.endswith("patch.dict") and isinstance(target, ast.Attribute) and target.attr == "__dict__":
-            keys = (string(key) or "" for each in call.args[1:] for key in getattr(each, "keys", ()))
-            yield from (*keys, *keywords) if self.holds(target.value, holder) else ()
+            if self.holds(target, holder) or self.is_named(string(target), holder):
+                yield from names if "" in keywords else keywords
+        elif function.endswith("patch.dict"):
+            if self._is_namespace(target, holder):
+                yield from _keys(call, call.args[1:], names)
         elif function.endswith("patch.object") and "attribute" in keywords:
             yield from [string(keywords["attribute"]) or ""] * self.holds(target, holder)
         elif (found := reflection.access(call)) and found.writes and self.holds_unseen(found.owner, holder):
-            yield string(found.name) or ""
+            yield from names if (name := string(found.name)) is None else [name]
         elif last_name(call.func) in reflection.PATCHERS:
             yield from self._spelled(target, holder, names)
+
+    def _is_namespace(self, node: ast.expr, holder: str) -> bool:
+        match node:
+            case ast.Attribute(owner, "__dict__") | ast.Call(ast.Name("vars"), [owner]):
+                return self.holds(owner, holder)
+        owner_name, _, last = (string(node) or "").rpartition(".")
+        return last == "__dict__" and self.is_named(owner_name, holder)
 
     def _spelled(self, target: ast.expr, holder: str, names: Collection[str]) -> Iterator[str]:
         """Yield the names at which a dotted path may end that is kept in a variable, or whose end is computed."""
@@ -49,3 +64,10 @@ class IndirectWrites(ModuleValues):
             case ast.JoinedStr([ast.Constant(str(start)), ast.FormattedValue()]) if start.endswith("."):
                 is_start = self.is_named(start[:-1], holder)
                 yield from (each for each in names if is_start and self.module.source.mentions(each, Use.STRING))
+
+
+def _keys(call: ast.Call, tables: Iterable[ast.expr], names: Collection[str]) -> Iterable[str]:
+    """Return the keys that a call such as `update` sets. Where one is computed, it may be any of these names."""
+    keys = [each.arg for each in call.keywords]
+    keys += (string(key) for each in tables for key in getattr(each, "keys", [None]))
+    return names if None in keys else filter(None, keys)

@@ -31,6 +31,7 @@ from mrverify.model.use import Use, may_use
 
 Slot = tuple[str, str]
 _ASSIGN_BY_NAME = (*sorted(reflection.WRITERS), "object", "reload")
+_COMPUTED_START = re.compile(r"^(?:%s|\{\w*\})?\.")
 _NAMESPACES = ("__dict__", "vars")
 _WRITES_NAMESPACE = re.compile(rb"(?:__dict__(?<!self\.__dict__)|vars\([\w.]+\))(?:\.update|\.pop|\[.*\] *=[^=])")
 # This finds every call of one of those, but for the usual ones that spell their attribute.
@@ -39,7 +40,13 @@ _ASSIGNS_ANY_NAME = re.compile(f"(?:{'|'.join(_ASSIGN_BY_NAME)}){_UNLESS_SPELLED
 # These need no attribute and no string of the name.
 _ASSIGN_UNSPELLED = {
     word: re.compile(f"{word}{context}".encode())
-    for word, context in (("setattr", _UNLESS_SPELLED), ("reload", r"\b"), ("multiple", r"\b(?<=\.multiple)"))
+    for word, context in {
+        "setattr": _UNLESS_SPELLED,
+        "object": rf"(?<=patch\.object){_UNLESS_SPELLED}",
+        "dict": r"""(?<=patch\.dict)\(\s*(?:vars\(|.*__dict__)""",
+        "multiple": r"(?:(?<=\.multiple)|\s*\()",
+        "reload": r"\b",
+    }.items()
 }
 
 
@@ -151,25 +158,36 @@ def _writes(context: Context, links: list[Link], untouched: list[Module]) -> Ite
     for old_module, old_node, module, node in texts:
         if node not in module.scopes.places:  # A rewrite made it.
             continue
-        if "." in (text := string(node) or "") and _is_patched(module, node):
+        if "." in (text := string(node) or "") and _is_patched(context, module, node):
             before = follow(context.base.program, string(old_node) or "", old_module.path)
             after = follow(context.target.program, text, module.path)
             if not after.rest and (before.binding.is_broken or not after.binding.is_broken):
                 yield Write(At(module.path, line_of(node)), before.slot, after.slot, True)
         elif text == string(old_node) and reflection.ends_patch_target(module.scopes, node):
             for holder, names in context.references.shifted_slots.items():  # Any of these may be the computed start.
-                if (name := text.removeprefix(".")) in names and module.source.mentions(module_word(holder)):
+                if (name := _COMPUTED_START.sub("", text)) in names and module.source.mentions(module_word(holder)):
                     now = context.file_moves.in_target(holder) or holder
                     yield Write(At(module.path, line_of(node)), (holder, name), (now, name), True)
 
 
-def _is_patched(module: Module, text: ast.AST) -> bool:
+def _is_patched(context: Context, module: Module, text: ast.AST) -> bool:
     """Return whether a string is the target of a patch, itself or through the variable that holds it."""
-    scopes = module.scopes
+    scopes, parts = module.scopes, (string(text) or "").split(".")
+    if not all(map(str.isidentifier, parts)):
+        return False
     match scopes.parent(text):
         case ast.Assign([ast.Name(name)]) | ast.AnnAssign(ast.Name(name)):
-            is_dotted = all(part.isidentifier() for part in (string(text) or "").split("."))
-            return is_dotted and any(reflection.is_first_argument(scopes, each, "patch") for each in scopes.names(name))
+            is_shifted = any(parts[-1] in names for names in context.references.shifted_slots.values())
+            is_shared = is_shifted and scopes.places[text].scope.eager
+            users = context.search.modules(name, Use.NAME | Use.ATTRIBUTE, also=["patch"]) if is_shared else ()
+            uses = (
+                (each, use)
+                for each in (module, *users)
+                for use in (*each.scopes.names(name), *each.scopes.attributes(name))
+            )
+            return any(reflection.is_first_argument(each.scopes, use, "patch") for each, use in uses)
+        case ast.JoinedStr([_]) as whole:
+            return reflection.is_first_argument(scopes, whole, "patch")
     return reflection.is_patch_target(scopes, text)
 
 

@@ -15,7 +15,7 @@ from mrverify.model.summary import Use
 from mrverify.model.syntax import string
 from mrverify.results import Severity
 
-_MOST_NAMES = 20
+_MOST_NAMES = 50
 
 
 def find(context: Context) -> Iterator[Finding]:
@@ -39,6 +39,8 @@ def find(context: Context) -> Iterator[Finding]:
                 yield Finding(
                     severity, At(module.path, line), f"__all__ lists {name}, which the module does not have", mend
                 )
+        if old and old is not module and module.path.endswith("__init__.py"):
+            yield from _listed_submodules(context, old, module)
     for path, old in context.base.modules.items():
         namesake = context.file_moves.namesake(path)
         if namesake and namesake in context.target.layout.files:
@@ -53,6 +55,20 @@ def _listed(module: Module) -> dict[str, int]:
     nodes = (node for unit in module.by_name.get("__all__", ()) for node in ast.walk(unit.node))
     lists = (node for node in nodes if isinstance(node, ast.List | ast.Tuple))
     return module.exported or {text: item.lineno for each in lists for item in each.elts if (text := string(item))}
+
+
+def _listed_submodules(context: Context, old: Module, new: Module) -> Iterator[Finding]:
+    """A star import loads each submodule that `__all__` lists, which the package itself need not import."""
+    target = context.target
+    for name in sorted(_listed(old).keys() ^ _listed(new).keys()):
+        path = target.layout.submodule(new.path, name)
+        if path and context.base.layout.submodule(old.path, name) and not target.program.lookup(new, name):
+            if not target.loading.loads(new.path, path) and _is_star_imported(context, new):
+                change = "now loads" if name in _listed(new) else "no longer loads"
+                message = f"`from {target.layout.name(new.path)} import *` {change} {path}"
+                yield Finding(
+                    "suspect", At(new.path, 1), message, "leave __all__ as it was, unless that is the purpose"
+                )
 
 
 def _is_star_imported(context: Context, module: Module) -> bool:

@@ -133,14 +133,23 @@ def _visited(context: Context, old: Unit) -> str:
 def _is_used(context: Context, unit: Unit) -> bool:
     if any(not use.is_write for use in context.references.uses.get(definition(unit), ())):
         return True
-    for module in context.modules_containing(unit.name):
-        if module.scopes.attributes(unit.name):
-            return True
-        if any(record.attribute == unit.name for record in module.imports.values()):
-            return True
-    if any(new.text == unit.name != old.text for _, old, new in context.change.links["string"]):
-        return True
-    return unit in context.names.aliases or any(each.name == unit.name for each in context.names.stand_ins)
+    return unit in context.names.aliases or unit.name in _followed(context) or _is_taken(context, unit.name)
+
+
+@once
+def _followed(context: Context) -> set[str]:
+    """Return the names that a string has changed to, and those of the aliases and delegates."""
+    texts = {new.text for _, old, new in context.change.links["string"] if old.text != new.text}
+    return texts | {each.name for each in context.names.stand_ins}
+
+
+@once
+def _is_taken(context: Context, name: str) -> bool:
+    """Return whether some module has a name as an attribute, or imports it."""
+    return any(
+        module.scopes.attributes(name) or any(record.attribute == name for record in module.imports.values())
+        for module in context.modules_containing(name)
+    )
 
 
 def _name_read(context: Context, unit: Unit) -> str:

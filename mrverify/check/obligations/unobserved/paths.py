@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 from functools import cached_property
 from posixpath import basename, dirname, join, normpath
 
-from mrverify.check.compare.file_moves import folders_of
+from mrverify.check.compare.file_moves import endings, folders_of
 from mrverify.check.compare.strings import moved_path
 from mrverify.check.obligations.context import Context
 from mrverify.check.obligations.unobserved.texts import Text
@@ -30,7 +30,7 @@ class Paths:
         self._gone: dict[str, list[str]] = {}
         self._pieced: dict[tuple[str, str], str] = {}
         for path in context.gone_paths:
-            for ending in _endings(path):
+            for ending in endings(path):
                 self._gone.setdefault(ending, []).append(path)
 
     @cached_property
@@ -41,7 +41,7 @@ class Paths:
     @cached_property
     def _present_endings(self) -> set[str]:
         names = {basename(ending) for ending in self._gone}
-        return {ending for path in self._present if basename(path) in names for ending in _endings(path)}
+        return {ending for path in self._present if basename(path) in names for ending in endings(path)}
 
     def fate(self, word: str, source: Text, before: str) -> str:
         """Return what became of a path, or nothing if it still leads somewhere. `before` is the text ahead of it."""
@@ -88,7 +88,7 @@ class Paths:
             return True
         deeper = (new for old, new in self.moves.folders.items() if new.endswith(f"/{old}"))
         return any(f"/{new}/" in f"/{bare}/" for new in deeper) or any(
-            ending in self._present and ending.partition("/")[2] in self._gone for ending in _endings(bare)[:-1]
+            ending in self._present and ending.partition("/")[2] in self._gone for ending in endings(bare)[:-1]
         )
 
     def _old_path(self, bare: str, beside: str, source: Text) -> str:
@@ -141,9 +141,3 @@ def _matches(path: str, pattern: str) -> bool:
     return (
         fnmatchcase(path, pattern) or fnmatchcase(path, pattern.replace("**/", "")) or fnmatchcase(f"/{path}", pattern)
     )
-
-
-def _endings(path: str) -> list[str]:
-    """Return a path, and what is left of it as each folder is taken from its start."""
-    parts = path.split("/")
-    return ["/".join(parts[start:]) for start in range(len(parts))]
