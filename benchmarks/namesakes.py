@@ -32,6 +32,19 @@ def renamed_members_and_their_unknown_uses(count: int) -> tuple[Files, Files]:
     return uses | _files(count, "job{n}.py", job, name="go_on"), uses | _files(count, "job{n}.py", job, name="carry_on")
 
 
+def renamed_parameters_and_their_unknown_calls(count: int) -> tuple[Files, Files]:
+    job = "class Job{n}:\n    def run(self, {name}):\n        return {name} + {n}\n"
+    uses = _files(count, "use{n}.py", "def start{n}(job):\n    return job.run(size={n})\n")
+    return uses | _files(count, "job{n}.py", job, name="size"), uses | _files(count, "job{n}.py", job, name="count")
+
+
+def edited_docstrings_and_readers_of_docstrings(count: int) -> tuple[Files, Files]:
+    function = 'def work{n}():\n    """{text}"""\n    return {n}\n'
+    readers = _files(count, "read{n}.py", "def show(thing):\n    return thing.__doc__\n")
+    before, after = (_files(count, "work{n}.py", function, text=text) for text in ("Old.", "New."))
+    return readers | before, readers | after
+
+
 def dataclasses_that_rename_one_field(count: int) -> tuple[Files, Files]:
     def files(name: str) -> Files:
         row = "@dataclasses.dataclass\nclass Row{n}:\n    {name}: int\n\n\n"
@@ -97,6 +110,8 @@ NAMESAKES: dict[Shape, int] = {
     renamed_overrides: 0,
     classes_that_rename_one_attribute: 0,
     renamed_members_and_their_unknown_uses: 1,
+    renamed_parameters_and_their_unknown_calls: 1,
+    edited_docstrings_and_readers_of_docstrings: 0,
     dataclasses_that_rename_one_field: 1,
     annotated_methods_of_one_name: 0,
     annotated_functions_of_one_name: 0,

@@ -6,11 +6,14 @@ import ast
 import inspect
 import re
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from mrverify.check.change import Change
 from mrverify.check.ledger.spans import ResidueSpan
 from mrverify.check.normalize.methods import class_of
 from mrverify.check.pairs import Pair
+from mrverify.check.side import Side
+from mrverify.memo import once
 from mrverify.model import reflection
 from mrverify.model.bindings import Binding
 from mrverify.model.bodies import body_of, have_one_body
@@ -85,30 +88,46 @@ def _why_not_prose(change: Change, old: ast.Expr | None, new: ast.Expr | None, i
     return "code reads the docstring" if is_read else ""
 
 
+class _Reads(NamedTuple):
+    """From what the code of one side takes docstrings."""
+
+    modules: list[Module]
+    names: set[str]
+    receivers: set[object]
+    holders: set[object]  # It takes them from the members of these that it finds by name.
+    blind: list[Module]  # These take one from something that no name resolves to.
+
+
+@once
+def _reads(side: Side) -> _Reads:
+    modules = list(dict.fromkeys(each for word, use in DOC_READERS.items() for each in side.index.modules(word, use)))
+    owners = [(reader, without_class(each)) for reader in modules for each in _documents_read(reader)]
+    accesses = ((reader, reflection.access(owner)) for reader, owner in owners)
+    return _Reads(
+        modules,
+        {last_name(owner) for _, owner in owners},
+        {side.classes.receiver(*each) for each in owners},
+        {side.classes.receiver(reader, found.owner) for reader, found in accesses if found},
+        list(dict.fromkeys(reader for reader, owner in owners if not side.resolver.binding(reader, owner))),
+    )
+
+
 def _is_read(change: Change, unit: Unit, name: str) -> bool:
     """Return whether code takes the docstring from this definition, or from any object that it is handed."""
     classes, top = change.target.classes, unit.top
     family = classes.lineage(class_of(top)) if top.kind == "class" else []
-    readers = [each for word in DOC_READERS for each in change.search.modules(word, DOC_READERS[word])]
-    is_read_blindly = is_read_far_off = False
-    for reader in dict.fromkeys(readers):
-        for owner in map(without_class, _documents_read(reader)):
-            if last_name(owner) == name or (unit is top and classes.receiver(reader, owner) in family):
-                return True
-            found = reflection.access(owner)
-            if found and unit is not top and classes.receiver(reader, found.owner) in family:
-                return True
-            is_near = (
-                reader is unit.module or top.name in reader.source.text or any(each.module is reader for each in family)
-            )
-            is_read_blindly |= is_near and not classes.resolver.binding(reader, owner)
-            is_read_far_off |= unit is top and not classes.resolver.binding(reader, owner)
+    reads = _reads(change.target)
+    if name in reads.names or not (reads.receivers if unit is top else reads.holders).isdisjoint(family):
+        return True
+    homes = {unit.module, *(each.module for each in family)}
+    is_read_blindly = any(each in homes or top.name in each.source.text for each in reads.blind)
+    is_read_far_off = unit is top and bool(reads.blind)
     tables = change.search.modules(name, Use.NAME) if is_read_far_off and unit.kind == "function" else ()
     if any(_is_in_table(module, name) for module in tables):
         return True
     if is_read_far_off and any(mentions_any(each, *DOC_READERS) for each in recipients(classes, change.search, name)):
         return True
-    return is_read_blindly and _is_handed_around(change, unit, [*readers, *change.target.modules.values()])
+    return is_read_blindly and _is_handed_around(change, unit, [*reads.modules, *change.target.modules.values()])
 
 
 def _is_in_table(module: Module, name: str) -> bool:

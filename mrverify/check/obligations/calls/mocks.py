@@ -45,8 +45,13 @@ def _respelled_keywords(context: Context) -> set[str]:
     return {old.text for _, old, new in context.change.links["keyword"] if old.text != new.text}
 
 
-def mocks_with_keyword(context: Context, name: str, keyword: str) -> Iterator[At]:
-    """Yield where a mock of a function is said to get a keyword, or where what may replace the function takes it."""
+@once
+def mocks_with_keyword(context: Context, name: str, keyword: str) -> list[At]:
+    """Return where a mock of a function is said to get a keyword, or where what may replace the function takes it."""
+    return list(_mocks(context, name, keyword))
+
+
+def _mocks(context: Context, name: str, keyword: str) -> Iterator[At]:
     users = list(context.search.modules(keyword, Use.KEYWORD | Use.PARAMETER, also=[name]))
     patching = {use.module for use in strings_naming(context.target, name) if is_patch(use)} if users else set()
     for module in users:

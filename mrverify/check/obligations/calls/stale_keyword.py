@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from mrverify.check.normalize.methods import class_of, function_of
 from mrverify.check.obligations.calls.mocks import mocks_with_keyword
 from mrverify.check.obligations.context import Context
+from mrverify.check.obligations.doubts import Doubts
 from mrverify.check.obligations.finding import At, Finding
 from mrverify.check.pairs import Pair
 from mrverify.memo import once
@@ -108,7 +110,6 @@ def _hook_implementations(context: Context, pair: Pair, old: str) -> Iterator[Fi
 
 
 def _callers(context: Context, pair: Pair, function: Function | ast.Lambda, old: str, new: str) -> Iterator[Finding]:
-    classes = context.target.classes
     is_unit = function is pair.target.node
     name = context.callable_name(pair.base.node) if is_unit else getattr(function, "name", "a lambda")
     if is_unit and pair.part == "header" and not is_dunder(pair.target.name):
@@ -118,14 +119,6 @@ def _callers(context: Context, pair: Pair, function: Function | ast.Lambda, old:
         class_of(pair.target.parent) if pair.target.parent and pair.target.name in ("__init__", "__new__") else None
     )
     spellings = {name, *(each.node.name for each in (context.members.relatives(holder) if holder else ()))}
-    modules = (
-        [
-            *context.search.modules(old, Use.KEYWORD),
-            *(m for each in sorted(spellings) for m in context.search.modules(each, also=["**"])),
-        ]
-        if is_unit
-        else [pair.target.module]
-    )
     if is_unit and (reason := _unseen_callers(context, pair.target, old)):
         yield Finding("suspect", pair.target, f"{message}, and {reason}", f"check that nothing passes {old} by name")
     for at in mocks_with_keyword(context, name, old) if is_unit else ():
@@ -134,20 +127,51 @@ def _callers(context: Context, pair: Pair, function: Function | ast.Lambda, old:
         yield from _by_any_call(
             context, pair.target.module, function, old if not is_unit or name == "__call__" else new, message
         )
-    for module in dict.fromkeys(modules):
-        for call in module.scopes.nodes(ast.Call, old, "**"):
-            given = next((keyword for keyword in call.keywords if keyword.arg == old), None)
-            if (not given and all(keyword.arg for keyword in call.keywords)) or not (
-                is_unit or call.lineno in pair.target.lines
-            ):
-                continue
-            callee, at = classes.keyword_taker(module, call), At(module.path, line_of(given or call))
-            if isinstance(callee, Callee) and callee.node is function:
-                is_certain = given and _is_certain(context, module, call, function)
-                mend = f"pass {new}=" if given else f"check that no key passed with ** is {old}"
-                yield Finding("breaks" if is_certain else "suspect", at, message, mend)
-            elif _may_reach(context, module, call, callee, function, name, bool(given)):
-                yield Finding("suspect", at, f"{message}, and this call may reach it", f"if it does, pass {new}=")
+    calls = _calls_anywhere(context, old, *sorted(spellings)) if is_unit else _calls_in(context, old, pair.target)
+    for use in calls.near(function):
+        module, call, given, callee = use
+        at = At(module.path, line_of(given or call))
+        if isinstance(callee, Callee) and callee.node is function:
+            is_certain = given and _is_certain(context, module, call, function)
+            mend = f"pass {new}=" if given else f"check that no key passed with ** is {old}"
+            yield Finding("breaks" if is_certain else "suspect", at, message, mend)
+        elif _may_reach(context, module, call, callee, function, name, bool(given)):
+            calls.count(use)
+            yield Finding("suspect", at, f"{message}, and this call may reach it", f"if it does, pass {new}=")
+
+
+class _Call(NamedTuple):
+    module: Module
+    node: ast.Call
+    given: ast.keyword | None  # Without one, the call has `**`.
+    callee: Callee | Class | str | None
+
+
+@once
+def _calls_anywhere(context: Context, keyword: str, *names: str) -> Doubts[_Call]:
+    """Return the calls that pass a keyword, and those with `**` in the files that have it or one of these names."""
+    starred = (module for each in names for module in context.search.modules(each, also=["**"]))
+    modules = dict.fromkeys([*context.search.modules(keyword, Use.KEYWORD), *starred])
+    return _by_callee([call for module in modules for call in _passing(context, module, keyword)])
+
+
+def _calls_in(context: Context, keyword: str, unit: Unit) -> Doubts[_Call]:
+    return _by_callee([call for call in _passing(context, unit.module, keyword) if call.node.lineno in unit.lines])
+
+
+def _by_callee(calls: list[_Call]) -> Doubts[_Call]:
+    return Doubts(calls, lambda call: getattr(call.callee, "node", None), lambda call: True)
+
+
+@once
+def _passing(context: Context, module: Module, keyword: str) -> list[_Call]:
+    calls = module.scopes.nodes(ast.Call, keyword, "**")
+    given = ((call, next((each for each in call.keywords if each.arg == keyword), None)) for call in calls)
+    return [
+        _Call(module, call, named, context.target.classes.keyword_taker(module, call))
+        for call, named in given
+        if named or not all(each.arg for each in call.keywords)
+    ]
 
 
 def _by_any_call(

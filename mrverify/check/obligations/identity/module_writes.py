@@ -11,11 +11,13 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import cache
+from operator import itemgetter
 from posixpath import basename
 from typing import NamedTuple
 
 from mrverify.check.obligations.affected import module_word
 from mrverify.check.obligations.context import Context
+from mrverify.check.obligations.doubts import MOST_DOUBTS
 from mrverify.check.obligations.finding import At
 from mrverify.check.obligations.identity.indirect_writes import IndirectWrites
 from mrverify.check.obligations.module_values import ModuleValues
@@ -88,8 +90,11 @@ def splits(context: Context) -> list[Split]:
                 return old, new
         return None
 
-    readers = ((write, first_reader(write.old, write.new, write.is_patch)) for write in writes)
-    return [Split(write, link[1], write.old in link[0].slots) for write, link in readers if link]
+    found: defaultdict[At, list[Split]] = defaultdict(list)
+    for write in writes:  # One of a computed name comes for each name that it may be.
+        if len(found[write.at]) < MOST_DOUBTS and (link := first_reader(write.old, write.new, write.is_patch)):
+            found[write.at].append(Split(write, link[1], write.old in link[0].slots))
+    return [split for each in found.values() for split in each]
 
 
 def _assigning(context: Context, module: Module, words: set[str]) -> Iterator[Link]:
@@ -199,7 +204,7 @@ def _indirect(context: Context, writers: list[Module]) -> Iterator[Write]:
         word = module_word(holder).encode(errors="replace")
         near = (each for each in (*writers, *context.target.modules.values()) if word in each.source.data)
         for module in dict.fromkeys([*near, *_given_by_a_fixture(context, now, names)]):
-            if writes := list(IndirectWrites(context.target, module).to(now, names)):
+            if writes := sorted(IndirectWrites(context.target, module).to(now, names), key=itemgetter(1)):
                 sources = (context.base.program.module(path) for path in _sources(context, module))
                 known = {name for each in sources for _, name in IndirectWrites(context.base, each).to(holder, names)}
                 for node, name in (each for each in writes if each[1] in known):

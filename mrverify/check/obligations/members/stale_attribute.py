@@ -6,11 +6,12 @@ import ast
 import io
 import pathlib
 import re
-from collections.abc import Container, Iterable, Iterator
-from functools import cache, cached_property
+from collections.abc import Container, Iterator
+from functools import cache
 from typing import NamedTuple
 
 from mrverify.check.obligations.context import Context
+from mrverify.check.obligations.doubts import Doubts
 from mrverify.check.obligations.finding import At, Finding
 from mrverify.check.obligations.lost_members import LostMember
 from mrverify.check.pairs import Pair
@@ -19,7 +20,6 @@ from mrverify.model import reflection
 from mrverify.model.classes import Class
 from mrverify.model.escapes import uses_as_a_whole
 from mrverify.model.failure import is_caught
-from mrverify.model.grouped import Grouped
 from mrverify.model.module import Module
 from mrverify.model.receivers import is_exact_receiver
 from mrverify.model.reflection import STAND_INS
@@ -33,7 +33,6 @@ from mrverify.model.syntax import (
     string,
 )
 
-MOST_DOUBTS = 10  # One use is reported as a possible use of at most this many members.
 _BUILTIN_TYPES = (str, bytes, list, dict, set, int, float, io.TextIOWrapper, pathlib.Path, BaseException)
 _MAKERS = (*STAND_INS, "namedtuple", "NamedTuple", "make_dataclass", "add_argument")
 
@@ -111,60 +110,42 @@ class _Use(NamedTuple):
     is_exact: bool
 
 
-class _Uses:
-    """The uses of one name, which hundreds of classes may have lost."""
-
-    def __init__(self, context: Context, names: Iterable[str]) -> None:
-        self._context, self._found = context, [use for name in names for use in attribute_uses(context, name)]
-        self.exist, self.assign = bool(self._found), any(_is_assignment(*use[:2]) for use in self._found)
-
-    @cached_property
-    def _all(self) -> list[_Use]:
-        classes, followed = self._context.target.classes, self._context.change.signatures.rerouted
-        return [
-            _Use(module, node, must_exist, classes.receiver(module, owner), is_exact_receiver(classes, module, owner))
-            for module, node, owner, must_exist in self._found
-            if node not in followed
-        ]
-
-    @cached_property
-    def _by_receiver(self) -> Grouped[object, _Use]:
-        return Grouped({use.receiver or "unknown": use} for use in self._all)
-
-    @cached_property
-    def _doubts(self) -> dict[_Use, int]:
-        """How often each use that may be another class's has been reported, until that is often enough."""
-        return {use: 0 for use in self._all if use.receiver in (None, "outside") or not use.is_exact}
-
-    def near(self, family: Iterable[Class]) -> list[_Use]:
-        """Return the uses on these classes, and those that may be."""
-        return list(dict.fromkeys([*self._by_receiver.of(*family), *self._doubts]))
-
-    def count_doubt(self, use: _Use) -> None:
-        self._doubts[use] += 1
-        if self._doubts[use] == MOST_DOUBTS:
-            del self._doubts[use]
+@once
+def _uses(context: Context, *names: str) -> list[tuple[Module, ast.AST, ast.expr, bool]]:
+    return [use for name in names for use in attribute_uses(context, name)]
 
 
 @once
-def _uses(context: Context, *names: str) -> _Uses:
-    return _Uses(context, names)
+def _is_assigned(context: Context, *names: str) -> bool:
+    return any(_is_assignment(module, node) for module, node, _, _ in _uses(context, *names))
+
+
+@once
+def _by_receiver(context: Context, *names: str) -> Doubts[_Use]:
+    classes, followed = context.target.classes, context.change.signatures.rerouted
+    uses = [
+        _Use(module, node, must_exist, classes.receiver(module, owner), is_exact_receiver(classes, module, owner))
+        for module, node, owner, must_exist in _uses(context, *names)
+        if node not in followed
+    ]
+    return Doubts(uses, lambda use: use.receiver, lambda use: use.receiver in (None, "outside") or not use.is_exact)
 
 
 def _missed(context: Context, lost: LostMember, is_edit: bool = False) -> Iterator[Finding]:
     """Yield the uses of a member's old name. An edit is residue, so it answers only for the uses that point to it."""
     classes = context.target.classes
     mend = f"use {lost.new_name}" if lost.new_name else "update this use" if is_edit else "call it where it now is"
-    uses = _uses(context, lost.name, *[mangled(lost.new_class.node.name, lost.name)] * is_mangled(lost.name))
-    family = context.members.relatives(lost.new_class, lost.name) if uses.exist else []
+    spellings = lost.name, *[mangled(lost.new_class.node.name, lost.name)] * is_mangled(lost.name)
+    family = context.members.relatives(lost.new_class, lost.name) if _uses(context, *spellings) else []
     is_supplied = any(classes.has(each, name) for each in family for name in (lost.name, "__getattr__"))
-    is_supplied = is_supplied or uses.assign
+    is_supplied = is_supplied or _is_assigned(context, *spellings)
     if is_edit and (
         is_supplied or any(may_have(base.name, lost.name) for base in classes.foreign_bases(lost.new_class))
     ):
         return
     has_rival = cache(lambda: bool(_rival(context, lost.name)))
-    for use in uses.near(family):
+    uses = _by_receiver(context, *spellings)
+    for use in uses.near(*family):
         module, node, must_exist, receiver, is_exact = use
         at = At(module.path, line_of(node))
         if isinstance(receiver, Class) and receiver in family:
@@ -178,7 +159,7 @@ def _missed(context: Context, lost: LostMember, is_edit: bool = False) -> Iterat
             # A plain word such as `device` is as likely a library's attribute.
             is_near = is_edit and ("_" in lost.name or not _is_out_of_reach(context, module, node, family))
             if not is_edit or (receiver is None and is_near and not has_rival()):
-                uses.count_doubt(use)
+                uses.count(use)
                 yield Finding("suspect", at, f"{lost} {lost.fate}, and this may be a use of it", f"if it is, {mend}")
     for lost_slot in lost.new_class.module.by_name.get(f"{lost.new_class.node.name}.__slots__", ()):
         if lost.name in map(string, ast.walk(lost_slot.node)):

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 from mrverify.check.obligations.context import Context
 from mrverify.check.obligations.finding import At, Finding
+from mrverify.memo import once
 from mrverify.model.bindings import Binding
 from mrverify.model.conventions import is_taken_by_a_tool
 from mrverify.model.layout import is_test_code
@@ -71,6 +72,7 @@ def _listed_submodules(context: Context, old: Module, new: Module) -> Iterator[F
                 )
 
 
+@once
 def _is_star_imported(context: Context, module: Module) -> bool:
     importers = context.search.importers(module.path, ["*"], Use.IMPORT)
     stars = ((each, record) for each in importers for record in each.eager_imports if not record.name)
