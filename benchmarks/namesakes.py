@@ -39,9 +39,9 @@ def renamed_parameters_and_their_unknown_calls(count: int) -> tuple[Files, Files
 
 
 def edited_docstrings_and_readers_of_docstrings(count: int) -> tuple[Files, Files]:
-    function = 'def work{n}():\n    """{text}"""\n    return {n}\n'
+    function = 'def work{n}():\n    """{prose}"""\n    return {n}\n'
     readers = _files(count, "read{n}.py", "def show(thing):\n    return thing.__doc__\n")
-    before, after = (_files(count, "work{n}.py", function, text=text) for text in ("Old.", "New."))
+    before, after = (_files(count, "work{n}.py", function, prose=each) for each in ("Old.", "New."))
     return readers | before, readers | after
 
 

@@ -160,3 +160,17 @@ def test_the_names_of_a_dropped_star_are_not_all_listed(compare):
     base = {"lib.py": "".join(f"N{n:02} = {n}\n" for n in range(80)), "a.py": "from lib import *\nX = N00\n"}
     [note] = compare(base, {"a.py": "from lib import N00\nX = N00\n"}).hazards
     assert note.message.endswith("N49, N50 and 29 more")
+
+
+@pytest.mark.parametrize(
+    ("rule", "after", "arguments"), [("stale-keyword", "a, new{n}", "1, b=2"), ("changed-signature", "b, a", "1, 2")]
+)
+def test_an_unclear_call_is_reported_for_a_few_of_the_methods_that_it_may_reach(compare, rule, after, arguments):
+    def jobs(parameters):
+        job = f"class Job{{n}}:\n    def run(self, {parameters}):\n        return {{n}}\n"
+        return "".join(job.format(n=n) for n in range(30))
+
+    uses = f"from jobs import Job29\ndef start(job):\n    return job.run({arguments})\n"
+    uses += f"def last():\n    return Job29().run({arguments})\n"
+    hazards = compare({"jobs.py": jobs("a, b"), "uses.py": uses}, {"jobs.py": jobs(after)}).hazards
+    assert sorted(each.line for each in hazards if each.rule == rule and each.path == "uses.py") == [*[3] * 10, 5]

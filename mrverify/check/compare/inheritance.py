@@ -16,6 +16,7 @@ from mrverify.model.bindings import Binding
 from mrverify.model.hierarchy import Class
 from mrverify.model.member_table import is_declaration, is_stub
 from mrverify.model.module import Unit
+from mrverify.model.passages import words_of
 from mrverify.model.syntax import last_name, position
 
 _ABSTRACT_OR_GENERIC = ("abc.ABC", "typing.Generic", "builtins.object")
@@ -168,8 +169,9 @@ def _across(side: Side, holder: Class, partners: dict[Unit, Unit]) -> Class | No
 def _reached_by_super(side: Side, other: Side, partners: dict[Unit, Unit], paired: set[Unit]) -> Iterator[Unit]:
     """Yield the unpaired methods that `super()` gives to a method whose counterpart has most of their words."""
     names = {unit.name for unit in side.units() if unit.kind == "method" and unit not in paired}
-    for module in side.modules.values():
-        for node in (each for name in sorted(names) for each in module.scopes.attributes(name)):
+    for module in (each for each in side.modules.values() if names and each.source.holds("super")):
+        spelled = sorted(words_of(module.source.data) & names) if module.source.is_utf8 else sorted(names)
+        for node in (each for name in spelled for each in module.scopes.attributes(name)):
             caller = module.unit_at(node) if last_name(getattr(node.value, "func", None)) == "super" else None
             if caller and caller.parent and caller in partners:
                 found = side.classes.method(class_of(caller.parent), node.attr, skip=1)

@@ -13,6 +13,7 @@ from mrverify.model.decorators import traits
 from mrverify.model.escapes import mentions_any
 from mrverify.model.hierarchy import Callee, Class
 from mrverify.model.module import Module
+from mrverify.model.passages import words_of
 from mrverify.model.routines import Routine
 from mrverify.model.stdlib import is_inert, is_ordinary_class
 from mrverify.model.subclasses import is_passive
@@ -23,6 +24,7 @@ _OF_ANYTHING = ("__annotations__", "get_type_hints", "get_annotations", "__annot
 _OF_SIGNATURES = ("annotation", "return_annotation", "getfullargspec", "get_overloads")
 _ONLY_WITH = {"annotation": ("signature", "Signature", "Parameter"), "getfullargspec": ("annotations",)}
 _ASK_THE_STDLIB = ("signature", "dataclass", "singledispatch", "singledispatchmethod", "render_doc", "help")
+_LISTS_MEMBERS = ("getmembers", "vars", "dir", "__dict__")
 _LISTS_MODULES = ("import_module", "walk_packages", "iter_modules", "modules", "__import__")
 # These libraries build their behaviour from the annotations of whatever they are handed.
 _LIBRARIES: tuple[str, ...] = (
@@ -119,16 +121,31 @@ class Readers:
 
     def _is_near_a_reader(self, module: Module, name: str) -> bool:
         """Return whether code that reads annotations is in this module, names the definition, or holds the module."""
-        program, whole = self.side.program, Binding("module", module.path)
+        if module in self._modules or self._lists_modules or Binding("module", module.path) in self._imported:
+            return True
+        return any(reader.source.mentions(name) for reader in self._spelling.get(name, ()))
+
+    @cached_property
+    def _lists_modules(self) -> bool:
+        """Whether code that reads annotations may go through the members of any module."""
+        return any(
+            any(map(each.source.mentions, _LISTS_MEMBERS)) and any(map(each.source.mentions, _LISTS_MODULES))
+            for each in self._modules
+        )
+
+    @cached_property
+    def _imported(self) -> set[Binding]:
+        records = ((reader, each) for reader in self._modules for each in reader.imports.values() if each.name)
+        return {self.side.program.imported(*each).binding for each in records}
+
+    @cached_property
+    def _spelling(self) -> dict[str, list[Module]]:
+        """The modules that read annotations, by each word of their text."""
+        found: dict[str, list[Module]] = {}
         for reader in self._modules:
-            mentions = reader.source.mentions
-            if reader is module or (name and mentions(name)):
-                return True
-            if any(map(mentions, ("getmembers", "vars", "dir", "__dict__"))) and any(map(mentions, _LISTS_MODULES)):
-                return True
-            if any(each.name and program.imported(reader, each).binding == whole for each in reader.imports.values()):
-                return True
-        return False
+            for word in words_of(reader.source.text.encode(errors="replace")):
+                found.setdefault(word, []).append(reader)
+        return found
 
     def _may_read_class(self, holder: Class, is_field: bool) -> bool:
         return any(self._reads_class(each, is_field) for each in self.side.subclasses.descend(holder))

@@ -15,6 +15,7 @@ from mrverify.check.normalize.signatures.forwarding import is_forwarder
 from mrverify.check.normalize.signatures.signature import NEW, OLD, Signature
 from mrverify.check.obligations.calls.mocks import asserted_calls, copies_signature, is_patch
 from mrverify.check.obligations.context import Context
+from mrverify.check.obligations.doubts import MOST_DOUBTS
 from mrverify.check.obligations.finding import At, Finding
 from mrverify.memo import once
 from mrverify.model.failure import is_caught
@@ -47,13 +48,19 @@ _DOCTEST_LINE = re.compile(r"(?m)^[^\S\n]*(?:>>>|\.\.\.) .*")
 def find(context: Context) -> Iterator[Finding]:
     signatures = context.change.signatures
     rewritten = {site.calls[NEW] for site in signatures.sites}
+    reports = Counter[ast.AST]()
     for pair, signature in signatures.changed.items():
         what = f"{signature.new} takes its arguments in another way"
         for caller in _callers_past_forwarders(context, signature):
+            if not caller.is_certain and reports[caller.node] >= MOST_DOUBTS:
+                continue
             if caller.call is None and not signature.is_compatible and not _is_edited(context, caller):
+                reports[caller.node] += 1
                 yield Finding("suspect", _at(caller), f"{what}, and this uses it without a call", "check what calls it")
             elif caller.call and caller.call not in rewritten:
-                yield from _unchanged_call(context, signature, caller, caller.call)
+                for finding in _unchanged_call(context, signature, caller, caller.call):
+                    reports[caller.node] += 1
+                    yield finding
         if not signature.is_compatible and (reason := _unseen_callers(context, signature.new)):
             yield Finding("suspect", pair.target, f"{what}, and {reason}", "keep a signature that those calls fit")
     respelled = {site.signature: site for site in signatures.sites if site.signature}
@@ -109,9 +116,9 @@ def _fails(context: Context, module: Module, call: ast.Call, routine: Routine) -
 def _unchanged_call(context: Context, signature: Signature, caller: Caller, call: ast.Call) -> Iterator[Finding]:
     """Yield a call that is written as it was, unless it means the same to the function of either side."""
     module, name = caller.module, signature.new
-    fails = _fails(context, module, call, signature.new)
     if _is_edited(context, caller):
-        if fails and caller.is_certain and not _fails(context, module, call, signature.old):
+        fails = caller.is_certain and _fails(context, module, call, signature.new)
+        if fails and not _fails(context, module, call, signature.old):
             yield Finding("suspect", _at(caller), f"this call does not fit the signature of {name}", "update the call")
         return
     if signature.is_compatible:
@@ -125,6 +132,7 @@ def _unchanged_call(context: Context, signature: Signature, caller: Caller, call
         return
     old, new = (passed_to(context.target, module, call, signature, which) for which in (OLD, NEW))
     if old is None or new is None or _meaning(old) != _meaning(new):
+        fails = _fails(context, module, call, signature.new)
         problem = "no longer fits" if fails else "may mean something else to"
         is_broken = fails and caller.is_certain and not is_caught(module, call)
         shown = f"{name}({ast.unparse(signature.new.node.args)})"

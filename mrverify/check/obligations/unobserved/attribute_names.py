@@ -74,12 +74,17 @@ def _users(context: Context, holder: Class) -> list[Module]:
 @once
 def _encoded(context: Context, holder: Class) -> str:
     """An encoder that lists the attributes of any object, where a file that may hold an instance imports it."""
-    holding = set(context.search.files(*_givers(holder)))
-    for path in filter(context.target.program.is_python, context.search.files("__dict__", "vars")):
-        if "json" in (text := context.search.text(path)) and (match := _ENCODES_ANYTHING.search(text)):
-            if not holding.isdisjoint([path, *context.search.naming(path)]):
-                return f"{path}:{At.of(path, match).line} encodes any object by its attributes"
+    for at in _encoders(context):
+        if not set(context.search.files(*_givers(holder))).isdisjoint([at.path, *context.search.naming(at.path)]):
+            return f"{at.path}:{at.line} encodes any object by its attributes"
     return ""
+
+
+@once
+def _encoders(context: Context) -> list[At]:
+    paths = filter(context.target.program.is_python, context.search.files("__dict__", "vars"))
+    texts = ((path, context.search.text(path)) for path in paths)
+    return [At.of(path, match) for path, text in texts if "json" in text and (match := _ENCODES_ANYTHING.search(text))]
 
 
 def _listed(context: Context, lost: LostMember, is_stored: bool) -> str:

@@ -10,6 +10,7 @@ from posixpath import basename, dirname
 from mrverify.check.match.files import stem
 from mrverify.check.obligations.context import COMPUTED_IMPORTS, Context
 from mrverify.check.obligations.finding import At, Finding
+from mrverify.memo import once
 from mrverify.model.module import Module
 from mrverify.model.summary import Use
 from mrverify.model.syntax import dotted, last_name, string
@@ -61,8 +62,9 @@ def _finds(context: Context, module: Module, call: ast.Call, paths: list[str]) -
     if not call.args:
         return ""
     if string(call.args[0]) is None:  # a table may hold the names
-        words = [basename(stem(each)) for path in paths for each in (path, context.file_moves.in_target(path) or path)]
-        texts = (text for node in module.scopes.nodes(ast.Constant, *words) if (text := string(node)) and "." in text)
+        words = module.source.index.narrowed(_module_words(context, tuple(paths)))
+        constants = module.scopes.nodes_in(ast.Constant, module.source.index.holding(*words))
+        texts = (text for node in constants if (text := string(node)) and "." in text)
         if listed := {_listed_module(context, module, text) for text in texts}.intersection(paths):
             return min(filter(None, listed))
     first = call.args[0]
@@ -104,6 +106,11 @@ def _finds(context: Context, module: Module, call: ast.Call, paths: list[str]) -
     if last_name(call.func) == "walk_packages":  # it finds a module wherever that went below the package
         paths = [path for path in paths if not context.file_moves.moved.get(path, "").startswith(tuple(folders))]
     return next((path for path in paths if dirname(stem(path)) in folders), "")
+
+
+@once
+def _module_words(context: Context, paths: tuple[str, ...]) -> set[str]:
+    return {basename(stem(each)) for path in paths for each in (path, context.file_moves.in_target(path) or path)}
 
 
 def _listed_module(context: Context, module: Module, text: str) -> str | None:
