@@ -29,6 +29,13 @@ def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+def step_aside() -> None:
+    """Keep this thread, and all that it starts, off one core, so that the main work need not share that."""
+    if hasattr(os, "sched_setaffinity"):
+        with suppress(OSError):  # There may be no other core.
+            os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[1:])
+
+
 def may_fork() -> bool:
     """Only Linux forks safely, and a process that is one of several workers has no core to spare."""
     import multiprocessing  # A small change never gets here.

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import marshal
-import os
 import subprocess
 import sys
 import warnings
@@ -32,13 +31,14 @@ def start_compiling(blobs: Sequence[bytes]) -> Callable[[], dict[bytes, Failure 
 
     A blob that has no answer is for the caller to compile.
     """
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    count = min(cores - 1, _MOST_WORKERS, sum(map(len, blobs)) // _BYTES_PER_WORKER)
+    from mrverify.forking import cores, step_aside  # A worker runs this file alone, without the package.
+
+    count = min(cores() - 1, _MOST_WORKERS, sum(map(len, blobs)) // _BYTES_PER_WORKER)
     if not count:
         return None
     from concurrent.futures import ThreadPoolExecutor  # Most runs never get here.
 
-    ordered, pool = sorted(blobs, key=len), ThreadPoolExecutor(count)
+    ordered, pool = sorted(blobs, key=len), ThreadPoolExecutor(count, initializer=step_aside)
     futures = [pool.submit(_in_worker, ordered[number::count]) for number in range(count)]
     pool.shutdown(wait=False)
     return lambda: {blob: failure for future in futures for blob, failure in future.result().items()}

@@ -14,7 +14,7 @@ from sys import intern
 from typing import NamedTuple
 
 from mrverify import progress
-from mrverify.forking import forked
+from mrverify.forking import forked, step_aside
 from mrverify.vcs.blobs import BlobReader
 from mrverify.vcs.command import Git, GitError
 from mrverify.vcs.words import WordTable, held_in, longest_run, vocabulary
@@ -193,6 +193,7 @@ class Snapshot:
 
     def _vocabularies_up_to(self, most_bytes: int) -> dict[str, bytes]:
         os.nice(_NICENESS)  # This runs only in a copy, whose answer is needed later than any other.
+        step_aside()
         if None in (sizes := self._sizes()) or sum(filter(None, sizes)) > most_bytes:
             return {}
         return {self._files[path]: words for path, words in self.vocabularies(self._files).items()}
