@@ -13,6 +13,7 @@ from mrverify.text import decode
 
 OLDEST, NEWEST = 10, 15  # The minor versions of Python 3 on which mrverify runs.
 PROJECT_FILES = ("pyproject.toml", "setup.cfg", "setup.py")
+_NEAR_DEFERRING = re.compile(r"3\.(1[3-9]|[2-9]\d)")
 _SETUP_ARGUMENT = re.compile(r"""\bpython_requires\s*=\s*(["'])(.*?)\1\s*[,)]""")
 
 ReadFile = Callable[[str], bytes | None]
@@ -37,7 +38,8 @@ def supported_minors(read: ReadFile) -> list[int]:
 
 def defers_annotations(read: ReadFile) -> bool:
     """Return whether a project needs Python 3.14, from which an annotation is evaluated only when it is asked for."""
-    return bool(re.search(r"3\.(1[3-9]|[2-9]\d)", _declared(read))) and min(supported_minors(read), default=0) >= 14
+    is_spelled = any(_NEAR_DEFERRING.search(decode(read(name) or b"")) for name in PROJECT_FILES)  # This is quick.
+    return is_spelled and bool(_NEAR_DEFERRING.search(_declared(read))) and min(supported_minors(read), default=0) >= 14
 
 
 def _declared(read: ReadFile) -> str:

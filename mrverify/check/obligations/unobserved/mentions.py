@@ -146,12 +146,14 @@ class _Judge:
             if not (current or self._may_be_stale_word(word, beside) or imports.in_full(word)):
                 continue
             before = text[max(0, match.start() - 200) : match.start()]
+            has_lead = any(map(before.__contains__, _LEADS))
+            if source.is_prose and word.isidentifier() and not (has_lead or current or source.is_name):
+                continue
             is_patch = bool(
                 _ASSIGNS.match(text, match.end()) or (before.endswith(("'", '"')) and _PATCHES.search(before))
             )
             if full := imports.in_full(word) or (current and _IN_MODULE.search(before) and f"{current}.{word}"):
                 yield Stale(source, full, self._dotted(full, path, True, is_patch))
-            has_lead = any(each in before for each in _LEADS)
             if has_lead and _NAMES_MODULE.search(before):
                 yield Stale(source, word, self._module(word, path))
             if has_lead and _RUNS_A_MODULE.search(before):
