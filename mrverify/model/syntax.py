@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import threading
 import warnings
 from collections.abc import Callable, Iterable
 from functools import cache
@@ -15,6 +16,7 @@ BLOCKS = ("body", "handlers", "orelse", "finalbody", "cases")  # the fields of a
 TYPE_GENERICS = {"Optional", "Union", "List", "Dict", "Set", "Tuple", "Type"}
 TYPE_GENERICS |= {"Callable", "Sequence", "Mapping", "Iterable"}
 TYPE_CALLS = {"cast", "TypeVar"}
+_PARSING = threading.RLock()  # Some releases of Python 3.11 raise SystemError when two threads build trees at once.
 _BLANK_LINES_PER_BYTE = 20  # Past this, moving a statement's nodes down is quicker than parsing blank lines above it.
 
 
@@ -32,7 +34,7 @@ child_fields: Callable[[type], tuple[str, ...]] = cache(_child_fields)
 
 
 def parse(text: str | bytes, mode: str = "exec") -> ast.AST:
-    with warnings.catch_warnings():
+    with _PARSING, warnings.catch_warnings():
         warnings.simplefilter("ignore")  # Invalid escapes and the like are the author's business.
         return ast.parse(text, mode=mode)
 

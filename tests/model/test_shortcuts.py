@@ -1,6 +1,9 @@
 """Each quick way to an answer gives what the slow way gives."""
 
 import ast
+import gc
+import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -8,6 +11,7 @@ from mrverify.model import compiling
 from mrverify.model.grouped import Grouped
 from mrverify.model.source import Source, head, import_statements
 from mrverify.model.summary import Summary
+from mrverify.model.syntax import parse
 from mrverify.model.use import Use, may_use
 from mrverify.model.words import BodyIndex
 from mrverify.vcs import Repository
@@ -99,3 +103,25 @@ def test_a_file_holds_whole_words_however_often_it_is_asked(history, asked_befor
     tree = Repository.discover(history.root).snapshot(commit)
     assert not tree.words_among("a.py", {b"w%d" % number for number in range(asked_before)})
     assert tree.words_among("a.py", {b"load", b"load_all", b"y"}) == {b"load_all", b"y"}
+
+
+def test_threads_parse_at_once():
+    """A finalizer that runs during a parse lets another thread in."""
+
+    class Garbage:
+        def __init__(self):
+            self.cycle = self
+
+        def __del__(self):
+            time.sleep(0.0001)
+
+    def work(depth):
+        return work(depth - 1) if depth else [Garbage() and len(parse("x = [1]\n" * 200).body) for _ in range(30)]
+
+    thresholds = gc.get_threshold()
+    gc.set_threshold(100)
+    try:
+        with ThreadPoolExecutor(4) as pool:
+            assert list(pool.map(work, range(4))) == [[200] * 30] * 4
+    finally:
+        gc.set_threshold(*thresholds)
