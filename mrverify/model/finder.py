@@ -83,11 +83,14 @@ class ModuleFinder:
     def _new_module(self, path: str, source: Source) -> Module:
         return Module(path, source, partial(self._is_guard, path, source), self._defers_annotations(dirname(path)))
 
+    def _project_files(self, folder: str) -> dict[str, bytes]:
+        entries = {name: self.snapshot.entries.get(join(folder, name)) for name in PROJECT_FILES}
+        return {name: self.snapshot.read(join(folder, name)) for name, at in entries.items() if at and at.is_file}
+
     def _defers_annotations(self, folder: str) -> bool:
         """Return whether the project that a folder belongs to runs only where annotations are deferred."""
         if folder not in self._deferring:
-            entries = {name: self.snapshot.entries.get(join(folder, name)) for name in PROJECT_FILES}
-            files = {name: self.snapshot.read(join(folder, name)) for name, at in entries.items() if at and at.is_file}
+            files = self._project_files(folder)
             is_inner = bool(folder) and not files
             self._deferring[folder] = (
                 self._defers_annotations(dirname(folder)) if is_inner else defers_annotations(files.get)
@@ -98,8 +101,7 @@ class ModuleFinder:
         """Return the oldest minor version of Python 3 that a file's project declares, or else the oldest in use."""
         folder = dirname(path)
         if folder not in self._oldest:
-            entries = {name: self.snapshot.entries.get(join(folder, name)) for name in PROJECT_FILES}
-            files = {name: self.snapshot.read(join(folder, name)) for name, at in entries.items() if at and at.is_file}
+            files = self._project_files(folder)
             outer = self.oldest_python(folder) if folder else OLDEST
             self._oldest[folder] = min(supported_minors(files.get) if files else (), default=outer)
         return self._oldest[folder]

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 import sys
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache
 
 from mrverify.vcs.words import only_words
@@ -60,6 +60,14 @@ def code_and_strings(text: bytes) -> tuple[bytes, bytes]:
 
 def _is_left_open(text: bytes) -> bool:
     return text.rfind(b"{") > text.rfind(b"}") or text.count(b"{") > text.count(b"}")
+
+
+def lines_at(data: bytes, offsets: Iterable[int]) -> Iterator[int]:
+    """Yield, in order, how many lines come before each of these places."""
+    index = counted = 0
+    for at in sorted(offsets):
+        index, counted = index + data.count(b"\n", counted, at), at
+        yield index
 
 
 def whole_words(text: bytes, word: bytes, start: int = 0) -> Iterator[int]:

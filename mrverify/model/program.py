@@ -13,6 +13,7 @@ from mrverify.model.finder import ModuleFinder, Modules
 from mrverify.model.imports import Import
 from mrverify.model.module import Module, Unit, where
 from mrverify.model.module_getattr import may_serve
+from mrverify.model.passages import lines_at
 from mrverify.model.source import Source
 from mrverify.model.syntax import Definition, dotted, string
 from mrverify.vcs import Snapshot
@@ -219,11 +220,8 @@ class Program(ModuleFinder):
 
 @once
 def _lines_that_make_names(source: Source) -> list[int]:
-    data, lines, counted = source.data, [1], 0
-    for at in sorted(match.start() for pattern in _MAKES_NAMES for match in re.finditer(pattern, data)):
-        lines.append(lines[-1] + data.count(b"\n", counted, at))
-        counted = at
-    return lines[1:]
+    found = (match.start() for pattern in _MAKES_NAMES for match in re.finditer(pattern, source.data))
+    return [above + 1 for above in lines_at(source.data, found)]
 
 
 def _maybe(binding: Binding) -> Binding:

@@ -35,9 +35,8 @@ class Meanings:
         self.base, self.target, self.files, self._touched = base, target, files, touched
         self._has_moves = any(old != new for old, new in files.items())
         folders = {dirname(old): dirname(new) for old, new in files.items() if old != new}
-        self._places = {old: new for old, new in folders.items() if old not in target.layout.folders and old} | {
-            **files
-        }
+        gone = {old: new for old, new in folders.items() if old and old not in target.layout.folders}
+        self._places = {**gone, **files}
         self.assumed: defaultdict[Bindings, set[str]] = defaultdict(set)
         self._kept: dict[Bindings, bool] = {}
         self._attributes: dict[tuple[Bindings, str], tuple[Bindings, bool] | None] = {}

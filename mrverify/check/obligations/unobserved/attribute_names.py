@@ -74,8 +74,9 @@ def _users(context: Context, holder: Class) -> list[Module]:
 @once
 def _encoded(context: Context, holder: Class) -> str:
     """An encoder that lists the attributes of any object, where a file that may hold an instance imports it."""
+    holding = set(context.search.files(*_givers(holder))) if _encoders(context) else set()
     for at in _encoders(context):
-        if not set(context.search.files(*_givers(holder))).isdisjoint([at.path, *context.search.naming(at.path)]):
+        if not holding.isdisjoint([at.path, *context.search.naming(at.path)]):
             return f"{at.path}:{at.line} encodes any object by its attributes"
     return ""
 

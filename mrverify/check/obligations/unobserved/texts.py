@@ -14,7 +14,7 @@ from mrverify.model import reflection
 from mrverify.model.bodies import Body
 from mrverify.model.failure import is_caught
 from mrverify.model.module import Module
-from mrverify.model.passages import code_and_strings, whole_words, words_of
+from mrverify.model.passages import code_and_strings, lines_at, whole_words, words_of
 from mrverify.model.syntax import dotted, is_prose, last_name, string
 
 _PROSE_FILES = re.compile(
@@ -83,11 +83,11 @@ def _wanted(lines: Sequence[str], words: Collection[str]) -> Iterable[int]:
         spaced = data.translate(_WORDS_AND_LINES).split(b"\n")
         found = {index for index, line in enumerate(spaced) if not runs.isdisjoint(line.split())}
     else:
-        found = set(_lines_at(data, (at for run in runs for at in whole_words(data, run))))
+        found = set(lines_at(data, (at for run in runs for at in whole_words(data, run))))
     if not found:
         return ()
     last, leads = max(found), (each.start() for pattern in _LEADS for each in pattern.finditer(data))
-    for index in takewhile(last.__gt__, _lines_at(data, leads)):
+    for index in takewhile(last.__gt__, lines_at(data, leads)):
         line = lines[index]
         if ("import" in line and ("from" in line or "as" in line or "(" in line)) or "module::" in line:
             found.add(index)
@@ -97,14 +97,6 @@ def _wanted(lines: Sequence[str], words: Collection[str]) -> Iterable[int]:
         while covered <= index < len(lines) and (is_open := _leaves_open(lines[index], is_open)):
             found.add(covered := (index := index + 1))
     return sorted(found - {len(lines)})
-
-
-def _lines_at(data: bytes, offsets: Iterable[int]) -> Iterator[int]:
-    """Yield, in order, how many lines come before each of these places."""
-    index = counted = 0
-    for at in sorted(offsets):
-        index, counted = index + data.count(b"\n", counted, at), at
-        yield index
 
 
 def _leaves_open(line: str, is_open: bool) -> bool:
