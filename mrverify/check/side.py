@@ -70,7 +70,9 @@ class Side:
         settled = {line for unit in module.walk() if unit in self.settled and not unit.members for line in _heads(unit)}
         unread = {unit.body for unit in module.walk() if unit in self.unread}
         functions = [body for body in module.source.bodies if body.first_line not in settled]
-        names = module.scopes.nodes_in(ast.Name, (body for body in functions if body not in unread), functions)
+        idle = {unit.node for unit in module.units if self.settled.issuperset(unit.walk())}
+        idle |= module.top_statements if idle else set()
+        names = module.scopes.nodes_in(ast.Name, (body for body in functions if body not in unread), functions, idle)
         read = (name for name in names if module.unit_at(name) not in self.settled) if self.settled else names
         return list(filter(None, map(self.resolver.references(module).starting_at, read)))
 

@@ -99,7 +99,7 @@ class Module:
         self.futures: set[str] = set()
         self.facts: dict[object, object] = {}  # what other analyses have worked out from this text alone
         self._inner_binders: dict[Unit, dict[str, list[ast.AST]]] = {}
-        self._has_walrus = b":=" in source.data
+        self.has_walrus = b":=" in source.data
         for node in source.tree.body:
             if isinstance(node, ast.If) and not node.orelse and is_guard(node.test):
                 self.guards.append(node)
@@ -157,8 +157,8 @@ class Module:
         return unit
 
     def _may_hold_walrus(self, node: ast.stmt) -> bool:
-        if not self._has_walrus or not self.source.is_utf8:
-            return self._has_walrus
+        if not self.has_walrus or not self.source.is_utf8:
+            return self.has_walrus
         return b":=" in self.source.between(node.lineno, lines_of(node).stop)
 
     @property
@@ -323,10 +323,7 @@ class Module:
     @cached_property
     def rebound(self) -> set[str]:
         """Module-level names that a function assigns through `global`."""
-        if not Passage(self.source.data).has_keyword("global"):
-            return set()
-        places, binders = self.scopes.places, self.scopes.module.binders
-        return {name for name, nodes in binders.items() if any(places[node].scope.parent for node in nodes)}
+        return self.scopes.rebound if Passage(self.source.data).has_keyword("global") else set()
 
 
 def _kind_of(node: ast.stmt, is_member: bool, names: tuple[str, ...]) -> Kind:

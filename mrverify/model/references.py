@@ -150,8 +150,8 @@ class Resolver:
             return Found(Binding("definition", module.path, name))
         if found := self.program.lookup(module, name, self._start(module, node) if eager else END):
             return found
-        if name not in module.binders and (binders := module.scopes.module.binders.get(name)):  # `:=` in a header
-            if isinstance(module.scopes.parent(binders[0]), ast.NamedExpr):
+        if module.has_walrus and name not in module.binders and (binders := module.scopes.module.binders.get(name)):
+            if isinstance(module.scopes.parent(binders[0]), ast.NamedExpr):  # It stands in a header.
                 if not eager or position(binders[0]) < position(node):
                     return Found(Binding("definition", module.path, name))
         if name in _HERE:

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import ast
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import repeat
 from typing import Any, Literal, NamedTuple
 
 from mrverify.model.annotations import is_value, names_a_type, parse_annotation
 from mrverify.model.bodies import Body, body_of
+from mrverify.model.parts import Nodes
 from mrverify.model.syntax import (
     Definition,
     Function,
@@ -40,7 +41,7 @@ class Scope:
 
     def __init__(self, kind: Kind, node: ast.AST, parent: Scope | None) -> None:
         self.kind, self.node, self.parent = kind, node, parent
-        self.binders: dict[str, list[ast.AST]] = {}
+        self.binders: Mapping[str, list[ast.AST]] = {}
         self.declared: dict[str, type[ast.stmt]] = {}  # by `global` or `nonlocal`
         self.module: Scope = parent.module if parent else self
         self.eager: bool = kind != "function" and (parent is None or parent.eager)  # runs at import
@@ -95,6 +96,7 @@ class ScopeWalk:
 
     def __init__(
         self,
+        tree: ast.Module,
         places: dict[ast.AST, Place],
         inner: dict[ast.AST, Scope],
         quoted: dict[ast.AST, ast.expr],
@@ -102,27 +104,30 @@ class ScopeWalk:
         on_demand: Callable[[Body], object],
     ) -> None:
         self.places, self.inner, self.quoted = places, inner, quoted
+        self.module = Scope("module", tree, None)
+        self.places[tree] = Place(None, self.module, "code")
+        self.bound: dict[str, list[ast.AST]] = {}  # These are the module's binders in the code that was walked so far.
         self.deferred: dict[Body, tuple[Function, Scope]] = {}
         self.signatures: dict[Body, tuple[Function, Place, Scope]] = {}  # These too were left out.
         self._on_demand = on_demand
         self._annotation: Role = "deferred" if deferred_annotations else "annotation"
         self._declared: list[tuple[Scope, str, ast.AST]] = []
 
-    def module(self, scope: Scope) -> dict[type, list[ast.AST]]:
-        """Walk a module, and return its nodes by type."""
-        return self._walk([(scope.node, Place(None, scope, "code"))])
+    def statements(self, statements: Iterable[ast.stmt]) -> Nodes:
+        """Walk some top-level statements, and return their nodes by type."""
+        return self._walk(_at(Place(self.module.node, self.module, "code"), *statements)[::-1])
 
-    def body(self, body: Body) -> dict[type, list[ast.AST]]:
+    def body(self, body: Body) -> Nodes:
         """Walk the parameters and the body of a function that was left out, and return their nodes by type."""
         function, scope = self.deferred[body]
         scope.binders, scope.declared = {}, {}
         return self._walk(_at(Place(function, scope, "code"), *parameters(function.args), *function.body)[::-1])
 
-    def signature(self, body: Body) -> dict[type, list[ast.AST]]:
+    def signature(self, body: Body) -> Nodes:
         """Walk the defaults and the annotations of a function that were left out, and return their nodes by type."""
         return self._walk(self._signature(*self.signatures[body])[::-1])
 
-    def _walk(self, stack: list[_Visit]) -> dict[type, list[ast.AST]]:
+    def _walk(self, stack: list[_Visit]) -> Nodes:
         places, by_type = self.places, defaultdict[type, list[ast.AST]](list)
         node: Any
         while stack:
@@ -153,7 +158,7 @@ class ScopeWalk:
             elif type(node.value) is str and names_a_type(node, place.parent, places[place.parent or node].parent):
                 stack += self._quoted(node, Place(node, place.scope, "deferred"))
         for scope, name, node in self._declared:
-            scope.owner(name).binders.setdefault(name, []).append(node)
+            self._add(scope.owner(name), name, node)
         self._declared.clear()
         return by_type
 
@@ -167,7 +172,14 @@ class ScopeWalk:
         if name in scope.declared:
             self._declared.append((scope, name, node))
         else:
-            scope.binders.setdefault(name, []).append(node)
+            self._add(scope, name, node)
+
+    def _add(self, scope: Scope, name: str, node: ast.AST) -> None:
+        binders: Any = scope.binders if scope.parent else self.bound  # Only the walk may write to them.
+        if name in binders:
+            binders[name].append(node)
+        else:
+            binders[name] = [node]
 
     def _children(self, node: ast.AST, here: Place) -> list[_Visit]:
         scope = here.scope

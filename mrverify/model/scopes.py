@@ -1,18 +1,19 @@
-"""Which scope owns each name, and where each node stands. A function is walked when something asks about it."""
+"""Which scope owns each name, and where each node stands. Code is walked when something asks about it."""
 
 from __future__ import annotations
 
 import ast
-import re
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from operator import itemgetter
 from typing import TypeVar, cast
 
 from mrverify.model.bodies import Body
+from mrverify.model.parts import Part
 from mrverify.model.scope_walk import Place, Role, Scope, ScopeWalk, bound_name
-from mrverify.model.syntax import Function, line_of
+from mrverify.model.syntax import Function, line_of, position
+from mrverify.model.top_level import TopLevel
 from mrverify.model.use import Use
 from mrverify.model.words import BodyIndex
 
@@ -22,7 +23,6 @@ Node = TypeVar("Node", bound=ast.AST)
 Value = TypeVar("Value")
 
 _has = dict.__contains__
-_WORD = re.compile(r"\w+")
 # No node of these kinds can be written without this keyword.
 _KEYWORDS: dict[type, str] = {
     **dict.fromkeys((ast.Import, ast.ImportFrom, ast.alias), "import"),
@@ -34,7 +34,7 @@ _IN_NO_HEADER = (ast.stmt, ast.Call, ast.keyword, ast.Lambda, ast.pattern)  # No
 
 
 class _OnDemand(dict[ast.AST, Value]):
-    """Looking a node up first walks the function that it stands in."""
+    """Looking a node up first walks the code that it stands in."""
 
     def __init__(self, reach: Callable[[ast.AST], bool]) -> None:
         self._reach = reach
@@ -51,35 +51,22 @@ class _OnDemand(dict[ast.AST, Value]):
         return super().get(node) if node in self else default
 
 
-class _Part:
-    """The nodes of one function's body or signature, or those outside all of these, by their type."""
+class _ModuleBinders(Mapping[str, list[ast.AST]]):
+    """Looking a name up first walks the code that may bind it."""
 
-    def __init__(self, nodes: dict[type, list[ast.AST]]) -> None:
-        self.nodes = nodes
-        self._by_line: dict[type, list[ast.AST]] = {}
-        self._by_word: dict[type, dict[str, list[ast.AST]]] = {}
+    def __init__(self, binders_of: Callable[[str], list[ast.AST]], names: Callable[[], Iterable[str]]) -> None:
+        self._binders_of, self._names = binders_of, names
 
-    def within(self, kind: type, lines: range) -> list[ast.AST]:
-        if kind not in self._by_line:
-            self._by_line[kind] = sorted(self.nodes.get(kind, ()), key=line_of)
-        nodes = self._by_line[kind]
-        return nodes[bisect_left(nodes, lines.start, key=line_of) : bisect_left(nodes, lines.stop, key=line_of)]
+    def __getitem__(self, name: str) -> list[ast.AST]:
+        if found := self._binders_of(name):
+            return found
+        raise KeyError(name)
 
-    def with_word(self, kind: type, word: str) -> list[ast.AST]:
-        if kind not in self._by_word:
-            found = self._by_word[kind] = {}
-            for node in self.nodes.get(kind, ()):
-                for each in _words(node):
-                    found.setdefault(each, []).append(node)
-        return self._by_word[kind].get(word, [])
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._names())
 
-
-def _words(node: ast.AST) -> Iterable[str]:
-    if isinstance(node, ast.Constant):
-        return set(_WORD.findall(node.value)) if isinstance(node.value, str) else ()
-    if isinstance(node, ast.keyword):
-        return [node.arg or "**"]
-    return [node.id if isinstance(node, ast.Name) else cast("ast.Attribute", node).attr]
+    def __len__(self) -> int:
+        return sum(1 for _ in self)
 
 
 def _may_hold(kind: type, bodies: Iterable[Body]) -> list[Body]:
@@ -88,33 +75,56 @@ def _may_hold(kind: type, bodies: Iterable[Body]) -> list[Body]:
 
 def bound_in(statements: list[ast.stmt]) -> dict[str, list[ast.AST]]:
     """Return the nodes of some statements that bind each name of their module. Nothing else of the walk is kept."""
-    module = Scope("module", ast.Module(statements, []), None)
-    walk = ScopeWalk({}, {}, {}, False, lambda body: None)
-    walk.module(module)
+    walk = ScopeWalk(ast.Module(statements, []), {}, {}, {}, False, lambda body: None)
+    walk.statements(statements)
     for body in _may_hold(ast.Global, list(walk.deferred)):
         walk.body(body)
-    return module.binders
+    return walk.bound
 
 
 class Scopes:
     """Lists of nodes are in the order of the source. Look up in the three maps, but do not iterate over them."""
 
-    def __init__(self, tree: ast.Module, deferred_annotations: bool = False, index: BodyIndex | None = None) -> None:
-        self.module = Scope("module", tree, None)
+    def __init__(self, tree: ast.Module, deferred_annotations: bool, index: BodyIndex, data: bytes | None) -> None:
+        """`index` has the bodies that were cut out of the tree, and `data` is its text if that is UTF-8."""
         self.places: dict[ast.AST, Place] = _OnDemand(self._reach)
         # The scope that a definition, lambda or comprehension opens.
         self.inner: dict[ast.AST, Scope] = _OnDemand(self._reach)
         self.quoted: dict[ast.AST, ast.expr] = _OnDemand(self._reach)  # what the strings in annotations hold
-        self._walk = ScopeWalk(self.places, self.inner, self.quoted, deferred_annotations, self._part)
-        self._top = _Part(self._walk.module(self.module))
-        self._bodies = list(self._walk.deferred)
-        self._index = index or BodyIndex(self._bodies)
-        self._parts: dict[Body, _Part] = {}
-        self._signatures: dict[Body, _Part] = {}
+        self._walk = ScopeWalk(tree, self.places, self.inner, self.quoted, deferred_annotations, self._part)
+        self.module = self._walk.module
+        self.module.binders = _ModuleBinders(self._binders_of, self._module_names)
+        self._top = TopLevel(tree, self._walk, data)
+        self._index, self._bodies = index, index.bodies
+        self._binders: dict[str, list[ast.AST]] = {}
+        self._parts: dict[Body, Part] = {}
+        self._signatures: dict[Body, Part] = {}
         self._by_word: dict[tuple[type, str], Sequence[ast.AST]] = {}
         self._all: dict[type, list[ast.AST]] = {}
+
+    @cached_property
+    def rebound(self) -> set[str]:
+        """The names of the module that a function or a class binds through `global`."""
+        self._top.walk_spelling("global")
         for body in _may_hold(ast.Global, self._bodies if self._index.spells(b"global") else ()):
-            self._part(body)  # It may bind names of the module.
+            self._part(body)
+        return {name for name, nodes in self._walk.bound.items() if any(self.places[n].scope.parent for n in nodes)}
+
+    def _binders_of(self, name: str) -> list[ast.AST]:
+        """Return the module's own binders of a name in the order of its statements, and then those through `global`."""
+
+        def rank(node: ast.AST) -> tuple[int, ...]:
+            return (1, *position(node)) if self.places[node].scope.parent else (0, self._top.number_at(line_of(node)))
+
+        if name not in self._binders:
+            self._top.walk_spelling(name)
+            is_bound = name in self.rebound or name in self._walk.bound
+            self._binders[name] = sorted(self._walk.bound[name], key=rank) if is_bound else []
+        return self._binders[name]
+
+    def _module_names(self) -> list[str]:
+        self._top.whole()
+        return sorted(self.rebound.union(self._walk.bound))
 
     def nodes(self, kind: type[Node], *words: str) -> list[Node]:
         """Return the nodes of a kind. With words, skip the bodies and signatures that hold none of them."""
@@ -124,9 +134,14 @@ class Scopes:
             self._all[kind] = list(self.nodes_in(kind, _may_hold(kind, self._bodies), self._bodies))
         return cast("list[Node]", self._all[kind])
 
-    def nodes_in(self, kind: type[Node], bodies: Iterable[Body], signatures: Iterable[Body] = ()) -> list[Node]:
-        """Return the nodes of a kind in these bodies, in the signatures of these, and in what was not cut out."""
-        return self._gather(kind, bodies, signatures, lambda part: part.nodes.get(kind, []))
+    def nodes_in(
+        self, kind: type[Node], bodies: Iterable[Body], signatures: Iterable[Body] = (), idle: Container[ast.stmt] = ()
+    ) -> list[Node]:
+        """Return the nodes of a kind in these bodies, in the signatures of these, and in what was not cut out.
+
+        Those of the `idle` top-level statements may be left out.
+        """
+        return self._gather(kind, bodies, signatures, lambda part: part.nodes.get(kind, []), idle)
 
     def nodes_within(self, kind: type[Node], lines: range, word: str = "", use: Use = Use.ANY) -> list[Node]:
         """Return the nodes of a kind that start on some lines. With a word, skip the functions that do not use it."""
@@ -139,12 +154,13 @@ class Scopes:
             for body in bodies
             if body.header and lines.start < body.start_line and word.encode() in body.header.text
         )
-        parts = [self._top, *(part for _, part in self._ranked_signatures(near, kind))]
+        parts = [*self._top.on(lines), *(part for _, part in self._ranked_signatures(near, kind))]
         parts += [self._part(body) for body in bodies if not word or body.may_use(word, use)]
         found = [node for part in parts for node in part.within(kind, lines)]
         return cast("list[Node]", sorted(found, key=line_of))
 
     def _last_line(self, body: Body) -> int:
+        self._reach_function(body)
         return self._walk.deferred[body][0].end_lineno or body.start_line
 
     def outer_nodes(self, kind: type[Node]) -> list[Node]:
@@ -193,11 +209,13 @@ class Scopes:
         kind: type[Node],
         bodies: Iterable[Body],
         signatures: Iterable[Body],
-        select: Callable[[_Part], list[ast.AST]],
+        select: Callable[[Part], list[ast.AST]],
+        idle: Container[ast.stmt] = (),
     ) -> list[Node]:
+        outer = [node for part in self._top.besides(idle) for node in select(part)]
         parts = [*self._ranked_signatures(signatures, kind), *((body.start_line, self._part(body)) for body in bodies)]
         inner = [(rank, node) for rank, part in parts for node in select(part)]
-        return cast("list[Node]", self._merged(select(self._top), inner))
+        return cast("list[Node]", self._merged(outer, inner))
 
     def _merged(self, outer: list[ast.AST], inner: Sequence[tuple[float, ast.AST]]) -> list[ast.AST]:
         """The nodes of a body rank as its first line, after those of its signature and before the next outer ones."""
@@ -207,10 +225,11 @@ class Scopes:
         ranked = [(starts[bisect_right(starts, line_of(node)) - 1] + 0.5, node) for node in outer]
         return [node for _, node in sorted([*ranked, *inner], key=itemgetter(0))]
 
-    def _ranked_signatures(self, bodies: Iterable[Body], kind: type = ast.Name) -> Iterator[tuple[float, _Part]]:
-        for body in () if issubclass(kind, _IN_NO_HEADER) else filter(self._walk.signatures.__contains__, bodies):
+    def _ranked_signatures(self, bodies: Iterable[Body], kind: type = ast.Name) -> Iterator[tuple[float, Part]]:
+        for body in () if issubclass(kind, _IN_NO_HEADER) else (each for each in bodies if each.header):
             if body not in self._signatures:
-                self._signatures[body] = part = _Part({})
+                self._reach_function(body)
+                self._signatures[body] = part = Part({})
                 part.nodes = self._walk.signature(body)
             yield body.start_line - 0.25, self._signatures[body]
 
@@ -218,17 +237,28 @@ class Scopes:
     def _start_lines(self) -> list[int]:
         return [0, *(body.start_line for body in self._bodies)]
 
-    def _part(self, body: Body) -> _Part:
+    def _part(self, body: Body) -> Part:
         if body not in self._parts:
-            self._parts[body] = part = _Part({})
+            self._reach_function(body)
+            self._parts[body] = part = Part({})
             part.nodes = self._walk.body(body)
         return self._parts[body]
 
+    def _reach_function(self, body: Body) -> None:
+        if body not in self._walk.deferred:
+            self._top.on(range(body.first_line, body.first_line + 1))
+
     def _reach(self, node: ast.AST) -> bool:
-        """Walk the function that a node may stand in, and return whether there was one left to walk."""
+        """Walk the code that a node may stand in, and return whether there was some left to walk."""
         if _has(self.places, node):
             return False
         if line := line_of(node):
+            self._top.on(range(line, line + 1))
+        else:
+            self._top.whole()
+        if _has(self.places, node):
+            return True
+        if line:
             index = bisect_right(self._bodies, line, key=lambda body: body.first_line)
             bodies = self._bodies[index - 1 : index]
             near = [body for body in bodies if line < body.start_line]

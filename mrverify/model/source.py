@@ -158,7 +158,8 @@ class Source:
 
     def scopes(self, defers_annotations: bool) -> Scopes:
         if defers_annotations not in self._scopes:
-            self._scopes[defers_annotations] = Scopes(self.tree, defers_annotations, self.index)
+            data = self.data if self.is_utf8 else None
+            self._scopes[defers_annotations] = Scopes(self.tree, defers_annotations, self.index, data)
         return self._scopes[defers_annotations]
 
     @cached_property

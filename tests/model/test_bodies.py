@@ -12,6 +12,7 @@ from mrverify.model.scopes import Scopes
 from mrverify.model.source import Source
 from mrverify.model.summary import Use
 from mrverify.model.walks import run_at_once
+from mrverify.model.words import BodyIndex
 from tests.model.test_scopes import CHOSEN, STDLIB
 
 SPLIT = {
@@ -67,10 +68,57 @@ def test_standard_library_gives_the_plain_tree(path):
         assert dump(source.tree) == dump(plain_tree(source.data))
 
 
+def whole_scopes(data):
+    scopes = Scopes(plain_tree(data), False, BodyIndex([]), None)
+    scopes.nodes(ast.Name)
+    return scopes
+
+
+def spots(nodes):
+    return [(type(each), each.lineno, each.col_offset) for each in nodes]
+
+
+def assert_binders_are_those_of_a_whole_walk(data):
+    whole = whole_scopes(data)
+    assert Source(data).scopes(False).rebound == whole.rebound
+    assert list(Source(data).scopes(False).module.binders) == list(whole.module.binders)
+    for name in list(whole.module.binders)[:: len(whole.module.binders) // 12 + 1]:
+        assert spots(Source(data).scopes(False).module.binders[name]) == spots(whole.module.binders[name]), name
+
+
+@pytest.mark.parametrize("path", CHOSEN[::4], ids=lambda path: str(path.relative_to(STDLIB)))
+def test_a_name_has_the_binders_that_a_whole_walk_finds(path):
+    assert_binders_are_those_of_a_whole_walk(b"" if Source(data := path.read_bytes()).error else data)
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        b"a = 1; b = 2; a = (\n3); a = 4\n",
+        b"def f():\n    global a\n    a = 1\na = 2\nclass C:\n    global a\n    a = 3\n",
+        b"class C:\n    def f(self):\n        global __a\n        __a = 1\n_C__a = 2\n",
+        b"@(a := dict)\ndef f(b=(c := 1)):\n    pass\n[d := e for e in ()]\n",
+        "\uff41 = 1\na = 2\n".encode(),
+        "# coding: latin-1\n\xe9 = 1\n\xaa = 2\n".encode("latin-1"),
+        b"import a.b\nfrom c import (d,\n    e as a)\n",
+    ],
+)
+def test_awkward_binders_are_those_of_a_whole_walk(data):
+    assert_binders_are_those_of_a_whole_walk(data)
+
+
+def test_a_question_about_one_statement_walks_no_other():
+    source = Source(b"a = 1\nb = a\nclass C:\n    d = 2\n")
+    scopes, (_, second, _) = source.scopes(False), source.tree.body
+    assert scopes.parent(second.value) is second
+    assert {each.lineno for each in dict.keys(scopes.places) if each is not source.tree} == {2}
+    assert [each.id for each in scopes.nodes(ast.Name)] == ["a", "b", "a", "d"]
+
+
 @pytest.mark.parametrize("path", CHOSEN[::4], ids=lambda path: str(path.relative_to(STDLIB)))
 def test_a_word_finds_what_a_whole_walk_finds(path):
     source = Source(path.read_bytes())
-    lazy, whole = Scopes(source.tree), Scopes(plain_tree(b"" if source.error else source.data))
+    lazy, whole = source.scopes(False), whole_scopes(b"" if source.error else source.data)
     for word in [] if source.error else sorted(set(re.findall(r"\w+", source.text)))[::5]:
         for query in (Scopes.names, Scopes.attributes, Scopes.keywords, Scopes.strings):
             found, wanted = ([(each.lineno, each.col_offset) for each in query(one, word)] for one in (lazy, whole))
