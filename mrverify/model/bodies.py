@@ -8,13 +8,13 @@ from __future__ import annotations
 
 import ast
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from operator import attrgetter
 from typing import NamedTuple
 
 from mrverify.model.headers import PLAIN_HEADER, Header
 from mrverify.model.passages import STRING, Passage, code_and_strings, may_hide_in_strings, paths_in, words_of
-from mrverify.model.syntax import BLOCKS, Function, parse, parse_at, string, unknown_call
+from mrverify.model.syntax import BLOCKS, Function, parse, parse_at, position, string, unknown_call
 from mrverify.model.use import Use, may_use
 
 _PLAIN = r"""[^\n"'#\\]*"""
@@ -34,6 +34,7 @@ class Body(Passage):
     """The text of a function after its header. `first_line` is the line of the `def`, and `start_line` its own."""
 
     __slots__ = (
+        "_imports",
         "_parsed",
         "_statements",
         "_values",
@@ -53,6 +54,7 @@ class Body(Passage):
         self.owner = 0  # the id of its function's node
         self._statements: list[ast.stmt] | None = None
         self._values: str | None = None
+        self._imports: Sequence[ast.stmt] | None = None
 
     @property
     def cut(self) -> bytes:
@@ -87,7 +89,21 @@ class Body(Passage):
     def parsed(self) -> list[ast.stmt] | None:
         if not self.is_parsed:
             self._parsed, self.is_parsed = self._parse(), True
+            known = {position(each): each for each in self._imports or ()}
+            for block, index in _imports_in(self._parsed or []) if known else ():
+                block[index] = known[position(block[index])]
         return self._parsed
+
+    @property
+    def imports(self) -> Sequence[ast.stmt]:
+        """The import statements at any depth. A tree that is parsed only for these is not kept.
+
+        A later parse gets these same nodes.
+        """
+        if self._imports is None:
+            statements = (self._parsed if self.is_parsed else self._parse()) if self.has_keyword("import") else None
+            self._imports = tuple(block[index] for block, index in _imports_in(statements or []))
+        return self._imports
 
     def _parse(self) -> list[ast.stmt] | None:
         function = parse_at(f"def _():\n{self.text.decode()}", self.start_line - 1)
@@ -98,6 +114,17 @@ class Body(Passage):
         if not self._statements:
             self._statements = self.parsed or [unknown_call(self.text, words_of(self.text), self.start_line)]
         return self._statements
+
+
+def _imports_in(statements: list[ast.stmt]) -> Iterator[tuple[list[ast.stmt], int]]:
+    """Yield the block and the index of each import statement."""
+    blocks = [statements]
+    while blocks:
+        for index, node in enumerate(block := blocks.pop()):
+            if isinstance(node, ast.Import | ast.ImportFrom):
+                yield block, index
+            else:
+                blocks += [node.__dict__[name] for name in BLOCKS if name in node.__dict__]
 
 
 class _Deferred:
@@ -175,9 +202,8 @@ def parse_skeleton(data: bytes) -> Skeleton | None:
     for body in bodies:
         match function := functions.get(body.first_line):
             case ast.FunctionDef(body=[ast.Expr(ast.Tuple([]))]) | ast.AsyncFunctionDef(body=[ast.Expr(ast.Tuple([]))]):
-                del function.body
-                if body.header:
-                    del function.args, function.returns
+                cut = ("body", "args", "returns", "type_comment") if body.header else ("body",)
+                function.__dict__ = {name: value for name, value in function.__dict__.items() if name not in cut}
                 function.__dict__["deferred"], body.owner = body, id(function)
             case _:
                 return None

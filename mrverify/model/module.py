@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 from bisect import bisect_left
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from operator import attrgetter
 from typing import Literal
@@ -58,7 +58,7 @@ class Unit:
         self.module, self.node, self.parent = module, node, parent
         self.names = names  # those that it binds
         self.guarded = guarded  # under `if TYPE_CHECKING`
-        self.members: list[Unit] = []
+        self.members: Sequence[Unit] = ()
         self.body = body_of(node)  # This is the text of a function's body, if that was cut out.
         self.kind = _kind_of(node, parent is not None, names)
         self.name = "" if self.kind == "statement" else names[0]
@@ -267,7 +267,7 @@ class Module:
         found: dict[ast.AST, Import] = {record.alias: record for record in self.eager_imports}
         count = len(found)
         for unit in (each for top in self._importing for each in top.walk() if not each.members):
-            if unit.body.has_keyword("import") if unit.body else b"import" in unit.text or not self.source.is_utf8:
+            if unit.body.imports if unit.body else b"import" in unit.text or not self.source.is_utf8:
                 inside = _imports_in(unit.node, "lazy", self.is_guard)
                 found |= {each.alias: each for each in inside if each.alias not in found}
         return found if len(found) == count else dict(sorted(found.items(), key=lambda item: item[1].at))
@@ -383,9 +383,9 @@ def _imports_in(node: ast.AST, timing: Timing, is_guard: Callable[[ast.expr], bo
         elif isinstance(node, ast.If) and timing != "lazy" and is_guard(node.test):
             stack += [(inner, "typing") for inner in node.body]
             stack += [(inner, timing) for inner in node.orelse]
-        elif isinstance(node, Function) and (
-            timing != "lazy" or ((body := body_of(node)) and not body.has_keyword("import"))
-        ):
+        elif isinstance(node, Function) and timing != "lazy":
             continue
+        elif body := body_of(node):
+            stack += [(inner, timing) for inner in body.imports]
         else:
             stack += [(inner, timing) for block in BLOCKS for inner in getattr(node, block, ())]

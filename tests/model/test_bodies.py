@@ -8,6 +8,7 @@ import warnings
 import pytest
 
 from mrverify.model.bodies import body_of
+from mrverify.model.module import Module
 from mrverify.model.scopes import Scopes
 from mrverify.model.source import Source
 from mrverify.model.summary import Use
@@ -105,6 +106,18 @@ def test_a_name_has_the_binders_that_a_whole_walk_finds(path):
 )
 def test_awkward_binders_are_those_of_a_whole_walk(data):
     assert_binders_are_those_of_a_whole_walk(data)
+
+
+def test_the_imports_of_a_body_are_read_without_keeping_its_tree():
+    data = (
+        b"def f():\n    import a; x = 'import b'\n    def g():\n        try: pass\n        except E: from c import d\n"
+    )
+    module = Module("m.py", source := Source(data), bool)
+    records = list(module.imports.values())
+    assert list(map(str, records)) == ["import a", "from c import d"]
+    assert not source.bodies[0].is_parsed
+    assert [module.scopes.places[each.alias].scope.node.name for each in records] == ["f", "g"]
+    assert dump(source.tree) == dump(plain_tree(data))
 
 
 def test_a_question_about_one_statement_walks_no_other():

@@ -152,7 +152,7 @@ class Ledger:
         side, at = (self.change.target, residue.target) if residue.target else (self.change.base, residue.base)
         assert at is not None
         holder = None
-        units = side.modules[at.path].units if at.path in side.modules else []
+        units: Sequence[Unit] = side.modules[at.path].units if at.path in side.modules else []
         while units and (index := bisect_right(units, at.start, key=lambda unit: unit.lines.start)):
             if at.start not in (unit := units[index - 1]).lines:
                 break

@@ -62,6 +62,7 @@ class _Matcher:
         self._by(lambda unit: unit.kind == "statement" and self._home(unit), near=0.15)
         self._follow_references()
         self._inherited(min_likeness=0.7)
+        del self.spelling, self.skeleton, self.features  # They would keep the matcher alive until garbage is collected.
         return self.pairs
 
     def _inherited(self, min_likeness: float = 0) -> None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from difflib import SequenceMatcher
 from functools import cache, partial
@@ -30,7 +30,7 @@ def outermost(units: Iterable[Unit]) -> list[Unit]:
     return [unit for unit in found if unit.parent not in found]
 
 
-def siblings(unit: Unit) -> list[Unit]:
+def siblings(unit: Unit) -> Sequence[Unit]:
     return unit.parent.members if unit.parent else unit.module.units
 
 
