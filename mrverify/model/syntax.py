@@ -7,8 +7,10 @@ import threading
 import warnings
 from collections.abc import Callable, Iterable
 from functools import cache
-from typing import TypeGuard
+from types import UnionType
+from typing import Any, TypeGuard, TypeVar
 
+Node = TypeVar("Node", bound=ast.AST)
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 Definition = Function | ast.ClassDef
 BLOCKS = ("body", "handlers", "orelse", "finalbody", "cases")  # the fields of a statement that hold others
@@ -31,6 +33,7 @@ def _child_fields(kind: type) -> tuple[str, ...]:
 
 
 child_fields: Callable[[type], tuple[str, ...]] = cache(_child_fields)
+_blocks_of: Callable[[type], list[str]] = cache(lambda kind: [each for each in BLOCKS if each in child_fields(kind)])
 
 
 def parse(text: str | bytes, mode: str = "exec") -> ast.AST:
@@ -56,6 +59,27 @@ def unknown_call(text: bytes, words: Iterable[str], line: int) -> ast.Expr:
     names = (ast.Name(word, ast.Load()) for word in sorted(words))
     call = ast.Call(ast.Name("<not understood>", ast.Load()), [ast.Constant(text), *names], [])
     return ast.fix_missing_locations(ast.Expr(call, lineno=line, end_lineno=line, col_offset=0, end_col_offset=0))
+
+
+def statements_in(root: ast.AST) -> list[ast.AST]:
+    """Return a statement with the statements, handlers and cases in it, in the order of `ast.walk`."""
+    found = [root]
+    for node in found:
+        for block in _blocks_of(type(node)):
+            found += getattr(node, block, ())
+    return found
+
+
+def nodes_of(kind: type[Node] | UnionType, root: ast.AST) -> list[Node]:
+    """Return the nodes of a kind in the order of `ast.walk`, in a third of its time. They are no operators."""
+    found: list[Any] = [root]
+    for node in found:
+        for name in child_fields(type(node)):
+            if type(value := getattr(node, name, None)) is list:
+                found += value
+            elif value is not None:
+                found.append(value)
+    return [node for node in found if isinstance(node, kind)]
 
 
 def dotted(node: ast.AST | None) -> str:

@@ -15,7 +15,7 @@ from typing import NamedTuple, TypeVar
 from mrverify.model.bindings import Binding, Reference
 from mrverify.model.module import Unit
 from mrverify.model.scopes import Scope
-from mrverify.model.syntax import BLOCKS, Function
+from mrverify.model.syntax import Function, statements_in
 
 Node = TypeVar("Node", bound=ast.AST)
 Variable = tuple[Scope | None, str]  # The scope is None for a parameter that stands for an attribute.
@@ -78,6 +78,7 @@ class Opaque(ast.expr):
 
 _LEAVES = {Var, Ref, ast.Constant}
 _ONE_VALUE = {ast.Attribute, ast.Expr, ast.keyword}  # These are the commonest nodes that have one child.
+_MIXED_LISTS = {"keys", "kw_defaults", "kwd_attrs", "names"}  # Only these may hold anything but nodes.
 _is_node = partial(type.__instancecheck__, ast.AST)
 _new = tuple.__new__  # This is three times as fast as a NamedTuple's own constructor.
 
@@ -143,12 +144,13 @@ def slots(node: ast.AST) -> list[Slot]:
 
 
 def children(node: ast.AST) -> list[ast.AST]:
-    if type(node) is ast.Call:
-        return [node.func, *node.args, *node.keywords]
+    kind, fields = type(node), node.__dict__
+    if kind is ast.Call:
+        return [fields["func"], *fields["args"], *fields["keywords"]]
     found: list[ast.AST] = []
-    for field in _FIELDS[type(node)]:
-        if type(value := node.__dict__.get(field)) is list:
-            found += filter(_is_node, value)
+    for field in _FIELDS[kind]:
+        if type(value := fields.get(field)) is list:
+            found += value if field not in _MIXED_LISTS else filter(_is_node, value)
         elif isinstance(value, ast.AST):
             found.append(value)
     return found
@@ -166,6 +168,9 @@ def walk(*roots: ast.AST, skip: tuple[type, ...] = ()) -> Iterator[ast.AST]:
         elif kind is ast.Call:
             fields = node.__dict__
             stack += (*fields["keywords"][::-1], *fields["args"][::-1], fields["func"])
+        elif kind is ast.Assign:
+            fields = node.__dict__
+            stack += (fields["value"], *fields["targets"][::-1])
         else:
             stack += children(node)[::-1]
 
@@ -177,15 +182,12 @@ def walk_slots(*roots: ast.AST, skip: tuple[type, ...] = ()) -> list[Slot]:
 
 
 def variables(*roots: ast.AST) -> list[Var]:
-    return [node for node in walk(*roots) if isinstance(node, Var)]
+    return [node for node in walk(*roots) if type(node) is Var]
 
 
 def functions(root: ast.AST) -> list[Function]:
     """Return the functions that some code defines, outer ones first."""
-    statements = [root]
-    for node in statements:
-        statements += [inner for block in BLOCKS for inner in node.__dict__.get(block, ())]
-    return [node for node in statements if isinstance(node, Function)]
+    return [node for node in statements_in(root) if isinstance(node, Function)]
 
 
 def clone(node: Node, renamed: Mapping[Local, Local] | None = None) -> Node:

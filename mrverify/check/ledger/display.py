@@ -10,7 +10,7 @@ from collections.abc import Collection, Hashable
 from mrverify.check.change import Change
 from mrverify.check.pairs import Pair
 from mrverify.model.module import Unit
-from mrverify.model.syntax import Function, last_name, lines_of, parameters
+from mrverify.model.syntax import Function, last_name, lines_of, parameters, statements_in
 
 _IGNORE_ANNOTATIONS = {"staticmethod", "classmethod", "property", "abstractmethod", "overload", "override"}
 
@@ -59,7 +59,7 @@ class Typing:
 
 def _statements_by_line(unit: Unit) -> dict[int, ast.stmt]:
     """Return the innermost statement on each line of a function. Annotations elsewhere may declare fields."""
-    nodes = ast.walk(unit.node) if isinstance(unit.node, Function) else ()
+    nodes = statements_in(unit.node) if isinstance(unit.node, Function) else ()
     statements = [node for node in nodes if isinstance(node, ast.stmt)]
     if any(isinstance(node, ast.ClassDef) for node in statements):
         return {}

@@ -126,6 +126,9 @@ class Dataflow:
 
     def coalesce(self) -> list[ast.stmt]:
         """Join the variables on the two sides of each copy where that is safe, and return those copies."""
+        copies = [(point.copy, *found) for point in self.graph.points if point.copy and (found := assigned(point.copy))]
+        if not copies:
+            return []
         ranges: dict[Local, _Range] = {local: _Range(local) for local in self.own if not local.is_volatile}
         for point in self.graph.points:
             for var in (each for each in point.reads if each.local in ranges):
@@ -137,7 +140,6 @@ class Dataflow:
         for var in self.graph.parameters:
             if var.local in ranges:
                 ranges[var.local].writes.add(self.graph.entry)
-        copies = [(point.copy, *found) for point in self.graph.points if point.copy and (found := assigned(point.copy))]
         removed = []
         for copy, local, value in sorted(copies, key=lambda each: not _is_passed(each[1], each[2])):
             assert isinstance(value, Var)
@@ -145,7 +147,7 @@ class Dataflow:
                 if self._join(ranges, ranges[local].root, ranges[value.local].root):
                     removed.append(copy)
                     ranges[local].root.local.copies += (origin(copy),)
-        for var in variables(self.function):
+        for var in variables(self.function) if removed else ():
             if var.local in ranges:
                 var.local = ranges[var.local].root.local
         return removed

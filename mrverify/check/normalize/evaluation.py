@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterator
 
-from mrverify.model.tree import COMPREHENSIONS, SCOPES, Opaque, Ref, Slot, Var, slots, walk
+from mrverify.model.tree import COMPREHENSIONS, SCOPES, Opaque, Ref, Slot, Var, children, slots, walk
 
 _HEADS: dict[type, tuple[str, ...]] = {
     **{ast.Expr: ("value",), ast.Return: ("value",), ast.Raise: ("exc", "cause"), ast.If: ("test",)},
@@ -17,6 +17,8 @@ _COMPUTES = (
     *(ast.Call, ast.BinOp, ast.UnaryOp, ast.BoolOp, ast.IfExp, ast.Subscript),
     *(ast.FormattedValue, ast.Set, ast.Dict, ast.AugAssign, ast.If),
 )
+# These are the commonest nodes whose operands are simply their children.
+_ALL_PARTS = {Var, Ref, ast.Constant, ast.Attribute, ast.Call, ast.keyword, ast.Subscript, ast.BinOp, ast.Tuple}
 _ONLY_LOOK = {f"builtins.{name}" for name in ("len", "isinstance", "issubclass", "callable", "type", "id")}
 
 
@@ -56,7 +58,10 @@ def surely_evaluated(root: ast.AST) -> Iterator[ast.AST]:
     stack = [root]
     while stack:
         yield (node := stack.pop())
-        stack += (slot.get() for slot in reversed(operands(node)))
+        if type(node) in _ALL_PARTS:
+            stack += children(node)[::-1]
+        else:
+            stack += [slot.get() for slot in reversed(operands(node))]
 
 
 def way_to(root: ast.AST, wanted: ast.AST) -> tuple[Slot, list[Slot]] | None:

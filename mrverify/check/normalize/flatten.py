@@ -35,7 +35,8 @@ def _written(items: list[_Item]) -> list[Token]:
 
 
 def _token(kind: Kind, text: str, node: ast.AST, about: Reference | Local | ast.AST | None = None) -> Token:
-    return Token(kind, text, origin(node).line, about, origin(node))
+    where = origin(node)
+    return tuple.__new__(Token, (kind, text, where.line, about, where))
 
 
 def _header(node: ast.AST, depth: int) -> Iterator[_Item]:

@@ -29,6 +29,7 @@ from mrverify.model.tree import (
     Local,
     Var,
     assignment,
+    children,
     clone,
     constant,
     declared,
@@ -113,14 +114,14 @@ def _is_only_spread(local: Local, function: Function) -> bool:
 def _inline_expressions(form: Form, function: Function, find: Finder, any_body: bool) -> None:
     stack: list[ast.AST] = list(function.body)
     while stack:
-        for slot in () if isinstance(node := stack.pop(), Function) else slots(node):
-            child = slot.get()
-            is_part = isinstance(node, ast.Await | ast.YieldFrom) and isinstance(child, ast.Call)
-            call = None if is_part else find(child)
+        node = stack.pop()
+        waits = type(node) in (ast.Await, ast.YieldFrom)
+        for index, child in enumerate(() if isinstance(node, Function) else children(node)):
+            call = None if waits and isinstance(child, ast.Call) else find(child)
             if call and (value := _as_expression(form, call, any_body)):
-                slot.put(value)
+                slots(node)[index].put(value)
                 form.record(call.site)
-            else:
+            elif type(child) is not Var:
                 stack.append(child)
 
 

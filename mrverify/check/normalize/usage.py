@@ -32,7 +32,7 @@ from mrverify.model.tree import Ref, Var, origin, written
 from mrverify.model.use import Use
 
 _TEST_FILE = re.compile(r"(?:^|/)(?:tests?/|test_[^/]*$|conftest\.py$)|_test\.py$")
-_SETS_ANYTHING = re.compile(r"\.__class__ *=[^=]|setattr(?:__)?\(\s*self,\s*[^\s\"']|self\.__dict__|vars\(self")
+_SETS_ANYTHING = r"\.__class__ *=[^=]|setattr(?:__)?\(\s*self,\s*[^\s\"']|self\.__dict__|vars\(self"
 _PLAIN_DECORATORS = ("staticmethod", "classmethod", "abstractmethod", "override", "final", "overload")
 _CONSTRUCTORS = ("__init__", "__post_init__", "__new__")
 
@@ -43,6 +43,7 @@ class Usage:
         self.subclasses = side.subclasses
         self._is_replaced = cache(self._find_replacement)
         self._is_handed_to_a_setter = cache(self._find_setter)
+        self._expects_failed_lookups, self._starts_over = cache(_expects_failed_lookups), cache(_starts_over)
         self._fills = cache(partial(may_fill, side.classes))
         self.is_filled_from_outside = cache(partial(is_filled_from_outside, side.resolver, side.index))
         self._swallows = cache(partial(may_swallow, side.classes))
@@ -189,11 +190,11 @@ class Usage:
         if owner and self.classes.has(owner, node.attr) and not self.classes.method(owner, node.attr):
             if any(may_use(each.name, node.attr) for each in self.classes.foreign_bases(owner)):
                 return False  # A library's base class may assign it too.
-        if not owner and any(last_name(each) == "AttributeError" for each in ast.walk(origin(node).unit.node)):
+        if not owner and self._expects_failed_lookups(origin(node).unit):
             return False  # The code expects that a lookup may fail.
-        if owner and any(_SETS_ANYTHING.search(each.module.source.text) for each in self.classes.lineage(owner)):
+        if owner and any(each.module.source.matches(_SETS_ANYTHING) for each in self.classes.lineage(owner)):
             return False
-        if owner and not _is_called(node) and any(map(_starts_over, self.classes.lineage(owner))):
+        if owner and not _is_called(node) and any(map(self._starts_over, self.classes.lineage(owner))):
             return False
         if not _is_called(node) and self._is_handed_to_a_setter(origin(node).unit, dotted(written(node.value))):
             return False
@@ -255,7 +256,11 @@ class Usage:
 def fills_itself(holder: Class) -> bool:
     """Return whether the methods of a class may assign attributes whose names they do not spell."""
     lines = lines_of(holder.node)
-    return bool(_SETS_ANYTHING.search("\n".join(holder.module.source.lines_in(lines))))
+    return bool(re.search(_SETS_ANYTHING, "\n".join(holder.module.source.lines_in(lines))))
+
+
+def _expects_failed_lookups(unit: Unit) -> bool:
+    return any(last_name(each) == "AttributeError" for each in ast.walk(unit.node))
 
 
 def _starts_over(holder: Class) -> bool:

@@ -32,7 +32,7 @@ from mrverify.model.routines import (
     routine_called,
     routine_of,
 )
-from mrverify.model.syntax import Function, dotted, last_name, parameters, position
+from mrverify.model.syntax import Function, dotted, last_name, nodes_of, parameters, position
 from mrverify.model.tokens import reference_token
 
 
@@ -169,8 +169,8 @@ class Signatures:
 
     def _calls(self, which: int, unit: Unit, entered: set[Unit] | None) -> Iterator[_Call]:
         """Yield the calls of a unit in the order of the text, and those of each helper that was not `entered` yet."""
-        side, nodes = self.sides[which], () if unit.kind == "class" else ast.walk(unit.node)
-        for node in sorted((each for each in nodes if isinstance(each, ast.Call)), key=position):
+        side, calls = self.sides[which], [] if unit.kind == "class" else nodes_of(ast.Call, unit.node)
+        for node in sorted(calls, key=position):
             yield _Call(unit, node)
             if entered and last_name(node.func) in self._unpaired[which]:
                 routine = routine_called(side.classes, unit.module, node)

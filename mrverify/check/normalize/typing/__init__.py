@@ -17,7 +17,17 @@ from mrverify.model.bindings import definition
 from mrverify.model.member_table import is_declaration, is_type_checking_block
 from mrverify.model.module import Module, Unit
 from mrverify.model.summary import Use
-from mrverify.model.syntax import Function, decorated_with, is_constant, last_name, lines_of, parameters, position
+from mrverify.model.syntax import (
+    Function,
+    decorated_with,
+    is_constant,
+    last_name,
+    lines_of,
+    nodes_of,
+    parameters,
+    position,
+    statements_in,
+)
 from mrverify.model.type_expressions import is_harmless, is_type, typing_name
 
 _MARKS = ("final", "override")  # These decorators only set an attribute for type checkers.
@@ -211,7 +221,7 @@ class Typing:
 
 def _local_annotations(unit: Unit) -> Iterator[ast.AnnAssign]:
     """Yield the annotated assignments in functions, whose annotations Python never evaluates."""
-    for node in () if unit.kind == "class" else ast.walk(unit.node):
+    for node in () if unit.kind == "class" else statements_in(unit.node):
         if isinstance(node, ast.AnnAssign) and unit.module.scopes.places[node].scope.kind == "function":
             if node.value or is_declaration(node):
                 yield node
@@ -222,8 +232,7 @@ def _unannotated(node: ast.AnnAssign) -> Sequence[ast.AST]:
 
 
 def _nodes(unit: Unit) -> list[ast.AST]:
-    nodes = () if unit.kind == "class" else ast.walk(unit.node)
-    return sorted((node for node in nodes if isinstance(node, Function | ast.Call)), key=position)
+    return [] if unit.kind == "class" else sorted(nodes_of(Function | ast.Call, unit.node), key=position)
 
 
 def _header(node: Function) -> range:
