@@ -50,7 +50,8 @@ class Meanings:
         for side, module in ((self.base, old), (self.target, new)):
             for _, package in side.program.starred_packages(module):
                 names.shifted.update(side.layout.submodule_names(package) - side.program.names(module))
-        for name in self.base.program.names(old) | self.target.program.names(new):
+        alike = _from_libraries(self.base, old) & _from_libraries(self.target, new)
+        for name in (self.base.program.names(old) | self.target.program.names(new)) - {name for name, *_ in alike}:
             before, after = self.base.program.lookup(old, name), self.target.program.lookup(new, name)
             if (
                 not before
@@ -183,6 +184,16 @@ def spellings(name: str) -> list[str]:
 
 def _manner(record: Import) -> tuple[object, ...]:
     return record.timing, record.is_lazy, record.attribute, record.alias.asname
+
+
+def _from_libraries(side: Side, module: Module) -> set[tuple[str, str, tuple[object, ...]]]:
+    """Return the names that one import alone takes from a library, each with all that decides its meaning."""
+    return {
+        (name, record.module, _manner(record))
+        for name, record in module.lone_imports.items()
+        if record.attribute or "." not in record.module
+        if side.program.origin(module, record).kind == "external" and not record.module.startswith("builtins")
+    }
 
 
 def _is_plain(side: Side, module: Module, record: Import) -> bool:

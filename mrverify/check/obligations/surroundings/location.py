@@ -160,6 +160,8 @@ def _reads_its_place(context: Context, pair: Pair, old: Reference, new: Referenc
 
 
 def _reads_module(context: Context, unit: Unit) -> str:
+    if unit.kind not in ("class", "function") and not getattr(unit.node, "decorator_list", None):
+        return ""
     if reader := traits(context.target.classes, unit.module, unit.node).get("module"):
         return reader
     if unit.kind not in ("class", "function"):
