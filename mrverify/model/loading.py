@@ -91,6 +91,21 @@ class Loading:
         steps = (each for path in paths for each in self._plan(path, False))
         return {library for step, _, library in steps if library and isinstance(step, Import) and step.timing == "top"}
 
+    def required(self, path: str) -> set[str]:
+        """Return the libraries without which a module cannot be imported."""
+        seen, stack = {path}, [path]
+        while stack:
+            fresh = set(self._surely_loaded(stack.pop())) - seen
+            seen |= fresh
+            stack += fresh
+        return self.libraries(seen)
+
+    def _surely_loaded(self, path: str) -> Iterator[str]:
+        yield from self.program.packages_above(path)
+        module = self.program.outline(path)
+        for record in (each for each in module.top_imports if each.timing == "top" and not each.is_lazy):
+            yield from self.program.loads(module, record)
+
     def cycles(self, paths: Iterable[str]) -> list[set[str]]:
         """Return the groups of modules that import one another, among those that importing these files loads."""
         import rustworkx

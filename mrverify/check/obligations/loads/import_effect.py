@@ -7,6 +7,7 @@ from collections.abc import Hashable, Iterator
 from mrverify.check.obligations.context import Context
 from mrverify.check.obligations.finding import At, Finding
 from mrverify.check.obligations.loads.idle_imports import idle_libraries
+from mrverify.check.obligations.loads.optional_libraries import optional_libraries
 from mrverify.check.obligations.traces import Entry, traces, why_not_inert
 from mrverify.check.side import Side
 from mrverify.model.effect import SET_UP
@@ -29,6 +30,7 @@ def find(context: Context) -> Iterator[Finding]:
         yield from _probed(context, entry)
     yield from _probes_another(context)
     yield from idle_libraries(context)
+    yield from optional_libraries(context)
 
 
 def one_sided(context: Context, side: Side, entry: Entry) -> Iterator[tuple[Hashable, str]]:
