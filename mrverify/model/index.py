@@ -115,7 +115,7 @@ class Index:
             return Needle(name if path.endswith(".py") else name.rpartition(".")[2])
         contexts = (
             rf"(?<={basename(folder)}[./]{name})",
-            rf"""(?<=[\s."']\.{name})""",  # relative
+            rf"""(?<=[\s."'}}]\.{name})""",  # relative, or after a computed package
             r"\.py\b",
             rf"""(?<![^\s(,"']{name})\s*(?:[.,)#;\\"']|$|as\b|import\b)""",  # among imported names, or from beside it
             rf"(?<=\w\.{name})\.\w+\(",  # called through an alias of its package

@@ -42,8 +42,8 @@ _CONTEXTS = {
     Use.ATTRIBUTE_STORE: (_Context((b".",), re.compile(rb"(?![(.\[])")),),
     Use.KEYWORD: (_IS_ASSIGNED,),
     Use.DEFINITION: (_Context((b"def", b"class")),),
-    Use.STRING_END: (_Context((b".", b'"', b"'"), re.compile(rb"""\\?["']""")),),
-    Use.STRING: (_Context((b'"', b"'"), re.compile(rb"""["']""")),),
+    Use.STRING_END: (_Context((b".", b'"', b"'", b"}"), re.compile(rb"""\\?["']""")),),
+    Use.STRING: (_Context((b'"', b"'", b"}"), re.compile(rb"""["']""")),),
 }
 _KEYWORDS = {Use.PARAMETER: (b"def", b"lambda"), Use.BASE: (b"class",), Use.IMPORT: (b"import",)}
 

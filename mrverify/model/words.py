@@ -9,8 +9,8 @@ from operator import attrgetter
 
 from mrverify.model.bodies import Body
 from mrverify.model.passages import LETTERS, Passage, words_of
+from mrverify.vcs.words import FEW_WORDS
 
-_MOST_WORDS_TO_SCAN = 30  # For more, it is quicker to list the words of each body.
 _SCANS_BEFORE_INDEXING = 200  # A table of all words costs about as much as this many scans, and takes memory.
 
 
@@ -29,19 +29,19 @@ class BodyIndex:
         """Return, in order, the bodies that may have one of these words as a name or in a string."""
         if not self.bodies:
             return []
-        if len(words) > _MOST_WORDS_TO_SCAN and all(map(_is_word, wanted := set(words))):
+        if len(words) > FEW_WORDS and all(map(_is_word, wanted := set(words))):
             return [body for body in self.bodies if not wanted.isdisjoint(body.words())]
         return self._holding(words[0]) if len(words) == 1 else _in_order(*map(self._holding, words))
 
     def narrowed(self, words: Set[str]) -> Set[str]:
         """Return at least those of some words that a body or a signature holds, at a cost that many do not raise."""
-        if not self.bodies or len(words) <= _MOST_WORDS_TO_SCAN:
+        if not self.bodies or len(words) <= FEW_WORDS:
             return words if self.bodies else set()
         return {word for word in (*words_of(self._data), *self._hidden) if word in words}
 
     def headed_by(self, *words: str) -> Sequence[Body]:
         """Return, in order, the bodies whose signature was cut out and holds one of these words."""
-        if "_in_headers" not in self.__dict__ and len(words) < _MOST_WORDS_TO_SCAN:
+        if "_in_headers" not in self.__dict__ and len(words) < FEW_WORDS:
             words = tuple(word for word in words if word.encode(errors="replace") in self._headers)
         return _in_order(*(self._in_headers.get(word, ()) for word in words)) if words else ()
 

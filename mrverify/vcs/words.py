@@ -8,7 +8,7 @@ from collections.abc import Mapping, Set
 from functools import lru_cache
 from itertools import accumulate
 
-_MOST_WORDS_FOR_FIND = 25  # Past this, splitting a text into words is quicker than searching it for each.
+FEW_WORDS = 30  # Past this, splitting a text into words is quicker than searching it for each.
 _ONLY_WORDS = bytes(byte if re.match(rb"\w", bytes([byte])) else 32 for byte in range(256))
 
 
@@ -33,7 +33,7 @@ def vocabulary(data: bytes) -> bytes:
 
 def held_in(words: bytes, runs: Set[bytes]) -> set[bytes]:
     """Return those of some words that a vocabulary has."""
-    if len(runs) > _MOST_WORDS_FOR_FIND:
+    if len(runs) > FEW_WORDS:
         return set(filter(runs.__contains__, words.split()))
     return {run for run in runs if b" %b " % run in words}
 
@@ -50,7 +50,7 @@ class WordTable:
         """Return the files that hold one of these words. Every file holds the empty one."""
         if b"" in runs:
             return set(self._paths)
-        if len(runs) > _MOST_WORDS_FOR_FIND:
+        if len(runs) > FEW_WORDS:
             return {path for path, words in self._vocabularies.items() if not runs.isdisjoint(words.split())}
         found = set()
         for run in runs:

@@ -27,12 +27,12 @@ from mrverify.model.passages import Passage, code_and_strings, words_of
 from mrverify.model.reflection import ACCESSORS
 from mrverify.model.syntax import Definition, is_dunder, is_mangled, mangled
 from mrverify.model.tokens import Token
+from mrverify.vcs.words import FEW_WORDS
 
 # What these do depends on the module around them. A rule that judges another such name by its links must add it.
 _READS_ITS_MODULE = {"globals", "eval", "exec", "builtins", "__builtins__", "__annotations__", "__cached__"}
 _READS_ITS_MODULE |= {"__name__", "__file__", "__package__", "__spec__", "__doc__", "__path__", "__loader__"}
 _READS_IT_AT_IMPORT = _READS_ITS_MODULE | {"locals", "vars", "dir", "__module__", "__qualname__"}
-_FEW_WORDS = 30  # For more, it is quicker to list the words of some code than to search it for each.
 _WORD = re.compile(r"\w+")
 _AFTER_DOT_OR_QUOTE = re.compile(r"""(?:["']|\.(?:[\s\\]|#.*\n)*|\\[a-z])(?=(\w+))""")
 
@@ -186,7 +186,7 @@ class Unread:
                 yield unit
             elif spelled and unit in self.base.settled:  # Such a header hides no word.
                 header = _header(unit)
-                is_near = len(spelled) > _FEW_WORDS or any(map(header.__contains__, spelled))
+                is_near = len(spelled) > FEW_WORDS or any(map(header.__contains__, spelled))
                 if is_near and _holds(Passage(header), words, attributes):
                     yield unit
 

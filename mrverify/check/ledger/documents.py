@@ -6,18 +6,21 @@ import ast
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from itertools import chain
 from posixpath import basename, dirname
 
 from mrverify.check.change import Change
 from mrverify.check.compare.file_moves import endings
 from mrverify.check.side import Side
 from mrverify.memo import once
+from mrverify.vcs.snapshot import Needle
 
 _Files = Mapping[str, set[str]]
 _FOR_AGENTS = re.compile(r"(^|/)(\.claude/|(CLAUDE|AGENTS|SKILL)\.md$)")
 _BUILDS = ("setup.py", "setup.cfg", "pyproject.toml")
 _FOR_PEOPLE = re.compile(r"(^|/)(docs?|changelog|changes|news|\.\w+)/|README|LICENSE", re.IGNORECASE)
+_RELATIVE_START = re.compile(r"^(?:\.*/)+")
+_UP_TO_ODD_CHARACTER = re.compile(r"^.*[^\w./-]/?(?=.*/)")
+_RECURSES = re.compile(r"""(?:rglob\(\s*\w?["']|\*\*/)[^"'/\s]*\.(?:md|rst)["']|os\.walk\(""")
 DOCUMENTS = (".md", ".rst")
 # Files that name a document only to ship it or to link to it.
 _ABOUT_DOCUMENTS = re.compile(
@@ -46,11 +49,26 @@ def reader_of(change: Change, document: str) -> str:
 
 
 def _matching(side: Side, document: str) -> Iterator[str]:
-    """Yield the files that have a pattern for documents of this kind, and that lie in its folder or name that."""
+    """Yield the files that have a pattern for such documents, and lie in its folder or name one that they search."""
     folder = dirname(document)
     for path in _with_patterns(side, document.rpartition(".")[2]):
-        if folder == dirname(path) or (folder and _quotes_folder(side, path, basename(folder))):
+        names = folder.split("/") if _recurses(side, path) else [basename(folder)]
+        if folder == dirname(path) or any(_quotes_folder(side, path, name) for name in names if name):
             yield path
+    yield from _listing(side, basename(folder)) if folder else ()
+
+
+@once
+def _recurses(side: Side, path: str) -> bool:
+    return bool(_RECURSES.search(side.index.text(path)))
+
+
+@once
+def _listing(side: Side, name: str) -> list[str]:
+    """Return the files whose code lists all that a folder of this name holds."""
+    pattern = re.compile(rf"""glob\(\s*\w?["'](?:[^"'\n]*/)?{re.escape(name)}(?:/\*+)+["']""")
+    paths = filter(side.program.is_python, side.index.files(Needle(name, r"/\*") if name.isidentifier() else name))
+    return [path for path in paths if pattern.search(side.index.text(path))]
 
 
 @once
@@ -69,9 +87,19 @@ def _naming(side: Side, document: str, is_readme: bool) -> Iterator[str]:
     name, folder = basename(document), dirname(document)
     bare, by_path, by_ending = _mentions(side, name)
     # The name of a README alone is too common to mean one in another folder.
-    yield from bare.get(folder, ()) if is_readme and folder else chain.from_iterable(bare.values())
+    for holder, paths in bare.items():
+        is_near = holder == folder or not (is_readme and folder)
+        yield from (path for path in paths if is_near or basename(folder) in _joined_to(side, path, name))
+    document = _UP_TO_ODD_CHARACTER.sub("", document)  # A mention is read only back to a space or the like.
     yield from (path for ending in endings(document) for path in by_path.get(ending, ()))
     yield from by_ending.get(document, ()) if folder else ()
+
+
+@once
+def _joined_to(side: Side, path: str, name: str) -> set[str]:
+    """Return the folders that a file joins to a name, as `Path("docs") / "README.md"` does."""
+    pattern = rf"""["'/]([^"'/\n]+)/?["']\)?\s*[,/+]\s*["']{re.escape(name)}["']"""
+    return set(re.findall(pattern, side.index.text(path)))
 
 
 @once
@@ -81,8 +109,8 @@ def _mentions(side: Side, name: str) -> tuple[_Files, _Files, _Files]:
     for path, lines in _spelling(side, name.rpartition(".")[2]).items():
         pieces = (piece for piece in _code_text(side, path) if name in piece) if name in lines else ()
         for word in (word for each in pieces for word in re.findall(rf"[\w./-]*(?<![\w-]){re.escape(name)}\b", each)):
-            (bare[dirname(path)] if word == name else by_path[word.lstrip("./")]).add(path)
-            for ending in endings(word.lstrip("./")):
+            (bare[dirname(path)] if word == name else by_path[_RELATIVE_START.sub("", word)]).add(path)
+            for ending in endings(_RELATIVE_START.sub("", word)):
                 by_ending[ending].add(path)
     return bare, by_path, by_ending
 

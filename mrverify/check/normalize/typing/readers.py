@@ -13,12 +13,12 @@ from mrverify.model.decorators import traits
 from mrverify.model.escapes import mentions_any
 from mrverify.model.hierarchy import Callee, Class
 from mrverify.model.module import Module
-from mrverify.model.passages import words_of
+from mrverify.model.passages import may_hide_in_strings, words_of
 from mrverify.model.routines import Routine
 from mrverify.model.stdlib import is_inert, is_ordinary_class
 from mrverify.model.subclasses import is_passive
 from mrverify.model.summary import Use
-from mrverify.model.syntax import Function, decorated_with, last_name
+from mrverify.model.syntax import Function, decorated_with, last_name, string
 
 _OF_ANYTHING = ("__annotations__", "get_type_hints", "get_annotations", "__annotate__")
 _OF_SIGNATURES = ("annotation", "return_annotation", "getfullargspec", "get_overloads")
@@ -143,7 +143,9 @@ class Readers:
         """The modules that read annotations, by each word of their text."""
         found: dict[str, list[Module]] = {}
         for reader in self._modules:
-            for word in words_of(reader.source.text.encode(errors="replace")):
+            data = reader.source.text.encode(errors="replace")
+            strings = map(string, reader.scopes.nodes(ast.Constant)) if may_hide_in_strings(data) else ()
+            for word in words_of(b" ".join([data, *(each.encode(errors="replace") for each in strings if each)])):
                 found.setdefault(word, []).append(reader)
         return found
 

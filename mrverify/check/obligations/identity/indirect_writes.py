@@ -5,13 +5,13 @@ from __future__ import annotations
 import ast
 from collections.abc import Collection, Iterable, Iterator
 
+from mrverify.check.obligations.identity.patch_targets import UNKNOWN, may_spell, spellings
 from mrverify.check.obligations.module_values import ModuleValues
 from mrverify.model import reflection
 from mrverify.model.passages import words_of
 from mrverify.model.syntax import dotted, last_name, string
 from mrverify.model.use import Use
-
-_FEW_NAMES = 30  # For more, it is quicker to list the words of a file than to search it for each.
+from mrverify.vcs.words import FEW_WORDS
 
 
 class IndirectWrites(ModuleValues):
@@ -27,21 +27,21 @@ class IndirectWrites(ModuleValues):
                     yield from ((node, name) for name in _keys(call, call.args, names) if name in names)
                 case ast.Subscript(ctx=ast.Store()) as item, _ if self.holds_unseen(node.value, holder):
                     yield from ((node, name) for name in names if string(item.slice) in (name, None))
-        spelled = sorted(each for each in words_of(source.data) if each in names) if len(names) > _FEW_NAMES else names
+        spelled = sorted(each for each in words_of(source.data) if each in names) if len(names) > FEW_WORDS else names
         for name in (each for each in spelled if source.holds(each) and source.mentions(each, Use.ATTRIBUTE_STORE)):
             stores = (node for node in scopes.attributes(name) if not isinstance(node.ctx, ast.Load))
             yield from ((node, name) for node in stores if self.holds_unseen(node.value, holder))
 
     def _patched(self, call: ast.Call, holder: str, names: Collection[str]) -> Iterator[str]:
         function, keywords = dotted(call.func), {each.arg or "": each.value for each in call.keywords}
-        if (target := next(iter(call.args), keywords.get("target"))) is None:
+        if (target := next(iter(call.args), keywords.get("target") or keywords.get("in_dict"))) is None:
             return
         if reflection.patches_by_keyword(call):
-            if self.holds(target, holder) or self.is_named(string(target), holder):
+            if self.holds(target, holder) or any(self._may_name(each, holder) for each in spellings(self, target)):
                 yield from names if "" in keywords else keywords
         elif function.endswith("patch.dict"):
             if self._is_namespace(target, holder):
-                yield from _keys(call, call.args[1:], names)
+                yield from _keys(call, [*call.args[1:2], *filter(None, [keywords.get("values")])], names)
         elif function.endswith("patch.object") and "attribute" in keywords:
             yield from [string(keywords["attribute"]) or ""] * self.holds(target, holder)
         elif (found := reflection.access(call)) and found.writes and self.holds_unseen(found.owner, holder):
@@ -53,17 +53,28 @@ class IndirectWrites(ModuleValues):
         match node:
             case ast.Attribute(owner, "__dict__") | ast.Call(ast.Name("vars"), [owner]):
                 return self.holds(owner, holder)
+            case ast.Attribute(function, "__globals__"):
+                binding = self.side.resolver.binding(self.module, function)
+                return binding is not None and binding.path == holder
         owner_name, _, last = (string(node) or "").rpartition(".")
         return last == "__dict__" and self.is_named(owner_name, holder)
 
     def _spelled(self, target: ast.expr, holder: str, names: Collection[str]) -> Iterator[str]:
-        """Yield the names at which a dotted path may end that is kept in a variable, or whose end is computed."""
-        for path, _, name in ((string(each) or "").rpartition(".") for each in self.assigned(target)):
-            yield from [name] * self.is_named(path, holder)
-        match target:
-            case ast.JoinedStr([ast.Constant(str(start)), ast.FormattedValue()]) if start.endswith("."):
-                is_start = self.is_named(start[:-1], holder)
-                yield from (each for each in names if is_start and self.module.source.mentions(each, Use.STRING))
+        """Yield the names at which a dotted path may end that is kept in a variable, or computed."""
+        for path, _, name in (each.rpartition(".") for each in spellings(self, target) if string(target) is None):
+            if self._may_name(path, holder):
+                if UNKNOWN not in name:
+                    yield name
+                elif UNKNOWN not in path:
+                    quoted = (each for each in names if self.module.source.mentions(each, Use.STRING))
+                    yield from (each for each in quoted if may_spell(name, each))
+
+    def _may_name(self, spelling: str, holder: str) -> bool:
+        """Where the start of a module's name is computed, its last word must still be written out."""
+        if UNKNOWN not in spelling:
+            return self.is_named(spelling, holder)
+        name = self.side.layout.name(holder)
+        return spelling.endswith(f".{name.rpartition('.')[2]}") and may_spell(spelling, name)
 
 
 def _keys(call: ast.Call, tables: Iterable[ast.expr], names: Collection[str]) -> Iterable[str]:

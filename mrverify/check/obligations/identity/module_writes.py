@@ -28,7 +28,7 @@ from mrverify.model.bindings import Reference
 from mrverify.model.bodies import Body
 from mrverify.model.dotted import follow
 from mrverify.model.module import Module
-from mrverify.model.syntax import decorated_with, last_name, line_of, string
+from mrverify.model.syntax import decorated_with, last_name, line_of, lines_of, string
 from mrverify.model.use import Use, may_use
 
 Slot = tuple[str, str]
@@ -70,7 +70,8 @@ def splits(context: Context) -> list[Split]:
     modules = _writers(context)
     words = {name for names in context.references.shifted_slots.values() for name in names}
     links = [*context.references.same, *(link for module in modules for link in _assigning(context, module, words))]
-    writes = [*_writes(context, links, [*{*context.dependents, *modules}]), *_indirect(context, modules)]
+    writes = list(_writes(context, links, [*{*context.dependents, *modules}]))
+    writes += _indirect(context, modules, set(writes))
     holders = {path for write in writes if write.old != write.new for path, _ in (write.old, write.new)}
     for path in sorted(holders & context.target.layout.files):
         links += (
@@ -90,10 +91,11 @@ def splits(context: Context) -> list[Split]:
                 return old, new
         return None
 
-    found: defaultdict[At, list[Split]] = defaultdict(list)
+    found: defaultdict[tuple[At, bool], list[Split]] = defaultdict(list)
     for write in writes:  # One of a computed name comes for each name that it may be.
-        if len(found[write.at]) < MOST_DOUBTS and (link := first_reader(write.old, write.new, write.is_patch)):
-            found[write.at].append(Split(write, link[1], write.old in link[0].slots))
+        listed = found[write.at, write.is_patch]  # Each of two rules reports one of these kinds.
+        if len(listed) < MOST_DOUBTS and (link := first_reader(write.old, write.new, write.is_patch)):
+            listed.append(Split(write, link[1], write.old in link[0].slots))
     return [split for each in found.values() for split in each]
 
 
@@ -196,8 +198,8 @@ def _is_patched(context: Context, module: Module, text: ast.AST) -> bool:
     return reflection.is_patch_target(scopes, text)
 
 
-def _indirect(context: Context, writers: list[Module]) -> Iterator[Write]:
-    """Yield the writes that go to the same name of the same module on both sides."""
+def _indirect(context: Context, writers: list[Module], direct: set[Write]) -> Iterator[Write]:
+    """Yield the other writes that go to the same name of the same module on both sides."""
     for holder, names in context.references.shifted_slots.items():
         if not (now := context.file_moves.in_target(holder)):
             continue
@@ -208,7 +210,9 @@ def _indirect(context: Context, writers: list[Module]) -> Iterator[Write]:
                 sources = (context.base.program.module(path) for path in _sources(context, module))
                 known = {name for each in sources for _, name in IndirectWrites(context.base, each).to(holder, names)}
                 for node, name in (each for each in writes if each[1] in known):
-                    yield Write(At(module.path, node.lineno), (holder, name), (now, name), isinstance(node, ast.Call))
+                    write = Write(At(module.path, node.lineno), (holder, name), (now, name), isinstance(node, ast.Call))
+                    if direct.isdisjoint(write._replace(at=At(module.path, line)) for line in lines_of(node)):
+                        yield write
 
 
 def _sources(context: Context, module: Module) -> set[str]:

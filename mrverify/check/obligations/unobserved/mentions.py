@@ -25,7 +25,7 @@ from mrverify.model.passages import words_of
 from mrverify.model.source import string_literals
 from mrverify.model.syntax import is_dunder
 from mrverify.vcs.snapshot import Needle
-from mrverify.vcs.words import words_in
+from mrverify.vcs.words import FEW_WORDS, words_in
 
 _RUNS = re.compile(r"(?:\s-m|\bimport)[\s\"',]+$")
 _RUNS_A_MODULE = re.compile(r"(?:^|[\s\"'])-m[\s\"',]+$")
@@ -37,7 +37,6 @@ _IN_MODULE = re.compile(
 )
 # This finds the fields of a template or a format string, and not those of a workflow, a shell or a Helm chart.
 _FIELD = re.compile(r"(?<![${])(?:\{[{%](?!-?\s*\.)[^{}]*\}|\{[\w.\[\]]+[}!:])")
-_MOST_CLUES_TO_SCAN = 30  # For more, it is quicker to list the words of a file.
 _NODE_ID = re.compile(r"([\w./-]+\.py)::(\w+)")
 _PATCHES = re.compile(r"""(?:patch|setattr)\(\s*\\?["']$""")
 _ACCESS = re.compile(r"""(setattr|patch\.object|getattr|hasattr|delattr)\(\s*([\w.]+)\s*,\s*\\?["'](\w+)""")
@@ -100,7 +99,7 @@ class _Judge:
         return any(self._stale(rough_strings(path, literals, clues)))
 
     def _clues_in(self, text: str) -> set[str]:
-        if len(self.words) > _MOST_CLUES_TO_SCAN:
+        if len(self.words) > FEW_WORDS:
             return self.words & words_of(text.encode(errors="replace"))
         return {word for word in self.words if word and word in text}
 

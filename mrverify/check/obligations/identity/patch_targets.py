@@ -1,0 +1,68 @@
+"""Which dotted paths an expression may spell, as far as one file shows. This only ever adds a finding."""
+
+from __future__ import annotations
+
+import ast
+import re
+from collections.abc import Iterable, Iterator
+from itertools import islice, product
+
+from mrverify.check.obligations.module_values import ModuleValues
+from mrverify.model.syntax import string
+
+UNKNOWN = "\0"  # This stands for a piece that may be any text.
+_DEEPEST, _MOST_SPELLINGS = 5, 5000
+_PERCENT_FIELD, _BRACED_FIELD = re.compile("%s"), re.compile(r"\{([^{}]*)\}")
+
+
+def spellings(values: ModuleValues, node: ast.expr, depth: int = 0) -> list[str]:
+    """Return the texts that an expression may give, through variables, parameters and each way to join strings."""
+    if (text := string(node)) is not None:
+        return [text]
+    found: list[str] = []
+    for pieces in _ways(values, node) if depth < _DEEPEST else ():
+        options = ([each] if isinstance(each, str) else spellings(values, each, depth + 1) for each in pieces)
+        found += islice(map("".join, product(*options)), _MOST_SPELLINGS)
+    return list(dict.fromkeys(found))[:_MOST_SPELLINGS] or [UNKNOWN]
+
+
+def may_spell(spelling: str, text: str) -> bool:
+    return bool(re.fullmatch(".*".join(map(re.escape, filter(None, f" {spelling} ".split(UNKNOWN)))), f" {text} "))
+
+
+def _ways(values: ModuleValues, node: ast.expr) -> Iterator[Iterable[str | ast.expr]]:
+    """Yield each sequence of pieces of which an expression may be made."""
+    match node:
+        case ast.JoinedStr(pieces):
+            yield pieces
+        case ast.FormattedValue(value):
+            yield [value]
+        case ast.BinOp(left, ast.Add(), right):
+            yield left, right
+        case ast.BinOp(ast.Constant(str(template)), ast.Mod(), right):
+            yield _filled(_PERCENT_FIELD.split(template), right.elts if isinstance(right, ast.Tuple) else [right])
+        case ast.Call(ast.Attribute(ast.Constant(str(template)), "format"), arguments, keywords):
+            texts = _BRACED_FIELD.split(template)
+            named = {each.arg: each.value for each in keywords} | dict(zip("0123456789", arguments, strict=False))
+            unnamed = iter(arguments)
+            yield _filled(texts[::2], [named.get(field) if field else next(unnamed, None) for field in texts[1::2]])
+        case ast.Call(ast.Attribute(ast.Constant(str(glue)), "join"), [ast.List(items) | ast.Tuple(items)]):
+            yield [piece for item in items for piece in (glue, item)][1:]
+        case ast.Attribute(owner, "__name__"):
+            if (binding := values.side.resolver.binding(values.module, owner)) and binding.kind == "module":
+                yield [values.side.layout.name(binding.path)]
+        case ast.Subscript(table):
+            for each in (table, *values.assigned(table)):
+                yield from ([item] for item in getattr(each, "values", getattr(each, "elts", ())))
+        case ast.IfExp(_, one, other):
+            yield from ([one], [other])
+        case _:
+            yield [UNKNOWN]  # Another file may pass or assign something else.
+            yield from ([each] for each in values.assigned(node))
+
+
+def _filled(texts: list[str], fields: Iterable[ast.expr | None]) -> Iterator[str | ast.expr]:
+    given = iter(fields)
+    yield texts[0]
+    for text in texts[1:]:
+        yield from (next(given, None) or UNKNOWN, text)
