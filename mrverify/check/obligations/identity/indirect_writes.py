@@ -15,37 +15,38 @@ from mrverify.vcs.words import FEW_WORDS
 
 
 class IndirectWrites(ModuleValues):
-    def to(self, holder: str, names: Collection[str]) -> Iterator[tuple[ast.expr, str]]:
-        """Yield each place that may assign to one of these names of the module at `holder`, with the name."""
+    def to(self, holder: str, names: frozenset[str]) -> Iterator[tuple[ast.expr, frozenset[str]]]:
+        """Yield each place that may assign to some of these names of the module at `holder`, with those names."""
         scopes, source = self.module.scopes, self.module.source
         for call in scopes.nodes(ast.Call, *reflection.PATCHERS):
-            yield from ((call, name) for name in self._patched(call, holder, names) if name in names)
+            yield call, _among(self._patched(call, holder, names), names)
         for node in scopes.attributes("__dict__") if source.holds("__dict__") else ():
             outer = scopes.parent(node)
             match outer, outer and scopes.parent(outer):
                 case ast.Attribute(attr="update"), ast.Call() as call if self.holds_unseen(node.value, holder):
-                    yield from ((node, name) for name in _keys(call, call.args, names) if name in names)
+                    yield node, _among(_keys(call, call.args), names)
                 case ast.Subscript(ctx=ast.Store()) as item, _ if self.holds_unseen(node.value, holder):
-                    yield from ((node, name) for name in names if string(item.slice) in (name, None))
-        spelled = sorted(each for each in words_of(source.data) if each in names) if len(names) > FEW_WORDS else names
+                    yield node, _among([string(item.slice)], names)
+        spelled = words_of(source.data) & names if len(names) > FEW_WORDS else names
         for name in (each for each in spelled if source.holds(each) and source.mentions(each, Use.ATTRIBUTE_STORE)):
             stores = (node for node in scopes.attributes(name) if not isinstance(node.ctx, ast.Load))
-            yield from ((node, name) for node in stores if self.holds_unseen(node.value, holder))
+            yield from ((node, frozenset([name])) for node in stores if self.holds_unseen(node.value, holder))
 
-    def _patched(self, call: ast.Call, holder: str, names: Collection[str]) -> Iterator[str]:
-        function, keywords = dotted(call.func), {each.arg or "": each.value for each in call.keywords}
+    def _patched(self, call: ast.Call, holder: str, names: Collection[str]) -> Iterator[str | None]:
+        """Yield the names that a call may set. None stands for any name."""
+        function, keywords = dotted(call.func), {each.arg: each.value for each in call.keywords}
         if (target := next(iter(call.args), keywords.get("target") or keywords.get("in_dict"))) is None:
             return
         if reflection.patches_by_keyword(call):
             if self.holds(target, holder) or any(self._may_name(each, holder) for each in spellings(self, target)):
-                yield from names if "" in keywords else keywords
+                yield from keywords
         elif function.endswith("patch.dict"):
             if self._is_namespace(target, holder):
-                yield from _keys(call, [*call.args[1:2], *filter(None, [keywords.get("values")])], names)
+                yield from _keys(call, [*call.args[1:2], *filter(None, [keywords.get("values")])])
         elif function.endswith("patch.object") and "attribute" in keywords:
             yield from [string(keywords["attribute"]) or ""] * self.holds(target, holder)
         elif (found := reflection.access(call)) and found.writes and self.holds_unseen(found.owner, holder):
-            yield from names if (name := string(found.name)) is None else [name]
+            yield string(found.name)
         elif last_name(call.func) in reflection.PATCHERS:
             yield from self._spelled(target, holder, names)
 
@@ -77,8 +78,11 @@ class IndirectWrites(ModuleValues):
         return spelling.endswith(f".{name.rpartition('.')[2]}") and may_spell(spelling, name)
 
 
-def _keys(call: ast.Call, tables: Iterable[ast.expr], names: Collection[str]) -> Iterable[str]:
-    """Return the keys that a call such as `update` sets. Where one is computed, it may be any of these names."""
+def _keys(call: ast.Call, tables: Iterable[ast.expr]) -> list[str | None]:
+    """Return the keys that a call such as `update` sets, with None for one that is computed."""
     keys = [each.arg for each in call.keywords]
-    keys += (string(key) for each in tables for key in getattr(each, "keys", [None]))
-    return names if None in keys else filter(None, keys)
+    return keys + [string(key) for each in tables for key in getattr(each, "keys", [None])]
+
+
+def _among(found: Iterable[str | None], names: frozenset[str]) -> frozenset[str]:
+    return names if None in (listed := set(found)) else names.intersection(listed)

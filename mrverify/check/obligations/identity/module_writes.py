@@ -11,7 +11,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import cache
-from operator import itemgetter
+from itertools import islice
 from posixpath import basename
 from typing import NamedTuple
 
@@ -28,7 +28,7 @@ from mrverify.model.bindings import Reference
 from mrverify.model.bodies import Body
 from mrverify.model.dotted import follow
 from mrverify.model.module import Module
-from mrverify.model.syntax import decorated_with, last_name, line_of, lines_of, string
+from mrverify.model.syntax import decorated_with, last_name, line_of, lines_of, position, string
 from mrverify.model.use import Use, may_use
 
 Slot = tuple[str, str]
@@ -57,6 +57,7 @@ class Write(NamedTuple):
     old: Slot
     new: Slot
     is_patch: bool
+    any_of: frozenset[str] = frozenset()  # Where the slots have no name, it may be each of these.
 
 
 class Split(NamedTuple):
@@ -71,7 +72,7 @@ def splits(context: Context) -> list[Split]:
     words = {name for names in context.references.shifted_slots.values() for name in names}
     links = [*context.references.same, *(link for module in modules for link in _assigning(context, module, words))]
     writes = list(_writes(context, links, [*{*context.dependents, *modules}]))
-    writes += _indirect(context, modules, set(writes))
+    writes += _indirect(context, modules, writes)
     holders = {path for write in writes if write.old != write.new for path, _ in (write.old, write.new)}
     for path in sorted(holders & context.target.layout.files):
         links += (
@@ -91,11 +92,18 @@ def splits(context: Context) -> list[Split]:
                 return old, new
         return None
 
+    @cache
+    def upsetting(before: str, after: str, is_patch: bool, names: frozenset[str]) -> list[tuple[Slot, Slot]]:
+        """Hundreds of writes may each be to any of hundreds of names."""
+        slots = (((before, name), (after, name)) for name in sorted(names))
+        return list(islice((each for each in slots if first_reader(*each, is_patch)), MOST_DOUBTS))
+
     found: defaultdict[tuple[At, bool], list[Split]] = defaultdict(list)
-    for write in writes:  # One of a computed name comes for each name that it may be.
-        listed = found[write.at, write.is_patch]  # Each of two rules reports one of these kinds.
-        if len(listed) < MOST_DOUBTS and (link := first_reader(write.old, write.new, write.is_patch)):
-            listed.append(Split(write, link[1], write.old in link[0].slots))
+    for at, before, after, is_patch, names in writes:
+        listed = found[at, is_patch]  # Each of two rules reports one of these kinds.
+        for slots in upsetting(before[0], after[0], is_patch, names) if names else [(before, after)]:
+            if len(listed) < MOST_DOUBTS and (link := first_reader(*slots, is_patch)):
+                listed.append(Split(Write(at, *slots, is_patch), link[1], slots[0] in link[0].slots))
     return [split for each in found.values() for split in each]
 
 
@@ -144,16 +152,20 @@ def _assigns_unspelled(context: Context, path: str) -> bool:
 
 
 def _writes(context: Context, links: list[Link], untouched: list[Module]) -> Iterator[Write]:
+    @cache
+    def at_stake(path: str) -> frozenset[str]:
+        if context.file_moves.namesake(path):  # No slot of a renamed module counts as shifted.
+            return frozenset(context.references.shifted_slots.get(path, ()))
+        return frozenset(name for each, _ in links for holder, name in each.slots if holder == path)
+
     for old, new in links:
         is_definition = new.eager and new.slot[0] == new.path and old.slot[0] == old.path
         if new.is_write and new.slot[0] and not is_definition:
             yield Write(At(new.path, new.line), old.slot, new.slot, new.access is not None)
         elif new.binding.kind == "module" and _may_assign_any_name(new):
-            names = context.references.shifted_slots.get(old.binding.path, set())
-            if not context.file_moves.namesake(old.binding.path):  # No slot of a renamed module counts as shifted.
-                names = {name for each, _ in links for holder, name in each.slots if holder == old.binding.path}
-            for name in sorted(names):
-                yield Write(At(new.path, new.line), (old.binding.path, name), (new.binding.path, name), False)
+            if names := at_stake(old.binding.path):
+                slots = (old.binding.path, ""), (new.binding.path, "")
+                yield Write(At(new.path, new.line), *slots, False, names)
     texts = [
         (pair.base.module, old.node, pair.target.module, new.node) for pair, old, new in context.change.links["string"]
     ]
@@ -198,21 +210,27 @@ def _is_patched(context: Context, module: Module, text: ast.AST) -> bool:
     return reflection.is_patch_target(scopes, text)
 
 
-def _indirect(context: Context, writers: list[Module], direct: set[Write]) -> Iterator[Write]:
+def _indirect(context: Context, writers: list[Module], direct: list[Write]) -> Iterator[Write]:
     """Yield the other writes that go to the same name of the same module on both sides."""
-    for holder, names in context.references.shifted_slots.items():
+    patched: defaultdict[tuple[At, str], set[str]] = defaultdict(set)
+    for write in (each for each in direct if each.is_patch):
+        patched[write.at, write.old[0]].add(write.old[1])
+    for holder, shifted in context.references.shifted_slots.items():
         if not (now := context.file_moves.in_target(holder)):
             continue
-        word = module_word(holder).encode(errors="replace")
+        word, names = module_word(holder).encode(errors="replace"), frozenset(shifted)
         near = (each for each in (*writers, *context.target.modules.values()) if word in each.source.data)
-        for module in dict.fromkeys([*near, *_given_by_a_fixture(context, now, names)]):
-            if writes := sorted(IndirectWrites(context.target, module).to(now, names), key=itemgetter(1)):
+        for module in dict.fromkeys([*near, *_given_by_a_fixture(context, now, shifted)]):
+            if writes := [each for each in IndirectWrites(context.target, module).to(now, names) if each[1]]:
                 sources = (context.base.program.module(path) for path in _sources(context, module))
-                known = {name for each in sources for _, name in IndirectWrites(context.base, each).to(holder, names)}
-                for node, name in (each for each in writes if each[1] in known):
-                    write = Write(At(module.path, node.lineno), (holder, name), (now, name), isinstance(node, ast.Call))
-                    if direct.isdisjoint(write._replace(at=At(module.path, line)) for line in lines_of(node)):
-                        yield write
+                olds = {found for each in sources for _, found in IndirectWrites(context.base, each).to(holder, names)}
+                known = names if names in olds else frozenset[str]().union(*olds)
+                for node, found in sorted(writes, key=lambda each: position(each[0])):
+                    at, is_patch = At(module.path, node.lineno), isinstance(node, ast.Call)
+                    seen = {name for line in lines_of(node) for name in patched.get((At(at.path, line), holder), ())}
+                    left = found if known is names else found & known
+                    if left := left - seen if seen and is_patch else left:
+                        yield Write(at, (holder, ""), (now, ""), is_patch, left)
 
 
 def _sources(context: Context, module: Module) -> set[str]:
