@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cache
 from typing import Literal, NamedTuple
 
 from mrverify.model.imports import Import
@@ -49,6 +50,7 @@ class Loading:
         self._direct: dict[str, list[str]] = {}
         self._closure: dict[str, set[str]] = {}
         self._plans: dict[tuple[str, bool], _Plan] = {}
+        self._surely_loaded = cache(self._find_surely_loaded)
 
     def library(self, module: Module, record: Import) -> str:
         """Return the package outside the repository that an import loads, unless it is plain standard library."""
@@ -95,16 +97,15 @@ class Loading:
         """Return the libraries without which a module cannot be imported."""
         seen, stack = {path}, [path]
         while stack:
-            fresh = set(self._surely_loaded(stack.pop())) - seen
+            fresh = self._surely_loaded(stack.pop()) - seen
             seen |= fresh
             stack += fresh
         return self.libraries(seen)
 
-    def _surely_loaded(self, path: str) -> Iterator[str]:
-        yield from self.program.packages_above(path)
+    def _find_surely_loaded(self, path: str) -> set[str]:
         module = self.program.outline(path)
-        for record in (each for each in module.top_imports if each.timing == "top" and not each.is_lazy):
-            yield from self.program.loads(module, record)
+        records = (each for each in module.top_imports if each.timing == "top" and not each.is_lazy)
+        return set(self.program.packages_above(path)).union(*(self.program.loads(module, each) for each in records))
 
     def cycles(self, paths: Iterable[str]) -> list[set[str]]:
         """Return the groups of modules that import one another, among those that importing these files loads."""

@@ -6,6 +6,7 @@ import ast
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from itertools import chain
 from posixpath import basename, dirname
 
 from mrverify.check.change import Change
@@ -21,6 +22,9 @@ _FOR_PEOPLE = re.compile(r"(^|/)(docs?|changelog|changes|news|\.\w+)/|README|LIC
 _RELATIVE_START = re.compile(r"^(?:\.*/)+")
 _UP_TO_ODD_CHARACTER = re.compile(r"^.*[^\w./-]/?(?=.*/)")
 _RECURSES = re.compile(r"""(?:rglob\(\s*\w?["']|\*\*/)[^"'/\s]*\.(?:md|rst)["']|os\.walk\(""")
+_QUOTED_FOLDER = re.compile(r"""["'/]([^"'/\n]+)(?=["'/])""")
+_LISTED_FOLDER = re.compile(r"""\bglob\(\s*\w?["'](?:[^"'\n]*/)?([^"'/*\n]+)(?:/\*+)+["']""")
+LISTS_A_FOLDER = Needle("glob", r"\(")
 DOCUMENTS = (".md", ".rst")
 # Files that name a document only to ship it or to link to it.
 _ABOUT_DOCUMENTS = re.compile(
@@ -50,36 +54,37 @@ def reader_of(change: Change, document: str) -> str:
 
 def _matching(side: Side, document: str) -> Iterator[str]:
     """Yield the files that have a pattern for such documents, and lie in its folder or name one that they search."""
-    folder = dirname(document)
-    for path in _with_patterns(side, document.rpartition(".")[2]):
-        names = folder.split("/") if _recurses(side, path) else [basename(folder)]
-        if folder == dirname(path) or any(_quotes_folder(side, path, name) for name in names if name):
-            yield path
-    yield from _listing(side, basename(folder)) if folder else ()
+    folder, (beside, quoting, recursing) = dirname(document), _with_patterns(side, document.rpartition(".")[2])
+    yield from beside.get(folder, ())
+    if folder:
+        yield from (*quoting.get(basename(folder), ()), *_listing(side).get(basename(folder), ()))
+        yield from (path for name in folder.split("/") for path in recursing.get(name, ()))
 
 
 @once
-def _recurses(side: Side, path: str) -> bool:
-    return bool(_RECURSES.search(side.index.text(path)))
+def _listing(side: Side) -> _Files:
+    """Return the files that list all that a folder holds, by its name."""
+    found = defaultdict[str, set[str]](set)
+    for path in filter(side.program.is_python, side.index.files(LISTS_A_FOLDER)):
+        for folder in _LISTED_FOLDER.findall(side.index.text(path)):
+            found[folder].add(path)
+    return found
 
 
 @once
-def _listing(side: Side, name: str) -> list[str]:
-    """Return the files whose code lists all that a folder of this name holds."""
-    pattern = re.compile(rf"""glob\(\s*\w?["'](?:[^"'\n]*/)?{re.escape(name)}(?:/\*+)+["']""")
-    paths = filter(side.program.is_python, side.index.files(Needle(name, r"/\*") if name.isidentifier() else name))
-    return [path for path in paths if pattern.search(side.index.text(path))]
+def _with_patterns(side: Side, extension: str) -> tuple[_Files, _Files, _Files]:
+    """Return the files with a pattern for an extension: by their folder, and by each folder that they quote.
 
-
-@once
-def _with_patterns(side: Side, extension: str) -> list[str]:
+    Of the latter, those that also search below it come apart.
+    """
     pattern = re.compile(rf"""(?:[*}}]|%s|["'])\.{extension}["']""")
-    return [path for path, lines in _spelling(side, extension).items() if pattern.search(lines)]
-
-
-@once
-def _quotes_folder(side: Side, path: str, name: str) -> bool:
-    return bool(re.search(rf"""["'/]{re.escape(name)}["'/]""", side.index.text(path)))
+    beside, quoting, recursing = (defaultdict[str, set[str]](set) for _ in range(3))
+    for path in (path for path, lines in _spelling(side, extension).items() if pattern.search(lines)):
+        beside[dirname(path)].add(path)
+        found = recursing if _RECURSES.search(text := side.index.text(path)) else quoting
+        for name in _QUOTED_FOLDER.findall(text):
+            found[name].add(path)
+    return beside, quoting, recursing
 
 
 def _naming(side: Side, document: str, is_readme: bool) -> Iterator[str]:
@@ -87,19 +92,24 @@ def _naming(side: Side, document: str, is_readme: bool) -> Iterator[str]:
     name, folder = basename(document), dirname(document)
     bare, by_path, by_ending = _mentions(side, name)
     # The name of a README alone is too common to mean one in another folder.
-    for holder, paths in bare.items():
-        is_near = holder == folder or not (is_readme and folder)
-        yield from (path for path in paths if is_near or basename(folder) in _joined_to(side, path, name))
+    if is_readme and folder:
+        yield from (*bare.get(folder, ()), *_joining(side, name).get(basename(folder), ()))
+    else:
+        yield from chain.from_iterable(bare.values())
     document = _UP_TO_ODD_CHARACTER.sub("", document)  # A mention is read only back to a space or the like.
     yield from (path for ending in endings(document) for path in by_path.get(ending, ()))
     yield from by_ending.get(document, ()) if folder else ()
 
 
 @once
-def _joined_to(side: Side, path: str, name: str) -> set[str]:
-    """Return the folders that a file joins to a name, as `Path("docs") / "README.md"` does."""
-    pattern = rf"""["'/]([^"'/\n]+)/?["']\)?\s*[,/+]\s*["']{re.escape(name)}["']"""
-    return set(re.findall(pattern, side.index.text(path)))
+def _joining(side: Side, name: str) -> _Files:
+    """Return the files that join a name to each folder, as `Path("docs") / "README.md"` does."""
+    pattern = re.compile(rf"""["'/]([^"'/\n]+)/?["']\)?\s*[,/+]\s*["']{re.escape(name)}["']""")
+    found = defaultdict[str, set[str]](set)
+    for path in chain.from_iterable(_mentions(side, name)[0].values()):
+        for folder in pattern.findall(side.index.text(path)):
+            found[folder].add(path)
+    return found
 
 
 @once

@@ -10,6 +10,7 @@ from mrverify.check.normalize.form import Wanted
 from mrverify.check.normalize.mentions import owner_of, place
 from mrverify.check.normalize.methods import class_of
 from mrverify.check.normalize.usage import Usage, fills_itself
+from mrverify.memo import once
 from mrverify.model import reflection
 from mrverify.model.escapes import set_through_keywords
 from mrverify.model.hierarchy import Class
@@ -125,6 +126,7 @@ def _doubt_about_name(usage: Usage, node: Ref, unit: Unit) -> str:
     return _patch(usage, name)
 
 
+@once
 def _patch(usage: Usage, name: str, ending: str = "") -> str:
     for module, text in usage.mentions.strings(name):
         if not (string(text) or "").endswith(ending):
@@ -134,6 +136,7 @@ def _patch(usage: Usage, name: str, ending: str = "") -> str:
     return ""
 
 
+@once
 def _doubt_about_member(usage: Usage, holder: Class, unit: Unit) -> str:
     name = unit.name
     for each in usage.subclasses.family(holder):
@@ -142,6 +145,7 @@ def _doubt_about_member(usage: Usage, holder: Class, unit: Unit) -> str:
     return _doubt_about_replacement(usage, holder, unit)
 
 
+@once
 def _doubt_about_replacement(usage: Usage, holder: Class, unit: Unit, is_super: bool = False) -> str:
     classes, name = usage.classes, unit.name
     related = {ancestor for each in usage.subclasses.family(holder) for ancestor in classes.lineage(each)}
@@ -193,6 +197,7 @@ def _doubt_about_receiver(usage: Usage, module: Module, owner: ast.AST, unit: Un
     return _stand_in(usage, unit)
 
 
+@once
 def _borrowed(usage: Usage, holder: Class, method: str) -> str:
     """Return a place that takes a method from its class, and so may run it on another kind of object."""
     classes = usage.classes
@@ -208,6 +213,7 @@ def _borrowed(usage: Usage, holder: Class, method: str) -> str:
     return ""
 
 
+@once
 def _stand_in(usage: Usage, unit: Unit) -> str:
     assert unit.parent and isinstance(unit.parent.node, ast.ClassDef)
     classes, module, holder = usage.classes, unit.module, Class(unit.module, unit.parent.node)

@@ -6,6 +6,7 @@ import ast
 import re
 from functools import cache, cached_property, partial
 from itertools import chain
+from typing import Any
 
 from mrverify.check.normalize.evaluation import is_literal, is_marked
 from mrverify.check.normalize.managers import may_swallow
@@ -40,7 +41,7 @@ _CONSTRUCTORS = ("__init__", "__post_init__", "__new__")
 class Usage:
     def __init__(self, side: Side) -> None:
         self.side, self.classes, self.mentions = side, side.classes, Mentions(side)
-        self.subclasses = side.subclasses
+        self.subclasses, self.memo = side.subclasses, dict[object, Any]()
         self._is_replaced = cache(self._find_replacement)
         self._is_handed_to_a_setter = cache(self._find_setter)
         self._expects_failed_lookups, self._starts_over = cache(_expects_failed_lookups), cache(_starts_over)

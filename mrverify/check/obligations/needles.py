@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from mrverify.check.compare.file_moves import folders_of
 from mrverify.check.ledger.code import READS_ALL
 from mrverify.check.ledger.docstrings import DOC_READERS, changes_docstring
-from mrverify.check.ledger.documents import DOCUMENTS
+from mrverify.check.ledger.documents import DOCUMENTS, LISTS_A_FOLDER
 from mrverify.check.obligations.context import COMPUTED_IMPORTS, Context, glob_needle
 from mrverify.model.conventions import visitor_methods
 from mrverify.vcs.snapshot import Needle
@@ -39,6 +39,7 @@ def likely_needles(context: Context) -> Iterator[str | Needle]:
     yield from (READS_ALL for module in context.base.modules.values() if module.exports)
     paths = (*context.base.paths, *context.target.paths)
     yield from (path.rpartition(".")[2] for path in paths if path.endswith(DOCUMENTS))
+    yield from (LISTS_A_FOLDER for path in paths if path.endswith(DOCUMENTS))
     yield from (pair.target.name for pair in change.renamed if changes_docstring(pair))
     yield from DOC_READERS if any(map(changes_docstring, change.compared)) else ()
     yield from (*context.changed_definitions.values(), "getmembers") if context.changed_definitions else ()

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable, Iterator
+from functools import cached_property
 
 from mrverify.check.obligations.identity.patch_targets import UNKNOWN, may_spell, spellings
 from mrverify.check.obligations.module_values import ModuleValues
@@ -27,12 +28,19 @@ class IndirectWrites(ModuleValues):
                     yield node, _among(_keys(call, call.args), names)
                 case ast.Subscript(ctx=ast.Store()) as item, _ if self.holds_unseen(node.value, holder):
                     yield node, _among([string(item.slice)], names)
-        spelled = words_of(source.data) & names if len(names) > FEW_WORDS else names
-        for name in (each for each in spelled if source.holds(each) and source.mentions(each, Use.ATTRIBUTE_STORE)):
+        for name in (each for each in self._near(names) if source.mentions(each, Use.ATTRIBUTE_STORE)):
             stores = (node for node in scopes.attributes(name) if not isinstance(node.ctx, ast.Load))
             yield from ((node, frozenset([name])) for node in stores if self.holds_unseen(node.value, holder))
 
-    def _patched(self, call: ast.Call, holder: str, names: Collection[str]) -> Iterator[str | None]:
+    def _near(self, names: frozenset[str]) -> Iterable[str]:
+        """Return those of some names that the text of the file has."""
+        return self._words & names if len(names) > FEW_WORDS else filter(self.module.source.holds, names)
+
+    @cached_property
+    def _words(self) -> set[str]:
+        return words_of(self.module.source.data)
+
+    def _patched(self, call: ast.Call, holder: str, names: frozenset[str]) -> Iterator[str | None]:
         """Yield the names that a call may set. None stands for any name."""
         function, keywords = dotted(call.func), {each.arg: each.value for each in call.keywords}
         if (target := next(iter(call.args), keywords.get("target") or keywords.get("in_dict"))) is None:
@@ -60,14 +68,14 @@ class IndirectWrites(ModuleValues):
         owner_name, _, last = (string(node) or "").rpartition(".")
         return last == "__dict__" and self.is_named(owner_name, holder)
 
-    def _spelled(self, target: ast.expr, holder: str, names: Collection[str]) -> Iterator[str]:
+    def _spelled(self, target: ast.expr, holder: str, names: frozenset[str]) -> Iterator[str]:
         """Yield the names at which a dotted path may end that is kept in a variable, or computed."""
         for path, _, name in (each.rpartition(".") for each in spellings(self, target) if string(target) is None):
             if self._may_name(path, holder):
                 if UNKNOWN not in name:
                     yield name
                 elif UNKNOWN not in path:
-                    quoted = (each for each in names if self.module.source.mentions(each, Use.STRING))
+                    quoted = (each for each in self._near(names) if self.module.source.mentions(each, Use.STRING))
                     yield from (each for each in quoted if may_spell(name, each))
 
     def _may_name(self, spelling: str, holder: str) -> bool:

@@ -183,8 +183,8 @@ def _writes(context: Context, links: list[Link], untouched: list[Module]) -> Ite
             if not after.rest and (before.binding.is_broken or not after.binding.is_broken):
                 yield Write(At(module.path, line_of(node)), before.slot, after.slot, True)
         elif text == string(old_node) and reflection.ends_patch_target(module.scopes, node):
-            for holder, names in context.references.shifted_slots.items():  # Any of these may be the computed start.
-                if (name := _COMPUTED_START.sub("", text)) in names and module.source.mentions(module_word(holder)):
+            for holder, shifted in context.references.shifted_slots.items():  # Any of these may be the computed start.
+                if (name := _COMPUTED_START.sub("", text)) in shifted and module.source.mentions(module_word(holder)):
                     now = context.file_moves.in_target(holder) or holder
                     yield Write(At(module.path, line_of(node)), (holder, name), (now, name), True)
 

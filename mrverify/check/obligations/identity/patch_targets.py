@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from itertools import islice, product
 
 from mrverify.check.obligations.module_values import ModuleValues
+from mrverify.model.callees import assigned_value
 from mrverify.model.syntax import string
 
 UNKNOWN = "\0"  # This stands for a piece that may be any text.
@@ -51,14 +52,29 @@ def _ways(values: ModuleValues, node: ast.expr) -> Iterator[Iterable[str | ast.e
         case ast.Attribute(owner, "__name__"):
             if (binding := values.side.resolver.binding(values.module, owner)) and binding.kind == "module":
                 yield [values.side.layout.name(binding.path)]
-        case ast.Subscript(table):
-            for each in (table, *values.assigned(table)):
-                yield from ([item] for item in getattr(each, "values", getattr(each, "elts", ())))
+        case ast.Subscript(table, key):
+            yield [UNKNOWN]
+            yield from ([item] for each in (table, *values.assigned(table)) for item in _items(each, key))
         case ast.IfExp(_, one, other):
             yield from ([one], [other])
         case _:
-            yield [UNKNOWN]  # Another file may pass or assign something else.
+            binders = values.side.classes.defined(values.module, node)
+            if not all(home is values.module and assigned_value(home, binder) for home, binder in binders):
+                yield [UNKNOWN]  # Another file may pass something else.
             yield from ([each] for each in values.assigned(node))
+
+
+def _items(table: ast.expr, key: ast.expr) -> list[ast.expr]:
+    """Return the items of a display that a key may select."""
+    wanted = _value(key)
+    if isinstance(table, ast.Dict):
+        return [item for own, item in zip(table.keys, table.values, strict=True) if wanted in (None, _value(own))]
+    items: list[ast.expr] = getattr(table, "elts", [])
+    return items[wanted : wanted + 1] if isinstance(wanted, int) else items
+
+
+def _value(node: ast.expr | None) -> object:
+    return node.value if isinstance(node, ast.Constant) else None
 
 
 def _filled(texts: list[str], fields: Iterable[ast.expr | None]) -> Iterator[str | ast.expr]:

@@ -23,8 +23,8 @@ def optional_libraries(context: Context) -> Iterator[Finding]:
     found: dict[str, list[tuple[int, Finding]]] = {}
     for entry in traces(context).changed:
         if entry.old and context.file_moves.origin(entry.new) == entry.old and not is_test_code(entry.new):
-            for event in _newly_required(context, entry):
-                if why := _why_optional(context, entry, event.library):
+            for event, why in _newly_required(context, entry):
+                if not traces(context).is_edit(context.target, event):
                     imports = _imports_to(event)
                     line = next((record.line for path, record in imports if path == entry.new), 1)
                     message = f"importing this now needs {event.library}, which {why}"
@@ -34,14 +34,14 @@ def optional_libraries(context: Context) -> Iterator[Finding]:
     return (min(each, key=lambda one: one[0])[1] for each in found.values())
 
 
-def _newly_required(context: Context, entry: Entry) -> list[Event]:
+def _newly_required(context: Context, entry: Entry) -> list[tuple[Event, str]]:
     """A trace has only the first import of each library, which may be under a `try` where a later one is not."""
-    events = (each for each in entry.after.values() if each.library)
-    changed = [each for each in events if not _is_certain(entry.before.get(each.library))]
-    if not changed:
-        return []
-    gained = context.target.loading.required(entry.new) - context.base.loading.required(entry.old)
-    return [each for each in changed if each.library in gained and not traces(context).is_edit(context.target, each)]
+    events = (each for each in entry.after.values() if each.library and not _is_certain(entry.before.get(each.library)))
+    optional = [(each, why) for each in events if (why := _why_optional(context, entry, each.library))]
+    needed = context.target.loading.required(entry.new) if optional else set()
+    if optional := [each for each in optional if each[0].library in needed]:
+        needed -= context.base.loading.required(entry.old)
+    return [each for each in optional if each[0].library in needed]
 
 
 def _is_certain(event: Event | None) -> bool:
