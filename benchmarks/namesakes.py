@@ -106,6 +106,22 @@ def edited_documents_of_one_name(count: int) -> tuple[Files, Files]:
     return scripts | before, scripts | after
 
 
+def edited_documents_and_patterns_for_documents(count: int) -> tuple[Files, Files]:
+    scripts = _files(count, "tool{n}.py", 'def read{n}(folder):\n    return folder.glob("*.md")\n')
+    before, after = (_files(count, "docs/set{n}/use.md", "Set {n} is {word}.\n", word=word) for word in ("old", "new"))
+    return scripts | before, scripts | after
+
+
+def moved_readers_and_patches_of_computed_names(count: int) -> tuple[Files, Files]:
+    """Each patch may be of any name that the moved functions read."""
+    test = 'import sys\n\n\ndef test_it(name):\n    setattr(sys.modules["jobs"], name, {n})\n'
+    kept = {"sizes.py": repeated(count, "SIZE{n} = {n}\n")} | _files(count, "test_{n}.py", test)
+    imports = repeated(count, "from sizes import SIZE{n}\n")
+    jobs = imports + repeated(count, "\n\ndef job{n}():\n    return SIZE{n}\n")
+    left = imports + repeated(count, "from work import job{n}\n")
+    return kept | {"jobs.py": jobs}, kept | {"jobs.py": left, "work.py": jobs}
+
+
 NAMESAKES: dict[Shape, int] = {
     renamed_overrides: 0,
     classes_that_rename_one_attribute: 0,
@@ -121,4 +137,6 @@ NAMESAKES: dict[Shape, int] = {
     copies_of_a_method_that_are_pulled_up: 0,
     moved_packages_with_modules_of_one_name: 0,
     edited_documents_of_one_name: 0,
+    edited_documents_and_patterns_for_documents: 0,
+    moved_readers_and_patches_of_computed_names: 1,
 }

@@ -164,7 +164,11 @@ def _unseen_callers(context: Context, routine: Routine) -> str:
                 return f"the base class {base.name} may call it"
         if name == "__init__" and not has_plain_constructor(target.classes, each):
             return f"more than __init__ sees how {each.node.name} is called"
-    word = routine.holder.node.name if routine.holder and name == "__init__" else name
+    return _caller_in_text(context, routine.holder.node.name if routine.holder and name == "__init__" else name)
+
+
+@once
+def _caller_in_text(context: Context, word: str) -> str:
     return next(
         (f"{path} may call it" for path in context.search.files(word) if _calls_in_text(context, path, word)), ""
     )
