@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import ast
+from collections import Counter, deque
 from collections.abc import Iterable
+from itertools import islice
 from typing import NamedTuple
 
 from mrverify.model.bindings import Binding
@@ -218,11 +220,19 @@ def _identity(ancestor: Class | Binding) -> object:
 def _merge(lines: list[list[object]]) -> tuple[list[object], bool]:
     """Merge the orders of the bases as C3 does, and say whether it can. Where it cannot, take the first head."""
     merged, is_consistent = [], True
-    while lines := [line for line in lines if line]:
-        head = next((line[0] for line in lines if not any(line[0] in other[1:] for other in lines)), None)
+    queues = [deque(line) for line in lines if line]
+    in_tails = Counter(each for line in lines for each in line[1:])
+    taken = set[object]()
+    while queues:
+        head = next((queue[0] for queue in queues if not in_tails[queue[0]]), None)
         is_consistent = is_consistent and head is not None
-        merged.append(head or lines[0][0])
-        lines = [[each for each in line if each != merged[-1]] for line in lines]
+        merged.append(head or queues[0][0])
+        taken.add(merged[-1])
+        for queue in queues:
+            while queue and queue[0] in taken:
+                queue.popleft()
+                in_tails.subtract(islice(queue, 1))
+        queues = list(filter(None, queues))
     return merged, is_consistent
 
 

@@ -6,6 +6,7 @@ import ast
 from dataclasses import dataclass, field
 from inspect import Parameter
 
+from mrverify.model.module import Unit
 from mrverify.model.routines import POSITIONAL, SPREADS, Routine
 from mrverify.model.syntax import is_constant
 
@@ -29,6 +30,10 @@ class Signature:
     @property
     def new(self) -> Routine:
         return self.routines[NEW]
+
+    @property
+    def units(self) -> tuple[Unit, Unit]:
+        return self.old.module.by_node[self.old.node], self.new.module.by_node[self.new.node]
 
     def shared(self, side: int) -> list[str]:
         """Return one side's names of the parameters that both have, in the base's order."""
