@@ -38,6 +38,12 @@ def patched(before, patch):
         ("def stub(name):\n    return patch('{}.{n}'.format('pkg.m', n=name), int)", "stub('helper')"),
         ("def stub(*names):\n    return patch(f'{m.__name__}.{names[0]}', int)", "stub('helper')"),
         ("def stub(name='work'):\n    return patch(f'pkg.m.{name}', int)", "stub(*['helper'])"),
+        ("N = '%(a)s' % {'a': 'helper'}", "patch(f'pkg.m.{N}', int)"),
+        (
+            "class Base:\n    name = 'work'\n    def stub(self):\n        return patch(f'pkg.m.{self.name}', int)\n"
+            "class Heir(Base):\n    name = 'helper'",
+            "Heir().stub()",
+        ),
         ("T = {'h': 'pkg.m.helper'}", "patch(T['h'], int)"),
         ("", "patch('.'.join(['pkg.m', 'helper']), int)"),
         ("", "patch('pkg.m.helper' if m else 'b.helper', int)"),
@@ -83,6 +89,7 @@ def test_assignments_that_are_ignored_hide_no_patch_on_their_line(history):
         ("sub/README.md", "[Path('sub') / 'README.md']"),
         ("my docs/help.md", "['my docs/help.md']"),
         ("docs/v1+x/help.md", "['docs/v1+x/help.md']"),
+        ("docs/what's new/a.md", 'glob("docs/what\'s new/*.md")'),
         ("docs/c++/help.md", "['docs/c++/help.md']"),
         ("docs/c++/a/help.md", "['docs/c++/a/help.md']"),
     ],
@@ -99,6 +106,9 @@ def test_an_edited_document_that_code_reads(history, document, paths):
     [
         ("json/README.md", "FORMAT = 'json'\nCARD = 'README.md'\n"),
         ("docs/a/help.md", "ROOT = 'docs'\nSUFFIX = '.md'\nSKIP = '**/build'\n"),
+        ("docs/a/help.md", "ROOT = '/docs/'\nSUFFIX = '.md'\nSKIP = '**/README.md'\n"),
+        ("docs/a/help.md", "import os\nos.walk('news'), '.md'  # See https://example.org/docs/.\n"),
+        ("docs/api/help.md", "import glob\nglob.glob('build/api/*'), glob.glob('api/*')\n"),
     ],
 )
 def test_an_edited_document_that_code_only_seems_to_name(history, document, code):

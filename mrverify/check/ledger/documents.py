@@ -7,7 +7,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from itertools import chain
-from posixpath import basename, dirname
+from posixpath import basename, dirname, join, normpath
 
 from mrverify.check.change import Change
 from mrverify.check.compare.file_moves import endings
@@ -21,9 +21,10 @@ _BUILDS = ("setup.py", "setup.cfg", "pyproject.toml")
 _FOR_PEOPLE = re.compile(r"(^|/)(docs?|changelog|changes|news|\.\w+)/|README|LICENSE", re.IGNORECASE)
 _RELATIVE_START = re.compile(r"^(?:\.*/)+")
 _UP_TO_ODD_CHARACTER = re.compile(r"^.*[^\w./-]/?(?=.*/)")
-_RECURSES = re.compile(r"""(?:rglob\(\s*\w?["']|\*\*/)[^"'/\s]*\.(?:md|rst)["']|os\.walk\(""")
+_RECURSES = re.compile(r"""(?:rglob\(|glob\(.*\*\*).*\*\.(?:md|rst)["']|os\.walk\(""")
+_RELATIVE_FOLDER = re.compile(r"""["'](?:\.*/)*([\w.-]+)(?=["']|/["'*])""")
 _QUOTED_FOLDER = re.compile(r"""["'/]([^"'/\n]+)(?=["'/])""")
-_LISTED_FOLDER = re.compile(r"""\bglob\(\s*\w?["'](?:[^"'\n]*/)?([^"'/*\n]+)(?:/\*+)+["']""")
+_LISTED_FOLDER = re.compile(r"""\bglob\(\s*\w?["']([^"'*\n]+)(?:/\*+)+["']""")
 LISTS_A_FOLDER = Needle("glob", r"\(")
 DOCUMENTS = (".md", ".rst")
 # Files that name a document only to ship it or to link to it.
@@ -57,17 +58,19 @@ def _matching(side: Side, document: str) -> Iterator[str]:
     folder, (beside, quoting, recursing) = dirname(document), _with_patterns(side, document.rpartition(".")[2])
     yield from beside.get(folder, ())
     if folder:
-        yield from (*quoting.get(basename(folder), ()), *_listing(side).get(basename(folder), ()))
+        yield from (*quoting.get(re.split("[\"'/]", folder)[-1], ()), *_listing(side).get(folder, ()))
         yield from (path for name in folder.split("/") for path in recursing.get(name, ()))
 
 
 @once
 def _listing(side: Side) -> _Files:
-    """Return the files that list all that a folder holds, by its name."""
+    """Return the files that list all that a folder holds, by its path from the root or from beside them."""
     found = defaultdict[str, set[str]](set)
     for path in filter(side.program.is_python, side.index.files(LISTS_A_FOLDER)):
-        for folder in _LISTED_FOLDER.findall(side.index.text(path)):
-            found[folder].add(path)
+        for written in _LISTED_FOLDER.findall(side.index.text(path)):
+            relative = written.rpartition("}/")[2]  # What comes before is computed.
+            for folder in (relative, join(dirname(path), relative)):
+                found[normpath(folder)].add(path)
     return found
 
 
@@ -75,15 +78,16 @@ def _listing(side: Side) -> _Files:
 def _with_patterns(side: Side, extension: str) -> tuple[_Files, _Files, _Files]:
     """Return the files with a pattern for an extension: by their folder, and by each folder that they quote.
 
-    Of the latter, those that also search below it come apart.
+    The third table has those that also search below it.
     """
     pattern = re.compile(rf"""(?:[*}}]|%s|["'])\.{extension}["']""")
     beside, quoting, recursing = (defaultdict[str, set[str]](set) for _ in range(3))
     for path in (path for path, lines in _spelling(side, extension).items() if pattern.search(lines)):
         beside[dirname(path)].add(path)
-        found = recursing if _RECURSES.search(text := side.index.text(path)) else quoting
-        for name in _QUOTED_FOLDER.findall(text):
-            found[name].add(path)
+        for name in _QUOTED_FOLDER.findall(text := side.index.text(path)):
+            quoting[name].add(path)
+        for name in _RELATIVE_FOLDER.findall(text) if side.program.is_python(path) and _RECURSES.search(text) else ():
+            recursing[name].add(path)
     return beside, quoting, recursing
 
 

@@ -26,7 +26,7 @@ from mrverify.model.routines import (
     routine_of,
 )
 from mrverify.model.stdlib import is_builtin_member
-from mrverify.model.syntax import decorated_with, last_name
+from mrverify.model.syntax import decorated_with, last_name, lines_of
 
 _Rival = tuple[Routine | None, Class, ast.AST]
 
@@ -64,9 +64,16 @@ def _shape(context: Context, routine: Routine) -> str:
     other = context.change.signatures.of(routine.module, routine.node)
     if other is None or other.is_converted or any(other.attributes):
         return ""
-    headers = [(each.style, each.node.name, ast.dump(each.node.args)) for each in (routine, *other.routines)]
+    headers = [(each.style, each.node.name, _header(each)) for each in (routine, *other.routines)]
     constants = [{name: ast.dump(value) for name, value in side.items()} for side in other.constants]
     return repr((headers, other.kept, constants))
+
+
+def _header(routine: Routine) -> tuple[bytes, int]:
+    """Return the lines of a signature up to its last parameter, and how many are positional only, as `/` may follow."""
+    node = routine.node
+    stop = max(node.lineno + 1, *(lines_of(each).stop for each in ast.walk(node.args)))
+    return routine.module.source.between(node.lineno, stop), len(node.args.posonlyargs)
 
 
 @once

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import re
 from collections.abc import Iterable, Iterator
+from functools import cache
 from itertools import islice, product
 
 from mrverify.check.obligations.module_values import ModuleValues
@@ -13,18 +14,22 @@ from mrverify.model.syntax import string
 
 UNKNOWN = "\0"  # This stands for a piece that may be any text.
 _DEEPEST, _MOST_SPELLINGS = 5, 5000
-_PERCENT_FIELD, _BRACED_FIELD = re.compile("%s"), re.compile(r"\{([^{}]*)\}")
+_PERCENT_FIELD, _BRACED_FIELD = re.compile(r"%(?:\(\w*\))?[^a-zA-Z]*[a-zA-Z]"), re.compile(r"\{([^{}]*)\}")
 
 
-def spellings(values: ModuleValues, node: ast.expr, depth: int = 0) -> list[str]:
+def spellings(values: ModuleValues, expression: ast.expr) -> list[str]:
     """Return the texts that an expression may give, through variables, parameters and each way to join strings."""
-    if (text := string(node)) is not None:
-        return [text]
-    found: list[str] = []
-    for pieces in _ways(values, node) if depth < _DEEPEST else ():
-        options = ([each] if isinstance(each, str) else spellings(values, each, depth + 1) for each in pieces)
-        found += islice(map("".join, product(*options)), _MOST_SPELLINGS)
-    return list(dict.fromkeys(found))[:_MOST_SPELLINGS] or [UNKNOWN]
+
+    @cache
+    def of(node: str | ast.expr, depth: int) -> list[str]:
+        if (text := node if isinstance(node, str) else string(node)) is not None:
+            return [text]
+        ways = _ways(values, node) if isinstance(node, ast.expr) and depth < _DEEPEST else ()
+        texts = (each for pieces in ways for each in product(*(of(piece, depth + 1) for piece in pieces)))
+        found = list(dict.fromkeys(map("".join, islice(texts, _MOST_SPELLINGS))))
+        return found if found and next(texts, None) is None else [UNKNOWN, *found]
+
+    return of(expression, 0)
 
 
 def may_spell(spelling: str, text: str) -> bool:
@@ -59,8 +64,9 @@ def _ways(values: ModuleValues, node: ast.expr) -> Iterator[Iterable[str | ast.e
             yield from ([one], [other])
         case _:
             binders = values.side.classes.defined(values.module, node)
-            if not all(home is values.module and assigned_value(home, binder) for home, binder in binders):
-                yield [UNKNOWN]  # Another file may pass something else.
+            is_shown = all(home is values.module and assigned_value(home, binder) for home, binder in binders)
+            if not is_shown or not isinstance(node, ast.Name):
+                yield [UNKNOWN]  # Other code may pass or assign something else.
             yield from ([each] for each in values.assigned(node))
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 from collections.abc import Iterator
 from posixpath import dirname, join
 
@@ -9,10 +10,10 @@ from mrverify.check.obligations.context import Context
 from mrverify.check.obligations.finding import At, Finding
 from mrverify.check.obligations.traces import Entry, traces
 from mrverify.memo import once
-from mrverify.model.failure import is_tried
 from mrverify.model.imports import Import
 from mrverify.model.layout import is_test_code
 from mrverify.model.loading import Event
+from mrverify.model.module import Module
 from mrverify.model.packaging import BUILD_FILES
 from mrverify.model.packaging.distribution import ProjectFiles
 from mrverify.model.packaging.extras import requirements
@@ -54,6 +55,11 @@ def _imports_to(event: Event) -> list[tuple[str, Import]]:
     return own + [(each.path, each.record) for each in (event.route.walk() if event.route else ())]
 
 
+def _has_fallback(module: Module, record: Import) -> bool:
+    handlers = (each for outer in module.scopes.ancestors(record.statement) for each in getattr(outer, "handlers", ()))
+    return any(not isinstance(each.body[-1], ast.Raise) for each in handlers)
+
+
 def _project_of(context: Context, path: str) -> str:
     while path and not any(join(path, name) in context.base.snapshot.entries for name in BUILD_FILES):
         path = dirname(path)
@@ -73,6 +79,6 @@ def _why_optional(context: Context, entry: Entry, library: str) -> str:
     imports = _imports_to(entry.before[library]) if library in entry.before else ()
     for path, record in (each for each in imports if each[1].timing == "conditional"):
         module = context.base.program.module(path)  # A trace may have read only its first lines.
-        if any(is_tried(module, each.statement) for each in module.eager_imports if each.at == record.at):
+        if any(_has_fallback(module, each) for each in module.eager_imports if each.at == record.at):
             return f"{path} imported only if it was installed"
     return ""
