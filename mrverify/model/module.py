@@ -99,7 +99,8 @@ class Module:
         self.futures: set[str] = set()
         self.facts: dict[object, object] = {}  # what other analyses have worked out from this text alone
         self._inner_binders: dict[Unit, dict[str, list[ast.AST]]] = {}
-        self.has_walrus = b":=" in source.data
+        count = source.data.count(b":=")  # One in the body of a function binds no name of the module.
+        self.has_walrus = bool(count) and count > sum(body.text.count(b":=") for body in source.bodies)
         for node in source.tree.body:
             if isinstance(node, ast.If) and not node.orelse and is_guard(node.test):
                 self.guards.append(node)
