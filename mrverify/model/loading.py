@@ -102,10 +102,13 @@ class Loading:
             stack += fresh
         return self.libraries(seen)
 
-    def _find_surely_loaded(self, path: str) -> set[str]:
-        module = self.program.outline(path)
+    def loaded_by(self, module: Module) -> set[str]:
+        """Return the files that a module imports itself, whatever happens."""
         records = (each for each in module.top_imports if each.timing == "top" and not each.is_lazy)
-        return set(self.program.packages_above(path)).union(*(self.program.loads(module, each) for each in records))
+        return {path for each in records for path in self.program.loads(module, each)}
+
+    def _find_surely_loaded(self, path: str) -> set[str]:
+        return self.loaded_by(self.program.outline(path)).union(self.program.packages_above(path))
 
     def cycles(self, paths: Iterable[str]) -> list[set[str]]:
         """Return the groups of modules that import one another, among those that importing these files loads."""

@@ -205,8 +205,7 @@ class Module:
         found: dict[str, list[Unit]] = {}
         for unit in self.walk():
             for name in unit.names:
-                qualname = f"{unit.parent.qualname}.{name}" if unit.parent else name
-                found.setdefault(qualname, []).append(unit)
+                found.setdefault(f"{unit.parent.qualname}.{name}" if unit.parent else name, []).append(unit)
         return found
 
     def binders_in(self, unit: Unit) -> dict[str, list[ast.AST]]:

@@ -12,14 +12,13 @@ from typing import TypeVar, cast
 from mrverify.model.bodies import Body
 from mrverify.model.parts import Part
 from mrverify.model.scope_walk import Place, Role, Scope, ScopeWalk, bound_name
-from mrverify.model.syntax import Function, line_of, position
+from mrverify.model.syntax import Function, Node, line_of, position
 from mrverify.model.top_level import TopLevel
 from mrverify.model.use import Use
 from mrverify.model.words import BodyIndex
 
 __all__ = ["Node", "Place", "Role", "Scope", "Scopes", "bound_in", "bound_name"]
 
-Node = TypeVar("Node", bound=ast.AST)
 Value = TypeVar("Value")
 
 _has = dict.__contains__

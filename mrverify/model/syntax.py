@@ -71,7 +71,7 @@ def statements_in(root: ast.AST) -> list[ast.AST]:
 
 
 def nodes_of(kind: type[Node] | UnionType, root: ast.AST) -> list[Node]:
-    """Return the nodes of a kind in the order of `ast.walk`, in a third of its time. They are no operators."""
+    """Return the nodes of a kind in the order of `ast.walk`, which also visits each context and operator."""
     found: list[Any] = [root]
     for node in found:
         for name in child_fields(type(node)):

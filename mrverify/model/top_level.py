@@ -14,7 +14,7 @@ from mrverify.model.passages import Passage, lines_at, whole_words
 from mrverify.model.scope_walk import ScopeWalk
 from mrverify.model.syntax import lines_of
 
-_SEARCHES_BEFORE_WALKING = 12  # A walk of all the statements costs about as much as this many searches of the text.
+_SEARCHES_BEFORE_WALKING = 12  # Each search reads the whole text, so past this many all statements are walked.
 
 
 class TopLevel:

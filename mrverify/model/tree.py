@@ -10,14 +10,13 @@ import ast
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from mrverify.model.bindings import Binding, Reference
 from mrverify.model.module import Unit
 from mrverify.model.scopes import Scope
-from mrverify.model.syntax import Function, statements_in
+from mrverify.model.syntax import Function, Node, statements_in
 
-Node = TypeVar("Node", bound=ast.AST)
 Variable = tuple[Scope | None, str]  # The scope is None for a parameter that stands for an attribute.
 LOAD, STORE = ast.Load(), ast.Store()
 COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)

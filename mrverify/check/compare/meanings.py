@@ -46,7 +46,7 @@ class Meanings:
         if _stars(self.base, old) != _stars(self.target, new):
             return None
         submodules = _library_words(self.base, old) ^ _library_words(self.target, new)
-        names = Names(set(), submodules, {}, loaded_by(self.target, new))
+        names = Names(set(), submodules, {}, self.target.loading.loaded_by(new))
         for side, module in ((self.base, old), (self.target, new)):
             for _, package in side.program.starred_packages(module):
                 names.shifted.update(side.layout.submodule_names(package) - side.program.names(module))
@@ -156,12 +156,6 @@ class Meanings:
         if one.level or (one.module == other.module and dirname(old.path) == dirname(new.path)):
             return True
         return _is_plain(self.base, old, one) and _is_plain(self.target, new, other)
-
-
-def loaded_by(side: Side, module: Module) -> set[str]:
-    """Return the files that a module imports itself, whatever happens."""
-    records = (each for each in module.top_imports if each.timing == "top" and not each.is_lazy)
-    return {path for each in records for path in side.program.loads(module, each)}
 
 
 def _loads(side: Side, path: str, moves: Mapping[str, str]) -> list[object]:

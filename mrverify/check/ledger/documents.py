@@ -123,8 +123,9 @@ def _mentions(side: Side, name: str) -> tuple[_Files, _Files, _Files]:
     for path, lines in _spelling(side, name.rpartition(".")[2]).items():
         pieces = (piece for piece in _code_text(side, path) if name in piece) if name in lines else ()
         for word in (word for each in pieces for word in re.findall(rf"[\w./-]*(?<![\w-]){re.escape(name)}\b", each)):
-            (bare[dirname(path)] if word == name else by_path[_RELATIVE_START.sub("", word)]).add(path)
-            for ending in endings(_RELATIVE_START.sub("", word)):
+            relative = _RELATIVE_START.sub("", word)
+            (bare[dirname(path)] if word == name else by_path[relative]).add(path)
+            for ending in endings(relative):
                 by_ending[ending].add(path)
     return bare, by_path, by_ending
 

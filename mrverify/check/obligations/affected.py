@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Mapping
 
 from mrverify.check.change import Change
-from mrverify.check.compare.meanings import loaded_by
 from mrverify.check.match.files import stem
 from mrverify.model.bindings import Binding
 from mrverify.model.module import Module
@@ -71,8 +70,9 @@ def dropped_loads(change: Change) -> dict[str, list[str]]:
     moves = change.file_moves
     for old, path in sorted(moves.heirs.items()):
         if moves.keeps_name(old, path) or moves.went_whole(old, path):
-            before = {moves.in_target(each) or each for each in loaded_by(change.base, change.base.modules[old])}
-            for each in sorted(before - loaded_by(change.target, change.target.modules[path])):
+            loaded = change.base.loading.loaded_by(change.base.modules[old])
+            before = {moves.in_target(each) or each for each in loaded}
+            for each in sorted(before - change.target.loading.loaded_by(change.target.modules[path])):
                 found.setdefault(each, []).append(path)
     return found
 

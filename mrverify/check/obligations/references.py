@@ -8,7 +8,7 @@ from functools import cache, cached_property
 from typing import NamedTuple
 
 from mrverify.check.change import Change
-from mrverify.check.compare.meanings import Meanings, loaded_by
+from mrverify.check.compare.meanings import Meanings
 from mrverify.check.obligations.finding import At
 from mrverify.check.pairs import Pair
 from mrverify.check.side import Side
@@ -81,7 +81,7 @@ class References:
             elif before and before == after and before.binding.kind == "definition" and name not in is_touched:
                 if name not in self._touched and self.names.same(before.binding, before.binding):
                     names.remove(name)
-        loaded = loaded_by(self.target, module) if kept else set()
+        loaded = self.target.loading.loaded_by(module) if kept else set()
 
         def is_kept(body: Body) -> bool:
             words = body.words()

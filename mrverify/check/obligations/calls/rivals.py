@@ -109,7 +109,7 @@ def _past_forwarders(context: Context, signature: Signature, rivals: Iterable[_R
                 members = (
                     (each, one) for each in after if isinstance(each, Class) for one in base.members.own(each)[name]
                 )
-                others = ((routine_of(base.classes, each.module, one), each, one) for each, one in members)
+                others = ((_routine(context, each.module, one), each, one) for each, one in members)
                 found += [each for each in others if each[2] is not signature.old.node and each not in found]
                 continue
         yield rival, owner, node

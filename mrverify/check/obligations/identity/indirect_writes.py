@@ -55,7 +55,7 @@ class IndirectWrites(ModuleValues):
             yield from [string(keywords["attribute"]) or ""] * self.holds(target, holder)
         elif (found := reflection.access(call)) and found.writes and self.holds_unseen(found.owner, holder):
             yield string(found.name)
-        elif last_name(call.func) in reflection.PATCHERS:
+        elif last_name(call.func) in reflection.PATCHERS and string(target) is None:
             yield from self._spelled(target, holder, names)
 
     def _is_namespace(self, node: ast.expr, holder: str) -> bool:
@@ -70,7 +70,7 @@ class IndirectWrites(ModuleValues):
 
     def _spelled(self, target: ast.expr, holder: str, names: frozenset[str]) -> Iterator[str]:
         """Yield the names at which a dotted path may end that is kept in a variable, or computed."""
-        for path, _, name in (each.rpartition(".") for each in spellings(self, target) if string(target) is None):
+        for path, _, name in (each.rpartition(".") for each in spellings(self, target)):
             if self._may_name(path, holder):
                 if UNKNOWN not in name:
                     yield name

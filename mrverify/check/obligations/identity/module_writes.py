@@ -71,8 +71,8 @@ def splits(context: Context) -> list[Split]:
     modules = _writers(context)
     words = {name for names in context.references.shifted_slots.values() for name in names}
     links = [*context.references.same, *(link for module in modules for link in _assigning(context, module, words))]
-    writes = list(_writes(context, links, [*{*context.dependents, *modules}]))
-    writes += _indirect(context, modules, writes)
+    direct = list(_writes(context, links, [*{*context.dependents, *modules}]))
+    writes = [*direct, *_indirect(context, modules, direct)]
     holders = {path for write in writes if write.old != write.new for path, _ in (write.old, write.new)}
     for path in sorted(holders & context.target.layout.files):
         links += (
