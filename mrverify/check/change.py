@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
 from functools import cached_property
 
 from mrverify import progress
@@ -87,6 +88,7 @@ class Change:
         aligned = align_pairs(self.base, self.target, self.pairs)
         self.names = Correspondence(self.base, self.target, self.file_moves, aligned)
         if unread and (reopened := unread.reopen(self.names, aligned)):
+            del self.names
             aligned |= align_pairs(self.base, self.target, self.pairs, only=reopened)
             self.names = Correspondence(self.base, self.target, self.file_moves, aligned)
         self.comparisons = verify(self.names, aligned)
@@ -141,7 +143,9 @@ class Change:
                 if group.is_exact:
                     self.comparisons[outcome.pair] = found.pop(outcome.pair)
                 else:
-                    self.comparisons[outcome.pair].rebound_references += found[outcome.pair].rebound_references
+                    own = self.comparisons[outcome.pair]
+                    rebound = own.rebound_references + found[outcome.pair].rebound_references
+                    self.comparisons[outcome.pair] = replace(own, rebound_references=rebound)
                 self._pieces += found.items()
             self.accounted |= dict.fromkeys(group.helpers if group.is_exact else (), "reshaped")
 

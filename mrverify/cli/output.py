@@ -7,6 +7,7 @@ import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from importlib import import_module
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 
 Command = Literal["check", "run", "gate"]
 _FILE_FORMATS = ("markdown", "html", "sarif", "code_quality")  # each is a module of `report.formats` with a `render`
+_PIECES_PER_WRITE = 10_000
 REPORT_FILE = click.Path(dir_okay=False, writable=True, readable=False, path_type=Path)
 
 
@@ -66,8 +68,11 @@ def emit(command: Command, result: object, output: Output) -> None:
         import json
 
         report = import_module(f"mrverify.report.formats.json.{command}").to_json(result)
-        # GitHub's runner takes `##[` for a command anywhere in a line.
-        click.echo(json.dumps(report, indent=2).replace("##[", "#\\u0023["))
+        pieces = json.JSONEncoder(indent=2).iterencode(report)
+        while text := "".join(islice(pieces, _PIECES_PER_WRITE)):  # No string is split between two pieces.
+            # GitHub's runner takes `##[` for a command anywhere in a line.
+            click.echo(text.replace("##[", "#\\u0023["), nl=False)
+        click.echo()
         return
     from mrverify.report.terminal.console import new_console
 

@@ -32,12 +32,12 @@ class ModuleFinder:
         self.layout = Layout(snapshot.entries, source_roots, self._extends_path)
         self._shared = shared
         self._modules: dict[str, Module] = {}
-        self._loads: dict[tuple[str, Import], list[str]] = {}
+        self._loads: dict[tuple[str, str], list[str]] = {}
         self._packages: dict[str, list[str]] = {}
         self._oldest: dict[str, int] = {}
         self._deferring: dict[str, bool] = {}
         self._guards: dict[tuple[Source, str, str], bool] = {}
-        self._origins: dict[tuple[str, int, str], Binding] = {}
+        self._origins: dict[tuple[str, int, str], Binding] = {}  # The files of one folder find the same modules.
 
     def _extends_path(self, package: str) -> bool:
         return makes_namespace(self.snapshot.read(package))
@@ -138,8 +138,8 @@ class ModuleFinder:
 
     def _origin(self, importer: str, record: Import, name: str = "") -> Binding:
         """The module that an import names, or the module `name` as that import would find it."""
-        if (found := self._origins.get(key := (importer, record.level, name or record.module))) is None:
-            found = self._origins[key] = self._find_origin(*key)
+        if (found := self._origins.get(key := (dirname(importer), record.level, name or record.module))) is None:
+            found = self._origins[key] = self._find_origin(importer, *key[1:])
         return found
 
     def _find_origin(self, importer: str, level: int, name: str) -> Binding:
@@ -168,19 +168,16 @@ class ModuleFinder:
         return any(wanted.search(self.snapshot.read(path)) for path in PROJECT_FILES if path in self.snapshot.entries)
 
     def origin(self, module: Module, record: Import) -> Binding:
-        return self._origins.get((module.path, record.level, record.module)) or self._origin(module.path, record)
+        return self._origins.get((module.folder, record.level, record.module)) or self._origin(module.path, record)
 
     def loads(self, module: Module, record: Import) -> list[str]:
         """The repository's files that an import runs, outermost package first."""
-        if (found := self._loads.get(key := (module.path, record))) is None:
-            found = self._loads[key] = self._find_loads(self.origin(module, record), record)
-        return found
-
-    def _find_loads(self, origin: Binding, record: Import) -> list[str]:
-        if origin.kind != "module":
+        if (origin := self.origin(module, record)).kind != "module":
             return []
-        paths = [*self.packages_above(origin.path), origin.path, self.layout.submodule(origin.path, record.attribute)]
-        return [path for path in dict.fromkeys(paths) if path and path in self.layout.files]
+        if (found := self._loads.get(key := (origin.path, record.attribute))) is None:
+            paths = dict.fromkeys([*self.packages_above(origin.path), origin.path, self.layout.submodule(*key)])
+            found = self._loads[key] = [path for path in paths if path and path in self.layout.files]
+        return found
 
     def packages_above(self, path: str) -> list[str]:
         folder = path.removesuffix("/__init__.py").rpartition("/")[0]

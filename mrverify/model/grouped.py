@@ -1,4 +1,4 @@
-"""The uses of one name, sorted out once for all the definitions that have the name."""
+"""Items that are sorted out by a key once, for all who will ask."""
 
 from __future__ import annotations
 
@@ -10,7 +10,20 @@ Key = TypeVar("Key")
 Item = TypeVar("Item")
 
 
+def lists_by_key(pairs: Iterable[tuple[Key, Item]]) -> dict[Key, list[Item]]:
+    """Most keys have one item, and a list that starts with its item takes a quarter less memory than one that grew."""
+    found: dict[Key, list[Item]] = {}
+    for key, item in pairs:
+        if key in found:
+            found[key].append(item)
+        else:
+            found[key] = [item]
+    return found
+
+
 class Grouped(Generic[Key, Item]):
+    """The uses of one name, for all the definitions that have the name."""
+
     def __init__(self, uses: Iterable[Mapping[Key | None, Item]]) -> None:
         """Each use gives an item for each thing that it may concern. One under None may concern anything else."""
         self._items: defaultdict[Key | None, dict[int, Item]] = defaultdict(dict)

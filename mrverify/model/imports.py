@@ -14,17 +14,20 @@ Statement = ast.Import | ast.ImportFrom
 
 
 class Import:
-    __slots__ = ("alias", "at", "attribute", "is_lazy", "level", "module", "name", "statement", "timing")
+    __slots__ = ("alias", "attribute", "is_lazy", "level", "module", "name", "statement", "timing")
 
     def __init__(self, statement: Statement, alias: ast.alias, timing: Timing) -> None:
         self.statement, self.alias, self.timing = statement, alias, timing
-        self.at = position(alias)
         self.module = alias.name  # This is as written, without the leading dots.
         self.level, self.attribute = 0, ""  # The attribute is what `from` takes from the module.
         if isinstance(statement, ast.ImportFrom):
             self.module, self.level, self.attribute = statement.module or "", statement.level, alias.name
         self.name = bound_name(alias) or ""  # This is the name that it binds, which is empty for a star.
         self.is_lazy = bool(getattr(statement, "is_lazy", False))  # The keyword stands only outside functions.
+
+    @property
+    def at(self) -> tuple[int, int]:
+        return self.alias.lineno, self.alias.col_offset
 
     @property
     def line(self) -> int:

@@ -10,6 +10,7 @@ from operator import attrgetter
 from typing import Literal
 
 from mrverify.model.bodies import body_of
+from mrverify.model.grouped import lists_by_key
 from mrverify.model.imports import Import, Statement, Timing
 from mrverify.model.passages import Passage
 from mrverify.model.scopes import Scopes, bound_in
@@ -36,7 +37,6 @@ class Unit:
     """One statement of a module or of a class. For a class that is its header; its members are units too."""
 
     __slots__ = (
-        "at",
         "body",
         "guarded",
         "kind",
@@ -63,8 +63,15 @@ class Unit:
         self.kind = _kind_of(node, parent is not None, names)
         self.name = "" if self.kind == "statement" else names[0]
         self.path, self.line, self.lines = module.path, node.lineno, lines_of(node)
-        self.at = node.lineno, node.col_offset
         self.qualname: str = f"{parent.qualname}.{self.name}" if parent and self.name else self.name
+
+    @property
+    def at(self) -> tuple[int, int]:
+        return self.line, self.node.col_offset
+
+    def qualified(self, name: str) -> str:
+        """Return how the module knows one of the names that this binds."""
+        return self.qualname if name == self.name else f"{self.parent.qualname}.{name}" if self.parent else name
 
     @property
     def text(self) -> bytes:
@@ -89,7 +96,7 @@ class Module:
     def __init__(
         self, path: str, source: Source, is_guard: Callable[[ast.expr], bool], defers_annotations: bool = False
     ) -> None:
-        self.path, self.source = path, source
+        self.path, self.folder, self.source = path, path.rpartition("/")[0], source
         self.is_guard = is_guard  # This is the one test of whether an `if` is only for type checkers.
         self.defers_annotations = defers_annotations  # as Python 3.14 does, with no `__future__` import
         self.units: list[Unit] = []
@@ -201,12 +208,7 @@ class Module:
 
     @cached_property
     def by_name(self) -> dict[str, list[Unit]]:
-        """The units that bind each qualified name."""
-        found: dict[str, list[Unit]] = {}
-        for unit in self.walk():
-            for name in unit.names:
-                found.setdefault(f"{unit.parent.qualname}.{name}" if unit.parent else name, []).append(unit)
-        return found
+        return units_by_name(self)
 
     def binders_in(self, unit: Unit) -> dict[str, list[ast.AST]]:
         """Return the nodes of a top-level statement that bind each name, without a walk of the whole module."""
@@ -243,10 +245,7 @@ class Module:
     @cached_property
     def eager_imports_of(self) -> dict[str, list[Import]]:
         """The imports outside functions that bind each name."""
-        found: dict[str, list[Import]] = {}
-        for record in self.eager_imports:
-            found.setdefault(record.name, []).append(record)
-        return found
+        return lists_by_key((record.name, record) for record in self.eager_imports)
 
     @cached_property
     def steps(self) -> list[Unit | Import]:
@@ -292,15 +291,17 @@ class Module:
     @cached_property
     def binders(self) -> dict[str, list[Unit | Import]]:
         """What binds each module-level name at import, in order. Star imports are under the empty name."""
-        found: dict[str, list[Unit | Import]] = {}
-        for record in self.eager_imports:
-            if record.timing == "top" or not record.name or record in self.top_imports:
-                found.setdefault(record.name, []).append(record)
+        wiring = set(self.top_imports)
+        records = (each for each in self.eager_imports if not each.name or each.timing == "top" or each in wiring)
+        found: dict[str, list[Unit | Import]] = lists_by_key((record.name, record) for record in records)
         for unit in self.units:
             if isinstance(unit.node, ast.AnnAssign) and unit.node.value is None and unit.name in found:
                 continue  # a bare annotation of an imported name binds nothing
             for name in unit.names:
-                found.setdefault(name, []).append(unit)
+                if name in found:
+                    found[name].append(unit)
+                else:
+                    found[name] = [unit]
         return {name: sorted(binders, key=where) if len(binders) > 1 else binders for name, binders in found.items()}
 
     @cached_property
@@ -325,6 +326,11 @@ class Module:
     def rebound(self) -> set[str]:
         """Module-level names that a function assigns through `global`."""
         return self.scopes.rebound if Passage(self.source.data).has_keyword("global") else set()
+
+
+def units_by_name(module: Module) -> dict[str, list[Unit]]:
+    """Return the units that bind each qualified name."""
+    return lists_by_key((unit.qualified(name), unit) for unit in module.walk() for name in unit.names)
 
 
 def _kind_of(node: ast.stmt, is_member: bool, names: tuple[str, ...]) -> Kind:

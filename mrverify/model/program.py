@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import ast
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Set
+from functools import lru_cache
 
 from mrverify.memo import once
 from mrverify.model.bindings import Binding, Found, one_of
@@ -58,8 +59,7 @@ class Program(ModuleFinder):
     def attribute(self, owner: Binding, name: str) -> Found:
         """`owner.name`, for an owner that is a module, or about which nothing is known."""
         if owner.kind != "module":
-            inner = _new(Binding, (owner.kind, owner.path, f"{owner.name}.{name}", owner.parts))
-            return _new(Found, (inner, None, False))
+            return _unknown_attribute(owner, name)
         module = self.module(owner.path) if owner.path in self.layout.files else None
         found = self.lookup(module, name) if module else None
         if found and not found.typing_only and not found.binding.is_broken:
@@ -197,8 +197,10 @@ class Program(ModuleFinder):
             return name in source.exported
         return not name.startswith("_") or "__all__" in source.binders
 
-    def names(self, module: Module) -> set[str]:
+    def names(self, module: Module) -> Set[str]:
         """The module's top-level names, with those that it star-imports from the repository."""
+        if "" not in module.binders and not module.rebound:
+            return module.binders.keys()
         if module.path not in self._public:
             names = self._public[module.path] = {*module.binders, *module.rebound} - {""}
             for star in module.binders.get("", ()):
@@ -216,6 +218,12 @@ class Program(ModuleFinder):
     def star_names(self, module: Module) -> set[str]:
         """What `from module import *` may give."""
         return {name for name in module.exported or self.names(module) if self._star_gives(module, name)}
+
+
+@lru_cache(maxsize=2**14)
+def _unknown_attribute(owner: Binding, name: str) -> Found:
+    """Many modules import the same few names from libraries, and share these answers."""
+    return Found(Binding(owner.kind, owner.path, f"{owner.name}.{name}", owner.parts))
 
 
 @once

@@ -13,6 +13,7 @@ from mrverify.vcs.command import Git, GitError
 
 _MOST_FOR_ONE_PIPE = 60  # The ids of these fit in the smallest pipe, so asking never waits for the answers.
 _FEWEST_FOR_TWO_CORES = 150
+_MOST_AT_ONCE = 250  # The memory that holds the whole of an answer is seldom given back.
 
 
 class BlobReader:
@@ -31,14 +32,14 @@ class BlobReader:
         if len(oids) <= _MOST_FOR_ONE_PIPE:
             with suppress(GitError, OSError):  # The call below then fails too, and gives git's own words.
                 return self._ask(oids)
-        if len(oids) < _FEWEST_FOR_TWO_CORES or cores() < 2:
+        if len(oids) < _FEWEST_FOR_TWO_CORES:
             return self._read_at_once(oids)
         from concurrent.futures import ThreadPoolExecutor
 
-        listed = list(oids)
-        with ThreadPoolExecutor(1) as pool:
-            later = pool.submit(self._read_at_once, listed[len(listed) // 2 :])
-            return self._read_at_once(listed[: len(listed) // 2]) | later.result()
+        listed, size = list(oids), min((len(oids) + 1) // 2, _MOST_AT_ONCE)
+        with ThreadPoolExecutor(min(cores(), 2)) as pool:
+            batches = pool.map(self._read_at_once, (listed[at : at + size] for at in range(0, len(listed), size)))
+            return {oid: blob for batch in batches for oid, blob in batch.items()}
 
     def _read_at_once(self, oids: Collection[str]) -> dict[str, bytes]:
         return _blobs(io.BytesIO(self._git.run("cat-file", "--batch", "--buffer", stdin=_request(oids))), oids)

@@ -50,8 +50,8 @@ class Meanings:
         for side, module in ((self.base, old), (self.target, new)):
             for _, package in side.program.starred_packages(module):
                 names.shifted.update(side.layout.submodule_names(package) - side.program.names(module))
-        alike = _from_libraries(self.base, old) & _from_libraries(self.target, new)
-        for name in (self.base.program.names(old) | self.target.program.names(new)) - {name for name, *_ in alike}:
+        alike = from_same_libraries(self.base, old, self.target, new)
+        for name in (self.base.program.names(old) | self.target.program.names(new)) - alike:
             before, after = self.base.program.lookup(old, name), self.target.program.lookup(new, name)
             if (
                 not before
@@ -180,13 +180,14 @@ def _manner(record: Import) -> tuple[object, ...]:
     return record.timing, record.is_lazy, record.attribute, record.alias.asname
 
 
-def _from_libraries(side: Side, module: Module) -> set[tuple[str, str, tuple[object, ...]]]:
-    """Return the names that one import alone takes from a library, each with all that decides its meaning."""
+def from_same_libraries(base: Side, old: Module, target: Side, new: Module) -> set[str]:
+    """Return the names that one import alone takes from a library, and in the same way on both sides."""
     return {
-        (name, record.module, _manner(record))
-        for name, record in module.lone_imports.items()
-        if record.attribute or "." not in record.module
-        if side.program.origin(module, record).kind == "external" and not record.module.startswith("builtins")
+        name
+        for name, record in old.lone_imports.items()
+        if (other := new.lone_imports.get(name)) and record.module == other.module and _manner(record) == _manner(other)
+        if (record.attribute or "." not in record.module) and not record.module.startswith("builtins")
+        if base.program.origin(old, record).kind == target.program.origin(new, other).kind == "external"
     }
 
 

@@ -36,7 +36,7 @@ class Renames:
         self.stand_ins: dict[Binding, Binding] = {}  # a target alias or delegate, and the base binding it stands for
         self.attributes: defaultdict[Class, dict[str, str]] = defaultdict(dict)
         self.parameters: defaultdict[ast.AST, dict[str, str]] = defaultdict(dict)  # by the base's function
-        self.variables: dict[Pair, dict[Variable, Variable]] = {}
+        self.variables: defaultdict[Pair, dict[Variable, Variable]] = defaultdict(dict)
         whole = {pair.base for pair in aligned if pair.part == "whole"}
         for pair in sorted(aligned, key=lambda pair: (pair.changes_name, pair.changes_file)):
             if pair.part == "header" and pair.base in whole:
@@ -47,7 +47,8 @@ class Renames:
                 self._learn_definitions(pair)
         for pair, rows in aligned.items():
             if pair.base in base.settled and pair.target in target.settled:
-                self.variables[pair] = self._given_variables(pair)
+                if given := self._given_variables(pair):
+                    self.variables[pair] = given
                 continue
             links = [link for row in rows for link in row.links]
             self._learn_variables(pair, links)

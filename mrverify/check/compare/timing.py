@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from bisect import bisect_left
+from collections import Counter
 from collections.abc import Mapping
 from typing import NamedTuple
 
@@ -48,9 +49,10 @@ def timing_of(base: Side, old: Module, target: Side, new: Module, alike: Mapping
         return None
     places, loads, late_stars = [], [], []
     for module, kept in ((old, alike.keys()), (new, twins)):
-        imports, marks = module.eager_imports_of, [where(unit) for unit in module.units if unit in kept]
+        marks = [where(unit) for unit in module.units if unit in kept]
+        imports = Counter(each.name for each in module.eager_imports)
         placed = [(each, bisect_left(marks, where(each))) for each in module.eager_imports]
-        places.append({(each.name, count, len(imports[each.name]) > 1 and str(each)) for each, count in placed})
+        places.append({(each.name, count, imports[each.name] > 1 and str(each)) for each, count in placed})
         loads.append({(word, count) for each, count in placed if count for word in each.module.split(".")[1:]})
         late_stars.append([(str(each), count) for each, count in placed if count and not each.name])
     if late_stars[0] != late_stars[1]:

@@ -39,7 +39,9 @@ class Comparison:
 
 
 def verify(names: Correspondence, aligned: Mapping[Pair, list[Row]]) -> dict[Pair, Comparison]:
-    return {pair: compare_pair(names, pair, rows) if rows else Comparison() for pair, rows in aligned.items()}
+    """The pairs that have no rows share one comparison."""
+    empty = Comparison()
+    return {pair: compare_pair(names, pair, rows) if rows else empty for pair, rows in aligned.items()}
 
 
 def compare_pair(names: Correspondence, pair: Pair, rows: list[Row]) -> Comparison:

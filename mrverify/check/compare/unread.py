@@ -22,7 +22,7 @@ from mrverify.check.pairs import Pair
 from mrverify.check.side import Side
 from mrverify.model.bindings import Binding, Reference
 from mrverify.model.bodies import Body
-from mrverify.model.module import Module, Unit
+from mrverify.model.module import Module, Unit, units_by_name
 from mrverify.model.passages import Passage, code_and_strings, words_of
 from mrverify.model.reflection import ACCESSORS
 from mrverify.model.syntax import Definition, is_dunder, is_mangled, mangled
@@ -223,7 +223,8 @@ def _runs_alike(names: Correspondence, row: Row) -> bool:
 
 def _with_equal_headers(old: Module, new: Module) -> Iterator[tuple[Unit, Unit]]:
     """Yield the units of one name that differ at most in the body of a function or a class."""
-    groups = [(olds, new.by_name.get(name, [])) for name, olds in old.by_name.items()]
+    before, after = units_by_name(old), units_by_name(new)  # Few of the modules will need their own `by_name`.
+    groups = [(olds, after.get(name, [])) for name, olds in before.items()]
     for olds, news in (*groups, (_nameless(old), _nameless(new))):
         if len(olds) == len(news) and all(map(_have_one_header, olds, news)):
             yield from zip(olds, news, strict=True)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Mapping
 
 from mrverify.check.change import Change
+from mrverify.check.compare.meanings import from_same_libraries
 from mrverify.check.match.files import stem
 from mrverify.model.bindings import Binding
 from mrverify.model.module import Module
@@ -30,7 +31,9 @@ def _lost_by(change: Change, old: Module, namesake: str) -> set[str]:
     new = target.program.module(namesake) if namesake in target.layout.files else None
     names = base.program.star_names(old) ^ (target.program.star_names(new) if new else set())
     owners = Binding("module", path), Binding("module", namesake)
-    for name in base.program.names(old) | (target.program.names(new) if new else set()):
+    alike = from_same_libraries(base, old, target, new) if new else set()
+    settled = {name for name in alike if old.lone_imports[name].timing != "typing"}
+    for name in (base.program.names(old) | (target.program.names(new) if new else set())) - settled:
         before, after = base.program.attribute(owners[0], name), target.program.attribute(owners[1], name)
         if before.binding.kind == "external" and before[::2] == after[::2] and name not in old.rebound:
             continue
@@ -44,7 +47,7 @@ def _lost_by(change: Change, old: Module, namesake: str) -> set[str]:
         names |= {module_word(each) for each in dropped if each and each in target.layout.files}
         if new.has_all and not old.has_all:  # and those that its star no longer gives
             names |= {*map(module_word, base.loading.direct(path))} & base.layout.submodule_names(path)
-    return names
+    return set(names)  # The first still has room for all the module's names.
 
 
 def affected_modules(change: Change, lost: Mapping[str, set[str]]) -> Affected:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from functools import cached_property
 from posixpath import basename
 from typing import Any, TypeVar
@@ -62,7 +62,7 @@ class Context:
         new = self.change.pair_of[unit].target
         return new.parent.name if new.parent and new.name in ("__init__", "__new__") else new.name
 
-    def with_new_spellings(self, module: Module, names: set[str]) -> set[str]:
+    def with_new_spellings(self, module: Module, names: Set[str]) -> Set[str]:
         """Return some names of a base module, and what the renamed ones among them are now called."""
         found = (self.base.program.lookup(module, name) for name in names & self._renamed)
         return names | {new.name for each in found if each and (new := self.names.forward.get(each.binding))}

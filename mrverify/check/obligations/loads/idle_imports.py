@@ -50,20 +50,22 @@ def _dropped(context: Context, old: Module, record: Import) -> Iterator[Finding]
 
 
 @once
-def libraries_of(context: Context, side: Side, path: str) -> set[str]:
-    """Return the dotted names that a module imports, with every start of each."""
+def libraries_of(context: Context, side: Side, path: str) -> frozenset[str]:
+    """Return the dotted names that a module imports from outside the repository, with every start of each."""
     module = side.program.outline(path)
     records = (record for record in module.eager_imports if record.timing != "typing")
-    return with_packages(f"{side.program.origin(module, each).name}.{each.attribute}" for each in records)
+    names = ((side.program.origin(module, each).name, each.attribute) for each in records)
+    return with_packages(f"{name}.{attribute}" if attribute else name for name, attribute in names if name)
 
 
-def with_packages(names: Iterable[str]) -> set[str]:
-    return set[str]().union(*map(_with_packages, names))
+def with_packages(names: Iterable[str]) -> frozenset[str]:
+    return _with_all_packages(frozenset(names))
 
 
 @lru_cache(maxsize=4096)
-def _with_packages(name: str) -> list[str]:
-    return list(accumulate(name.split("."), "{}.{}".format))
+def _with_all_packages(names: frozenset[str]) -> frozenset[str]:
+    """The two sides of a module mostly import the same, and so share one answer."""
+    return frozenset(start for name in names for start in accumulate(name.split("."), "{}.{}".format))
 
 
 def _libraries(side: Side, module: Module) -> Iterator[Import]:

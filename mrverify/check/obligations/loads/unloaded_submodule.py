@@ -115,13 +115,13 @@ def _dropped_from_stdlib(context: Context) -> dict[str, list[str]]:
 
 
 @once
-def _left_behind(context: Context, old: str, new: str) -> set[str]:
+def _left_behind(context: Context, old: str, new: str) -> frozenset[str]:
     """Return what the packages around one folder imported, and those around another do not."""
     before, after = (
         {name for path in side.program.packages_above(f"{folder}/_.py") for name in libraries_of(context, side, path)}
         for side, folder in ((context.base, old), (context.target, new))
     )
-    return before - after
+    return frozenset(before - after)
 
 
 def _imported(side: Side, reference: Reference, through: Import | None) -> set[str]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 
 from mrverify.check.obligations.context import Context
 from mrverify.check.obligations.finding import At, Finding
@@ -74,7 +74,7 @@ def _in_doctests(context: Context) -> Iterator[Finding]:
                     yield Finding("suspect", At(module.path, node.lineno), message, "update the example")
 
 
-def _at_run_time(side: Side, module: Module) -> set[str]:
+def _at_run_time(side: Side, module: Module) -> Set[str]:
     guarded = (each.name for each in module.top_imports if each.timing == "typing")
     return side.program.names(module) - {
         name for name in guarded if getattr(side.program.lookup(module, name), "typing_only", False)
