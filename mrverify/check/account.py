@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator
+from itertools import zip_longest
 
 from mrverify.check.change import Change
 from mrverify.check.ledger.files import line_count, text_lines
@@ -106,11 +107,11 @@ def assumptions(change: Change, moved: Collection[Pair]) -> Iterator[str]:
         yield "A warning for a deprecated name is no change of behaviour."
     if change.names.respelled or change.signatures.changed or any(pair.conversion for pair in change.pairs):
         yield "Where the code does not show a receiver's class, it is the class whose member changed."
-    imports = [
-        [[str(record) for record in module.imports.values()] for module in side.modules.values()]
+    olds, news = (
+        (list(map(str, module.imports.values())) for module in side.modules.values())
         for side in (change.base, change.target)
-    ]
-    if imports[0] != imports[1]:
+    )
+    if any(old != new for old, new in zip_longest(olds, news)):
         yield "Libraries may be imported in any order, and modules for their names alone unless they show an effect."
     if any(not is_new for group in change.groups for is_new in group.helpers.values()):
         yield "Nothing outside the repository uses or overrides a function or a constant that was inlined."

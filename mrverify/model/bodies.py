@@ -13,7 +13,7 @@ from operator import attrgetter
 from typing import NamedTuple
 
 from mrverify.model.headers import PLAIN_HEADER, Header
-from mrverify.model.passages import STRING, Passage, code_and_strings, may_hide_in_strings, paths_in, words_of
+from mrverify.model.passages import STRING, Passage, code_and_strings, may_hide_in_strings, paths_of_uses, words_of
 from mrverify.model.syntax import BLOCKS, Function, parse, parse_at, position, string, unknown_call
 from mrverify.model.use import Use, may_use
 
@@ -71,8 +71,7 @@ class Body(Passage):
     def paths_from(self, name: str) -> set[tuple[str, ...]]:
         if not self.hides_words or not self.spells_names_plainly:
             return super().paths_from(name)
-        code, strings = code_and_strings(self.text)[0], self._strings().encode(errors="replace")
-        return {*paths_in(code, name), *paths_in(strings, name, is_string=True)}
+        return paths_of_uses(code_and_strings(self.text)[0], self._strings().encode(errors="replace"), name)
 
     def _strings(self) -> str:
         """Return the values of the strings. A tree that is parsed only for these is not kept."""

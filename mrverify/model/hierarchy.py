@@ -10,11 +10,20 @@ from typing import NamedTuple
 
 from mrverify.model.bindings import Binding
 from mrverify.model.libraries import Libraries
-from mrverify.model.module import Module
+from mrverify.model.module import Module, Unit
 from mrverify.model.references import Resolver
 from mrverify.model.scopes import Scope
 from mrverify.model.stdlib import may_have, resolve
-from mrverify.model.syntax import Function, decorated_with, dotted, is_mangled, last_name, lines_of, parameters
+from mrverify.model.syntax import (
+    Definition,
+    Function,
+    decorated_with,
+    dotted,
+    is_mangled,
+    last_name,
+    lines_of,
+    parameters,
+)
 from mrverify.model.use import Use
 
 _OBJECT = Binding("external", "", "builtins.object")
@@ -52,7 +61,7 @@ class Hierarchy:
             if binding.kind != "definition":
                 return []
             home = self.program.module(binding.path)
-            if "." not in binding.name:
+            if "." not in binding.name and not _has_one_definition(home, binding.name):
                 return [(home, binder) for binder in home.scopes.module.binders.get(binding.name, ())]
             return [(home, unit.node) for unit in self.program.units(binding)]
         if isinstance(node, ast.Name):
@@ -209,6 +218,13 @@ class Hierarchy:
 def may_provide(base: Binding, name: str) -> bool:
     """Return whether an ancestor from outside the repository may have a member."""
     return base.name not in _PLAIN and (base.kind != "external" or may_have(base.name, name))
+
+
+def _has_one_definition(module: Module, name: str) -> bool:
+    """Return whether one `def` or `class` alone is seen to bind a name, which spares a walk of the scopes."""
+    binders = module.binders.get(name, [])
+    is_alone = len(binders) == 1 and not module.has_walrus and not module.rebinds(name)
+    return is_alone and isinstance(binders[0], Unit) and isinstance(binders[0].node, Definition)
 
 
 def _identity(ancestor: Class | Binding) -> object:

@@ -9,6 +9,7 @@ from functools import cache
 from mrverify.model.library_table import ROWS, Fact
 
 Facts = frozenset[Fact]
+_NO_FACTS: Facts = frozenset()  # Each call would make a new one, and most names have none.
 _KNOWN = {name: frozenset(facts) for facts, names in ROWS for name in names.split()}
 # These hold the same things under the same names as the library that they stand in for.
 _STAND_INS = {"typing_extensions": "typing", "attrs": "attr", "mock": "unittest.mock", "_pytest": "pytest"}
@@ -31,7 +32,7 @@ class Libraries:
         top, dot, rest = name.partition(".")
         if (own := _row(self._own, name)) is not None:
             return own
-        return _row(_KNOWN, _STAND_INS.get(top, top) + dot + rest) or frozenset()
+        return _row(_KNOWN, _STAND_INS.get(top, top) + dot + rest) or _NO_FACTS
 
     def has_own_row(self, name: str) -> bool:
         return name in _KNOWN or name in self._own

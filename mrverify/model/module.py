@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 import ast
+import re
 from bisect import bisect_left
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence, Set
 from functools import cached_property
 from operator import attrgetter
+from sys import intern
 from typing import Literal
 
 from mrverify.model.bodies import body_of
 from mrverify.model.grouped import lists_by_key
 from mrverify.model.imports import Import, Statement, Timing
-from mrverify.model.passages import Passage
+from mrverify.model.passages import Passage, words_of
 from mrverify.model.scopes import Scopes, bound_in
 from mrverify.model.source import Source
 from mrverify.model.syntax import (
@@ -22,6 +24,7 @@ from mrverify.model.syntax import (
     dotted,
     is_filler,
     is_main_guard,
+    is_mangled,
     is_prose,
     last_name,
     lines_of,
@@ -31,6 +34,8 @@ from mrverify.model.walks import walk_near
 
 Kind = Literal["function", "class", "method", "variable", "statement"]
 _Assignment = ast.Assign | ast.AnnAssign
+_AFTER_GLOBAL = re.compile(rb"(?:^|[;:])[ \t\f]*global\b((?:[^\n\\#;]|\\\r?\n)*)", re.MULTILINE)
+_NO_NAMES = frozenset[str]()
 
 
 class Unit:
@@ -63,7 +68,7 @@ class Unit:
         self.kind = _kind_of(node, parent is not None, names)
         self.name = "" if self.kind == "statement" else names[0]
         self.path, self.line, self.lines = module.path, node.lineno, lines_of(node)
-        self.qualname: str = f"{parent.qualname}.{self.name}" if parent and self.name else self.name
+        self.qualname: str = intern(f"{parent.qualname}.{self.name}") if parent and self.name else self.name
 
     @property
     def at(self) -> tuple[int, int]:
@@ -306,12 +311,12 @@ class Module:
 
     @cached_property
     def plain(self) -> set[str]:
-        """The names that only definitions and assignments bind."""
-        kinds = Definition | ast.Assign | ast.AnnAssign | ast.AugAssign
+        """The names that only definitions and assignments bind, or that one of those takes from all star imports."""
+        kinds, stars = Definition | ast.Assign | ast.AnnAssign | ast.AugAssign, self.binders.get("", ())
         return {
             name
             for name, binders in self.binders.items()
-            if "" not in self.binders
+            if not stars or (stars[-1].at < binders[0].at and always_binds(binders[0]))
             if all(isinstance(each, Unit) and isinstance(each.node, kinds) and not each.guarded for each in binders)
         }
 
@@ -319,13 +324,26 @@ class Module:
     def lone_imports(self) -> dict[str, Import]:
         """The names that one import binds, and nothing else."""
         binders = {} if "" in self.binders else self.binders
-        lone = ((name, each[0]) for name, each in binders.items() if len(each) == 1 and name not in self.rebound)
-        return {name: record for name, record in lone if isinstance(record, Import)}
+        lone = ((name, each[0]) for name, each in binders.items() if len(each) == 1)
+        return {name: record for name, record in lone if isinstance(record, Import) and not self.rebinds(name)}
+
+    def rebinds(self, name: str) -> bool:
+        """Return whether a function assigns a module-level name through `global`."""
+        return name in self.declared_global and name in self.scopes.rebound
 
     @cached_property
-    def rebound(self) -> set[str]:
-        """Module-level names that a function assigns through `global`."""
-        return self.scopes.rebound if Passage(self.source.data).has_keyword("global") else set()
+    def declared_global(self) -> Set[str]:
+        """At least the names that the module `rebinds`. They mostly take no parse."""
+        if not Passage(self.source.data).has_keyword("global"):
+            return _NO_NAMES
+        words = words_of(b" ".join(_AFTER_GLOBAL.findall(self.source.data)))
+        return words if self.source.is_utf8 and not any(map(is_mangled, words)) else self.scopes.rebound
+
+
+def always_binds(binder: Unit | Import) -> bool:
+    if isinstance(binder, Import):
+        return binder.timing == "top"
+    return not binder.guarded and isinstance(binder.node, Definition | ast.Assign)
 
 
 def units_by_name(module: Module) -> dict[str, list[Unit]]:

@@ -154,7 +154,7 @@ class Mutability:
         return any(True for _ in self.index.modules(name, Use.ATTRIBUTE_STORE))
 
     def _assigns_its_own(self, module: Module, name: str) -> bool:
-        return name in module.rebound or (name in module.binders and _may_write_globals(module))
+        return module.rebinds(name) or (name in module.binders and _may_write_globals(module))
 
     def _assigns(self, module: Module, slot: Slot) -> bool:
         """Return whether a module stores to an attribute of this name, on anything that may be the slot's module."""

@@ -27,6 +27,7 @@ LETTERS = frozenset(re.findall(rb"\w", bytes(range(128))))
 _AFTER_ESCAPE = re.compile(rb"\\\w(\w+)")
 _NAME = re.compile(r"[^\0-/:-@[-^`{-\x7f]+")
 _WORD = re.compile(r"\w+")
+_FROM_MODULE = re.compile(rb"^[ \t]*from [\w.]+(?= import\b)", re.MULTILINE)
 _ATTRIBUTES = re.compile(rb"((?:\.[\w\x80-\xff]+)*)([\s)]*\.)?")
 
 
@@ -133,8 +134,13 @@ class Passage:
         """Return the attributes that follow each use of a variable. Where anything stands between, the path ends."""
         if self.hides_words:
             return {()}
-        code, strings = code_and_strings(self.text)
-        return {*paths_in(code, name), *paths_in(strings, name, is_string=True)}
+        return paths_of_uses(*code_and_strings(self.text), name)
+
+
+def paths_of_uses(code: bytes, strings: bytes, name: str) -> set[tuple[str, ...]]:
+    """The module that a from-import names is no variable."""
+    code = _FROM_MODULE.sub(b"", code) if b"import" in code else code
+    return {*paths_in(code, name), *paths_in(strings, name, is_string=True)}
 
 
 def paths_in(text: bytes, name: str, is_string: bool = False) -> Iterator[tuple[str, ...]]:

@@ -12,11 +12,11 @@ from mrverify.model.bindings import Binding, Found, one_of
 from mrverify.model.deprecations import shim_for
 from mrverify.model.finder import ModuleFinder, Modules
 from mrverify.model.imports import Import
-from mrverify.model.module import Module, Unit, where
+from mrverify.model.module import Module, Unit, always_binds, where
 from mrverify.model.module_getattr import may_serve
 from mrverify.model.passages import lines_at
 from mrverify.model.source import Source
-from mrverify.model.syntax import Definition, dotted, string
+from mrverify.model.syntax import dotted, string
 from mrverify.vcs import Snapshot
 
 # Each of these starts with plain text, which makes its search many times as fast.
@@ -91,7 +91,8 @@ class Program(ModuleFinder):
     def makes_names(self, module: Module) -> bool:
         """Return whether a module may have names that neither its statements nor its `__getattr__` show."""
         if _MAKES_NAMES not in module.facts:
-            hooks = [unit.lines for name in ("__getattr__", "__dir__") for unit in module.by_name.get(name, ())]
+            binders = (each for name in ("__getattr__", "__dir__") for each in module.binders.get(name, ()))
+            hooks = [each.lines for each in binders if isinstance(each, Unit)]
             found = _lines_that_make_names(module.source)
             module.facts[_MAKES_NAMES] = any(all(number not in each for each in hooks) for number in found)
         return module.source.is_blank or bool(module.facts[_MAKES_NAMES])
@@ -102,10 +103,11 @@ class Program(ModuleFinder):
         if before is END and key in self._found:
             return self._found[key]
         if name in module.plain:  # the common case, and one that may have thousands of binders
-            is_bound = module.binders[name][0].at < before or name in module.rebound
-            return (
-                _new(Found, (_new(Binding, ("definition", module.path, name, ())), None, False)) if is_bound else None
-            )
+            has_stars = "" in module.binders
+            if before is END or module.binders[name][0].at < before or (not has_stars and module.rebinds(name)):
+                return _new(Found, (_new(Binding, ("definition", module.path, name, ())), None, False))
+            if not has_stars:
+                return None
         if (record := module.lone_imports.get(name)) and self.origin(module, record).kind == "external":
             if key not in self._found:
                 self._found[key] = self.imported(module, record)
@@ -155,13 +157,13 @@ class Program(ModuleFinder):
                 is_certain = binder.timing == "top" and all(found.binding.kind != "opaque" for found in supplied)
             else:
                 supplied = self._from_binder(module, binder, name)
-                is_certain = binder.timing == "top" if isinstance(binder, Import) else _always_binds(binder)
+                is_certain = always_binds(binder)
             if isinstance(binder, Unit) and isinstance(binder.node, ast.Delete):
                 options, supplied = [], []
             if supplied and is_certain:  # what a star import gave earlier is gone for good
                 options = [found for found in options if not found.via or found.via.name]
             options += supplied
-        if name in module.rebound:
+        if module.rebinds(name):
             options.append(Found(Binding("definition", module.path, name)))
         if len(options) == 1:
             return options[0]
@@ -173,7 +175,7 @@ class Program(ModuleFinder):
             return [self.imported(module, binder)]
         if binder.kind == "statement":
             records = [each for each in module.eager_imports_of.get(name, ()) if each.line in binder.lines]
-            is_alone = name not in module.rebound and all(each in (binder, *records) for each in module.binders[name])
+            is_alone = not module.rebinds(name) and all(each in (binder, *records) for each in module.binders[name])
             if records and is_alone and len(records) == len(module.binders_in(binder).get(name, ())):
                 return [self.imported(module, record) for record in records]
         return [Found(Binding("definition", module.path, name), None, binder.guarded)]
@@ -199,10 +201,11 @@ class Program(ModuleFinder):
 
     def names(self, module: Module) -> Set[str]:
         """The module's top-level names, with those that it star-imports from the repository."""
-        if "" not in module.binders and not module.rebound:
+        if "" not in module.binders and module.declared_global <= module.binders.keys():
             return module.binders.keys()
         if module.path not in self._public:
-            names = self._public[module.path] = {*module.binders, *module.rebound} - {""}
+            others = filter(module.rebinds, module.declared_global - module.binders.keys())
+            names = self._public[module.path] = {*module.binders, *others} - {""}
             for star in module.binders.get("", ()):
                 if isinstance(star, Import) and (path := self.origin(module, star).path) in self.layout.files:
                     names |= self.star_names(self.module(path))
@@ -239,7 +242,3 @@ def _maybe(binding: Binding) -> Binding:
 
 def _strings_in_all(module: Module) -> set[str | None]:
     return {string(node) for unit in module.by_name.get("__all__", ()) for node in ast.walk(unit.node)}
-
-
-def _always_binds(unit: Unit) -> bool:
-    return not unit.guarded and isinstance(unit.node, Definition | ast.Assign)

@@ -6,12 +6,14 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 
 from mrverify import progress
+from mrverify.model.compact import compact
 from mrverify.model.compiling import Failure, start_compiling
 from mrverify.model.program import Program
 from mrverify.model.sharing import source_beside
 from mrverify.model.source import MAX_BYTES, Source
 
 BYTES_FOR_SHARING = 500_000  # With less, edited files are parsed on both sides.
+_BYTES_FOR_COMPACTING = 16_000_000  # With less, the memory that this saves is not worth its time.
 
 
 def read_changed(
@@ -24,12 +26,15 @@ def read_changed(
     """
     wait = start_compiling([data for data in map(target.snapshot.read, news) if len(data) <= MAX_BYTES])
     files = [*((target, path) for path in news), *((base, path) for path in olds)]
+    is_huge = _size(target, news) > _BYTES_FOR_COMPACTING
     for done, (program, path) in enumerate(files):
         progress.advance("reading files", done, len(files))
         if program is base and path in shared:
             if source := source_beside(target.module(shared[path]).source, base.snapshot.read(path)):
                 base.read_as(path, source)
-        program.module(path)
+        module = program.module(path)
+        if is_huge and not (program is base and path in shared):
+            compact(module.source.tree)
     for program, paths in ((target, news), (base, olds)):
         program.preload_imports(map(program.module, paths))
     sources = [base.module(path).source for path in olds], [target.module(path).source for path in news]

@@ -6,7 +6,7 @@ import ast
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import repeat
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, TypeVar
 
 from mrverify.model.annotations import is_value, names_a_type, parse_annotation
 from mrverify.model.bodies import Body, body_of
@@ -33,6 +33,7 @@ _PLAIN = {
     ast.Constant,
 }
 _ONE_VALUE = {ast.Attribute, ast.keyword, ast.Expr}
+_Code = TypeVar("_Code")
 _new = tuple.__new__  # three times as fast as a NamedTuple's own constructor
 
 
@@ -67,13 +68,13 @@ class Scope:
 
 
 class _DeferredScope(Scope):
-    """The scope of a function whose body is walked when its names are first asked for."""
+    """The scope of a function or a class whose body is walked when its names are first asked for."""
 
     __slots__ = ("_body", "_walk")
 
-    def __init__(self, node: ast.AST, parent: Scope, walk: Callable[[Body], object], body: Body) -> None:
-        self.kind, self.node, self.parent, self.eager = "function", node, parent, False
-        self.module, self.class_name = parent.module, parent.class_name
+    def __init__(self, kind: Kind, node: ast.AST, parent: Scope, walk: Callable[[_Code], object], body: _Code) -> None:
+        super().__init__(kind, node, parent)
+        del self.binders, self.declared
         self._walk, self._body = walk, body
 
     def __getattr__(self, name: str) -> Any:
@@ -107,9 +108,9 @@ class ScopeWalk:
         self.module = Scope("module", tree, None)
         self.places[tree] = Place(None, self.module, "code")
         self.bound: dict[str, list[ast.AST]] = {}  # These are the module's binders in the code that was walked so far.
-        self.deferred: dict[Body, tuple[Function, Scope]] = {}
-        self.signatures: dict[Body, tuple[Function, Place, Scope]] = {}  # These too were left out.
+        self.deferred: dict[Body, Function] = {}
         self._on_demand = on_demand
+        self._postponed: dict[ast.AST, Callable[[ast.stmt], object]] = {}
         self._annotation: Role = "deferred" if deferred_annotations else "annotation"
         self._declared: list[tuple[Scope, str, ast.AST]] = []
 
@@ -117,15 +118,27 @@ class ScopeWalk:
         """Walk some top-level statements, and return their nodes by type."""
         return self._walk(_at(Place(self.module.node, self.module, "code"), *statements)[::-1])
 
+    def header(self, node: ast.ClassDef, on_demand: Callable[[ast.stmt], object]) -> Nodes:
+        """Walk a top-level class less its body. `on_demand` must see to it that `members` follows."""
+        self._postponed[node] = on_demand
+        return self.statements([node])
+
+    def members(self, node: ast.ClassDef) -> Nodes:
+        scope = self.inner[node]
+        scope.binders, scope.declared = {}, {}
+        return self._walk(_at(Place(node, scope, "code"), *node.body)[::-1])
+
     def body(self, body: Body) -> Nodes:
         """Walk the parameters and the body of a function that was left out, and return their nodes by type."""
-        function, scope = self.deferred[body]
+        scope = self.inner[function := self.deferred[body]]
         scope.binders, scope.declared = {}, {}
         return self._walk(_at(Place(function, scope, "code"), *parameters(function.args), *function.body)[::-1])
 
     def signature(self, body: Body) -> Nodes:
         """Walk the defaults and the annotations of a function that were left out, and return their nodes by type."""
-        return self._walk(self._signature(*self.signatures[body])[::-1])
+        function = self.deferred[body]
+        here = self.places[function]._replace(parent=function)
+        return self._walk(self._signature(function, here, self.inner[function].parent or self.module)[::-1])
 
     def _walk(self, stack: list[_Visit]) -> Nodes:
         places, by_type = self.places, defaultdict[type, list[ast.AST]](list)
@@ -240,15 +253,16 @@ class ScopeWalk:
             header = here._replace(scope=Scope("generic", node, here.scope))
             visits += _at(header._replace(role="deferred"), *generics)
         if isinstance(node, ast.ClassDef):
+            visits += _at(header, *node.bases, *node.keywords)
+            if on_demand := self._postponed.pop(node, None):
+                self.inner[node] = _DeferredScope("class", node, header.scope, on_demand, node)
+                return visits
             inner = self.inner[node] = Scope("class", node, header.scope)
-            return visits + _at(header, *node.bases, *node.keywords) + _at(Place(node, inner, "code"), *node.body)
+            return visits + _at(Place(node, inner, "code"), *node.body)
         if body := body_of(node):
-            inner = self.inner[node] = _DeferredScope(node, header.scope, self._on_demand, body)
-            self.deferred[body] = node, inner
-            if not body.header:
-                return visits + self._signature(node, here, header.scope)
-            self.signatures[body] = node, here, header.scope
-            return visits
+            self.inner[node] = _DeferredScope("function", node, header.scope, self._on_demand, body)
+            self.deferred[body] = node
+            return visits if body.header else visits + self._signature(node, here, header.scope)
         inner = self.inner[node] = Scope("function", node, header.scope)
         inside = _at(Place(node, inner, "code"), *parameters(node.args), *node.body)
         return visits + self._signature(node, here, header.scope) + inside

@@ -104,7 +104,7 @@ class Scopes:
     @cached_property
     def rebound(self) -> set[str]:
         """The names of the module that a function or a class binds through `global`."""
-        self._top.walk_spelling("global")
+        self._top.holding("global")
         for body in _may_hold(ast.Global, self._bodies if self._index.spells(b"global") else ()):
             self._part(body)
         return {name for name, nodes in self._walk.bound.items() if any(self.places[n].scope.parent for n in nodes)}
@@ -116,7 +116,7 @@ class Scopes:
             return (1, *position(node)) if self.places[node].scope.parent else (0, self._top.number_at(line_of(node)))
 
         if name not in self._binders:
-            self._top.walk_spelling(name)
+            self._top.holding(name)
             is_bound = name in self.rebound or name in self._walk.bound
             self._binders[name] = sorted(self._walk.bound[name], key=rank) if is_bound else []
         return self._binders[name]
@@ -140,7 +140,7 @@ class Scopes:
 
         Those of the `idle` top-level statements may be left out.
         """
-        return self._gather(kind, bodies, signatures, lambda part: part.nodes.get(kind, []), idle)
+        return self._gather(kind, self._top.besides(idle), bodies, signatures, lambda part: part.nodes.get(kind, []))
 
     def nodes_within(self, kind: type[Node], lines: range, word: str = "", use: Use = Use.ANY) -> list[Node]:
         """Return the nodes of a kind that start on some lines. With a word, skip the functions that do not use it."""
@@ -160,7 +160,7 @@ class Scopes:
 
     def _last_line(self, body: Body) -> int:
         self._reach_function(body)
-        return self._walk.deferred[body][0].end_lineno or body.start_line
+        return self._walk.deferred[body].end_lineno or body.start_line
 
     def outer_nodes(self, kind: type[Node]) -> list[Node]:
         """Return the nodes of a kind that stand outside the bodies of functions, and perhaps some others."""
@@ -199,19 +199,20 @@ class Scopes:
     def _with_word(self, kind: type[Node], word: str) -> Sequence[Node]:
         if (kind, word) not in self._by_word:
             bodies, signatures = self._index.holding(word), () if kind is ast.Constant else self._index.headed_by(word)
-            found = self._gather(kind, bodies, signatures, lambda part: part.with_word(kind, word))
+            top = self._top.holding(word)
+            found = self._gather(kind, top, bodies, signatures, lambda part: part.with_word(kind, word))
             self._by_word[kind, word] = tuple(found)
         return cast("Sequence[Node]", self._by_word[kind, word])
 
     def _gather(
         self,
         kind: type[Node],
+        top: list[Part],
         bodies: Iterable[Body],
         signatures: Iterable[Body],
         select: Callable[[Part], list[ast.AST]],
-        idle: Container[ast.stmt] = (),
     ) -> list[Node]:
-        outer = [node for part in self._top.besides(idle) for node in select(part)]
+        outer = [node for part in top for node in select(part)]
         parts = [*self._ranked_signatures(signatures, kind), *((body.start_line, self._part(body)) for body in bodies)]
         inner = [(rank, node) for rank, part in parts for node in select(part)]
         return cast("list[Node]", self._merged(outer, inner))
@@ -252,7 +253,7 @@ class Scopes:
         if _has(self.places, node):
             return False
         if line := line_of(node):
-            self._top.on(range(line, line + 1))
+            self._top.walk_line(line)
         else:
             self._top.whole()
         if _has(self.places, node):

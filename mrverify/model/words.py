@@ -8,8 +8,9 @@ from functools import cached_property
 from operator import attrgetter
 
 from mrverify.model.bodies import Body
-from mrverify.model.passages import LETTERS, Passage, words_of
-from mrverify.vcs.words import FEW_WORDS
+from mrverify.model.grouped import lists_by_key
+from mrverify.model.passages import LETTERS, words_of
+from mrverify.vcs.words import FEW_WORDS, only_words
 
 _SCANS_BEFORE_INDEXING = 200  # A table of all words costs about as much as this many scans, and takes memory.
 
@@ -51,7 +52,7 @@ class BodyIndex:
 
     @cached_property
     def _in_headers(self) -> dict[str, list[Body]]:
-        return _by_word((body, body.header) for body in self.bodies if body.header)
+        return lists_by_key((word, body) for body in self.bodies if body.header for word in body.header.words())
 
     def _holding(self, word: str) -> Sequence[Body]:
         if (found := self._scanned.get(word)) is not None:
@@ -84,11 +85,13 @@ class BodyIndex:
 
     @cached_property
     def _hidden(self) -> dict[str, list[Body]]:
-        return _by_word((body, body) for body in self.bodies if body.hides_words)
+        """The bodies by each word that a scan of their text may miss."""
+        hiding = ((body, only_words(body.text).decode().split()) for body in self.bodies if body.hides_words)
+        return lists_by_key((word, body) for body, shown in hiding for word in body.words().difference(shown))
 
     @cached_property
     def _table(self) -> dict[str, list[Body]]:
-        return _by_word((body, body) for body in self.bodies)
+        return lists_by_key((word, body) for body in self.bodies for word in body.words())
 
 
 def _in_order(*found: Iterable[Body]) -> Sequence[Body]:
@@ -97,12 +100,3 @@ def _in_order(*found: Iterable[Body]) -> Sequence[Body]:
 
 def _is_word(text: str) -> bool:
     return text.replace("_", "a").isalnum()
-
-
-def _by_word(passages: Iterable[tuple[Body, Passage]]) -> dict[str, list[Body]]:
-    """Return each body under the words of the passage that comes with it."""
-    found: dict[str, list[Body]] = {}
-    for body, passage in passages:
-        for word in passage.words():
-            found.setdefault(word, []).append(body)
-    return found

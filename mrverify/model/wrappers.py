@@ -44,7 +44,7 @@ def is_plain_wrapper(classes: Hierarchy, module: Module, decorator: ast.expr) ->
     if len(found) != 1 or not isinstance(outer := found[0][1], ast.FunctionDef) or outer.decorator_list:
         return False
     home, body = found[0][0], [each for each in outer.body if not is_prose(each)]
-    if len(body) != 2 or len(parameters(outer.args)) != 1 or outer.name in home.rebound:
+    if len(body) != 2 or len(parameters(outer.args)) != 1 or home.rebinds(outer.name):
         return False
     wrapper, ending, wrapped = *body, parameters(outer.args)[0].arg
     if not isinstance(wrapper, Function) or not isinstance(ending, ast.Return) or dotted(ending.value) != wrapper.name:

@@ -13,6 +13,8 @@ from mrverify.vcs import Repository
 OTHER = "def other():\n    return len([])\n"
 INNER = "import queue\ndef use():\n    def inner(jobs: queue.Empty[int]):\n        pass\n"
 GUARDED = "try:\n    from {} import MOST\nexcept ImportError as e:\n    raise ImportError('install it') from e\n"
+PRIVATE = "_A__level = 1\nclass A:\n    def use(self):\n        global __level\n        __level = 2\n"
+RELOADS = "import importlib\nimport a\ndef use():\n    importlib.reload(a)\n"
 LIMITS = {"limits.py": "MOST = 3\n", "other_limits.py": "MOST = 4\n"}
 # Each has a function `use` whose text stays as it is, and the rule or the residue that shows what happened to it.
 TOUCHED = {
@@ -103,7 +105,7 @@ TOUCHED = {
         },
         {
             "middle.py": "from other_limits import MOST\n",
-            "a.py": "\ndef use():\n    from middle import MOST\n    return MOST\n",
+            "a.py": "def use():\n    from middle import MOST\n    return MOST\n# end\n",
         },
         "rebound-name",
     ),
@@ -147,6 +149,35 @@ TOUCHED = {
         LIMITS | {"front.py": GUARDED.format("limits"), "a.py": "import front\ndef use():\n    return front.MOST\n"},
         {"front.py": GUARDED.format("other_limits"), "a.py": "import front\n\ndef use():\n    return front.MOST\n"},
         "rebound-name",
+    ),
+    "it assigns through global a variable whose reader moved": (
+        {"a.py": "LEVEL = 1\ndef use():\n    global LEVEL\n    LEVEL = 2\ndef level():\n    return LEVEL\n"},
+        {
+            "a.py": "LEVEL = 1\ndef use():\n    global LEVEL\n    LEVEL = 2\n",
+            "b.py": "from a import LEVEL\ndef level():\n    return LEVEL\n",
+        },
+        "split-state",
+    ),
+    "it assigns through global a variable that is now copied": (
+        {
+            "a.py": "LEVEL = 1\ndef use():\n    global LEVEL\n    LEVEL = 2\n",
+            "b.py": "import a\ndef level():\n    return a.LEVEL\n",
+        },
+        {
+            "a.py": "LEVEL = 1\n\ndef use():\n    global LEVEL\n    LEVEL = 2\n",
+            "b.py": "from a import LEVEL as now\ndef level():\n    return now\n",
+        },
+        "split-state",
+    ),
+    "it assigns through global a mangled variable that is now copied": (
+        {"a.py": PRIVATE, "b.py": "import a\ndef level():\n    return a._A__level\n"},
+        {"a.py": f"{PRIVATE}# end\n", "b.py": "from a import _A__level\ndef level():\n    return _A__level\n"},
+        "split-state",
+    ),
+    "it reloads a module that code left": (
+        {"a.py": "def f():\n    return 1\n", "t.py": RELOADS},
+        {"a.py": "from b import f\n", "b.py": "def f():\n    return 1\n", "t.py": f"{RELOADS}# end\n"},
+        "computed-name",
     ),
     "it reads the place of its file": (
         {"a.py": "def use():\n    return __file__\n"},
@@ -235,6 +266,18 @@ def test_only_the_definitions_that_use_a_changed_import_are_compared(history):
     assert sorted(unit.name for unit in change.target.settled) == ["NAME", "lazy"]
 
 
+@pytest.mark.parametrize(
+    "body",
+    ["global LEVEL; LEVEL = 2", "return __file__", "box.reload()", "from pkg.limits import MOST; return MOST"],
+)
+def test_a_body_that_only_looks_risky_is_left_unread(history, body):
+    text = f"import pkg\nLEVEL = 1\ndef use(box):\n    {body}\n"
+    change = change_of(
+        history, {"pkg/__init__.py": "", "pkg/limits.py": "MOST = 3\n", "a.py": text}, {"a.py": f"{text}# end\n"}
+    )
+    assert [unit.name for unit in change.target.unread] == ["use"]
+
+
 def test_a_future_import_that_does_nothing_leaves_the_rest_settled(history):
     change = change_of(history, {"a.py": f"from __future__ import division\n{OTHER}"}, {"a.py": OTHER})
     assert [unit.name for unit in change.target.settled] == ["other"]
@@ -319,6 +362,7 @@ def test_rules_that_run_on_other_cores_report_the_same(history, monkeypatch):
     alone = check(Repository.discover(history.root), base, target)
     monkeypatch.setattr("mrverify.check.obligations.table.BYTES_FOR_MORE_CORES", 0)
     monkeypatch.setattr("mrverify.check.BYTES_FOR_INDEXING", 0)
+    monkeypatch.setattr("mrverify.model.reading._BYTES_FOR_COMPACTING", 0)
     assert {"dangling-import", "import-effect", "stale-string"} <= {hazard.rule for hazard in alone.hazards}
     assert check(Repository.discover(history.root), base, target) == alone
 

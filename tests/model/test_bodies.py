@@ -8,6 +8,7 @@ import warnings
 import pytest
 
 from mrverify.model.bodies import body_of
+from mrverify.model.compact import compact
 from mrverify.model.module import Module
 from mrverify.model.scopes import Scopes
 from mrverify.model.source import Source
@@ -126,6 +127,52 @@ def test_a_question_about_one_statement_walks_no_other():
     assert scopes.parent(second.value) is second
     assert {each.lineno for each in dict.keys(scopes.places) if each is not source.tree} == {2}
     assert [each.id for each in scopes.nodes(ast.Name)] == ["a", "b", "a", "d"]
+
+
+def test_a_question_about_a_base_walks_no_member_until_one_is_needed():
+    source = Source(b"@d\nclass C(B):\n    x = 1\n    y = x\nclass D(C): z = 2\n")
+    scopes, (first, second) = source.scopes(False), source.tree.body
+    assert scopes.parent(first.bases[0]) is first
+    assert {each.lineno for each in dict.keys(scopes.places) if each is not source.tree} == {1, 2}
+    assert list(scopes.inner[first].binders) == ["x", "y"]
+    assert scopes.parent(second.body[0]) is second
+    assert [each.id for each in scopes.nodes(ast.Name)] == ["d", "B", "x", "y", "x", "C", "z"]
+
+
+@pytest.mark.parametrize("path", CHOSEN[::4], ids=lambda path: str(path.relative_to(STDLIB)))
+def test_headers_that_are_walked_first_change_no_answer(path):
+    source = Source(path.read_bytes())
+    lazy, whole = source.scopes(False), whole_scopes(b"" if source.error else source.data)
+    for node in source.tree.body[::-1]:
+        assert lazy.parent(node) is source.tree
+    assert sorted(spots(lazy.nodes(ast.Name)), key=str) == sorted(spots(whole.nodes(ast.Name)), key=str)
+    assert {name: spots(nodes) for name, nodes in lazy.module.binders.items()} == {
+        name: spots(nodes) for name, nodes in whole.module.binders.items()
+    }
+
+
+@pytest.mark.parametrize(
+    ("data", "names"),
+    [
+        (b"def f():\n    global a, \\\n b  # not c\n    a = b = c = 1\n", "a b"),
+        (b"def f():\n    print('global \\t'); global a; a = c = 1\n", "a"),
+        (b"def f(): global a; print(a)\n", ""),
+        (b"class C:\n    def f(self):\n        global __a\n        __a = 1\n", "_C__a"),
+        ("def f():\n    global \uff41\n    a = 1\n".encode(), "a"),
+        ("# coding: latin-1\ndef f():\n    global \xaa\n    a = 1\n".encode("latin-1"), "a"),
+    ],
+)
+def test_a_name_that_is_assigned_through_global_is_found_however_it_is_written(data, names):
+    module = Module("m.py", Source(data), bool)
+    assert list(filter(module.rebinds, ["a", "b", "c", "_C__a"])) == names.split()
+
+
+@pytest.mark.parametrize("path", CHOSEN[::8], ids=lambda path: str(path.relative_to(STDLIB)))
+def test_a_compacted_tree_is_the_same_tree(path):
+    one, other = Source(path.read_bytes()), Source(path.read_bytes())
+    compact(one.tree)
+    assert not any(body.is_parsed for body in one.bodies)
+    assert dump(one.tree) == dump(other.tree)
 
 
 @pytest.mark.parametrize("path", CHOSEN[::4], ids=lambda path: str(path.relative_to(STDLIB)))

@@ -59,7 +59,7 @@ def _is_module_mark(unit: Unit) -> bool:
 
 def is_copyable(unit: Unit) -> bool:
     """Each module can have its own without the copies drifting apart."""
-    if unit.parent or unit.kind not in ("variable", "statement"):
+    if unit.parent or not (unit.kind == "statement" or _call(unit) or unit.name == "pytestmark"):
         return False
     if (is_copyable, unit) not in unit.module.facts:
         unit.module.facts[is_copyable, unit] = _is_copyable(unit)
@@ -77,7 +77,7 @@ def _is_copyable(unit: Unit) -> bool:
     )
     return (
         is_logger(unit) or is_shared_logger or is_type_variable or is_optional_import(unit) or _is_module_mark(unit)
-    ) and all(len(unit.module.binders[name]) == 1 and name not in unit.module.rebound for name in unit.names)
+    ) and all(len(unit.module.binders[name]) == 1 and not unit.module.rebinds(name) for name in unit.names)
 
 
 def may_be_copy(unit: Unit) -> bool:
@@ -87,7 +87,7 @@ def may_be_copy(unit: Unit) -> bool:
         return is_copyable(unit)
     is_read = any(isinstance(each.ctx, ast.Load) for each in module.scopes.names(unit.name))
     is_singleton = isinstance(getattr(value, "value", ""), bool | None)
-    is_alone = len(module.binders[unit.name]) == 1 and unit.name not in module.rebound
+    is_alone = len(module.binders[unit.name]) == 1 and not module.rebinds(unit.name)
     return is_alone and is_read and (is_singleton or not module.compares_by_identity(unit.name))
 
 
@@ -97,5 +97,5 @@ def alias_of(side: Side, unit: Unit) -> Binding | None:
     if not isinstance(node, ast.Assign) or len(node.targets) != 1 or not isinstance(node.targets[0], ast.Name):
         return None
     reference = side.resolver.references(unit.module).get(node.value)
-    is_only_binder = len(unit.module.by_name[unit.qualname]) == 1 and unit.qualname not in unit.module.rebound
+    is_only_binder = len(unit.module.by_name[unit.qualname]) == 1 and not unit.module.rebinds(unit.qualname)
     return reference.binding if reference and is_only_binder and not unit.guarded else None

@@ -73,6 +73,8 @@ class Unread:
     def _skip(self, old: Module, new: Module, alike: Mapping[Unit, Unit], names: Names) -> None:
         annotates_alike = old.annotating == new.annotating
         may_settle = old.source.is_utf8 and new.source.is_utf8
+        kept = {"__file__"} if old.path == new.path else set()
+        in_bodies, at_import = _READS_ITS_MODULE - kept, _READS_IT_AT_IMPORT - kept
         timing = timing_of(self.base, old, self.target, new, alike) if may_settle else None
         for unit, twin in alike.items():
             body, other = unit.body, twin.body
@@ -81,7 +83,7 @@ class Unread:
                     body
                     and other
                     and (body is other or body.text == other.text)
-                    and self._is_untouched(body, words := body.words(), names)
+                    and self._is_untouched(body, words := body.words(), names, in_bodies)
                 ):
                     continue
                 # Python evaluates no annotation of a local variable, but does those of an inner definition.
@@ -95,7 +97,7 @@ class Unread:
             if timing and (annotates_alike or _has_no_annotation(unit)) and _stand_alike(unit, twin, alike):
                 header = Passage(_header(unit))
                 words = header.words()
-                is_plain = not header.hides_words and self._is_untouched(header, words, names, _READS_IT_AT_IMPORT)
+                is_plain = not header.hides_words and self._is_untouched(header, words, names, at_import)
                 if is_plain and "import" in words and header.has_keyword("import"):
                     is_plain = _is_block(unit) and self._meanings.keeps_imports(unit, twin)
                 if is_plain and timing.keeps(words, unit, twin):
@@ -114,14 +116,16 @@ class Unread:
                 words |= {*self.base.layout.name(old).split(".")} ^ {*self.target.layout.name(path).split(".")}
         return words
 
-    def _is_untouched(self, code: Passage, words: set[str], names: Names, placed: set[str] = _READS_ITS_MODULE) -> bool:
+    def _is_untouched(self, code: Passage, words: set[str], names: Names, placed: set[str]) -> bool:
         if not (words.isdisjoint(self._touched) and words.isdisjoint(names.shifted)):
             return False
         if not words.isdisjoint(self._in_blocks) and (code.hides_words or _quotes(code, self._in_blocks)):
             return False
         if not words.isdisjoint(names.submodules) and _holds(code, set(), names.submodules):
             return False
-        if "reload" in words or ("global" in words and code.has_keyword("global")):
+        if _has_global(code, words) and any(
+            map(is_mangled, words)
+        ):  # `reopen` would not know the variable by its text.
             return False
         if not words.isdisjoint(placed) and any(map(code.may_read, words & placed)):
             return False
@@ -304,12 +308,21 @@ def _calls(unit: Unit) -> Iterator[str]:
         yield unit.parent.name
 
 
+def _has_global(code: Passage, words: set[str]) -> bool:
+    return "global" in words and code.has_keyword("global")
+
+
 def _holds(code: Passage, words: set[str], attributes: set[str]) -> bool:
-    """Return whether code has one of these words, or one of these attributes after a dot or in a patch's string."""
+    """Return whether code has one of these words, or may reach a module's variable of one of these other names.
+
+    That takes a dot, a patch's string or `global`.
+    """
     held = code.words()
     if not held.isdisjoint(words):
         return True
     if held.isdisjoint(attributes):
         return False
+    if _has_global(code, held):
+        return True
     text = code_and_strings(code.text)[0] if isinstance(code, Body) and held.isdisjoint(ACCESSORS) else code.text
     return code.hides_words or not attributes.isdisjoint(_AFTER_DOT_OR_QUOTE.findall(text.decode()))

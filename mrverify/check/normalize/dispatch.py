@@ -115,7 +115,7 @@ def _doubt_about_name(usage: Usage, node: Ref, unit: Unit) -> str:
     reference, name = node.reference, unit.name
     if reference.typing_only or unit.guarded:
         return "it is there only for type checkers"
-    if reference.access or name in unit.module.rebound or len(unit.module.binders.get(name, ())) > 1:
+    if reference.access or unit.module.rebinds(name) or len(unit.module.binders.get(name, ())) > 1:
         return f"{name} is bound more than once"
     path, via = reference.spelling.split(".")[:-1], reference.via
     if len(path) > 1 and not (via and via.module == ".".join(path)):

@@ -78,7 +78,7 @@ class Usage:
             return binding.kind in ("module", "here")
         else:
             units = self.side.program.units(binding)
-            if len(units) != 1 or units[0].kind == "statement" or binding.name in units[0].module.rebound:
+            if len(units) != 1 or units[0].kind == "statement" or units[0].module.rebinds(binding.name):
                 return False
             if not isinstance(units[0].node, Definition) and self.side.program.makes_names(units[0].module):
                 return False

@@ -35,10 +35,10 @@ def _lost_by(change: Change, old: Module, namesake: str) -> set[str]:
     settled = {name for name in alike if old.lone_imports[name].timing != "typing"}
     for name in (base.program.names(old) | (target.program.names(new) if new else set())) - settled:
         before, after = base.program.attribute(owners[0], name), target.program.attribute(owners[1], name)
-        if before.binding.kind == "external" and before[::2] == after[::2] and name not in old.rebound:
+        if before.binding.kind == "external" and before[::2] == after[::2] and not old.rebinds(name):
             continue
         is_same = change.names.same(before.binding, after.binding) and before.typing_only == after.typing_only
-        if (before.binding.kind not in ("missing", "opaque") and not is_same) or (after.via and name in old.rebound):
+        if (before.binding.kind not in ("missing", "opaque") and not is_same) or (after.via and old.rebinds(name)):
             names.add(name)
     if path.endswith("__init__.py") and new:  # submodules that it no longer loads
         kept = {each for record in new.eager_imports for each in target.program.loads(new, record)}

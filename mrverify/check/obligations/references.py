@@ -151,10 +151,10 @@ class References:
         """Yield the from-imports of the base, each with the way in which the same code gets its name in the target."""
         for new in self.target.modules.values():
             if old := self.base.modules.get(self.file_moves.in_base(new.path)):
+                last = {each.name: each for each in old.eager_imports}
                 for record in (each for each in new.top_imports if each.name and each.timing == "top"):
-                    for former in old.eager_imports_of.get(record.name, ())[-1:]:
-                        if former.attribute and record.attribute:
-                            yield _imported(self.base, old, former), _imported(self.target, new, record)
+                    if (former := last.get(record.name)) and former.attribute and record.attribute:
+                        yield _imported(self.base, old, former), _imported(self.target, new, record)
         for _, one, other in self.changed:
             if one.role == "code" and one.via and other.via and "." not in one.spelling and one.via.attribute:
                 yield _taken(self.base, one, one.via), _taken(self.target, other, other.via)

@@ -185,7 +185,7 @@ class _Use:
         if name and not self.page.is_shadowed(self.number, site, name) and name in self.program.names(self.module):
             return name
         home = self.page.version.module(meaning.path) if meaning.kind == "definition" else None
-        is_variable = home is not None and meaning.name in home.rebound and site.via is None  # An import would copy it.
+        is_variable = home is not None and home.rebinds(meaning.name) and site.via is None  # An import would copy it.
         specs = (
             [Spec.of(site.via)] if site.via and site.via.name and site.source and site.source.kind == "external" else []
         )

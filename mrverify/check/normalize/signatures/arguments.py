@@ -146,7 +146,7 @@ def _is_fixed(side: Side, module: Module, passed: Passed, assigned: set[str]) ->
                 and not acts(side, module, getattr(node, "value", node))
             )
             or is_builtin
-            or (is_definition and units[0].name not in units[0].module.rebound)
+            or (is_definition and not units[0].module.rebinds(units[0].name))
         )
     return is_constant(node) or (isinstance(node, ast.List | ast.Dict) and not any(ast.iter_child_nodes(node)))
 

@@ -135,8 +135,9 @@ def _writers(context: Context) -> list[Module]:
         for path in filter(context.target.program.holds_python, context.search.naming(holder)):
             if _assigns_unspelled(context, path):
                 found[context.target.program.module(path)] = None
-        if holder in context.target.layout.files and context.target.program.module(holder).rebound:
-            found[context.target.program.module(holder)] = None
+        home = context.target.program.module(holder) if holder in context.target.layout.files else None
+        if home and any(map(home.rebinds, home.declared_global)):
+            found[home] = None
     return [module for module in found if context.change.is_untouched(module.path)]
 
 

@@ -80,7 +80,7 @@ def _is_replaced(name: str) -> bool:
 
 
 def _is_rebound(context: Context, binding: Binding) -> bool:
-    return binding.kind == "definition" and binding.name in context.target.program.module(binding.path).rebound
+    return binding.kind == "definition" and context.target.program.module(binding.path).rebinds(binding.name)
 
 
 def _written(context: Context) -> Iterator[Link]:
@@ -101,7 +101,7 @@ def _copies(context: Context) -> Iterator[Finding]:
     for unit in context.change.unpaired(context.target):
         is_state = unit.kind == "variable" and not isinstance(getattr(unit.node, "value", None), ast.Constant)
         if not unit.parent and (
-            is_state or unit.name in unit.module.rebound or decorated_with(unit.node, "cache", "lru_cache")
+            is_state or unit.module.rebinds(unit.name) or decorated_with(unit.node, "cache", "lru_cache")
         ):
             for path in sorted(context.file_moves.sources[unit.path]):
                 for old in context.base.modules[path].by_name.get(unit.name, ()):

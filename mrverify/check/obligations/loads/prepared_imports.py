@@ -62,7 +62,7 @@ def _near(side: Side) -> set[str]:
 def _state_read(context: Context, side: Side, event: Event) -> set[str]:
     """Return the owners of what an event reads, and of the variables that it copies and a function rebinds."""
     effect, program = traces(context).effect(side, event), side.program
-    rebound = {path for path, name in effect.copies if program.is_python(path) and name in program.module(path).rebound}
+    rebound = {path for path, name in effect.copies if program.is_python(path) and program.module(path).rebinds(name)}
     return effect.reads | rebound | ({LOGGERS} if makes_a_logger(side, event) else set())
 
 

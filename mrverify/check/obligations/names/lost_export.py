@@ -53,7 +53,8 @@ def find(context: Context) -> Iterator[Finding]:
 
 
 def _listed(module: Module) -> dict[str, int]:
-    nodes = (node for unit in module.by_name.get("__all__", ()) for node in ast.walk(unit.node))
+    units = module.by_name.get("__all__", ()) if "__all__" in module.binders else ()
+    nodes = (node for unit in units for node in ast.walk(unit.node))
     lists = (node for node in nodes if isinstance(node, ast.List | ast.Tuple))
     return module.exported or {text: item.lineno for each in lists for item in each.elts if (text := string(item))}
 

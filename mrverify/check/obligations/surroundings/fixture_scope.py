@@ -65,9 +65,10 @@ def _module_marks(context: Context) -> Iterator[Finding]:
     """Yield the test files whose own `pytestmark` came from, or went to, another file, and which kept some tests."""
     edited = {unit for side in (context.base, context.target) for unit in context.change.unpaired(side)}
     for path, new in context.target.modules.items():
-        old = context.base.modules.get(path)
-        marks = [each.by_name.get("pytestmark", [None])[-1] for each in (old, new) if each]
-        if not old or not any(marks) or edited.intersection(marks):
+        if not (old := context.base.modules.get(path)):
+            continue
+        marks = [each.by_name.get("pytestmark", [None])[-1] for each in (old, new)]
+        if not any(marks) or edited.intersection(marks):
             continue
         pair = context.change.pair_of.get(marks[0]) if marks[0] else None
         if (pair and pair.target is marks[1]) or (marks[0] and marks[1] and _is_same_mark(context, marks[0], marks[1])):
