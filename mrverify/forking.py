@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+Hint = TypeVar("Hint")
 SECONDS_BEFORE_SIFTING = 0.3
 _MOST_SIFTERS = 4
 ONLY_WORKER = "only worker"  # A process of this name may fork as its parent could.
@@ -77,19 +78,21 @@ def forked(task: Callable[[], Result], otherwise: Callable[[], Result] | None = 
             child.join()
 
 
-def sifted(task: Callable[[Item], Result | None], items: Sequence[Item], stage: str) -> list[Result]:
-    """Return, in order, what a task gives for each item, less None.
+def sifted(
+    task: Callable[[Item, Hint | None], tuple[Result, Hint] | None], items: Sequence[Item], stage: str
+) -> list[Result]:
+    """Return, in order, the results that a task finds for some items. With each it gives a hint for finding it quickly.
 
-    The results cannot leave their process. So once the work is slow, copies find out which items give none.
+    A result cannot leave its process. So once the work is slow, copies find out which items have one, and their hints.
     """
-    found: dict[int, Result | None] = {}
+    found: dict[int, tuple[Result, Hint] | None] = {}
 
-    def work(number: int) -> None:
+    def work(number: int, hint: Hint | None = None) -> None:
         progress.advance(stage, len(found), len(items))
-        found[number] = task(items[number])
+        found[number] = task(items[number], hint)
 
-    def barren(numbers: range) -> list[int]:
-        return [number for number in numbers if task(items[number]) is None]
+    def hints_for(numbers: range) -> dict[int, Hint | None]:
+        return {number: each[1] if (each := task(items[number], None)) else None for number in numbers}
 
     start = time.monotonic()
     while len(found) < len(items) and time.monotonic() - start < SECONDS_BEFORE_SIFTING:
@@ -97,14 +100,15 @@ def sifted(task: Callable[[Item], Result | None], items: Sequence[Item], stage: 
     rest = range(len(found), len(items))
     count = min(cores(), _MOST_SIFTERS, len(rest))
     with ExitStack() as stack:
-        shares = (partial(barren, rest[first::count]) for first in range(1, count))
-        waits = [stack.enter_context(forked(share, otherwise=list[int])) for share in shares]
+        shares = (partial(hints_for, rest[first::count]) for first in range(1, count))
+        waits = [stack.enter_context(forked(share, otherwise=dict[int, Hint | None])) for share in shares]
         for number in rest[:: count or 1]:
             work(number)
-        found |= {number: None for wait in waits for number in wait()}
+        hints = {number: hint for wait in waits for number, hint in wait().items()}
+    found |= {number: None for number, hint in hints.items() if hint is None}
     for number in (each for each in rest if each not in found):
-        work(number)
-    return [result for _, result in sorted(found.items()) if result is not None]
+        work(number, hints.get(number))
+    return [each[0] for _, each in sorted(found.items()) if each]
 
 
 def _work(task: Callable[[], object], receiver: Connection, sender: Connection) -> None:

@@ -44,15 +44,21 @@ def test_a_later_copy_leaves_the_answer_to_the_process_that_asked():
 def test_sifting_spares_this_process_some_items_that_give_nothing(monkeypatch):
     monkeypatch.setattr("mrverify.forking.SECONDS_BEFORE_SIFTING", 0)
     tried = []
-    found = sifted(lambda number: tried.append(number) or (None if number % 3 else number), range(20), "sifting")
-    assert found == list(range(0, 20, 3))
-    assert len(set(tried)) == len(tried) < 20
+
+    def task(number, hint):
+        tried.append((number, hint))
+        return None if number % 5 else (number, f"hint {number}")
+
+    assert sifted(task, range(20), "sifting") == [0, 5, 10, 15]
+    assert len(dict(tried)) == len(tried) < 20
+    assert (5, "hint 5") in tried
 
 
 def test_the_items_of_a_sifter_that_dies_are_tried_here(monkeypatch):
     monkeypatch.setattr("mrverify.forking.SECONDS_BEFORE_SIFTING", 0)
     here = os.getpid()
-    assert sifted(lambda number: number if os.getpid() == here else os._exit(1), range(5), "sifting") == [*range(5)]
+    found = sifted(lambda number, _: (number, "") if os.getpid() == here else os._exit(1), range(5), "sifting")
+    assert found == [*range(5)]
 
 
 def test_a_copy_ends_with_a_parent_that_is_killed():

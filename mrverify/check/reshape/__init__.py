@@ -6,6 +6,7 @@ import ast
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import NamedTuple
 
 from mrverify.check.compare.correspondence import Correspondence
 from mrverify.check.compare.tokens import Comparison, compare_pair
@@ -15,7 +16,7 @@ from mrverify.check.normalize.frames import frame_reader
 from mrverify.check.normalize.usage import Usage
 from mrverify.check.pairs import Pair
 from mrverify.check.reshape.attempt import MOST_NOVEL_WORDS, Attempt, novel_words
-from mrverify.check.reshape.candidates import Proposer
+from mrverify.check.reshape.candidates import Candidates, Proposer
 from mrverify.check.reshape.explain import explain
 from mrverify.check.reshape.leftovers import why_it_matters
 from mrverify.check.reshape.outcome import Mismatch, Outcome, source
@@ -28,6 +29,16 @@ MOST_TOKENS = 20_000
 _LEAST_MATCHED = 0.5
 _FEWEST_LINES_FOR_A_NEAR_MISS = 8
 _MOST_RETRIES = 3
+
+
+class _Choice(NamedTuple):
+    """The helpers that gave an outcome. They go by their ids, which are the same in a copy of this process."""
+
+    unpaired: frozenset[int]
+    reuses: bool  # Those that both sides have were inlined too.
+
+
+_Found = tuple[Outcome, _Choice]
 
 
 @dataclass(eq=False)
@@ -74,13 +85,15 @@ class Reshaper:
             is_rebound = comparisons[pair].rebound_references and pair.base not in self.names.base.unread
             return bool(comparisons[pair].differences or is_rebound)
 
-        def attempt(pair: Pair) -> Outcome | None:
+        def attempt(pair: Pair, choice: _Choice | None) -> _Found | None:
             collect_young()  # The flow graphs of earlier attempts are cyclic.
             try:
-                outcome = self._outcome(pair, comparisons[pair], aligned[pair]) if self._can_rewrite(pair) else None
+                found = (
+                    self._outcome(pair, comparisons[pair], aligned[pair], choice) if self._can_rewrite(pair) else None
+                )
             except RecursionError:  # The pair is left as it was compared.
                 return None
-            return outcome if outcome and (differs(pair) or any(outcome.sites)) else None
+            return found if found and (differs(pair) or any(found[0].sites)) else None
 
         pairs = [pair for pair in comparisons if differs(pair) or self.proposer.uses_unpaired(pair)]
         mark_all_old()
@@ -98,7 +111,8 @@ class Reshaper:
             isinstance(unit.node, ast.ImportFrom) or len(side.tokens(unit)) > MOST_TOKENS for side, unit in sides
         )
 
-    def _outcome(self, pair: Pair, comparison: Comparison, rows: list[Row]) -> Outcome | None:
+    def _outcome(self, pair: Pair, comparison: Comparison, rows: list[Row], choice: _Choice | None) -> _Found | None:
+        """A `choice` spares the search for the helpers that are worth inlining."""
         base, target = self.names.base, self.names.target
         unpaired, kept = self.proposer.propose(pair, comparison)
         lines = sum(
@@ -111,16 +125,17 @@ class Reshaper:
             return None
         heads = [row for row in rows if pair.base.kind in ("function", "method") and _is_in_header(row)]
         attempt = Attempt(self.names, self.usages, pair, compare_pair(self.names, pair, heads), self.in_helpers)
-        outcome = _without_unlike_helpers(attempt, unpaired, bool(is_near))
-        if outcome and outcome.is_exact:
-            return outcome
-        if any(kept) and (reused := attempt.best(unpaired, kept)).is_exact:
-            return reused
-        helpers = {site.unit for sites in outcome.sites for site in sites if not site.is_closure} if outcome else ()
-        if outcome and outcome.size < lines + sum(len(each.lines) for each in helpers):
+        if choice:
+            chosen = [each for each in unpaired if id(each) in choice.unpaired]
+            found: _Found | None = attempt.best(chosen, kept if choice.reuses else ((), ())), choice
+        else:
+            found = _search(attempt, Candidates(unpaired, kept), bool(is_near))
+        if found and not (outcome := found[0]).is_exact:
+            helpers = {site.unit for sites in outcome.sites for site in sites if not site.is_closure}
+            if outcome.size >= lines + sum(len(each.lines) for each in helpers):
+                return None
             explain(outcome)
-            return outcome
-        return None
+        return found
 
     def _grouped(self, outcomes: Iterable[Outcome]) -> list[Group]:
         groups: dict[Group, None] = {}
@@ -153,14 +168,24 @@ class Reshaper:
                 yield Mismatch(set(), lines, f"{what}: no call of it runs this")
 
 
-def _without_unlike_helpers(attempt: Attempt, unpaired: frozenset[Unit], is_near: bool) -> Outcome | None:
+def _search(attempt: Attempt, candidates: Candidates, is_near: bool) -> _Found | None:
+    """Helpers that both sides have count only where they make the pair exact."""
+    unpaired, kept = candidates
+    found = _without_unlike_helpers(attempt, unpaired, is_near)
+    if not (found and found[0].is_exact) and any(kept) and not attempt.is_hopeless(unpaired, kept):
+        if (reused := attempt.best(unpaired, kept)).is_exact:
+            return reused, _Choice(frozenset(map(id, unpaired)), reuses=True)
+    return found
+
+
+def _without_unlike_helpers(attempt: Attempt, unpaired: frozenset[Unit], is_near: bool) -> _Found | None:
     """Return the best outcome that inlines no helper whose code is mostly new, or mostly lost."""
     for _ in range(_MOST_RETRIES):
         if not unpaired and not is_near:
             break
         outcome = attempt.best(unpaired, ((), ()))
         if outcome.is_exact or not (unlike := list(_unlike_their_place(outcome))):
-            return outcome
+            return outcome, _Choice(frozenset(map(id, unpaired)), reuses=False)
         if all(site.is_closure for site in unlike):
             break
         unpaired -= {site.unit for site in unlike if not site.is_closure}

@@ -28,6 +28,7 @@ from mrverify.model.tree import assigned, function_around, origin, variables, wa
 
 Key = TypeVar("Key")
 MOST_NOVEL_WORDS = 4  # Past this, a pair was edited too much for its control flow to be worth lining up.
+_MOST_FOLDED_WORDS = 8  # Inlining may drop a few words, such as the arguments that a helper does not use.
 # Where a commit removes or adds a whole package, each caller would otherwise take all of that in.
 _MOST_GROWTH, _SPARE_TOKENS = 3, 3000
 _LONG_FORMS: tuple[type, ...] = (ast.ListComp, ast.SetComp, ast.DictComp, ast.IfExp, ast.FunctionDef)
@@ -58,6 +59,7 @@ class Attempt:
         in_helpers: Replacements,
     ) -> None:
         self.names, self.usages, self.pair, self.header, self.in_helpers = names, usages, pair, header, in_helpers
+        self._first: Outcome | None = None
 
     def best(self, unpaired: Collection[Unit], kept: tuple[Collection[Unit], Collection[Unit]]) -> Outcome:
         """Return the first outcome that is exact, or else the one that leaves the fewest lines to read."""
@@ -71,12 +73,27 @@ class Attempt:
         old.room = new.room = _room(old, new)
         outcomes = []
         for outcome in self._stages(old, new):
+            self._first = self._first or outcome
             if outcome.is_exact:
                 return outcome
             outcomes.append(outcome)
             if old.is_full or new.is_full:
                 break
         return min(outcomes, key=lambda each: each.size)
+
+    def is_hopeless(self, unpaired: Collection[Unit], kept: tuple[Collection[Unit], Collection[Unit]]) -> bool:
+        """Return whether the first try left many words on one side that no helper of the other could supply."""
+        if self._first is None:
+            return False
+        spelled = [words(each) for each in self._first.tokens]
+        inlined = {unit.name for unit in chain(unpaired, *kept)}
+        for usage, units, own, other in zip(self.usages, kept, spelled, spelled[::-1], strict=True):
+            side = usage.side
+            helpers = (*units, *(each for each in unpaired if side.modules.get(each.path) is each.module))
+            lacking = other.difference(own, inlined, _OF_REWRITES, *(words(side.tokens(each)) for each in helpers))
+            if len(lacking - self.names.renamed_words) > _MOST_FOLDED_WORDS:
+                return True
+        return False
 
     def _stages(self, old: Form, new: Form) -> Iterator[Outcome]:
         plan = Plan()
