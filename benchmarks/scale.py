@@ -64,7 +64,8 @@ def package_rename(wheel: Path, scratch: Path) -> Iterator[Row]:
     ratios = time / small_time, memory / small_memory
     figures = f"{time:.1f} s against {small_time:.1f} s: {ratios[0]:.1f}x; "
     figures += f"{memory:.0f} MB against {small_memory:.0f} MB: {ratios[1]:.1f}x"
-    yield Row("check a package rename of 2,000 files, beside 200", figures, "12x", max(ratios) <= 12)
+    is_met = max(ratios) <= 12 and memory < 500
+    yield Row("check a package rename of 2,000 files, beside 200", figures, "12x, 500 MB", is_met)
 
 
 def start_up(scratch: Path) -> Iterator[Row]:

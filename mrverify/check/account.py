@@ -113,6 +113,7 @@ def assumptions(change: Change, moved: Collection[Pair]) -> Iterator[str]:
     )
     if any(old != new for old, new in zip_longest(olds, news)):
         yield "Libraries may be imported in any order, and modules for their names alone unless they show an effect."
+        yield "A library is installed wherever a module now needs it, unless the project marks it as optional."
     if any(not is_new for group in change.groups for is_new in group.helpers.values()):
         yield "Nothing outside the repository uses or overrides a function or a constant that was inlined."
     if any(any(outcome.sites) for outcome in change.outcomes.values()):

@@ -125,3 +125,12 @@ def test_an_annotation_that_is_read_through_a_string(history, name):
     }
     case = {"base": base, "edits": {"m.py": [["int", "str"]]}}
     judge(history, case | {"expect": "unsafe", "rule": "residue", "where": ["m.py"]})
+
+
+def test_an_override_with_a_default_too_large_to_print_changes_its_signature_too(compare):
+    def files(parameters, arguments):
+        method = f"    def run(self, {parameters}, limit=0x{'f' * 5000}):\n        return a - b\n"
+        jobs = f"class Job:\n{method}class Heir(Job):\n{method}"
+        return {"jobs.py": f"{jobs}def start(job):\n    return job.run({arguments})\n"}
+
+    assert compare(files("a, b", "2, 1"), files("b, a", "1, 2")).verdict == "mechanical"
