@@ -97,6 +97,8 @@ class Change:
         if wait_for_compiler:
             wait_for_compiler()
         self._reshape(aligned)
+        if unread:
+            self._link(unread.reopen_for(self._links_of_forms()))
 
     def _read(self, hurries: bool) -> Callable[[], None] | None:
         base, target = self.base, self.target
@@ -148,6 +150,17 @@ class Change:
                     self.comparisons[outcome.pair] = replace(own, rebound_references=rebound)
                 self._pieces += found.items()
             self.accounted |= dict.fromkeys(group.helpers if group.is_exact else (), "reshaped")
+
+    def _links_of_forms(self) -> Iterator[tuple[Token, Token]]:
+        comparisons = (*map(self.comparisons.__getitem__, self.outcomes), *(each for _, each in self._pieces))
+        return (link for each in comparisons for link in each.links)
+
+    def _link(self, units: set[Unit]) -> None:
+        """Give their links to some base units that were left unread. They are as they were, so nothing differs."""
+        pairs = [pair for pair in self.pairs if pair.base in units and pair not in self.outcomes]
+        aligned = align_pairs(self.base, self.target, self.pairs, only=pairs) if pairs else {}
+        for pair, comparison in verify(self.names, aligned).items():
+            self.comparisons[pair] = replace(self.comparisons[pair], links=comparison.links)
 
     def _load(self, is_hopeful: bool) -> None:
         """A file that cannot be parsed on one side is plain text on both."""

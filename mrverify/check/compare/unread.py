@@ -42,6 +42,7 @@ class Unread:
         """Fill `unread` and `settled` of both sides. `files` is the matcher's guess, which `reopen` tests."""
         self.base, self.target, self.files = base, target, files
         self.twins: dict[Unit, Unit] = {}
+        self._searched = set[str](), set[str]()  # No code that is unread holds these words, or reaches these variables.
         modules = [(base.modules[old], target.modules[new]) for old, new in files.items()]
         alike = {unit: twin for old, new in modules for unit, twin in _with_equal_headers(old, new)}
         kept = {*alike, *alike.values()}
@@ -55,10 +56,21 @@ class Unread:
             progress.advance("comparing files", done, len(modules))
             if not self._trades_names(old.path, new.path) and (names := self._meanings.of(old, new)):
                 deleted = _deleted(base, old) & _deleted(target, new)
-                self._shifted |= (names.shifted - deleted) | names.submodules
+                self._shifted |= (names.shifted - deleted) | names.submodules | self._rerouted(old, new, names.shifted)
                 self._skip(old, new, {unit: alike[unit] for unit in old.walk() if unit in alike}, names)
             else:
                 self._shifted |= base.program.names(old) | target.program.names(new)
+
+    def _rerouted(self, old: Module, new: Module, shifted: set[str]) -> set[str]:
+        """Return the names in each two modules of which one took the place of the other as an attribute of a third."""
+        found: set[str] = set()
+        for name in shifted:
+            before = self.base.program.attribute(Binding("module", old.path), name).binding
+            after = self.target.program.attribute(Binding("module", new.path), name).binding
+            if before.kind == after.kind == "module" and self.files.get(before.path, before.path) != after.path:
+                for side, path in ((self.base, before.path), (self.target, after.path)):
+                    found.update(side.program.names(side.program.module(path)) if side.program.is_python(path) else ())
+        return found
 
     def _trades_names(self, old: str, new: str) -> bool:
         """Return whether another module takes the name of one that moved, or had its new one. A patch goes by name."""
@@ -149,21 +161,15 @@ class Unread:
         """Read the code that holds a word which the comparison of the rest shows to be touched. Return its pairs."""
         if not self.twins:
             return []
-        touched = {word for each, words in self._meanings.assumed.items() if not names.same(*each) for word in words}
-        slots = set[str]()  # Code that assigns to one of these may have gained or lost a reader.
-        for old, new in (link for rows in aligned.values() for row in rows for link in row.links):
-            if old.text != new.text and old.kind != "local":
-                touched.update(_last_word(old), _last_word(new))
-            if old.kind == new.kind == "reference":
-                (touched if new.reference.is_write else slots).update(self._left_slots(old.reference, new.reference))
+        touched, slots = self._words_of(link for rows in aligned.values() for row in rows for link in row.links)
+        touched |= {word for each, words in self._meanings.assumed.items() if not names.same(*each) for word in words}
         for token in self._unlinked(aligned):  # A normal form may yet link these.
             if token.kind == "reference":
                 (touched if token.reference.is_write else slots).update(name for _, name in token.reference.slots)
             elif token.kind == "string" and "." in token.text:
                 touched.update(_last_word(token))
-        slots |= self._shifted
-        both = touched | slots
-        holding = {unit for each in self.base.modules.values() for unit in self._holding(each, touched, slots, both)}
+        self._searched = touched, slots | self._shifted
+        holding = self._holding(*self._searched)
         reopened = [
             pair
             for pair, rows in aligned.items()
@@ -175,7 +181,28 @@ class Unread:
         self._read(pair.base for pair in reopened)
         return reopened
 
-    def _holding(self, module: Module, words: set[str], attributes: set[str], both: set[str]) -> Iterator[Unit]:
+    def reopen_for(self, links: Iterable[tuple[Token, Token]]) -> set[Unit]:
+        """Read the code that the links of normal forms touch, as those reach into helpers. Return its base units."""
+        touched, slots = self._words_of(links)
+        holding = self._holding(touched - self._searched[0], slots.difference(*self._searched))
+        self._read(holding)
+        return holding
+
+    def _words_of(self, links: Iterable[tuple[Token, Token]]) -> tuple[set[str], set[str]]:
+        """Return the words that some links touch, and the variables whose writers may have gained or lost a reader."""
+        touched, slots = set[str](), set[str]()
+        for old, new in links:
+            if old.text != new.text and old.kind != "local":
+                touched.update(_last_word(old), _last_word(new))
+            if old.kind == new.kind == "reference":
+                (touched if new.reference.is_write else slots).update(self._left_slots(old.reference, new.reference))
+        return touched, slots
+
+    def _holding(self, words: set[str], attributes: set[str]) -> set[Unit]:
+        modules = self.base.modules.values() if (both := words | attributes) else ()
+        return {unit for each in modules for unit in self._holding_in(each, words, attributes, both)}
+
+    def _holding_in(self, module: Module, words: set[str], attributes: set[str], both: set[str]) -> Iterator[Unit]:
         """Yield the units whose unread code has one of these words or attributes."""
         if not (units := [unit for unit in module.walk() if unit in self.twins]):
             return

@@ -15,6 +15,7 @@ from mrverify.model.imports import Import
 from mrverify.model.loading import Event
 from mrverify.model.module import Unit
 from mrverify.model.ownership import ENVIRONMENT
+from mrverify.model.syntax import Definition
 
 _LOGGER = re.compile(rb"get_?[lL]ogger\(")
 
@@ -44,6 +45,7 @@ def swaps(context: Context, entry: Entry, reported: set[frozenset[Hashable]]) ->
     if any(LOGGERS in effect.writes for effect in effects.values()):
         for key in (each for each in effects if makes_a_logger(context.target, entry.after[each])):
             effects[key].reads.add(LOGGERS)
+    _add_bindings(entry, effects)
     keys = [key for key, effect in effects.items() if effect.acts or effect.reads or effect.copies]
     # A swap that is known to matter makes a better report than one that only may.
     acting = sorted(
@@ -57,6 +59,19 @@ def swaps(context: Context, entry: Entry, reported: set[frozenset[Hashable]]) ->
                 reported.add(frozenset((key, found.other)))
                 yield _finding(context, entry, effects, key, found, rank[key] < rank[found.other])
             return
+
+
+def _add_bindings(entry: Entry, effects: dict[Hashable, Effect]) -> None:
+    """A statement that binds a name undoes an earlier assignment to it, so its place matters as a reader's does."""
+    steps = {key: [each[key].step for each in (entry.before, entry.after)] for key in effects}
+    units = [(key, each) for key in effects for each in steps[key] if isinstance(each, Unit) and not each.parent]
+    written = {owner for effect in effects.values() for owner in effect.writes}
+    # An unknown call may call back a function that it is handed. A decorator is not taken to call the one below it.
+    calling = {unit.path for key, unit in units if effects[key].unknown and not isinstance(unit.node, Definition)}
+    for key, unit in units:
+        for name in unit.names:
+            if unit.path in written or (unit.path in calling and unit.module.rebinds(name)):
+                effects[key].copies.add((unit.path, name))
 
 
 def makes_a_logger(side: Side, event: Event) -> bool:
@@ -94,7 +109,7 @@ def _first_disturbed(context: Context, effect: Effect, others: dict[Hashable, Ef
     context.target.index.prepare(name.rpartition(".")[2] for _, name in slots)
     for slot, key in slots.items():
         if any(side.inertness.mutability.may_be_assigned(slot) for side in (context.target, context.base)):
-            return _Conflict(key, f"the first may assign to {slot[1]}, which the second reads")
+            return _Conflict(key, f"the first may assign to {slot[1]}, which the second uses")
     return None
 
 

@@ -28,7 +28,7 @@ from mrverify.model.tree import assigned, function_around, origin, variables, wa
 
 Key = TypeVar("Key")
 MOST_NOVEL_WORDS = 4  # Past this, a pair was edited too much for its control flow to be worth lining up.
-_MOST_FOLDED_WORDS = 8  # Inlining may drop a few words, such as the arguments that a helper does not use.
+_MOST_FOLDED_NAMES = 8  # Inlining may drop a few names, such as those in a branch that a constant skips.
 # Where a commit removes or adds a whole package, each caller would otherwise take all of that in.
 _MOST_GROWTH, _SPARE_TOKENS = 3, 3000
 _LONG_FORMS: tuple[type, ...] = (ast.ListComp, ast.SetComp, ast.DictComp, ast.IfExp, ast.FunctionDef)
@@ -82,16 +82,18 @@ class Attempt:
         return min(outcomes, key=lambda each: each.size)
 
     def is_hopeless(self, unpaired: Collection[Unit], kept: tuple[Collection[Unit], Collection[Unit]]) -> bool:
-        """Return whether the first try left many words on one side that no helper of the other could supply."""
+        """Return whether the first try left many names on one side that no helper of the other could supply."""
         if self._first is None:
             return False
-        spelled = [words(each) for each in self._first.tokens]
+        spelled = [
+            {each.text for each in side if each.kind in ("reference", "attribute")} for side in self._first.tokens
+        ]
         inlined = {unit.name for unit in chain(unpaired, *kept)}
         for usage, units, own, other in zip(self.usages, kept, spelled, spelled[::-1], strict=True):
             side = usage.side
             helpers = (*units, *(each for each in unpaired if side.modules.get(each.path) is each.module))
             lacking = other.difference(own, inlined, _OF_REWRITES, *(words(side.tokens(each)) for each in helpers))
-            if len(lacking - self.names.renamed_words) > _MOST_FOLDED_WORDS:
+            if len(lacking - self.names.renamed_words) > _MOST_FOLDED_NAMES:
                 return True
         return False
 

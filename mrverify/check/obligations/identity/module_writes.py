@@ -9,7 +9,7 @@ from __future__ import annotations
 import ast
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import cache
 from itertools import islice
 from posixpath import basename
@@ -68,11 +68,12 @@ class Split(NamedTuple):
 
 @once
 def splits(context: Context) -> list[Split]:
-    modules = _writers(context)
-    words = {name for names in context.references.shifted_slots.values() for name in names}
+    shifted = _shifted(context)
+    modules = _writers(context, shifted)
+    words = {name for names in shifted.values() for name in names}
     links = [*context.references.same, *(link for module in modules for link in _assigning(context, module, words))]
     direct = list(_writes(context, links, [*{*context.dependents, *modules}]))
-    writes = [*direct, *_indirect(context, modules, direct)]
+    writes = [*direct, *_bound_through_global(context, shifted), *_indirect(context, modules, direct)]
     holders = {path for write in writes if write.old != write.new for path, _ in (write.old, write.new)}
     for path in sorted(holders & context.target.layout.files):
         links += (
@@ -107,6 +108,29 @@ def splits(context: Context) -> list[Split]:
     return [split for each in found.values() for split in each]
 
 
+def _shifted(context: Context) -> dict[str, set[str]]:
+    """Return the slots that a reader has left or joined, be it an untouched one whose path leads to another module."""
+    found = {holder: set(names) for holder, names in context.references.shifted_slots.items()}
+    for old, new in context.references.same:
+        if old.node is new.node and old.path == new.path and old.slot[0] != new.slot[0] and not old.eager:
+            if context.file_moves.in_target(old.slot[0]) not in ("", new.slot[0]):
+                for holder, name in (old.slot, new.slot):
+                    found.setdefault(holder, set()).add(name)
+    return found
+
+
+def _bound_through_global(context: Context, shifted: Mapping[str, set[str]]) -> Iterator[Write]:
+    """Yield the imports and the definitions by which a function assigns a variable. No reference stands for those."""
+    program = context.target.program
+    for holder, names in shifted.items():
+        if program.is_python(now := context.file_moves.in_target(holder)):
+            module = program.module(now)
+            for name in filter(module.rebinds, sorted(names)):
+                for node in module.scopes.module.binders[name]:
+                    if not isinstance(node, ast.Name) and not module.scopes.places[node].scope.eager:
+                        yield Write(At(now, line_of(node)), (holder, name), (now, name), False)
+
+
 def _assigning(context: Context, module: Module, words: set[str]) -> Iterator[Link]:
     """Yield the links of a module, less those of functions that can neither set nor read one of these attributes."""
 
@@ -127,10 +151,10 @@ def _assigning(context: Context, module: Module, words: set[str]) -> Iterator[Li
     )
 
 
-def _writers(context: Context) -> list[Module]:
+def _writers(context: Context, shifted: Mapping[str, set[str]]) -> list[Module]:
     """Untouched files that may assign to a slot which some reader has left or joined."""
     found: dict[Module, None] = {}
-    for holder, names in context.references.shifted_slots.items():
+    for holder, names in shifted.items():
         found |= dict.fromkeys(context.search.importers(holder, names, Use.STRING_END | Use.ATTRIBUTE_STORE))
         for path in filter(context.target.program.holds_python, context.search.naming(holder)):
             if _assigns_unspelled(context, path):

@@ -32,6 +32,11 @@ def find(context: Context) -> Iterator[Finding]:
     for needle, wanted, use in dict.fromkeys(_other_uses(context)):
         for module, word in context.search.not_understood(needle, wanted, use):
             found.setdefault(module, set()).add(word)
+    for holder, variables in context.references.shifted_slots.items():  # Its own functions may assign to these.
+        if context.change.is_untouched(holder) and context.target.program.is_python(holder):
+            if (module := context.target.program.module(holder)).source.fails_near("global"):
+                for word in variables & words_of(module.source.data) if module.source.holds("global") else ():
+                    found.setdefault(module, set()).add(word)
     for module, words in found.items():
         text = context.search.text(module.path)
         first = next((each for each in re.finditer(r"\w+", text) if each[0] in words), None)

@@ -14,7 +14,7 @@ from mrverify.check.obligations.finding import At, Finding
 from mrverify.check.obligations.module_values import ModuleValues
 from mrverify.model.bindings import Binding
 from mrverify.model.module import Module
-from mrverify.model.syntax import dotted, string
+from mrverify.model.syntax import dotted, last_name, string
 
 _QUOTED_ARGUMENT = re.compile(r""""([^"\s]+)(?="\s*[)\],])""")
 _TAKES_NAMES = re.compile(
@@ -59,7 +59,7 @@ def lost_attributes(context: Context, module: Module, path: str, names: set[str]
 
 
 def _imported_anew(context: Context) -> Iterator[Finding]:
-    """Code that takes a module out of `sys.modules` gets it made anew, but not what has left it."""
+    """Code that reloads a module, or takes it out of `sys.modules`, gets it made anew, but not what has left it."""
     left = (pair.base for pair in context.moved if pair.changes_file and pair.base.kind in ("variable", "statement"))
     for path, unit in {each.path: each for each in left if not is_copyable(each)}.items():
         name = re.escape(context.base.layout.name(path))
@@ -70,6 +70,19 @@ def _imported_anew(context: Context) -> Iterator[Finding]:
             ):
                 message = f"this has {path} imported anew, which no longer runs {unit}"
                 yield Finding("suspect", At.of(user, match), message, "take the new module out too")
+            for call in _reloads(context, user, path):
+                message = f"this reloads {path}, which no longer runs {unit}"
+                yield Finding("suspect", At(user, call.lineno), message, "reload the new module too")
+
+
+def _reloads(context: Context, user: str, path: str) -> Iterator[ast.Call]:
+    """Yield the calls that reload a module which no reference resolves to."""
+    if b"reload" in context.target.snapshot.read(user):
+        values = ModuleValues(context.target, context.target.program.module(user))
+        for call in values.module.scopes.nodes(ast.Call, "reload"):
+            if last_name(call.func) == "reload" and call.args:
+                if values.holds_unseen(call.args[0], context.file_moves.in_target(path)):
+                    yield call
 
 
 def _put_in_variables(context: Context) -> Iterator[Finding]:
