@@ -109,7 +109,8 @@ def _first_disturbed(context: Context, effect: Effect, others: dict[Hashable, Ef
     context.target.index.prepare(name.rpartition(".")[2] for _, name in slots)
     for slot, key in slots.items():
         if any(side.inertness.mutability.may_be_assigned(slot) for side in (context.target, context.base)):
-            return _Conflict(key, f"the first may assign to {slot[1]}, which the second uses")
+            does = "binds" if isinstance(key, Unit) and slot[1] in key.names else "reads"
+            return _Conflict(key, f"the first may assign to {slot[1]}, which the second {does}")
     return None
 
 
