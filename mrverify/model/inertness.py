@@ -11,6 +11,7 @@ from collections.abc import Iterable, Iterator
 from functools import cache
 from itertools import groupby
 
+from mrverify.model.assigners import assigners
 from mrverify.model.bindings import Reference
 from mrverify.model.callees import Callees, Listed, Method, Target, arguments_of, assigned_value
 from mrverify.model.decorators import is_backport, registering_base
@@ -82,6 +83,9 @@ class Inertness:
                 self._definition(effect, module, node)
             elif isinstance(node, ast.AugAssign) and self._may_be_in_place(module, node):
                 _write(effect, Site(module, node), self.ownership.owners(module, node.target))
+            elif isinstance(node, ast.Global):  # No name stands for what an import or a definition assigns.
+                if any(not isinstance(each, ast.Name) for name in node.names for each in assigners(module, name)):
+                    _write(effect, Site(module, node), [module.path])
             elif isinstance(node, ast.BinOp):
                 self._operator(effect, module, node, this)
             elif self._is_unlisted(module, node):

@@ -38,6 +38,8 @@ class ModuleValues:
             return self.is_named(string(node.args[0]), holder)
         if isinstance(node, ast.Subscript) and dotted(node.value) == "sys.modules":
             return self.is_named(string(node.slice), holder)
+        if isinstance(node, ast.Call) and node.args and dotted(node.func) == "sys.modules.get":
+            return self.is_named(string(node.args[0]), holder)
         if depth >= _DEEPEST:
             return False
         if any(self.holds(each, holder, depth + 1) for each in self.assigned(node)):

@@ -2,20 +2,23 @@
 
 from __future__ import annotations
 
+import ast
 import re
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterator, Sequence
 from typing import NamedTuple
 
 from mrverify.check.obligations.context import Context
 from mrverify.check.obligations.finding import At, Finding
-from mrverify.check.obligations.traces import Entry, displaced, traces
+from mrverify.check.obligations.traces import Entry, Trace, displaced, traces
 from mrverify.check.side import Side
+from mrverify.model.assigners import leading_to, may_run
 from mrverify.model.effect import LOGGERS, SEARCH_PATH, SET_UP, Effect, Site
+from mrverify.model.grouped import lists_by_key
 from mrverify.model.imports import Import
 from mrverify.model.loading import Event
 from mrverify.model.module import Unit
 from mrverify.model.ownership import ENVIRONMENT
-from mrverify.model.syntax import Definition
+from mrverify.model.syntax import last_name
 
 _LOGGER = re.compile(rb"get_?[lL]ogger\(")
 
@@ -45,7 +48,7 @@ def swaps(context: Context, entry: Entry, reported: set[frozenset[Hashable]]) ->
     if any(LOGGERS in effect.writes for effect in effects.values()):
         for key in (each for each in effects if makes_a_logger(context.target, entry.after[each])):
             effects[key].reads.add(LOGGERS)
-    _add_bindings(entry, effects)
+    _add_bindings(context, entry, effects)
     keys = [key for key, effect in effects.items() if effect.acts or effect.reads or effect.copies]
     # A swap that is known to matter makes a better report than one that only may.
     acting = sorted(
@@ -61,17 +64,39 @@ def swaps(context: Context, entry: Entry, reported: set[frozenset[Hashable]]) ->
             return
 
 
-def _add_bindings(entry: Entry, effects: dict[Hashable, Effect]) -> None:
-    """A statement that binds a name undoes an earlier assignment to it, so its place matters as a reader's does."""
-    steps = {key: [each[key].step for each in (entry.before, entry.after)] for key in effects}
-    units = [(key, each) for key in effects for each in steps[key] if isinstance(each, Unit) and not each.parent]
-    written = {owner for effect in effects.values() for owner in effect.writes}
-    # An unknown call may call back a function that it is handed. A decorator is not taken to call the one below it.
-    calling = {unit.path for key, unit in units if effects[key].unknown and not isinstance(unit.node, Definition)}
-    for key, unit in units:
-        for name in unit.names:
-            if unit.path in written or (unit.path in calling and unit.module.rebinds(name)):
-                effects[key].copies.add((unit.path, name))
+def _add_bindings(context: Context, entry: Entry, effects: dict[Hashable, Effect]) -> None:
+    """A statement that binds a name undoes an earlier assignment to it, so the two share that variable as state."""
+    for side, trace in entry.sides(context):
+        for binder, variable, writer, site in list(_overwritten(side, trace, effects)):
+            effects[writer].writes[variable] = site
+            effects[binder].reads.add(variable)
+
+
+def _overwritten(
+    side: Side, trace: Trace, effects: dict[Hashable, Effect]
+) -> Iterator[tuple[Hashable, str, Hashable, Site]]:
+    """Yield each event that binds a variable, that variable, another event that may assign to it, and where."""
+    acting = [(key, trace[key].step) for key, effect in effects.items() if effect.acts]
+    calls = lists_by_key((step.path, (key, step)) for key, step in acting if isinstance(step, Unit))
+    writes = ((key, owner, site) for key, _ in acting for owner, site in effects[key].writes.items())
+    stores = lists_by_key(((path, last_name(at.node)), (key, at)) for key, path, at in writes if _is_store(at, path))
+    for binder in effects if acting else ():
+        path = trace[binder].path
+        for name in _bound_by(trace[binder]):
+            found = list(stores.get((path, name), ()))
+            if path in calls and (leading := leading_to(side.program.module(path), name)):
+                found += ((key, Site(unit.module, unit.node)) for key, unit in calls[path] if may_run(unit, leading))
+            yield from ((binder, f"{name} in {path}", key, site) for key, site in found if key != binder)
+
+
+def _is_store(site: Site, owner: str) -> bool:
+    return site.module.path != owner and isinstance(site.node, ast.Attribute) and isinstance(site.node.ctx, ast.Store)
+
+
+def _bound_by(event: Event) -> Sequence[str]:
+    if isinstance(step := event.step, Unit):
+        return () if step.parent else step.names
+    return [step.name] if isinstance(step, Import) else ()
 
 
 def makes_a_logger(side: Side, event: Event) -> bool:
@@ -109,8 +134,7 @@ def _first_disturbed(context: Context, effect: Effect, others: dict[Hashable, Ef
     context.target.index.prepare(name.rpartition(".")[2] for _, name in slots)
     for slot, key in slots.items():
         if any(side.inertness.mutability.may_be_assigned(slot) for side in (context.target, context.base)):
-            does = "binds" if isinstance(key, Unit) and slot[1] in key.names else "reads"
-            return _Conflict(key, f"the first may assign to {slot[1]}, which the second {does}")
+            return _Conflict(key, f"the first may assign to {slot[1]}, which the second reads")
     return None
 
 

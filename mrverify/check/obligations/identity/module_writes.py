@@ -9,7 +9,7 @@ from __future__ import annotations
 import ast
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from functools import cache
 from itertools import islice
 from posixpath import basename
@@ -24,6 +24,7 @@ from mrverify.check.obligations.module_values import ModuleValues
 from mrverify.check.obligations.references import Link
 from mrverify.memo import once
 from mrverify.model import reflection
+from mrverify.model.assigners import assigners, through_globals
 from mrverify.model.bindings import Reference
 from mrverify.model.bodies import Body
 from mrverify.model.dotted import follow
@@ -68,12 +69,11 @@ class Split(NamedTuple):
 
 @once
 def splits(context: Context) -> list[Split]:
-    shifted = _shifted(context)
-    modules = _writers(context, shifted)
-    words = {name for names in shifted.values() for name in names}
+    modules = _writers(context)
+    words = {name for names in _shifted(context).values() for name in names}
     links = [*context.references.same, *(link for module in modules for link in _assigning(context, module, words))]
     direct = list(_writes(context, links, [*{*context.dependents, *modules}]))
-    writes = [*direct, *_bound_through_global(context, shifted), *_indirect(context, modules, direct)]
+    writes = [*direct, *_by_own_functions(context), *_indirect(context, modules, direct)]
     holders = {path for write in writes if write.old != write.new for path, _ in (write.old, write.new)}
     for path in sorted(holders & context.target.layout.files):
         links += (
@@ -108,27 +108,37 @@ def splits(context: Context) -> list[Split]:
     return [split for each in found.values() for split in each]
 
 
+@once
 def _shifted(context: Context) -> dict[str, set[str]]:
-    """Return the slots that a reader has left or joined, be it an untouched one whose path leads to another module."""
+    """Return the slots that a reader has left or joined, with those of moved modules and of untouched readers."""
     found = {holder: set(names) for holder, names in context.references.shifted_slots.items()}
+    in_base, in_target = cache(context.file_moves.in_base), cache(context.file_moves.in_target)
     for old, new in context.references.same:
-        if old.node is new.node and old.path == new.path and old.slot[0] != new.slot[0] and not old.eager:
-            if context.file_moves.in_target(old.slot[0]) not in ("", new.slot[0]):
-                for holder, name in (old.slot, new.slot):
-                    found.setdefault(holder, set()).add(name)
+        if old.slot[0] != new.slot[0] and not old.eager and old.role == "code":
+            slots = (old.slot, (in_base(new.slot[0]), new.slot[1]))
+            for holder, name in slots if slots[0][0] != slots[1][0] else ():
+                if holder in context.base.layout.files and (now := in_target(holder)):
+                    if now != holder or context.change.is_untouched(new.path):
+                        found.setdefault(holder, set()).add(name)
     return found
 
 
-def _bound_through_global(context: Context, shifted: Mapping[str, set[str]]) -> Iterator[Write]:
-    """Yield the imports and the definitions by which a function assigns a variable. No reference stands for those."""
+def _by_own_functions(context: Context) -> Iterator[Write]:
+    """Yield the assignments of a module's functions to its variables for which no reference stands."""
     program = context.target.program
-    for holder, names in shifted.items():
+    for holder, names in _shifted(context).items():
         if program.is_python(now := context.file_moves.in_target(holder)):
             module = program.module(now)
-            for name in filter(module.rebinds, sorted(names)):
-                for node in module.scopes.module.binders[name]:
-                    if not isinstance(node, ast.Name) and not module.scopes.places[node].scope.eager:
-                        yield Write(At(now, line_of(node)), (holder, name), (now, name), False)
+            bound = [(node, name) for name in sorted(names) for node in assigners(module, name)]
+            stored = (each for each in through_globals(module) if not module.scopes.places[each[0]].scope.eager)
+            for node, name in (*((node, name) for node, name in bound if not isinstance(node, ast.Name)), *stored):
+                if among := names & ({name} if name else _variables(context, holder)):
+                    yield Write(At(now, line_of(node)), (holder, ""), (now, ""), False, frozenset(among))
+
+
+@once
+def _variables(context: Context, path: str) -> set[str]:
+    return {name for unit in context.base.program.module(path).units if unit.kind == "variable" for name in unit.names}
 
 
 def _assigning(context: Context, module: Module, words: set[str]) -> Iterator[Link]:
@@ -151,10 +161,10 @@ def _assigning(context: Context, module: Module, words: set[str]) -> Iterator[Li
     )
 
 
-def _writers(context: Context, shifted: Mapping[str, set[str]]) -> list[Module]:
+def _writers(context: Context) -> list[Module]:
     """Untouched files that may assign to a slot which some reader has left or joined."""
     found: dict[Module, None] = {}
-    for holder, names in shifted.items():
+    for holder, names in _shifted(context).items():
         found |= dict.fromkeys(context.search.importers(holder, names, Use.STRING_END | Use.ATTRIBUTE_STORE))
         for path in filter(context.target.program.holds_python, context.search.naming(holder)):
             if _assigns_unspelled(context, path):
@@ -180,7 +190,7 @@ def _writes(context: Context, links: list[Link], untouched: list[Module]) -> Ite
     @cache
     def at_stake(path: str) -> frozenset[str]:
         if context.file_moves.namesake(path):  # No slot of a renamed module counts as shifted.
-            return frozenset(context.references.shifted_slots.get(path, ()))
+            return frozenset(_shifted(context).get(path, ()))
         return frozenset(name for each, _ in links for holder, name in each.slots if holder == path)
 
     for old, new in links:
@@ -240,10 +250,10 @@ def _indirect(context: Context, writers: list[Module], direct: list[Write]) -> I
     patched: defaultdict[tuple[At, str], set[str]] = defaultdict(set)
     for write in (each for each in direct if each.is_patch):
         patched[write.at, write.old[0]].add(write.old[1])
-    for holder, shifted in context.references.shifted_slots.items():
+    for holder, shifted in _shifted(context).items():
         if not (now := context.file_moves.in_target(holder)):
             continue
-        word, names = module_word(holder).encode(errors="replace"), frozenset(shifted)
+        word, names = module_word(now).encode(errors="replace"), frozenset(shifted)
         near = (each for each in (*writers, *context.target.modules.values()) if word in each.source.data)
         for module in dict.fromkeys([*near, *_given_by_a_fixture(context, now, shifted)]):
             if writes := [each for each in IndirectWrites(context.target, module).to(now, names) if each[1]]:

@@ -13,6 +13,7 @@ from mrverify.check.obligations.context import Context
 from mrverify.check.obligations.finding import At, Finding
 from mrverify.check.obligations.module_values import ModuleValues
 from mrverify.model.bindings import Binding
+from mrverify.model.callees import arguments_of
 from mrverify.model.module import Module
 from mrverify.model.syntax import dotted, last_name, string
 
@@ -76,12 +77,15 @@ def _imported_anew(context: Context) -> Iterator[Finding]:
 
 
 def _reloads(context: Context, user: str, path: str) -> Iterator[ast.Call]:
-    """Yield the calls that reload a module which no reference resolves to."""
+    """Yield the calls that reload a module, less the plain `reload(module)`, which its reference shows."""
     if b"reload" in context.target.snapshot.read(user):
-        values = ModuleValues(context.target, context.target.program.module(user))
-        for call in values.module.scopes.nodes(ast.Call, "reload"):
-            if last_name(call.func) == "reload" and call.args:
-                if values.holds_unseen(call.args[0], context.file_moves.in_target(path)):
+        module, now = context.target.program.module(user), context.file_moves.in_target(path)
+        values = ModuleValues(context.target, module)
+        aliases = (each.name for each in module.imports.values() if each.attribute == "reload")
+        for call in module.scopes.nodes(ast.Call, "reload", *aliases):
+            if getattr(context.target.resolver.binding(module, call.func), "name", "") == "importlib.reload":
+                is_plain = last_name(call.func) == "reload" and call.args
+                if any((values.holds_unseen if is_plain else values.holds)(each, now) for each in arguments_of(call)):
                     yield call
 
 
