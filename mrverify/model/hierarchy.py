@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 from collections import Counter, deque
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import NamedTuple
 
@@ -98,13 +98,14 @@ class Hierarchy:
 
         Of the classes from outside the repository, it lists those that a class of the repository names as a base.
         """
-        stack = [start]
+        stack: dict[Class, tuple[list[Class | Binding], Iterator[Class | Binding]]] = {}
         while start not in self._mros:
-            bases = [each for each in self.bases(stack[-1]) if each not in stack]
-            if todo := next((each for each in bases if isinstance(each, Class) and each not in self._mros), None):
-                stack.append(todo)
+            waiting = stack[next(reversed(stack))][1] if stack else iter([start])
+            if todo := next((each for each in waiting if isinstance(each, Class) and each not in self._mros), None):
+                bases = [each for each in self.bases(todo) if each != todo and each not in stack]
+                stack[todo] = bases, iter(bases)
             else:
-                holder = stack.pop()
+                holder, (bases, _) = stack.popitem()
                 self._mros[holder] = [holder, *self._linearize(holder, bases)]
         return self._mros[start]
 

@@ -211,6 +211,11 @@ class Program(ModuleFinder):
                     names |= self.star_names(self.module(path))
         return self._public[module.path]
 
+    def may_have(self, module: Module, names: Set[str]) -> Set[str]:
+        """Return those of some names that may be attributes of a module, without resolving any."""
+        is_open = "" in module.binders or "__getattr__" in module.binders or module.path.endswith("__init__.py")
+        return names if is_open or self.makes_names(module) else self.names(module) & names
+
     def starred_packages(self, module: Module) -> list[tuple[Import, str]]:
         """The packages without `__all__` that a module star-imports, which gives it their loaded submodules too."""
         stars = (each for each in module.binders.get("", ()) if isinstance(each, Import))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
-from functools import cached_property
+from functools import cache, cached_property
 from posixpath import basename, dirname
 
 from mrverify.check.compare.copies import is_copyable
@@ -21,6 +21,7 @@ class FileMoves:
     ) -> None:
         self.base, self.target = base, target
         self._origins: dict[str, str] = {}
+        self.namesake = cache(self._find_namesake)
         self._namesakes: dict[tuple[str, str], bool] = {}
         self.successors: defaultdict[str, Counter[str]] = defaultdict(Counter)  # lines, by the file that got them
         self.sources: defaultdict[str, set[str]] = defaultdict(set)
@@ -47,7 +48,7 @@ class FileMoves:
             if old and new_path and old != new_path and not old.endswith(".py") and not new_path.endswith(".py"):
                 self.moved[old] = new_path
 
-    def namesake(self, path: str) -> str | None:
+    def _find_namesake(self, path: str) -> str | None:
         """Return the target's module that an unchanged `import` of this base module reaches."""
         layout = self.target.layout
         options = (f"{stem(path)}/__init__.py", f"{stem(path)}.py")

@@ -50,8 +50,9 @@ class Meanings:
         for side, module in ((self.base, old), (self.target, new)):
             for _, package in side.program.starred_packages(module):
                 names.shifted.update(side.layout.submodule_names(package) - side.program.names(module))
-        alike = from_same_libraries(self.base, old, self.target, new)
-        for name in (self.base.program.names(old) | self.target.program.names(new)) - alike:
+        had, has = self.base.program.names(old), self.target.program.names(new)
+        names.shifted.update(each for name in had ^ has for each in spellings(name))
+        for name in (had & has) - from_same_libraries(self.base, old, self.target, new):
             before, after = self.base.program.lookup(old, name), self.target.program.lookup(new, name)
             if (
                 not before

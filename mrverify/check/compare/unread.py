@@ -64,7 +64,7 @@ class Unread:
     def _rerouted(self, old: Module, new: Module, shifted: set[str]) -> set[str]:
         """Return the names in each two modules of which one took the place of the other as an attribute of a third."""
         found: set[str] = set()
-        for name in shifted:
+        for name in self.base.program.may_have(old, self.target.program.may_have(new, shifted)):
             before = self.base.program.attribute(Binding("module", old.path), name).binding
             after = self.target.program.attribute(Binding("module", new.path), name).binding
             if before.kind == after.kind == "module" and self.files.get(before.path, before.path) != after.path:

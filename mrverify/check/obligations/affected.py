@@ -33,7 +33,7 @@ def _lost_by(change: Change, old: Module, namesake: str) -> set[str]:
     owners = Binding("module", path), Binding("module", namesake)
     alike = from_same_libraries(base, old, target, new) if new else set()
     settled = {name for name in alike if old.lone_imports[name].timing != "typing"}
-    for name in (base.program.names(old) | (target.program.names(new) if new else set())) - settled:
+    for name in (base.program.names(old) | (target.program.names(new) if new else set())) - settled - names:
         before, after = base.program.attribute(owners[0], name), target.program.attribute(owners[1], name)
         if before.binding.kind == "external" and before[::2] == after[::2] and not old.rebinds(name):
             continue

@@ -69,6 +69,7 @@ class Traces:
         # The target knows a module that kept its statements by this path.
         kept = {old: new for old, new in self.file_moves.moved.items() if old not in self._reshaped[self.base]}
         self._names = {self.base: kept, self.target: {}}
+        self._is_idle = cache(self._does_nothing)
         self._whole, self.serves_edits = cache(self._effect_of_module), cache(self._serves_edits)
 
     @cached_property
@@ -79,7 +80,22 @@ class Traces:
             return []
         self.base.loading.reach(old for old, _ in pairs if old)
         self.target.loading.reach(new for _, new in pairs)
-        return [self.entry(old, new).differences() for old, new in pairs]
+        return [self._less_idle(self.entry(old, new).differences()) for old, new in pairs]
+
+    def _less_idle(self, entry: Entry) -> Entry:
+        """Leave out the definitions that only one side runs, to no effect. Each importer of a split module has many."""
+        before, after = (
+            {key: event for key, event in ours.items() if key in theirs or not self._is_idle(event.step)}
+            for (side, ours), theirs in zip(entry.sides(self.context), (entry.after, entry.before), strict=True)
+        )
+        return entry._replace(before=before, after=after)
+
+    def _does_nothing(self, step: object) -> bool:
+        """Return whether a step is a definition that neither reads nor changes anything as it runs, on either side."""
+        if not isinstance(step, Unit) or not (pair := self.context.change.pair_of.get(step)):
+            return False
+        units = (self.base, pair.base), (self.target, pair.target)
+        return all(isinstance(unit.node, Definition) and side.inertness.of(unit) == Effect() for side, unit in units)
 
     def entries(self, is_wanted: Callable[[str], bool] = bool) -> Iterator[Entry]:
         """Yield the modules that differ, and the importers that this may upset, whose traces are too many to keep."""

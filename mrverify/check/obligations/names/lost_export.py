@@ -85,18 +85,18 @@ def _dropped(context: Context, old: Module, new: Module) -> Iterator[Finding]:
     is_package, name_of = old.path.endswith("__init__.py"), context.target.layout.name
     offered: dict[str, Binding] = {}
     passed: dict[str, Binding] = {}
+    is_public, starred = not is_test_code(old.path), context.base.program.star_names(old) if is_package else set()
     for name in sorted(context.base.program.names(old) - context.target.program.names(new)):
         was = context.base.program.attribute(Binding("module", old.path), name)
         now = context.names.forward.get(was.binding, was.binding)
         if not was.via or was.typing_only or now.kind != "definition" or now.short_name != was.binding.short_name:
             continue
         if context.target.program.is_python(now.path) and context.target.program.units(now):
-            is_public = not name.startswith("_") and not is_test_code(old.path)
-            is_starred = is_package and not was.via.name and name in context.base.program.star_names(old)
+            is_starred = not was.via.name and name in starred
             has_stayed = now.path == context.file_moves.namesake(was.binding.path)
             if has_stayed and (name in (old.exported or ()) or is_starred):
                 offered[name] = was.binding
-            elif is_public and "__getattr__" not in new.binders:
+            elif is_public and not name.startswith("_") and "__getattr__" not in new.binders:
                 passed[name] = was.binding
     if offered:
         message = f"{name_of(new.path)} no longer exports {', '.join(offered)}"

@@ -18,8 +18,10 @@ def find(context: Context) -> Iterator[Finding]:
             yield _finding(context, new, new.spelling, old.binding, new.binding)
     for path, names in context.lost_names.items():
         namesake = context.file_moves.namesake(path)
-        for name in sorted(names) if namesake in context.target.layout.files else ():
-            assert namesake
+        if not namesake or namesake not in context.target.layout.files or not names:
+            continue
+        had = context.base.program.may_have(context.base.modules[path], names)
+        for name in sorted(context.target.program.may_have(context.target.program.module(namesake), had)):
             was = context.base.program.attribute(Binding("module", path), name).binding
             now = context.target.program.attribute(Binding("module", namesake), name)
             is_other = not was.is_broken and not now.binding.is_broken and not context.names.same(was, now.binding)
