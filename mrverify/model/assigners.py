@@ -9,7 +9,7 @@ from typing import cast
 from mrverify.model.grouped import lists_by_key
 from mrverify.model.module import Module, Unit
 from mrverify.model.passages import words_of
-from mrverify.model.syntax import Definition, last_name, string
+from mrverify.model.syntax import Definition, dotted, last_name, string
 from mrverify.model.use import Use
 from mrverify.model.walks import run_at_once
 
@@ -21,7 +21,7 @@ def assigners(module: Module, name: str) -> list[ast.AST]:
 
 
 def through_globals(module: Module) -> Iterator[tuple[ast.AST, str | None]]:
-    """Yield where a module stores to `globals()`, each with the name, or None where that is computed.
+    """Yield where a module stores to `globals()` or runs text in it, each with the name, or None for any name.
 
     Its `__getattr__` is left out, as that keeps there only what it has just given.
     """
@@ -36,6 +36,9 @@ def through_globals(module: Module) -> Iterator[tuple[ast.AST, str | None]]:
                     yield from ((node, name) for name in (*keys, *(each.arg for each in keywords)))
                 case [ast.Call(function), *_] if last_name(function) == "exec":
                     yield node, None
+    for call in scopes.nodes(ast.Call, "exec") if source.holds("exec(") else ():
+        if dotted(call.func) == "exec" and len(call.args) == 1 and scopes.places[call].scope is scopes.module:
+            yield call, None
 
 
 def leading_to(module: Module, name: str) -> set[Unit]:

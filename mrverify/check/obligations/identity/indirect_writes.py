@@ -6,8 +6,8 @@ import ast
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 
-from mrverify.check.obligations.identity.patch_targets import UNKNOWN, may_spell, spellings
 from mrverify.check.obligations.module_values import ModuleValues
+from mrverify.check.obligations.spellings import UNKNOWN, may_spell, spellings
 from mrverify.model import reflection
 from mrverify.model.passages import words_of
 from mrverify.model.syntax import dotted, last_name, string

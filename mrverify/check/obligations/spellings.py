@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from functools import cache
 from itertools import islice, product
 
-from mrverify.check.obligations.module_values import ModuleValues
+from mrverify.check.obligations.values import Values
 from mrverify.model.callees import assigned_value
 from mrverify.model.syntax import string
 
@@ -17,7 +17,7 @@ _DEEPEST, _MOST_SPELLINGS = 5, 5000
 _PERCENT_FIELD, _BRACED_FIELD = re.compile(r"%(?:\(\w*\))?[^a-zA-Z]*[a-zA-Z]"), re.compile(r"\{([^{}]*)\}")
 
 
-def spellings(values: ModuleValues, expression: ast.expr) -> list[str]:
+def spellings(values: Values, expression: ast.expr) -> list[str]:
     """Return the texts that an expression may give, through variables, parameters and each way to join strings."""
 
     @cache
@@ -36,7 +36,7 @@ def may_spell(spelling: str, text: str) -> bool:
     return bool(re.fullmatch(".*".join(map(re.escape, filter(None, f" {spelling} ".split(UNKNOWN)))), f" {text} "))
 
 
-def _ways(values: ModuleValues, node: ast.expr) -> Iterator[Iterable[str | ast.expr]]:
+def _ways(values: Values, node: ast.expr) -> Iterator[Iterable[str | ast.expr]]:
     """Yield each sequence of pieces of which an expression may be made."""
     match node:
         case ast.JoinedStr(pieces):
