@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import ast
+import re
 from collections.abc import Iterator, Set
 from typing import cast
 
+from mrverify.model.callees import arguments_of
 from mrverify.model.grouped import lists_by_key
 from mrverify.model.module import Module, Unit
 from mrverify.model.passages import words_of
@@ -37,8 +39,12 @@ def through_globals(module: Module) -> Iterator[tuple[ast.AST, str | None]]:
                 case [ast.Call(function), *_] if last_name(function) == "exec":
                     yield node, None
     for call in scopes.nodes(ast.Call, "exec") if source.holds("exec(") else ():
-        if dotted(call.func) == "exec" and len(call.args) == 1 and scopes.places[call].scope is scopes.module:
-            yield call, None
+        is_own = all(dotted(getattr(each, "func", None)) in ("locals", "vars") for each in arguments_of(call)[1:])
+        if dotted(call.func) == "exec" and is_own and scopes.places[call].scope is scopes.module:
+            text = string(call.args[0]) if call.args else None
+            yield from (
+                [(call, None)] if text is None or "*" in text else ((call, each) for each in re.findall(r"\w+", text))
+            )
 
 
 def leading_to(module: Module, name: str) -> set[Unit]:

@@ -13,6 +13,7 @@ from mrverify.check.obligations.values import Values, results_of
 from mrverify.check.side import Side
 from mrverify.memo import once
 from mrverify.model import reflection
+from mrverify.model.callees import arguments_of
 from mrverify.model.module import Module, Unit
 from mrverify.model.syntax import dotted, last_name
 
@@ -30,16 +31,26 @@ class ModuleValues(Values):
         binding = self.side.resolver.binding(self.module, node)
         return not (binding and binding.kind == "module") and self.holds(node, holder)
 
-    def holds(self, node: ast.expr, holder: str, depth: int = 0) -> bool:
+    def holds(self, node: ast.expr, holder: str) -> bool:
+        return holder in _modules(self.side, self.module, node, 0)
+
+    def modules(self, node: ast.expr, depth: int) -> Iterator[str | None]:
+        """Yield the paths of the modules that an expression may give."""
         if (binding := self.side.resolver.binding(self.module, node)) and binding.kind == "module":
-            return binding.path == holder
-        if name := self._fetched_as(node):
-            return holder in _spelled_modules(self.side, self.module, name)
-        if depth >= _DEEPEST:
-            return False
-        if any(self.holds(each, holder, depth + 1) for each in self.assigned(node)):
-            return True
-        return any(ModuleValues(self.side, unit.module).gives(unit, holder, depth + 1) for unit in self._makers(node))
+            yield binding.path
+        elif name := self._fetched_as(node):
+            packages = (
+                [text for each in arguments_of(node)[1:2] for text in spellings(self, each)]
+                if isinstance(node, ast.Call)
+                else []
+            )
+            for text in filter(None, spellings(self, name)):
+                for each in [package + text for package in packages] if text.startswith(".") else [text]:
+                    yield self.side.layout.find(each, self.module.path)
+        elif depth < _DEEPEST:
+            sources = [(self.module, each) for each in self.assigned(node)]
+            sources += ((unit.module, each) for unit in self._makers(node) for each in results_of(unit))
+            yield from (path for each in sources for path in _modules(self.side, *each, depth + 1))
 
     def _fetched_as(self, node: ast.expr) -> ast.expr | None:
         """Return the name by which an expression imports a module, or takes it from `sys.modules`."""
@@ -51,9 +62,9 @@ class ModuleValues(Values):
                 return name
         return None
 
-    def gives(self, function: Unit, holder: str, depth: int = 0) -> bool:
+    def gives(self, function: Unit, holder: str) -> bool:
         """Return whether a function of this file may return or yield a module."""
-        return any(self.holds(each, holder, depth) for each in results_of(function))
+        return any(self.holds(each, holder) for each in results_of(function))
 
     def _makers(self, node: ast.expr) -> Iterator[Unit]:
         """Yield the function that a call runs, or the fixtures in `conftest.py` files that may fill a parameter."""
@@ -66,5 +77,5 @@ class ModuleValues(Values):
 
 
 @once
-def _spelled_modules(side: Side, module: Module, name: ast.expr) -> set[str | None]:
-    return {side.layout.find(each, module.path) for each in spellings(Values(side, module), name) if each}
+def _modules(side: Side, module: Module, node: ast.expr, depth: int) -> set[str | None]:
+    return set(ModuleValues(side, module).modules(node, depth))

@@ -73,7 +73,7 @@ def splits(context: Context) -> list[Split]:
     words = {name for names in _shifted(context).values() for name in names}
     links = [*context.references.same, *(link for module in modules for link in _assigning(context, module, words))]
     direct = list(_writes(context, links, [*{*context.dependents, *modules}]))
-    writes = [*direct, *_by_own_functions(context), *_indirect(context, modules, direct)]
+    writes = [*direct, *_by_own_code(context), *_indirect(context, modules, direct)]
     holders = {path for write in writes if write.old != write.new for path, _ in (write.old, write.new)}
     for path in sorted(holders & context.target.layout.files):
         links += (
@@ -123,16 +123,20 @@ def _shifted(context: Context) -> dict[str, set[str]]:
     return found
 
 
-def _by_own_functions(context: Context) -> Iterator[Write]:
-    """Yield the assignments of a module's functions to its variables for which no reference stands."""
+def _by_own_code(context: Context) -> Iterator[Write]:
+    """Yield the assignments of a module to its own variables for which no reference stands."""
     program = context.target.program
     for holder, names in _shifted(context).items():
         if program.is_python(now := context.file_moves.in_target(holder)):
             module = program.module(now)
             bound = [(node, name) for name in sorted(names) for node in assigners(module, name)]
-            stored = (each for each in through_globals(module) if not module.scopes.places[each[0]].scope.eager)
-            for node, name in (*((node, name) for node, name in bound if not isinstance(node, ast.Name)), *stored):
-                if among := names & ({name} if name else _variables(context, holder)):
+            bound = [(node, name) for node, name in bound if not isinstance(node, ast.Name)]
+            for node, name in (*bound, *through_globals(module)):
+                among = names & ({name} if name else _variables(context, holder))
+                if isinstance(node, ast.expr) and module.scopes.places[node].scope.eager:
+                    # Whoever imports the variable from here afterwards sees what was stored as the module loaded.
+                    among &= _variables(context, holder) - {each for unit in module.units for each in unit.names}
+                if among:
                     yield Write(At(now, line_of(node)), (holder, ""), (now, ""), False, frozenset(among))
 
 

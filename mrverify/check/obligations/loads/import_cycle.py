@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterator
-from itertools import islice
+from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import chain, islice
 
 from mrverify.check.obligations.context import Context
 from mrverify.check.obligations.finding import At, Finding
-from mrverify.check.obligations.loads.importer import Importer
+from mrverify.check.obligations.loads.importer import Failure, Importer
+from mrverify.check.obligations.loads.partial_stars import newly_withheld, star_cycles
 from mrverify.model.module import Module
 from mrverify.model.syntax import is_main_guard, last_name
 from mrverify.model.walks import run_at_once
@@ -16,6 +18,7 @@ from mrverify.results import Severity
 
 MOST_ENTRIES = 500  # Each entry into a cycle takes a trace of all its modules.
 _FEW_ENTRIES = 10
+_Attempt = Callable[[bool], Failure | None]
 
 
 def find(context: Context) -> Iterator[Finding]:
@@ -27,12 +30,15 @@ def find(context: Context) -> Iterator[Finding]:
         path for path, module in context.target.modules.items() if _may_close_a_cycle(context, module, before, after)
     ]
     cycles = list(map(frozenset, context.target.loading.cycles(changed) if changed else ()))
-    for cycle in cycles:
-        if touched := [path for path in changed if path in cycle]:
-            entries = [*touched, *sorted(cycle - set(touched))]
-            # A call may not reach all that its function reads, so what only calls show comes second.
-            tries = (pair for pair in ((before, after), with_calls) if pair[1].may_fail(cycle))
-            yield from islice((found for pair in tries for found in _failure_in(context, *pair, cycle, entries)), 1)
+    with_stars = dict.fromkeys(star_cycles(context))
+    for cycle in dict.fromkeys([*cycles, *with_stars]):
+        touched = [path for path in changed if path in cycle]
+        entries = [*touched, *sorted(cycle - set(touched))]
+        # A call may not reach all that its function reads, so what only calls show comes second.
+        tries = (pair for pair in ((before, after), with_calls) if touched and pair[1].may_fail(cycle))
+        failures = (found for pair in tries for found in _failure_in(context, *pair, cycle, entries))
+        withheld = _withheld_in(context, after, cycle, entries) if cycle in with_stars else ()
+        yield from islice(chain(failures, withheld), 1)
     for cycle in cycles:
         outside = [path for path in changed if path not in cycle]
         # A few entrances are found more quickly than the modules of a cycle are parsed.
@@ -49,8 +55,9 @@ def _entered_elsewhere(
         old, now = context.file_moves.origin(path), after.entrance(path, cycle)
         was = before.entrance(old, former) if old and now else ""
         if was and was != context.file_moves.in_base(now) and after.may_fail(cycle):
-            if (failure := after.first_failure(now, cycle)) and not before.first_failure(was, former):
-                name = context.target.layout.name
+            attempts = partial(before.first_failure, was, former), partial(after.first_failure, now, cycle)
+            if found := _new_failure(*attempts):
+                name, failure = context.target.layout.name, found[0]
                 asks = f"asks {name(failure.source)} for {failure.name} too early"
                 mend = f"import {name(context.file_moves.in_target(was))} first, as before"
                 yield Finding("suspect", At(path, 1), f"{path} now imports {name(now)} first, which {asks}", mend)
@@ -61,22 +68,50 @@ def _failure_in(
 ) -> Iterator[Finding]:
     name, mend = context.target.layout.name, "move the shared code to a third module"
     if len({after.first_in(entry, cycle) for entry in entries}) > MOST_ENTRIES:
-        message = f"{len(cycle):,} modules import one another here, which is too many to follow from each"
-        yield Finding("suspect", At(entries[0], 1), message, "import each of them in a new interpreter")
+        yield _too_many(cycle, entries[0])
         return
     in_base = {path: context.file_moves.in_base(path) for path in cycle}
     former = frozenset(in_base.values())
     for entry in entries:
-        failure = after.first_failure(entry, cycle)
-        if failure and not (in_base[entry] and before.first_failure(in_base[entry], former)):
+        earlier = partial(before.first_failure, in_base[entry], former) if in_base[entry] else None
+        if found := _new_failure(earlier, partial(after.first_failure, entry, cycle)):
+            failure, must_raise = found
             message = f"importing {name(entry)} asks {name(failure.source)} for {failure.name} before it has defined it"
             # No module of a package can be imported without its `__init__`.
-            is_unavoidable = all(after.first_failure(each, cycle) for each in entries) or any(
-                after.first_failure(each, cycle) for each in filter(_is_package, cycle)
+            is_unavoidable = all(after.first_failure(each, cycle, must_raise) for each in entries) or any(
+                after.first_failure(each, cycle, must_raise) for each in filter(_is_package, cycle)
             )
             severity: Severity = "breaks" if failure.is_certain and is_unavoidable else "suspect"
             yield Finding(severity, failure.at, message, f"{mend}, or import it inside the function that uses it")
             return
+
+
+def _new_failure(before: _Attempt | None, after: _Attempt) -> tuple[Failure, bool] | None:
+    """Return a failure where the base had none, and whether only those that raise were counted to find it.
+
+    A star import that gave too few names in the base must not hide an import that now raises.
+    """
+    for must_raise in (False, True):
+        if not (failure := after(must_raise)):
+            break
+        if not (earlier := before and before(must_raise)):
+            return failure, must_raise
+        if earlier.raises:
+            break
+    return None
+
+
+def _withheld_in(context: Context, after: Importer, cycle: frozenset[str], entries: list[str]) -> Iterator[Finding]:
+    firsts = dict.fromkeys(after.first_in(entry, cycle) for entry in entries)
+    if len(firsts) > MOST_ENTRIES:
+        yield _too_many(cycle, entries[0])
+    else:
+        yield from (found for entry in firsts for found in newly_withheld(context, cycle, entry))
+
+
+def _too_many(cycle: frozenset[str], path: str) -> Finding:
+    message = f"{len(cycle):,} modules import one another here, which is too many to follow from each"
+    return Finding("suspect", At(path, 1), message, "import each of them in a new interpreter")
 
 
 def _is_package(path: str) -> bool:

@@ -23,6 +23,7 @@ class Failure(NamedTuple):
     name: str
     source: str  # This module has not yet defined the name.
     is_certain: bool  # This is false where an import on the way is under a `try` or an `if`.
+    raises: bool  # This is false where a star import only gives too few names.
 
 
 class Importer:
@@ -122,11 +123,11 @@ class Importer:
         events = self.side.loading.trace([entry], lambda _: False)
         return next((event.path for event in events if event.path in cycle), "")
 
-    def first_failure(self, entry: str, cycle: frozenset[str]) -> Failure | None:
+    def first_failure(self, entry: str, cycle: frozenset[str], must_raise: bool = False) -> Failure | None:
         """Follow an import of the entry. In the base, these modules may not be a cycle yet."""
-        return self._failure_from(self.first_in(entry, cycle) if self.is_target else entry, cycle)
+        return self._failure_from(self.first_in(entry, cycle) if self.is_target else entry, cycle, must_raise)
 
-    def _find_failure(self, entry: str, cycle: frozenset[str]) -> Failure | None:
+    def _find_failure(self, entry: str, cycle: frozenset[str], must_raise: bool) -> Failure | None:
         running: dict[str, tuple[int, int]] = {}  # This says how far each unfinished module has come.
         for path, step, route, _ in self.side.loading.trace([entry], bool, is_entered=cycle.__contains__):
             if step == "start":
@@ -139,12 +140,17 @@ class Importer:
                 continue
             for at, source, name, is_attribute in self._taken(path, step) if len(running) > 1 else ():
                 if source in running and source != path:
-                    if missing := name if is_attribute else self._missing(source, name, running[source]):
+                    missing = name if is_attribute else self._missing(source, name, running[source])
+                    raises = name != "*" or bool(
+                        self.program.lookup(self.program.module(source), "__all__", running[source])
+                    )
+                    if missing and (raises or not must_raise):
                         records = [*(each.record for each in (route.walk() if route else ())), step]
                         is_certain = all(getattr(each, "timing", "top") == "top" for each in records)
                         is_certain &= not any(getattr(each, "is_lazy", False) for each in records)
                         is_certain &= not self.follows_calls
-                        return Failure(at, missing, source, is_certain and getattr(step, "kind", "") != "statement")
+                        is_certain &= getattr(step, "kind", "") != "statement"
+                        return Failure(at, missing, source, is_certain, raises)
         return None
 
     def _taken(self, path: str, step: Unit | Import) -> Iterator[tuple[At, str, str, bool]]:

@@ -30,6 +30,8 @@ def find(context: Context) -> Iterator[Finding]:
             )
         elif old.binding.kind == "module" and old.binding.path in _gone_from(context) and _is_handed_on(new):
             yield from lost_attributes(context, new.module, old.binding.path, _gone_from(context)[old.binding.path])
+        elif old.binding.kind == "module" and (lost := context.lost_names.get(old.binding.path)) and _is_handed_on(new):
+            yield from lost_attributes(context, new.module, old.binding.path, lost)
         elif (name := changes.get(old.path, "")) and _is_own_namespace(new):
             message = f"this looks into its module's namespace, and {name} is not in it as it was"
             yield Finding("suspect", new, message, "check what is looked up in it")

@@ -6,18 +6,21 @@ import ast
 import re
 from collections.abc import Iterator
 from functools import cache
+from itertools import islice
 
 from mrverify.check import steps
 from mrverify.check.compare.copies import is_copyable
 from mrverify.check.obligations.context import Context
 from mrverify.check.obligations.finding import At, Finding
 from mrverify.check.obligations.module_values import ModuleValues
+from mrverify.check.obligations.spellings import spellings
 from mrverify.model.bindings import Binding
 from mrverify.model.callees import arguments_of
 from mrverify.model.module import Module
-from mrverify.model.syntax import dotted, last_name, string
+from mrverify.model.syntax import dotted, last_name, position, string
 
 _QUOTED_ARGUMENT = re.compile(r""""([^"\s]+)(?="\s*[)\],])""")
+_MAY_FORGET = re.compile(rb"sys\.modules\.pop\(|del sys\.modules\[|delitem\(\s*sys\.modules")
 _TAKES_NAMES = re.compile(
     r"(.*\.)?(patch(\.\w+)?|(get|set|has|del)attr|(set|del)item|import_module|__import__|importorskip|spy"
     r"|modules(\.\w+)?|getLogger|(set|at)_level|assertLogs|skipif|xfail|namedtuple|r?glob)"
@@ -63,17 +66,25 @@ def _imported_anew(context: Context) -> Iterator[Finding]:
     """Code that reloads a module, or takes it out of `sys.modules`, gets it made anew, but not what has left it."""
     left = (pair.base for pair in context.moved if pair.changes_file and pair.base.kind in ("variable", "statement"))
     for path, unit in {each.path: each for each in left if not is_copyable(each)}.items():
-        name = re.escape(context.base.layout.name(path))
-        forgets = re.compile(rf"""(?:sys\.modules\.pop\(|del sys\.modules\[|delitem\(sys\.modules, *)["']{name}["']""")
         for user in context.search.python_naming(path) if context.file_moves.namesake(path) else ():
-            if b"sys.modules" in context.target.snapshot.read(user) and (
-                match := forgets.search(context.search.text(user))
-            ):
+            for node in islice(_forgets(context, user, context.base.layout.name(path)), 1):
                 message = f"this has {path} imported anew, which no longer runs {unit}"
-                yield Finding("suspect", At.of(user, match), message, "take the new module out too")
+                yield Finding("suspect", At(user, node.lineno), message, "take the new module out too")
             for call in _reloads(context, user, path):
                 message = f"this reloads {path}, which no longer runs {unit}"
                 yield Finding("suspect", At(user, call.lineno), message, "reload the new module too")
+
+
+def _forgets(context: Context, user: str, name: str) -> Iterator[ast.expr]:
+    """Yield the places that take a module out of `sys.modules`."""
+    if _MAY_FORGET.search(context.target.snapshot.read(user)):
+        values = ModuleValues(context.target, module := context.target.program.module(user))
+        for node in sorted(module.scopes.attributes("modules"), key=position):
+            match list(islice(module.scopes.ancestors(node), 2)):
+                case [ast.Attribute(attr="pop"), ast.Call(args=[key, *_])] | [ast.Subscript(_, key, ast.Del()), _]:
+                    yield from [node] * (name in spellings(values, key))
+                case [ast.Call(function, [_, key, *_]), _] if last_name(function) == "delitem":
+                    yield from [node] * (name in spellings(values, key))
 
 
 def _reloads(context: Context, user: str, path: str) -> Iterator[ast.Call]:
