@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ast
-import re
 from collections.abc import Iterator, Set
 from typing import cast
 
@@ -41,10 +40,7 @@ def through_globals(module: Module) -> Iterator[tuple[ast.AST, str | None]]:
     for call in scopes.nodes(ast.Call, "exec") if source.holds("exec(") else ():
         is_own = all(dotted(getattr(each, "func", None)) in ("locals", "vars") for each in arguments_of(call)[1:])
         if dotted(call.func) == "exec" and is_own and scopes.places[call].scope is scopes.module:
-            text = string(call.args[0]) if call.args else None
-            yield from (
-                [(call, None)] if text is None or "*" in text else ((call, each) for each in re.findall(r"\w+", text))
-            )
+            yield call, None
 
 
 def leading_to(module: Module, name: str) -> set[Unit]:

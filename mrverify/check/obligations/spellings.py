@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterable, Iterator
 from functools import cache
 from itertools import islice, product
+from posixpath import dirname
 
 from mrverify.check.obligations.values import Values
 from mrverify.model.callees import assigned_value
@@ -57,6 +58,8 @@ def _ways(values: Values, node: ast.expr) -> Iterator[Iterable[str | ast.expr]]:
         case ast.Attribute(owner, "__name__"):
             if (binding := values.side.resolver.binding(values.module, owner)) and binding.kind == "module":
                 yield [values.side.layout.name(binding.path)]
+        case ast.Name("__package__"):
+            yield [values.side.layout.name(f"{dirname(values.module.path)}/__init__.py")]
         case ast.Subscript(table, key):
             yield [UNKNOWN]
             yield from ([item] for each in (table, *values.assigned(table)) for item in _items(each, key))

@@ -10,7 +10,7 @@ from itertools import chain, islice
 from mrverify.check.obligations.context import Context
 from mrverify.check.obligations.finding import At, Finding
 from mrverify.check.obligations.loads.importer import Failure, Importer
-from mrverify.check.obligations.loads.partial_stars import newly_withheld, star_cycles
+from mrverify.check.obligations.loads.partial_stars import newly_missed, star_cycles
 from mrverify.model.module import Module
 from mrverify.model.syntax import is_main_guard, last_name
 from mrverify.model.walks import run_at_once
@@ -30,24 +30,24 @@ def find(context: Context) -> Iterator[Finding]:
         path for path, module in context.target.modules.items() if _may_close_a_cycle(context, module, before, after)
     ]
     cycles = list(map(frozenset, context.target.loading.cycles(changed) if changed else ()))
-    with_stars = dict.fromkeys(star_cycles(context))
+    with_stars = dict.fromkeys(star_cycles(context, changed))
     for cycle in dict.fromkeys([*cycles, *with_stars]):
         touched = [path for path in changed if path in cycle]
         entries = [*touched, *sorted(cycle - set(touched))]
         # A call may not reach all that its function reads, so what only calls show comes second.
         tries = (pair for pair in ((before, after), with_calls) if touched and pair[1].may_fail(cycle))
         failures = (found for pair in tries for found in _failure_in(context, *pair, cycle, entries))
-        withheld = _withheld_in(context, after, cycle, entries) if cycle in with_stars else ()
-        yield from islice(chain(failures, withheld), 1)
+        missed = _missed_in(context, after, cycle, entries) if cycle in with_stars else ()
+        yield from islice(chain(failures, missed), 1)
     for cycle in cycles:
         outside = [path for path in changed if path not in cycle]
         # A few entrances are found more quickly than the modules of a cycle are parsed.
         if outside and (len(outside) <= _FEW_ENTRIES or after.may_fail(cycle)):
-            yield from _entered_elsewhere(context, before, after, cycle, outside)
+            yield from _entered_elsewhere(context, before, after, cycle, outside, cycle in with_stars)
 
 
 def _entered_elsewhere(
-    context: Context, before: Importer, after: Importer, cycle: frozenset[str], paths: list[str]
+    context: Context, before: Importer, after: Importer, cycle: frozenset[str], paths: list[str], has_stars: bool
 ) -> Iterator[Finding]:
     """An old cycle may work from only some of its modules, and a module outside it may now start at another."""
     former = frozenset(map(context.file_moves.in_base, cycle))
@@ -61,6 +61,8 @@ def _entered_elsewhere(
                 asks = f"asks {name(failure.source)} for {failure.name} too early"
                 mend = f"import {name(context.file_moves.in_target(was))} first, as before"
                 yield Finding("suspect", At(path, 1), f"{path} now imports {name(now)} first, which {asks}", mend)
+            elif has_stars:
+                yield from islice(newly_missed(context, cycle, now, was), 1)
 
 
 def _failure_in(
@@ -81,7 +83,8 @@ def _failure_in(
             is_unavoidable = all(after.first_failure(each, cycle, must_raise) for each in entries) or any(
                 after.first_failure(each, cycle, must_raise) for each in filter(_is_package, cycle)
             )
-            severity: Severity = "breaks" if failure.is_certain and is_unavoidable else "suspect"
+            does_harm = failure.raises or any(newly_missed(context, cycle, entry, in_base[entry]))
+            severity: Severity = "breaks" if failure.is_certain and is_unavoidable and does_harm else "suspect"
             yield Finding(severity, failure.at, message, f"{mend}, or import it inside the function that uses it")
             return
 
@@ -101,12 +104,16 @@ def _new_failure(before: _Attempt | None, after: _Attempt) -> tuple[Failure, boo
     return None
 
 
-def _withheld_in(context: Context, after: Importer, cycle: frozenset[str], entries: list[str]) -> Iterator[Finding]:
+def _missed_in(context: Context, after: Importer, cycle: frozenset[str], entries: list[str]) -> Iterator[Finding]:
     firsts = dict.fromkeys(after.first_in(entry, cycle) for entry in entries)
     if len(firsts) > MOST_ENTRIES:
         yield _too_many(cycle, entries[0])
     else:
-        yield from (found for entry in firsts for found in newly_withheld(context, cycle, entry))
+        yield from (
+            found
+            for entry in firsts
+            for found in newly_missed(context, cycle, entry, context.file_moves.in_base(entry))
+        )
 
 
 def _too_many(cycle: frozenset[str], path: str) -> Finding:

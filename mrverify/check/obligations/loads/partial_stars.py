@@ -1,9 +1,14 @@
-"""A star import from a module that is still loading does not fail, but gives only the names that are there so far."""
+"""A star import from a module that is still loading does not fail, but gives only the names that are there so far.
+
+A cycle is followed from each of its modules, and each of those may be offered every name. So a set of names is kept as
+the bits of a number.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
-from typing import NamedTuple
+import ast
+from collections.abc import Iterable, Iterator
+from functools import cache
 
 from mrverify.check.obligations.context import Context
 from mrverify.check.obligations.finding import At, Finding
@@ -14,17 +19,12 @@ from mrverify.model.module import Module, where
 from mrverify.model.program import END
 
 
-class _Starred(NamedTuple):
-    """What the star imports of one module gave it."""
-
-    given: set[str]
-    withheld: dict[str, Import]
-
-
-def star_cycles(context: Context) -> Iterator[frozenset[str]]:
+def star_cycles(context: Context, changed: Iterable[str]) -> Iterator[frozenset[str]]:
     """Yield the cycles near the change in which a star import may meet an unfinished module."""
     side = context.target
-    near = [module.path for module in context.modules if any(_stars(side, module))]
+    passed = {path for _, _, new in context.references.changed for path, _ in new.slots}
+    modules = (*context.modules, *map(side.program.outline, filter(side.program.is_python, passed)))
+    near = [*changed, *(module.path for module in modules if any(_stars(side, module)))]
     for cycle in side.loading.cycles(near) if near else ():
         stars = ((path, source) for path in cycle for source in _stars(side, side.program.outline(path)))
         # A package starts before its modules, so none of them is unfinished while it runs.
@@ -37,61 +37,91 @@ def _stars(side: Side, module: Module) -> Iterator[str]:
     return filter(side.program.is_python, origins)
 
 
-def newly_withheld(context: Context, cycle: frozenset[str], entry: str) -> Iterator[Finding]:
-    """Yield the names that a module had or now needs, and that its star imports do not give when this entry starts."""
-    base, target, in_base = context.base, context.target, context.file_moves.in_base
-    former = frozenset(map(in_base, cycle))
-    for path, (_, withheld) in _follow(target, entry, cycle).items():
-        old = in_base(path) if withheld else ""
-        before = _follow(base, in_base(entry), former).get(old) if old and in_base(entry) else None
-        if old and before is None:
-            before = _follow(base, old, former).get(old)
-        for name, star in sorted(withheld.items()):
-            was_withheld = before is not None and name in before.withheld
-            had = bool(old) and not was_withheld and name in base.program.names(base.program.module(old))
-            if had or (_is_needed(target, path, name) and not (was_withheld and _is_needed(base, old, name))):
-                message = f"importing {target.layout.name(entry)} runs `{star}` before that module has {name}"
-                yield Finding("suspect", At(path, star.line), message, f"import {name} from where it is defined")
-
-
-def _is_needed(side: Side, path: str, name: str) -> bool:
-    return bool(side.program.module(path).scopes.names(name)) or (path, name) in _taken(side)
+def newly_missed(context: Context, cycle: frozenset[str], entry: str, former_entry: str) -> Iterator[Finding]:
+    """Yield the names that code now needs of a module, and that its star imports do not give when an entry starts."""
+    base, target = _both(context)
+    in_base, former = context.file_moves.in_base, frozenset(map(context.file_moves.in_base, cycle))
+    withheld_from = cache(lambda start: base.withheld(start, former) if start else {})
+    for path, withheld in target.withheld(entry, cycle).items():
+        if (missed := withheld and withheld & target.needed(path, cycle)) and (old := in_base(path)):
+            before = withheld_from(former_entry if old in withheld_from(former_entry) else old).get(old, 0)
+            missed &= ~(before and before & base.needed(old, former))
+        if missed:
+            name = min(each for each, bit in target.bits.items() if bit & missed)
+            star = target.star_for(path, name)
+            message = f"importing {context.target.layout.name(entry)} runs `{star}` before that module has {name}"
+            yield Finding("suspect", At(path, star.line), message, f"import {name} from where it is defined")
 
 
 @once
-def _taken(side: Side) -> set[tuple[str, str]]:
-    """Return what the changed modules import from others."""
-    records = ((module, each) for module in side.modules.values() for each in module.imports.values())
-    return {(side.program.origin(module, each).path, each.attribute) for module, each in records}
+def _both(context: Context) -> tuple[_Stars, _Stars]:
+    bits: dict[str, int] = {}
+    return _Stars(context.base, bits), _Stars(context.target, bits)
 
 
-@once
-def _follow(side: Side, entry: str, cycle: frozenset[str]) -> Mapping[str, _Starred]:
-    """Return what each module of a cycle gets from its star imports, in a new interpreter that imports the entry."""
-    program = side.program
-    found: dict[str, _Starred] = {}
-    reached: dict[str, tuple[int, int]] = {}
-    for path, step, route, _ in side.loading.trace([entry], bool, is_entered=cycle.__contains__):
-        if step == "start":
-            found[path], reached[path] = _Starred(set(), {}), (0, 0)
-            if route:
-                reached[route.path] = where(route.record)
-        elif step == "end":
-            reached[path] = END
-            for name in (*found[path].given, *program.module(path).binders):
-                found[path].withheld.pop(name, None)
-        elif isinstance(step, Import) and not step.name:
-            if program.is_python(source := program.origin(program.module(path), step).path):
-                module = program.module(source)
-                offered = program.star_names(module)
-                given = offered if source not in found else _so_far(side, module, found[source], reached[source])
-                found[path].given.update(offered & given)
-                found[path].withheld.update(dict.fromkeys(offered - given, step))
-    return found
+class _Stars:
+    def __init__(self, side: Side, bits: dict[str, int]) -> None:
+        self.side, self.program, self.bits = side, side.program, bits
+        self.needed, self._offer, self._own = cache(self._find_needed), cache(self._find_offer), cache(self._find_own)
+        self._read = cache(self._find_read)
 
+    def _set(self, names: Iterable[str]) -> int:
+        return sum(self.bits.setdefault(name, 1 << len(self.bits)) for name in set(names))
 
-def _so_far(side: Side, module: Module, starred: _Starred, reached: tuple[int, int]) -> set[str]:
-    """Return the names that a star import can take from a module which has come to some position."""
-    own = {name for name, binders in module.binders.items() if where(binders[0]) < reached}
-    loaded = side.layout.submodule_names(module.path) if "__all__" in own else ()
-    return starred.given.union(own, loaded, module.declared_global - module.binders.keys())
+    def withheld(self, entry: str, cycle: frozenset[str]) -> dict[str, int]:
+        """Return what its star imports fail to give each module, in a new interpreter that imports the entry."""
+        given: dict[str, int] = {}
+        offered: dict[str, int] = {}
+        reached: dict[str, tuple[int, int]] = {}
+        for path, step, route, _ in self.side.loading.trace([entry], bool, is_entered=cycle.__contains__):
+            if step == "start":
+                given[path], offered[path], reached[path] = 0, 0, (0, 0)
+                if route:
+                    reached[route.path] = where(route.record)
+            elif step == "end":
+                reached[path] = END
+            elif isinstance(step, Import) and not step.name:
+                source = self._source(path, step)
+                offered[path] |= (offer := self._offer(source))
+                given[path] |= offer & (
+                    given[source] | self._own(source, reached[source]) if source in given else offer
+                )
+        return {path: offered[path] & ~given[path] & ~self._own(path, END) for path in given}
+
+    def star_for(self, path: str, name: str) -> Import:
+        stars = (each for each in self.program.module(path).eager_imports if not each.name)
+        return next(each for each in stars if self._offer(self._source(path, each)) & self.bits[name])
+
+    def _source(self, path: str, record: Import) -> str:
+        return self.program.origin(self.program.module(path), record).path
+
+    def _find_offer(self, path: str) -> int:
+        return self._set(self.program.star_names(self.program.module(path))) if self.program.is_python(path) else 0
+
+    def _find_own(self, path: str, reached: tuple[int, int]) -> int:
+        """Return the names that a module has without its star imports, once it has come to some position."""
+        module = self.program.module(path)
+        own = {name for name, binders in module.binders.items() if where(binders[0]) < reached}
+        loaded = self.side.layout.submodule_names(path) if "__all__" in own and path.endswith("__init__.py") else ()
+        return self._set(own.union(loaded, module.declared_global - module.binders.keys()))
+
+    def _find_needed(self, path: str, cycle: frozenset[str]) -> int:
+        """Return the names of a module that its own code reads, or that another file takes from it."""
+        needed, names = self._read(self.program.module(path)), set[str]()
+        changed = [each for each in self.side.modules.values() if path in self.side.loading.direct(each.path)]
+        for user in {*changed, *self.side.index.importers(path)}:
+            records = [each for each in user.imports.values() if path in self.program.loads(user, each)]
+            taken = {each.attribute for each in records if self.program.origin(user, each).path == path}
+            names |= taken
+            if "*" in taken and user.path not in cycle:
+                needed |= self._read(user) & ~self._own(user.path, END)
+            if any(each.name and self.program.imported(user, each).binding.kind == "module" for each in records):
+                uses = filter(None, (self.side.resolver.reference(user, each) for each in user.scopes.nodes(ast.Name)))
+                names.update(use.slot[1].partition(".")[0] for use in uses if use.slot[0] == path)
+        return needed | self._set(names)
+
+    def _find_read(self, module: Module) -> int:
+        scopes = module.scopes
+        return self._set(
+            each.id for each in scopes.nodes(ast.Name) if scopes.variable(each, each.id)[0] is scopes.module
+        )

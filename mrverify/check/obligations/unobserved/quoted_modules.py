@@ -20,7 +20,7 @@ from mrverify.model.module import Module
 from mrverify.model.syntax import dotted, last_name, position, string
 
 _QUOTED_ARGUMENT = re.compile(r""""([^"\s]+)(?="\s*[)\],])""")
-_MAY_FORGET = re.compile(rb"sys\.modules\.pop\(|del sys\.modules\[|delitem\(\s*sys\.modules")
+_FORGETS = r"(?:sys\.modules\.pop\(|del sys\.modules\[|delitem\(\s*sys\.modules,)\s*"
 _TAKES_NAMES = re.compile(
     r"(.*\.)?(patch(\.\w+)?|(get|set|has|del)attr|(set|del)item|import_module|__import__|importorskip|spy"
     r"|modules(\.\w+)?|getLogger|(set|at)_level|assertLogs|skipif|xfail|namedtuple|r?glob)"
@@ -67,24 +67,26 @@ def _imported_anew(context: Context) -> Iterator[Finding]:
     left = (pair.base for pair in context.moved if pair.changes_file and pair.base.kind in ("variable", "statement"))
     for path, unit in {each.path: each for each in left if not is_copyable(each)}.items():
         for user in context.search.python_naming(path) if context.file_moves.namesake(path) else ():
-            for node in islice(_forgets(context, user, context.base.layout.name(path)), 1):
+            for at in islice(_forgets(context, user, context.base.layout.name(path)), 1):
                 message = f"this has {path} imported anew, which no longer runs {unit}"
-                yield Finding("suspect", At(user, node.lineno), message, "take the new module out too")
+                yield Finding("suspect", at, message, "take the new module out too")
             for call in _reloads(context, user, path):
                 message = f"this reloads {path}, which no longer runs {unit}"
                 yield Finding("suspect", At(user, call.lineno), message, "reload the new module too")
 
 
-def _forgets(context: Context, user: str, name: str) -> Iterator[ast.expr]:
-    """Yield the places that take a module out of `sys.modules`."""
-    if _MAY_FORGET.search(context.target.snapshot.read(user)):
+def _forgets(context: Context, user: str, name: str) -> Iterator[At]:
+    """Yield the places that take a module out of `sys.modules`. One in a string may be run, so it counts."""
+    if b"sys.modules" in context.target.snapshot.read(user) and re.search(_FORGETS, text := context.search.text(user)):
+        if match := re.search(rf"""{_FORGETS}["']{re.escape(name)}["']""", text):
+            yield At.of(user, match)
         values = ModuleValues(context.target, module := context.target.program.module(user))
         for node in sorted(module.scopes.attributes("modules"), key=position):
             match list(islice(module.scopes.ancestors(node), 2)):
                 case [ast.Attribute(attr="pop"), ast.Call(args=[key, *_])] | [ast.Subscript(_, key, ast.Del()), _]:
-                    yield from [node] * (name in spellings(values, key))
+                    yield from [At(user, node.lineno)] * (name in spellings(values, key))
                 case [ast.Call(function, [_, key, *_]), _] if last_name(function) == "delitem":
-                    yield from [node] * (name in spellings(values, key))
+                    yield from [At(user, node.lineno)] * (name in spellings(values, key))
 
 
 def _reloads(context: Context, user: str, path: str) -> Iterator[ast.Call]:
