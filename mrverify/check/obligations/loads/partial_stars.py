@@ -7,6 +7,7 @@ the bits of a number.
 from __future__ import annotations
 
 import ast
+import re
 from collections.abc import Iterable, Iterator
 from functools import cache
 
@@ -18,13 +19,18 @@ from mrverify.model.imports import Import
 from mrverify.model.module import Module, where
 from mrverify.model.program import END
 
+_STAR = re.compile(rb"import[\s\\]*\*")
+
 
 def star_cycles(context: Context, changed: Iterable[str]) -> Iterator[frozenset[str]]:
     """Yield the cycles near the change in which a star import may meet an unfinished module."""
     side = context.target
-    passed = {path for _, _, new in context.references.changed for path, _ in new.slots}
-    modules = (*context.modules, *map(side.program.outline, filter(side.program.is_python, passed)))
-    near = [*changed, *(module.path for module in modules if any(_stars(side, module)))]
+    paths = {*side.modules, *(path for _, _, new in context.references.changed for path, _ in new.slots)}
+    # The dependents would serve too, but this rule may run in a process that has no other use for them.
+    offering = (context.file_moves.in_target(path) for path, names in context.lost_names.items() if names)
+    paths.update(user for path in offering if path for user in context.search.naming(path))
+    with_stars = (path for path in filter(side.program.is_python, paths) if _STAR.search(side.snapshot.read(path)))
+    near = [*changed, *(path for path in with_stars if any(_stars(side, side.program.outline(path))))]
     for cycle in side.loading.cycles(near) if near else ():
         stars = ((path, source) for path in cycle for source in _stars(side, side.program.outline(path)))
         # A package starts before its modules, so none of them is unfinished while it runs.
