@@ -1,9 +1,9 @@
-"""The code by which a module's functions assign to its own variables."""
+"""The code by which a module assigns to its own variables, other than by a statement that binds them."""
 
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterator, Set
+from collections.abc import Iterable, Iterator, Set
 from typing import cast
 
 from mrverify.model.callees import arguments_of
@@ -32,15 +32,20 @@ def through_globals(module: Module) -> Iterator[tuple[ast.AST, str | None]]:
             match list(scopes.ancestors(node))[1:3]:
                 case [ast.Subscript(_, key, ast.Store() | ast.Del()), *_]:
                     yield node, string(key)
-                case [ast.Attribute(attr="update"), ast.Call(_, tables, keywords)]:
-                    keys = (string(key) for each in tables for key in getattr(each, "keys", [None]))
-                    yield from ((node, name) for name in (*keys, *(each.arg for each in keywords)))
+                case [ast.Attribute(attr="update"), ast.Call() as call]:
+                    yield from ((node, name) for name in keys_set_by(call, call.args))
                 case [ast.Call(function), *_] if last_name(function) == "exec":
                     yield node, None
     for call in scopes.nodes(ast.Call, "exec") if source.holds("exec(") else ():
         is_own = all(dotted(getattr(each, "func", None)) in ("locals", "vars") for each in arguments_of(call)[1:])
         if dotted(call.func) == "exec" and is_own and scopes.places[call].scope is scopes.module:
             yield call, None
+
+
+def keys_set_by(call: ast.Call, tables: Iterable[ast.expr]) -> list[str | None]:
+    """Return the keys that a call such as `update` sets, with None for one that is computed."""
+    keys = [string(key) for each in tables for key in getattr(each, "keys", [None])]
+    return keys + [each.arg for each in call.keywords]
 
 
 def leading_to(module: Module, name: str) -> set[Unit]:

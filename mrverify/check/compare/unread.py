@@ -135,10 +135,8 @@ class Unread:
             return False
         if not words.isdisjoint(names.submodules) and _holds(code, set(), names.submodules):
             return False
-        if _has_global(code, words) and any(
-            map(is_mangled, words)
-        ):  # `reopen` would not know the variable by its text.
-            return False
+        if _has_global(code, words) and any(map(is_mangled, words)):
+            return False  # `reopen` would not know the variable by its text.
         if not words.isdisjoint(placed) and any(map(code.may_read, words & placed)):
             return False
         roots = names.modules.keys() & words

@@ -39,11 +39,8 @@ class ModuleValues(Values):
         if (binding := self.side.resolver.binding(self.module, node)) and binding.kind == "module":
             yield binding.path
         elif name := self._fetched_as(node):
-            packages = (
-                [text for each in arguments_of(node)[1:2] for text in spellings(self, each)]
-                if isinstance(node, ast.Call)
-                else []
-            )
+            anchors = arguments_of(node)[1:2] if isinstance(node, ast.Call) else []
+            packages = [text for each in anchors for text in spellings(self, each)]
             for text in filter(None, spellings(self, name)):
                 for each in [package + text for package in packages] if text.startswith(".") else [text]:
                     yield self.side.layout.find(each, self.module.path)

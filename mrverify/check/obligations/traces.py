@@ -86,7 +86,7 @@ class Traces:
         """Leave out the definitions that only one side runs, to no effect. Each importer of a split module has many."""
         before, after = (
             {key: event for key, event in ours.items() if key in theirs or not self._is_idle(event.step)}
-            for (side, ours), theirs in zip(entry.sides(self.context), (entry.after, entry.before), strict=True)
+            for ours, theirs in ((entry.before, entry.after), (entry.after, entry.before))
         )
         return entry._replace(before=before, after=after)
 

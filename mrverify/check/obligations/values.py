@@ -6,9 +6,9 @@ import ast
 import re
 from collections.abc import Collection, Iterator, Sequence
 from itertools import pairwise
-from typing import cast
 
 from mrverify.check.side import Side
+from mrverify.memo import once
 from mrverify.model.callees import assigned_value
 from mrverify.model.module import Module, Unit
 from mrverify.model.syntax import Function, defaults_of, dotted, last_name, line_of, lines_of, string
@@ -26,8 +26,8 @@ class Values:
         """Yield what this file gives a variable or `self.name`: by assignment, in a loop, or as an argument."""
         module = self.module
         if dotted(node) == "request.param":
-            marks = (each for outer in module.scopes.ancestors(node) for each in _marks(outer, "fixture"))
-            tables = (each.value for mark in marks for each in mark.keywords if each.arg == "params")
+            fixtures = (each for outer in module.scopes.ancestors(node) for each in marks(outer, "fixture"))
+            tables = (each.value for mark in fixtures for each in mark.keywords if each.arg == "params")
             yield from (item for each in tables for item in self._items(each, (), depth))
         for binder in self._binders(node):
             if isinstance(binder, ast.arg):
@@ -70,24 +70,19 @@ class Values:
     def _parametrized(self, parameter: ast.arg) -> Iterator[tuple[ast.expr, _Column]]:
         """Yield the tables from which the marks of a test, or of its class, fill a parameter."""
         outers = self.module.scopes.ancestors(parameter)
-        for mark in (each for outer in outers for each in _marks(outer, "parametrize")):
+        for mark in (each for outer in outers for each in marks(outer, "parametrize")):
             given = dict(zip(("argnames", "argvalues"), mark.args, strict=False))
             given |= {each.arg: each.value for each in mark.keywords if each.arg}
             if {"argnames", "argvalues"} <= given.keys():
-                names = re.findall(r"\w+", " ".join(filter(None, map(string, ast.walk(given["argnames"])))))
-                if parameter.arg in names:
+                if parameter.arg in (names := argnames(given["argnames"])):
                     is_whole = len(names) == 1 and string(given["argnames"])
                     yield given["argvalues"], () if is_whole else (names.index(parameter.arg),)
 
     def _items(self, table: ast.expr, column: _Column, depth: int, of_values: bool = False) -> Collection[ast.expr]:
         """Return what a loop over a table gives one column. A dictionary gives its keys, or else its values."""
-        key = Values, self.module, table, column, depth, of_values
-        if key not in self.side.memo:
-            found = self._find_items(table, column, depth + 1, of_values) if depth < _DEEPEST else ()
-            self.side.memo[key] = dict.fromkeys(found)
-        return cast("Collection[ast.expr]", self.side.memo[key])
+        return _items(self.side, self.module, table, column, depth + 1, of_values) if depth < _DEEPEST else ()
 
-    def _find_items(self, table: ast.expr, column: _Column, depth: int, of_values: bool) -> Iterator[ast.expr]:
+    def find_items(self, table: ast.expr, column: _Column, depth: int, of_values: bool) -> Iterator[ast.expr]:
         rows: Sequence[ast.expr | None] = ()
         tables: Sequence[ast.expr] = ()
         match table, column:
@@ -154,9 +149,21 @@ class Values:
                 yield from (each.value for each in call.keywords if each.arg == parameter.arg)
 
 
-def _marks(node: ast.AST, name: str) -> Iterator[ast.Call]:
+@once
+def _items(
+    side: Side, module: Module, table: ast.expr, column: _Column, depth: int, of_values: bool
+) -> Collection[ast.expr]:
+    return dict.fromkeys(Values(side, module).find_items(table, column, depth, of_values))
+
+
+def marks(node: ast.AST, name: str) -> Iterator[ast.Call]:
     calls = (each for each in getattr(node, "decorator_list", ()) if isinstance(each, ast.Call))
     return (each for each in calls if last_name(each.func) == name)
+
+
+def argnames(node: ast.expr) -> list[str]:
+    """Return the parameters that the first argument of `parametrize` names."""
+    return re.findall(r"\w+", " ".join(filter(None, map(string, ast.walk(node)))))
 
 
 def results_of(function: Unit) -> Iterator[ast.expr]:

@@ -9,6 +9,7 @@ from functools import cached_property
 from mrverify.check.obligations.module_values import ModuleValues
 from mrverify.check.obligations.spellings import UNKNOWN, may_spell, spellings
 from mrverify.model import reflection
+from mrverify.model.assigners import keys_set_by
 from mrverify.model.passages import words_of
 from mrverify.model.syntax import dotted, last_name, string
 from mrverify.model.use import Use
@@ -25,7 +26,7 @@ class IndirectWrites(ModuleValues):
             outer = scopes.parent(node)
             match outer, outer and scopes.parent(outer):
                 case ast.Attribute(attr="update"), ast.Call() as call if self.holds_unseen(node.value, holder):
-                    yield node, _among(_keys(call, call.args), names)
+                    yield node, _among(keys_set_by(call, call.args), names)
                 case ast.Subscript(ctx=ast.Store()) as item, _ if self.holds_unseen(node.value, holder):
                     yield node, _among([string(item.slice)], names)
         for name in (each for each in self._near(names) if source.mentions(each, Use.ATTRIBUTE_STORE)):
@@ -50,7 +51,7 @@ class IndirectWrites(ModuleValues):
                 yield from keywords
         elif function.endswith("patch.dict"):
             if self._is_namespace(target, holder):
-                yield from _keys(call, [*call.args[1:2], *filter(None, [keywords.get("values")])])
+                yield from keys_set_by(call, [*call.args[1:2], *filter(None, [keywords.get("values")])])
         elif function.endswith("patch.object") and "attribute" in keywords:
             yield from [string(keywords["attribute"]) or ""] * self.holds(target, holder)
         elif (found := reflection.access(call)) and found.writes and self.holds_unseen(found.owner, holder):
@@ -84,12 +85,6 @@ class IndirectWrites(ModuleValues):
             return self.is_named(spelling, holder)
         name = self.side.layout.name(holder)
         return spelling.endswith(f".{name.rpartition('.')[2]}") and may_spell(spelling, name)
-
-
-def _keys(call: ast.Call, tables: Iterable[ast.expr]) -> list[str | None]:
-    """Return the keys that a call such as `update` sets, with None for one that is computed."""
-    keys = [each.arg for each in call.keywords]
-    return keys + [string(key) for each in tables for key in getattr(each, "keys", [None])]
 
 
 def _among(found: Iterable[str | None], names: frozenset[str]) -> frozenset[str]:

@@ -83,8 +83,9 @@ def _failure_in(
             is_unavoidable = all(after.first_failure(each, cycle, must_raise) for each in entries) or any(
                 after.first_failure(each, cycle, must_raise) for each in filter(_is_package, cycle)
             )
-            does_harm = failure.raises or any(newly_missed(context, cycle, entry, in_base[entry]))
-            severity: Severity = "breaks" if failure.is_certain and is_unavoidable and does_harm else "suspect"
+            is_sure = failure.is_certain and is_unavoidable
+            breaks = is_sure and (failure.raises or any(newly_missed(context, cycle, entry, in_base[entry])))
+            severity: Severity = "breaks" if breaks else "suspect"
             yield Finding(severity, failure.at, message, f"{mend}, or import it inside the function that uses it")
             return
 
@@ -108,12 +109,9 @@ def _missed_in(context: Context, after: Importer, cycle: frozenset[str], entries
     firsts = dict.fromkeys(after.first_in(entry, cycle) for entry in entries)
     if len(firsts) > MOST_ENTRIES:
         yield _too_many(cycle, entries[0])
-    else:
-        yield from (
-            found
-            for entry in firsts
-            for found in newly_missed(context, cycle, entry, context.file_moves.in_base(entry))
-        )
+        return
+    for entry in firsts:
+        yield from newly_missed(context, cycle, entry, context.file_moves.in_base(entry))
 
 
 def _too_many(cycle: frozenset[str], path: str) -> Finding:

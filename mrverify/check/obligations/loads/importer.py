@@ -141,10 +141,8 @@ class Importer:
             for at, source, name, is_attribute in self._taken(path, step) if len(running) > 1 else ():
                 if source in running and source != path:
                     missing = name if is_attribute else self._missing(source, name, running[source])
-                    raises = name != "*" or bool(
-                        self.program.lookup(self.program.module(source), "__all__", running[source])
-                    )
-                    if missing and (raises or not must_raise):
+                    raises = bool(missing) and (name != "*" or self._has_all(source, running[source]))
+                    if raises or (missing and not must_raise):
                         records = [*(each.record for each in (route.walk() if route else ())), step]
                         is_certain = all(getattr(each, "timing", "top") == "top" for each in records)
                         is_certain &= not any(getattr(each, "is_lazy", False) for each in records)
@@ -152,6 +150,9 @@ class Importer:
                         is_certain &= getattr(step, "kind", "") != "statement"
                         return Failure(at, missing, source, is_certain, raises)
         return None
+
+    def _has_all(self, path: str, reached: tuple[int, int]) -> bool:
+        return bool(self.program.lookup(self.program.module(path), "__all__", reached))
 
     def _taken(self, path: str, step: Unit | Import) -> Iterator[tuple[At, str, str, bool]]:
         """Yield each module and name that a step takes, and whether it goes to that module through its package."""

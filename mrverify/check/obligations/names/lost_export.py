@@ -85,7 +85,8 @@ def _dropped(context: Context, old: Module, new: Module) -> Iterator[Finding]:
     is_package, name_of = old.path.endswith("__init__.py"), context.target.layout.name
     offered: dict[str, Binding] = {}
     passed: dict[str, Binding] = {}
-    is_public, starred = not is_test_code(old.path), context.base.program.star_names(old) if is_package else set()
+    is_public = not is_test_code(old.path)
+    starred = context.base.program.star_names(old) if is_package else set()
     for name in sorted(context.base.program.names(old) - context.target.program.names(new)):
         was = context.base.program.attribute(Binding("module", old.path), name)
         now = context.names.forward.get(was.binding, was.binding)

@@ -21,17 +21,15 @@ from mrverify.model.syntax import dotted, last_name
 def find(context: Context) -> Iterator[Finding]:
     changes = context.changed_definitions
     for old, new in context.references.same:
-        if old.binding.kind == "module" and (name := changes.get(old.binding.path, "")) and _is_handed_on(new):
-            message = f"the module {new.spelling} is used as a whole, and {name} is not in it as it was"
+        path = old.binding.path if old.binding.kind == "module" else None
+        if path in changes and _is_handed_on(new):
+            message = f"the module {new.spelling} is used as a whole, and {changes[path]} is not in it as it was"
             yield Finding("suspect", new, message, "check what is looked up in it")
-        elif old.binding.kind == "module" and old.binding.path in context.affected and _is_reloaded(new):
-            yield Finding(
-                "suspect", new, f"code left {new.spelling}, and reloading it no longer runs that", "reload both"
-            )
-        elif old.binding.kind == "module" and old.binding.path in _gone_from(context) and _is_handed_on(new):
-            yield from lost_attributes(context, new.module, old.binding.path, _gone_from(context)[old.binding.path])
-        elif old.binding.kind == "module" and (lost := context.lost_names.get(old.binding.path)) and _is_handed_on(new):
-            yield from lost_attributes(context, new.module, old.binding.path, lost)
+        elif path in context.affected and _is_reloaded(new):
+            message = f"code left {new.spelling}, and reloading it no longer runs that"
+            yield Finding("suspect", new, message, "reload both")
+        elif path and (lost := _gone_from(context).get(path) or context.lost_names.get(path)) and _is_handed_on(new):
+            yield from lost_attributes(context, new.module, path, lost)
         elif (name := changes.get(old.path, "")) and _is_own_namespace(new):
             message = f"this looks into its module's namespace, and {name} is not in it as it was"
             yield Finding("suspect", new, message, "check what is looked up in it")

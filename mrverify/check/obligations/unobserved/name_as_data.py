@@ -15,6 +15,7 @@ from mrverify.check.obligations.lost_members import LostMember
 from mrverify.check.obligations.unobserved.attribute_names import reached_by_name
 from mrverify.check.obligations.unobserved.running_test import reader_of_test_name
 from mrverify.check.obligations.unobserved.templates import respelled_templates
+from mrverify.check.obligations.values import argnames, marks
 from mrverify.check.pairs import Pair
 from mrverify.memo import once
 from mrverify.model.bindings import Reference, definition
@@ -238,12 +239,9 @@ def _readers_of_locals(context: Context) -> dict[Pair, str]:
 
 def _parametrized(function: ast.AST) -> set[str]:
     """Return the parameters that a test's own marks fill with values, and not from fixtures."""
-    calls = (each for each in getattr(function, "decorator_list", ()) if isinstance(each, ast.Call))
-    marks = [each for each in calls if last_name(each.func) == "parametrize" and len(each.args) == 2]
-    direct = (each for each in marks if all(keyword.arg == "ids" for keyword in each.keywords))
-    return {
-        word for each in direct for node in ast.walk(each.args[0]) for word in re.findall(r"\w+", string(node) or "")
-    }
+    plain = (each for each in marks(function, "parametrize") if len(each.args) == 2)
+    direct = (each for each in plain if all(keyword.arg == "ids" for keyword in each.keywords))
+    return {name for each in direct for name in argnames(each.args[0])}
 
 
 def _variable(context: Context, pair: Pair, scope: Scope, old: str, name: str) -> str:

@@ -14,6 +14,7 @@ from mrverify.check.obligations.context import Context
 from mrverify.check.obligations.finding import At, Finding
 from mrverify.check.obligations.module_values import ModuleValues
 from mrverify.check.obligations.spellings import spellings
+from mrverify.check.obligations.values import Values
 from mrverify.model.bindings import Binding
 from mrverify.model.callees import arguments_of
 from mrverify.model.module import Module
@@ -80,13 +81,19 @@ def _forgets(context: Context, user: str, name: str) -> Iterator[At]:
     if b"sys.modules" in context.target.snapshot.read(user) and re.search(_FORGETS, text := context.search.text(user)):
         if match := re.search(rf"""{_FORGETS}["']{re.escape(name)}["']""", text):
             yield At.of(user, match)
-        values = ModuleValues(context.target, module := context.target.program.module(user))
+        values = Values(context.target, module := context.target.program.module(user))
         for node in sorted(module.scopes.attributes("modules"), key=position):
-            match list(islice(module.scopes.ancestors(node), 2)):
-                case [ast.Attribute(attr="pop"), ast.Call(args=[key, *_])] | [ast.Subscript(_, key, ast.Del()), _]:
-                    yield from [At(user, node.lineno)] * (name in spellings(values, key))
-                case [ast.Call(function, [_, key, *_]), _] if last_name(function) == "delitem":
-                    yield from [At(user, node.lineno)] * (name in spellings(values, key))
+            if (key := _key_taken_out(module, node)) and name in spellings(values, key):
+                yield At(user, node.lineno)
+
+
+def _key_taken_out(module: Module, table: ast.expr) -> ast.expr | None:
+    match list(islice(module.scopes.ancestors(table), 2)):
+        case [ast.Attribute(attr="pop"), ast.Call(args=[key, *_])] | [ast.Subscript(_, key, ast.Del()), _]:
+            return key
+        case [ast.Call(function, [_, key, *_]), _] if last_name(function) == "delitem":
+            return key
+    return None
 
 
 def _reloads(context: Context, user: str, path: str) -> Iterator[ast.Call]:
