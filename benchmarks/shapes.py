@@ -88,6 +88,17 @@ def modules_of_one_cycle(count: int) -> tuple[Files, Files]:
     return ring, ring | {"ring/m0.py": "import ring.m2\n" + ring["ring/m0.py"]}
 
 
+def star_imports_of_one_package(count: int) -> tuple[Files, Files]:
+    """Each module renames its function, and a script takes them all from the package."""
+
+    def files(name: str) -> Files:
+        modules = {f"sums/m{n}.py": f"def {name}{n}(a):\n    return a + {n}\n" for n in range(count)}
+        main = "import sums\n\n" + repeated(count, "sums.{name}{n}(1)\n", name=name)
+        return modules | {"sums/__init__.py": repeated(count, "from .m{n} import *\n"), "main.py": main}
+
+    return files("add_"), files("sum_")
+
+
 def changed_signatures(count: int) -> tuple[Files, Files]:
     code = "def _take{n}({names}):\n    return a - b + {n}\n\n\ndef use{n}():\n    return _take{n}({values})\n\n\n"
     before, after = (
@@ -132,6 +143,7 @@ SHAPES: dict[Shape, int] = {
     extractions_from_one_function: 0,
     one_helper_at_many_sites: 0,
     modules_of_one_cycle: 0,
+    star_imports_of_one_package: 0,
     changed_signatures: 0,
     renamed_functions_that_leave_aliases: 0,
     moved_test_files_and_their_fixtures: 0,

@@ -5,15 +5,16 @@ from __future__ import annotations
 import ast
 import re
 from collections.abc import Iterable, Set
-from functools import lru_cache
+from functools import lru_cache, partial
 
 from mrverify.memo import once
 from mrverify.model.bindings import Binding, Found, one_of
-from mrverify.model.deprecations import shim_for
+from mrverify.model.deprecations import Shim, shim_for
 from mrverify.model.finder import ModuleFinder, Modules
 from mrverify.model.imports import Import
 from mrverify.model.module import Module, Unit, always_binds, where
 from mrverify.model.module_getattr import may_serve
+from mrverify.model.name_search import NameSearch
 from mrverify.model.passages import lines_at
 from mrverify.model.source import Source
 from mrverify.model.syntax import dotted, string
@@ -28,6 +29,7 @@ _MAKES_NAMES: tuple[bytes, ...] = (
     rb"_convert_\((?<=\b_convert_.)",
     rb"global_enum\b(?<=\bglobal_enum)",
 )
+_FEW_STARS = 3  # It is quicker to ask this many modules for a name than to list all theirs.
 END = (2**31, 0)
 _new = tuple.__new__  # This is three times as fast as a NamedTuple's own constructor.
 
@@ -39,9 +41,8 @@ class Program(ModuleFinder):
         super().__init__(snapshot, source_roots, shared)
         self._found: dict[tuple[str, str], Found | None] = {}
         self._public: dict[str, set[str]] = {}
-        self._open: set[tuple[str, str]] = set()
+        self._search = NameSearch()
         self._stars: dict[Module, _Stars] = {}
-        self._cuts = 0
 
     def units(self, binding: Binding) -> list[Unit]:
         return self.module(binding.path).by_name.get(binding.name, []) if binding.kind == "definition" else []
@@ -75,9 +76,10 @@ class Program(ModuleFinder):
     def _deprecated(self, module: Module, name: str) -> Found | None:
         """Return what a module's `__getattr__` gives for a name, where it only warns and hands on a known thing."""
         shim = shim_for(module, name)
-        if shim is None or (key := (module.path, f"{name} of __getattr__")) in self._open:
-            return None
-        self._open.add(key)
+        key = module.path, f"{name} of __getattr__"
+        return self._search.follow(key, partial(self._served, module, name, shim))[0] if shim else None
+
+    def _served(self, module: Module, name: str, shim: Shim) -> Found | None:
         first, *rest = [*dotted(shim.value).split("."), *[name] * shim.is_owner]
         records = (module.imports.get(each) for each in ast.walk(shim.branch))
         record = next((each for each in records if each and each.name == first), None)
@@ -85,7 +87,6 @@ class Program(ModuleFinder):
         for attribute in rest:
             is_module = found is not None and not found.typing_only and found.binding.kind == "module"
             found = self.attribute(found.binding, attribute) if found and is_module else None
-        self._open.remove(key)
         return Found(found.binding, found.via) if found and not (found.typing_only or found.binding.is_broken) else None
 
     def makes_names(self, module: Module) -> bool:
@@ -115,14 +116,8 @@ class Program(ModuleFinder):
         is_settled = before == END or all(binder.at < before for binder in self._candidates(module, name))
         if is_settled and key in self._found:
             return self._found[key]
-        if key in self._open or len(self._open) > 100:
-            self._cuts += 1
-            return None
-        self._open.add(key)
-        cuts = self._cuts
-        found = self._lookup(module, name, before)
-        self._open.remove(key)
-        if is_settled and (cuts == self._cuts or not self._open):  # an answer from inside a cycle is partial
+        found, is_whole = self._search.follow(key, partial(self._lookup, module, name, before))
+        if is_settled and is_whole:
             self._found[key] = found
         return found
 
@@ -134,35 +129,42 @@ class Program(ModuleFinder):
         return sorted([*named, *listed.get(name, ()), *others], key=where)
 
     def _stars_of(self, module: Module) -> _Stars:
-        """Return a module's star imports, by each name that an `__all__` lists, and those that may give any name."""
+        """Return a module's star imports, by each name that they are known to offer, and those that may give any."""
         if module not in self._stars:
             listed, others = self._stars[module] = {}, []
             for star in module.binders[""]:
                 origin = self.origin(module, star) if isinstance(star, Import) else Binding("unbound")
                 is_ours = origin.kind == "module" and origin.path in self.layout.files
-                if is_ours and (exported := self.module(origin.path).exported) is not None:
-                    for name in exported:
+                if is_ours and (offered := self._offered(self.module(origin.path), module)) is not None:
+                    for name in offered:
                         listed.setdefault(name, []).append(star)
                 else:
                     others.append(star)
         return self._stars[module]
 
+    def _offered(self, source: Module, taker: Module) -> Iterable[str] | None:
+        """Return at least the names that a star import brings to a module, unless a third one may add to them."""
+        if source.exported is not None:
+            return source.exported
+        stars = source.binders.get("", ())
+        if (stars and taker.exported) or (not stars and len(taker.binders[""]) <= _FEW_STARS):
+            return None
+        origins = (self.origin(source, each) if isinstance(each, Import) else None for each in stars)
+        is_closed = all(each == Binding("module", taker.path) for each in origins)
+        return {*source.binders, *source.declared_global} if is_closed else None
+
     def _lookup(self, module: Module, name: str, before: tuple[int, int]) -> Found | None:
         options: list[Found] = []
-        for binder in self._candidates(module, name):
-            if where(binder) >= before:
-                break
-            if isinstance(binder, Import) and not binder.name:
-                supplied = self._from_star(module, binder, name)
-                is_certain = binder.timing == "top" and all(found.binding.kind != "opaque" for found in supplied)
-            else:
-                supplied = self._from_binder(module, binder, name)
-                is_certain = always_binds(binder)
+        hides_stars = False  # What a star import gave before a certain binder is gone for good.
+        for binder in (each for each in reversed(self._candidates(module, name)) if where(each) < before):
             if isinstance(binder, Unit) and isinstance(binder.node, ast.Delete):
-                options, supplied = [], []
-            if supplied and is_certain:  # what a star import gave earlier is gone for good
-                options = [found for found in options if not found.via or found.via.name]
-            options += supplied
+                break
+            if not isinstance(binder, Import) or binder.name:
+                options[:0] = self._from_binder(module, binder, name)
+                hides_stars |= always_binds(binder)
+            elif not hides_stars and (supplied := self._from_star(module, binder, name)):
+                options[:0] = supplied
+                hides_stars = binder.timing == "top" and all(found.binding.kind != "opaque" for found in supplied)
         if module.rebinds(name):
             options.append(Found(Binding("definition", module.path, name)))
         if len(options) == 1:
