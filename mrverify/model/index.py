@@ -118,7 +118,8 @@ class Index:
             rf"""(?<=[\s."'}}]\.{name})""",  # relative, or after a computed package
             r"\.py\b",
             rf"""(?<![^\s(,"']{name})\s*(?:[.,)#;\\"']|$|as\b|import\b)""",  # among imported names, or from beside it
-            rf"(?<=\w\.{name})\.\w+\(",  # called through an alias of its package
+            # This is through an alias of its package, or through another module.
+            rf"(?<=\w\.{name})(?:(?<!self\.{name})(?![\w.]* import\b)|\.\w+\()",
         )
         return Needle(name, "|".join(contexts))
 

@@ -35,6 +35,7 @@ _LATE_IMPORT = re.compile(
     rb"(?:.*\n(?![^\s)\]]))*?.*\bimport)\b",
     re.MULTILINE,
 )
+STAR_IMPORT = re.compile(rb"import[\s\\]*\*")
 _LAZY_IMPORT = re.compile(rb"lazy[ \t]+(?:import|from)\b")
 _IMPORT = re.compile(
     rb"(?:^|[;:]|\xef\xbb\xbf)[ \t\f]*((?:lazy[ \t]+)?(?:from\b(?:[^\n;#\\]|\\\r?\n)*?)?"

@@ -14,17 +14,18 @@ from mrverify.check.change import Change
 from mrverify.check.compare.file_moves import folders_of
 from mrverify.check.match.files import stem
 from mrverify.check.obligations.affected import Affected, module_word, packages_that_load_less, rerouted_names
+from mrverify.check.obligations.detours import Detours
 from mrverify.model.bindings import Binding
 from mrverify.model.imports import Import
 from mrverify.model.module import Module
 from mrverify.model.passages import Passage, code_and_strings, paths_in
-from mrverify.model.source import import_statements
+from mrverify.model.source import STAR_IMPORT, import_statements
 from mrverify.model.syntax import is_dunder
 from mrverify.model.use import Use, may_use
 from mrverify.vcs.snapshot import Snapshot
 from mrverify.vcs.words import longest_run
 
-_STAR = re.compile(rb"import\s*\*")
+_Test = Callable[[Module, Import], bool]
 _RENAMES = re.compile(rb"import .* as ")
 _READS_ALL = (b"attr(", b"vars(", b"dir(", b"getmembers", b"__dict__", b"reload(", b"__file__")
 
@@ -60,8 +61,9 @@ def find_dependents(change: Change, affected: Affected, dropped: Collection[str]
                     starred[module.path] = names
                 elif not record.name:
                     renamed.setdefault(module.path, set()).update(passed)
-                elif record.alias.asname and change.base.program.imported(module, record).binding.kind == "module":
-                    renamed.setdefault(module.path, set()).add(record.name)
+                elif record.alias.asname or record.name in passed:
+                    if change.base.program.imported(module, record).binding.kind == "module":
+                        renamed.setdefault(module.path, set()).add(record.name)
         affected, aliases = starred, renamed
         seen.update(affected, aliases)
     for path in _in_new_packages(change):  # they can no longer import one another by bare name
@@ -80,12 +82,16 @@ class _Search:
         """Yield the imports of these modules. A file that spells none of their names matters only if it takes one."""
         stems, above = _stems(affected)
         candidates: dict[str, bool] = {}
+        words: dict[str, set[str]] = {}
         for path, names in affected.items():
             for each, spells_a_name in self._importers(path, names):
                 candidates[each] = candidates.get(each, False) or spells_a_name
+                words.setdefault(each, set()).add(module_word(path))
         for done, (path, spells_a_name) in enumerate(sorted(candidates.items())):
             progress.advance("reading importers", done, len(candidates))
-            is_wanted = partial(_leads_to if spells_a_name else _takes_a_module, self.change, stems, above)
+            is_direct = partial(_leads_to if spells_a_name else _takes_a_module, self.change, stems, above)
+            detours = Detours(self.change, stems, self.snapshot.read(path), words[path])
+            is_wanted = partial(_either, is_direct, detours.start_at)
             yield from self._imports(path, is_wanted, spells_a_name, set())
 
     def of_aliases(self, aliases: Mapping[str, set[str]], names: set[str] | None) -> Iterator[_Taking]:
@@ -93,11 +99,13 @@ class _Search:
         for holder, words in aliases.items():
             runs = set(map(longest_run, words))
             is_wanted = partial(_takes_an_alias, self.change, _stems([holder]), frozenset(words))
-            for path, spells_a_name in sorted(self._importers(holder, names)):
-                if b"" in runs or self.snapshot.words_among(path, runs) or _STAR.search(self.snapshot.read(path)):
+            for path, spells_a_name in sorted(self._importers(holder, names, runs)):
+                if b"" in runs or self.snapshot.words_among(path, runs) or STAR_IMPORT.search(self.snapshot.read(path)):
                     yield from self._imports(path, is_wanted, spells_a_name, words)
 
-    def _importers(self, path: str, names: set[str] | None) -> Iterator[tuple[str, bool]]:
+    def _importers(
+        self, path: str, names: set[str] | None, aliases: Set[bytes] = frozenset()
+    ) -> Iterator[tuple[str, bool]]:
         """Yield the files that were not compared and may use a module's names, each with whether it spells one."""
         change, snapshot = self.change, self.snapshot
         candidates = change.search.naming(path)
@@ -106,21 +114,21 @@ class _Search:
         # `from . import name` does not spell the package.
         relative = {each for each in inside if re.search(rb"from\s+\.+\s*import", snapshot.read(each))}
         runs, word = set(map(longest_run, names or ())), longest_run(module_word(path))
-        as_value = rb"%b(?:(?<=[:=,] %b)|(?<=[(\[=]%b)|(?<=return %b))[,)\]}\r\n]" % ((word,) * 4)
+        # Wherever the word neither leads to a member nor heads a from-import, it may stand for the module itself.
+        as_value = rb"%b\b(?<!\w%b)(?!\.\w| import\b)" % (word, word)
         for candidate in relative.union(candidates).difference(change.target.modules):
             if self.program.holds_python(candidate):
                 holds_a_name = names is None or b"" in runs or bool(snapshot.words_among(candidate, runs))
                 data = snapshot.read(candidate)
-                if holds_a_name or _may_use_all(data) or self._is_rerouted(candidate) or re.search(as_value, data):
+                may_take = holds_a_name or re.search(as_value, data) or snapshot.words_among(candidate, aliases)
+                if may_take or _may_use_all(data) or self._is_rerouted(candidate):
                     yield candidate, holds_a_name
 
     def _may_be_rerouted(self, path: str) -> bool:
         held = self.snapshot.words_among(path, self._rerouted_runs)
         return any(may_use(self.snapshot.read(path), run.decode(), Use.ATTRIBUTE) for run in held)
 
-    def _imports(
-        self, path: str, is_wanted: Callable[[Module, Import], bool], spells_a_name: bool, aliases: Set[str]
-    ) -> Iterator[_Taking]:
+    def _imports(self, path: str, is_wanted: _Test, spells_a_name: bool, aliases: Set[str]) -> Iterator[_Taking]:
         """Yield the wanted imports of a file, if it has one or does not parse."""
         outline = self.program.outline(path, import_statements)
         wanted = [record for record in outline.imports.values() if is_wanted(outline, record)]
@@ -151,6 +159,10 @@ class _Search:
                 return False
             binding = self.program.attribute(binding, name).binding
         return binding.kind in ("definition", "external")
+
+
+def _either(one: _Test, other: _Test, module: Module, record: Import) -> bool:
+    return one(module, record) or other(module, record)
 
 
 def _stems(paths: Iterable[str]) -> tuple[set[str], set[str]]:
@@ -200,7 +212,7 @@ def _leads_to(change: Change, stems: set[str], above: set[str], module: Module, 
 
 @lru_cache(maxsize=2048)
 def _may_use_all(data: bytes) -> bool:
-    return any(word in data for word in _READS_ALL) or bool(_STAR.search(data) or _RENAMES.search(data))
+    return any(word in data for word in _READS_ALL) or bool(STAR_IMPORT.search(data) or _RENAMES.search(data))
 
 
 def _inside(change: Change, folder: str, deep: bool) -> list[str]:

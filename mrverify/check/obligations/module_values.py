@@ -13,7 +13,8 @@ from mrverify.check.obligations.values import Values, results_of
 from mrverify.check.side import Side
 from mrverify.memo import once
 from mrverify.model import reflection
-from mrverify.model.callees import arguments_of
+from mrverify.model.bindings import Binding
+from mrverify.model.callees import arguments_of, assigned_value
 from mrverify.model.module import Module, Unit
 from mrverify.model.syntax import dotted, last_name
 
@@ -46,6 +47,14 @@ class ModuleValues(Values):
                     yield self.side.layout.find(each, self.module.path)
         elif depth < _DEEPEST:
             sources = [(self.module, each) for each in self.assigned(node)]
+            for home, binder in (binders := self.side.classes.defined(self.module, node)):
+                if len(binders) > 1 and (record := home.imports.get(binder)):  # A reference follows a lone import.
+                    yield from _path_of(self.side.program.imported(home, record).binding)
+                elif home is not self.module and (value := assigned_value(home, binder)):
+                    sources.append((home, value))
+            if isinstance(node, ast.Attribute):
+                for owner in filter(None, _modules(self.side, self.module, node.value, depth + 1)):
+                    yield from _path_of(self.side.program.attribute(Binding("module", owner), node.attr).binding)
             sources += ((unit.module, each) for unit in self._makers(node) for each in results_of(unit))
             yield from (path for each in sources for path in _modules(self.side, *each, depth + 1))
 
@@ -71,6 +80,10 @@ class ModuleValues(Values):
         elif any(isinstance(binder, ast.arg) for _, binder in self.side.classes.defined(self.module, node)):
             for path in filter(program.is_python, self.side.collection.conftests(self.module.path)):
                 yield from program.module(path).by_name.get(last_name(node), ())
+
+
+def _path_of(binding: Binding) -> list[str]:
+    return [binding.path] if binding.kind == "module" else []
 
 
 @once

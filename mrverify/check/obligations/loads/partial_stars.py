@@ -7,7 +7,6 @@ the bits of a number.
 from __future__ import annotations
 
 import ast
-import re
 from collections.abc import Iterable, Iterator
 from functools import cache
 
@@ -18,8 +17,7 @@ from mrverify.memo import once
 from mrverify.model.imports import Import
 from mrverify.model.module import Module, where
 from mrverify.model.program import END
-
-_STAR = re.compile(rb"import[\s\\]*\*")
+from mrverify.model.source import STAR_IMPORT
 
 
 def star_cycles(context: Context, changed: Iterable[str]) -> Iterator[frozenset[str]]:
@@ -29,7 +27,8 @@ def star_cycles(context: Context, changed: Iterable[str]) -> Iterator[frozenset[
     # The dependents would serve too, but this rule may run in a process that has no other use for them.
     offering = (context.file_moves.in_target(path) for path, names in context.lost_names.items() if names)
     paths.update(user for path in offering if path for user in context.search.naming(path))
-    with_stars = (path for path in filter(side.program.is_python, paths) if _STAR.search(side.snapshot.read(path)))
+    modules = filter(side.program.is_python, paths)
+    with_stars = (path for path in modules if STAR_IMPORT.search(side.snapshot.read(path)))
     near = [*changed, *(path for path in with_stars if any(_stars(side, side.program.outline(path))))]
     for cycle in side.loading.cycles(near) if near else ():
         stars = ((path, source) for path in cycle for source in _stars(side, side.program.outline(path)))

@@ -11,7 +11,7 @@ from mrverify.check.obligations.finding import At, Finding
 from mrverify.model.module import Module
 from mrverify.model.passages import words_of
 from mrverify.model.scripts import why_unread
-from mrverify.model.source import Source, import_statements
+from mrverify.model.source import STAR_IMPORT, Source, import_statements
 from mrverify.model.use import Use
 from mrverify.text import is_binary_by_name
 from mrverify.vcs.snapshot import Needle
@@ -27,7 +27,7 @@ def find(context: Context) -> Iterator[Finding]:
     found: dict[Module, set[str]] = {}
     for module in dict.fromkeys([*context.dependents, *_naming_both(context)]):
         words = (words_of(module.source.data) & (names | gone)) - _library_names(context, module)
-        if module.source.fails_near(*words) and (words or module.source.matches(r"import\s*\*")):
+        if module.source.fails_near(*words) and (words or STAR_IMPORT.search(module.source.data)):
             found[module] = words & names or words
     for needle, wanted, use in dict.fromkeys(_other_uses(context)):
         for module, word in context.search.not_understood(needle, wanted, use):

@@ -8,12 +8,14 @@ from posixpath import basename, dirname
 
 from mrverify.check.match.files import stem
 from mrverify.check.normalize.methods import class_of
+from mrverify.check.obligations.affected import module_word
 from mrverify.check.obligations.context import Context
 from mrverify.check.obligations.finding import At, Finding
 from mrverify.check.obligations.unobserved.module_searches import searches
 from mrverify.check.obligations.unobserved.quoted_modules import lost_attributes, quoted_uses
 from mrverify.memo import once
 from mrverify.model.bindings import Reference
+from mrverify.model.grouped import lists_by_key
 from mrverify.model.summary import Use
 from mrverify.model.syntax import dotted, last_name
 
@@ -33,6 +35,7 @@ def find(context: Context) -> Iterator[Finding]:
         elif (name := changes.get(old.path, "")) and _is_own_namespace(new):
             message = f"this looks into its module's namespace, and {name} is not in it as it was"
             yield Finding("suspect", new, message, "check what is looked up in it")
+    yield from _through_packages(context)
     yield from _filtered_by_module(context)
     yield from _subclasses(context)
     yield from _kept_in_variables(context)
@@ -48,6 +51,17 @@ def _gone_from(context: Context) -> dict[str, set[str]]:
         if not context.file_moves.stays_in_package(path, context.file_moves.in_target(path)):
             found.setdefault(f"{dirname(stem(path))}/__init__.py", set()).add(basename(stem(path)))
     return found
+
+
+def _through_packages(context: Context) -> Iterator[Finding]:
+    """A variable that holds a package leads to the modules inside it too."""
+    losers = (path for path, names in context.lost_names.items() if names)
+    inside = lists_by_key((package, path) for path in losers for package in context.base.program.packages_above(path))
+    uses = (each for each in context.references.same if each[0].binding.path in inside)
+    held = ((new.module, old.binding.path) for old, new in uses if old.binding.kind == "module" and _is_handed_on(new))
+    for module, package in dict.fromkeys(held):
+        for path in (each for each in inside[package] if module.source.holds(f".{module_word(each)}.")):
+            yield from lost_attributes(context, module, path, context.lost_names[path])
 
 
 def _filtered_by_module(context: Context) -> Iterator[Finding]:
