@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Iterator
+from functools import cache
 from posixpath import dirname, join, normpath
 from typing import NamedTuple
 
@@ -27,8 +28,10 @@ class Collection:
     def __init__(self, classes: Classes) -> None:
         self.classes, self.program, self.layout = classes, classes.program, classes.program.layout
         self.configs = PytestConfigs(self.program.snapshot)
+        self.is_test_file = cache(self._is_test_file)
+        self.items = cache(lambda path: tuple(self._items(path)))
 
-    def is_test_file(self, path: str) -> bool:
+    def _is_test_file(self, path: str) -> bool:
         return self.configs.of(path).is_test_file(path)
 
     def conftests(self, path: str) -> list[str]:
@@ -62,11 +65,12 @@ class Collection:
         files = [] if config.import_mode == "importlib" else [path, *self.conftests(path)]
         return {*config.python_path, *map(self.import_root, files)}
 
-    def items(self, path: str) -> Iterator[Item]:
-        if not (config := self.configs.of(path)).is_test_file(path):
+    def _items(self, path: str) -> Iterator[Item]:
+        if not self.is_test_file(path):
             return
         if _is_switched_off((module := self.program.module(path)).by_name.get("__test__", [])):
             return
+        config = self.configs.of(path)
         for name in sorted(self.program.names(module)):
             found = self.program.lookup(module, name)
             if found and not found.typing_only and (config.collects_imported or not found.via):

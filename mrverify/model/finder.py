@@ -138,7 +138,9 @@ class ModuleFinder:
 
     def _origin(self, importer: str, record: Import, name: str = "") -> Binding:
         """The module that an import names, or the module `name` as that import would find it."""
-        if (found := self._origins.get(key := (dirname(importer), record.level, name or record.module))) is None:
+        if (
+            found := self._origins.get(key := (importer.rpartition("/")[0], record.level, name or record.module))
+        ) is None:
             found = self._origins[key] = self._find_origin(importer, *key[1:])
         return found
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from bisect import bisect_left
 from collections.abc import Sequence
 from posixpath import dirname, join, normpath
 
@@ -118,10 +119,15 @@ def moved_path(names: Correspondence, word: str, written_in: str) -> str:
             if new is None and len(parts) > 1 and path in names.file_moves.folders:
                 # In a program, what only begins like a folder may be a route, an address or a place for output.
                 whole = "/".join(parts[start:]).rstrip("/")
-                is_real = not word.startswith("/") and any(each.startswith(f"{whole}/") for each in names.base.paths)
+                is_real = not word.startswith("/") and _holds_one_of(whole, names.base.paths)
                 is_route = word.startswith("/") and not word.endswith("/") and "." not in parts[-1] and not has_prefix
                 is_script = not written_in.endswith(".py") and "/" in path and not is_route
                 new = names.file_moves.folders[path] if is_real or is_script else None
             if new is not None and not (has_prefix and "/" not in path):
                 return "/".join([*parts[:start], new, *parts[end:]])
     return ""
+
+
+def _holds_one_of(folder: str, paths: Sequence[str]) -> bool:
+    """The paths are sorted."""
+    return bisect_left(paths, f"{folder}/") < bisect_left(paths, f"{folder}0")  # `0` follows `/`.

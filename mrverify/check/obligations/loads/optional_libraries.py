@@ -78,7 +78,7 @@ def _why_optional(context: Context, entry: Entry, library: str) -> str:
         return listing and f"{join(project, listing)} lists only as an extra"
     imports = _imports_to(entry.before[library]) if library in entry.before else ()
     for path, record in (each for each in imports if each[1].timing == "conditional"):
-        module = context.base.program.module(path)  # A trace may have read only its first lines.
+        module = context.base.program.outline(path)  # The record may come from another reading of the file.
         if any(_has_fallback(module, each) for each in module.eager_imports if each.at == record.at):
             return f"{path} imported only if it was installed"
     return ""

@@ -135,7 +135,7 @@ class _Judge:
     def _of_words(self, source: Text, imports: QuotedImports, current: str) -> Iterator[Stale]:
         """`current` is the module in which Sphinx looks a name up."""
         text, path = source.text, source.at.path
-        beside = join(dirname(path), "_")
+        beside = f"{path[: path.rfind('/') + 1]}_"
         for function, owner, name in _ACCESS.findall(text) if "attr(" in text or "object(" in text else ():
             word = imports.in_full(f"{owner}.{name}") or f"{owner}.{name}"
             yield Stale(source, word, self._dotted(word, path, True, function not in ("getattr", "hasattr")))
