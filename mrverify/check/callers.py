@@ -68,7 +68,7 @@ def _under_any_alias(side: Side, spelled: str) -> Iterator[tuple[Module, ast.exp
 def _as_function(side: Side, module: Module, node: ast.expr) -> dict[Binding | None, Caller]:
     found = side.resolver.binding(module, node)
     if found and found.kind != "opaque":
-        return {each: Caller(module, node, each is found) for each in (found, *found.parts)}
+        return {each: Caller(module, node, each is found) for each in side.program.alternatives(found)}
     return {None: Caller(module, node, False)} if found or _may_be_imported(side, module, node) else {}
 
 

@@ -9,7 +9,7 @@ from mrverify.model.bindings import Found
 
 Key = tuple[str, str]  # This is the path of a module, and a name in it.
 MOST_DEPTH = 100
-MOST_DEAD_ENDS = 20_000
+MOST_DEAD_ENDS = 200_000
 
 
 class NameSearch:

@@ -47,6 +47,21 @@ class Program(ModuleFinder):
     def units(self, binding: Binding) -> list[Unit]:
         return self.module(binding.path).by_name.get(binding.name, []) if binding.kind == "definition" else []
 
+    def alternatives(self, binding: Binding) -> list[Binding]:
+        """Return a binding with all that it may turn out to be, where an `if` or a `try` chooses what is imported."""
+        found = [binding]
+        for each in found:  # The list grows.
+            others = each.parts
+            if each.kind == "definition" and self.is_python(each.path):
+                home = self.module(each.path)
+                others = tuple(self.imported(home, one).binding for one in home.eager_imports_of.get(each.name, ()))
+            found += [other for other in dict.fromkeys(others) if other not in found]
+        return found
+
+    def modules_among(self, binding: Binding) -> list[str]:
+        """Return the paths of the modules that a binding may be."""
+        return [each.path for each in self.alternatives(binding) if each.kind == "module"]
+
     def imported(self, module: Module, record: Import) -> Found:
         """What an import binds."""
         if record.attribute:

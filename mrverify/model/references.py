@@ -9,7 +9,7 @@ from collections.abc import Iterator, Mapping
 from mrverify.model.bindings import Binding, Found, Reference, member_of, one_of
 from mrverify.model.module import Module
 from mrverify.model.program import END, Program
-from mrverify.model.reflection import access
+from mrverify.model.reflection import access, around
 from mrverify.model.scopes import Scope
 from mrverify.model.syntax import Definition, is_dunder, position, string
 
@@ -119,7 +119,7 @@ class Resolver:
                 return
             reference.node = outer
             self._step(reference, outer.attr)
-        if reference.binding.kind in ("module", "external") and (found := access(outer)):
+        if reference.binding.kind in ("module", "external") and (found := access(around(scopes, reference.node))):
             name = string(found.name) or ""
             is_plain = not is_dunder(name) or self._has(reference.binding, name)
             if found.owner is reference.node and name.isidentifier() and is_plain:

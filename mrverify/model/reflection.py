@@ -23,6 +23,7 @@ STAND_INS = (
     "SimpleNamespace",
     "Namespace",
 )
+_OWNER_AND_NAME = ("target", "obj", "attribute", "name")  # These are the keywords of mock and pytest, in order.
 _IMPORTERS = {"import_module", "__import__", "resolve_name", "run_module", "importorskip", "find_spec"}
 
 
@@ -36,20 +37,29 @@ class Access(NamedTuple):
 
 
 def access(call: ast.AST | None) -> Access | None:
-    if not isinstance(call, ast.Call) or len(call.args) < 2 or string(call.args[0]) is not None:
+    if not isinstance(call, ast.Call) or len(call.args) + len(call.keywords) < 2:
         return None
     name = last_name(call.func)
     writes = name in WRITERS or dotted(call.func).endswith("patch.object")
     if not writes and name not in _READERS:
         return None
+    named = (each.value for word in _OWNER_AND_NAME for each in call.keywords if each.arg == word)
+    if len(given := [*call.args, *named]) < 2 or string(given[0]) is not None:
+        return None
     if isinstance(call.func, ast.Name) or name == "__setattr__":
-        return Access(call.args[0], call.args[1], writes, name in ("getattr", "delattr") and len(call.args) == 2)
-    return Access(call.args[0], call.args[1], writes, not _is_lenient(call))
+        return Access(given[0], given[1], writes, name in ("getattr", "delattr") and len(given) == 2)
+    return Access(given[0], given[1], writes, not _is_lenient(call))
+
+
+def around(scopes: Scopes, node: ast.AST) -> ast.AST | None:
+    """Return the parent of a node. For an argument that is the call, though it be passed by keyword."""
+    outer = scopes.parent(node)
+    return scopes.parent(outer) if isinstance(outer, ast.keyword) else outer
 
 
 def accessed_by(scopes: Scopes, text: ast.AST) -> Access | None:
     """The access whose attribute this string names."""
-    found = access(scopes.parent(text))
+    found = access(around(scopes, text))
     return found if found and found.name is text else None
 
 

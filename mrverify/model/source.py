@@ -61,6 +61,11 @@ def import_statements(data: bytes) -> bytes:
     return b"\n".join(found)
 
 
+def aliases_in(text: str, word: str) -> list[str]:
+    """Return what looks like the names under which some code imports a word."""
+    return re.findall(rf"{re.escape(word)}[\s\\]+as[\s\\]+(\w+)", text)
+
+
 def string_literals(text: str) -> list[str]:
     """With their quotes. A fast approximation of the tokenizer."""
     return [each for each in _STRING_OR_COMMENT.findall(text) if each[0] != "#"]

@@ -74,8 +74,7 @@ class Subclasses:
         named = self.classes.named(module, node)
         if not named and (binding := self.classes.resolver.binding(module, node)) and binding.kind == "external":
             return {}
-        targets = getattr(_statement_of_alias(module, node), "targets", ())
-        aliases = [_name_of(module, each) for each in targets if last_name(each)]
+        aliases = [_name_of(module, each) for each in _aliases_of(module, node) if last_name(each)]
         return {named: _Use((module, node), aliases, _class_headed_by(module, node))}
 
     def _children(self, holder: Class) -> list[Class]:
@@ -152,15 +151,17 @@ def _is_data(module: Module, text: ast.Constant) -> bool:
     return not (is_listed or text in module.scopes.quoted or is_prose(module.scopes.parent(text) or text))
 
 
-def _statement_of_alias(module: Module, node: ast.expr) -> ast.AST | None:
-    """Return the assignment whose value may be this very class, as in `Base = A if flag else B[int]`."""
+def _aliases_of(module: Module, node: ast.expr) -> Sequence[ast.expr]:
+    """Return the targets of an assignment whose value may be this very class, as in `Base = A if flag else B[int]`."""
     for outer in module.scopes.ancestors(node):
         if not isinstance(outer, ast.IfExp | ast.BoolOp) and getattr(outer, "value", None) is not node:
-            return None
+            break
+        if isinstance(outer, ast.Assign | ast.AnnAssign):
+            return outer.targets if isinstance(outer, ast.Assign) else [outer.target]
         if not isinstance(outer, ast.IfExp | ast.BoolOp | ast.Subscript):
-            return outer if isinstance(outer, ast.Assign) else None
+            break
         node = outer
-    return None
+    return ()
 
 
 def _class_headed_by(module: Module, node: ast.AST) -> ast.ClassDef | None:

@@ -44,15 +44,12 @@ def find_dependents(change: Change, affected: Affected, dropped: Collection[str]
     found: dict[Module, list[Import]] = {}
     names = None if None in affected.values() else {name for each in affected.values() for name in each or ()}
     affected = {path: set[str]() for path in packages_that_load_less(change, dropped)} | affected
-    seen, aliases, search = (
-        set(affected),
-        dict[str, set[str]](),
-        _Search(change, rerouted_names(change, affected, dropped)),
-    )
+    search, program = _Search(change, rerouted_names(change, affected, dropped)), change.base.program
+    seen, aliases, followed = set(affected), dict[str, set[str]](), set[tuple[str, str]]()
     while affected or aliases:
         change.search.prepare(change.search.module_needle(path) for path in (*affected, *aliases))
         starred: Affected = {}
-        renamed: dict[str, set[str]] = {}
+        renamed: set[tuple[str, str]] = set()
         for module, records, passed, is_user in (*search.of_modules(affected), *search.of_aliases(aliases, names)):
             if is_user:
                 found[module] = list(dict.fromkeys([*found.get(module, ()), *records]))
@@ -60,12 +57,15 @@ def find_dependents(change: Change, affected: Affected, dropped: Collection[str]
                 if not record.name and not passed:
                     starred[module.path] = names
                 elif not record.name:
-                    renamed.setdefault(module.path, set()).update(passed)
+                    renamed.update((module.path, each) for each in passed)
                 elif record.alias.asname or record.name in passed:
-                    if change.base.program.imported(module, record).binding.kind == "module":
-                        renamed.setdefault(module.path, set()).add(record.name)
-        affected, aliases = starred, renamed
-        seen.update(affected, aliases)
+                    if program.modules_among(program.imported(module, record).binding):
+                        renamed.add((module.path, record.name))
+        affected, aliases = starred, {}
+        for path, alias in sorted(renamed - followed):
+            aliases.setdefault(path, set()).add(alias)
+        seen.update(affected)
+        followed |= renamed
     for path in _in_new_packages(change):  # they can no longer import one another by bare name
         module = change.target.program.module(path)
         found[module] = list(module.imports.values())
@@ -158,7 +158,7 @@ class _Search:
             if is_dunder(name) or name in self._rerouted:
                 return False
             binding = self.program.attribute(binding, name).binding
-        return binding.kind in ("definition", "external")
+        return binding.kind in ("definition", "external") and not self.program.modules_among(binding)
 
 
 def _either(one: _Test, other: _Test, module: Module, record: Import) -> bool:

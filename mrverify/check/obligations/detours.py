@@ -40,14 +40,11 @@ class Detours:
         return False
 
     def _is_on(self, program: Program, start: Binding, attributes: Iterable[str]) -> bool:
-        found = _modules_among(start)
+        paths = set(program.modules_among(start))
         for name in attributes:
-            found = {each for owner in found for each in _modules_among(program.attribute(owner, name).binding)}
-        return any(stem(each.path) in self._stems for each in found)
-
-
-def _modules_among(binding: Binding) -> set[Binding]:
-    return {each for each in (binding, *binding.parts) if each.kind == "module"}
+            found = (program.attribute(Binding("module", path), name).binding for path in paths)
+            paths = {path for each in found for path in program.modules_among(each)}
+        return not self._stems.isdisjoint(map(stem, paths))
 
 
 def _before(data: bytes, at: int) -> list[str]:

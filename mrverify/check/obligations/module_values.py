@@ -37,31 +37,34 @@ class ModuleValues(Values):
 
     def modules(self, node: ast.expr, depth: int) -> Iterator[str | None]:
         """Yield the paths of the modules that an expression may give."""
-        if (binding := self.side.resolver.binding(self.module, node)) and binding.kind == "module":
-            yield binding.path
-        elif name := self._fetched_as(node):
+        program, binding = self.side.program, self.side.resolver.binding(self.module, node)
+        if binding and (paths := program.modules_among(binding)):
+            yield from paths
+            if binding.kind == "module":
+                return
+        if name := self._fetched_as(node):
             anchors = arguments_of(node)[1:2] if isinstance(node, ast.Call) else []
             packages = [text for each in anchors for text in spellings(self, each)]
             for text in filter(None, spellings(self, name)):
                 for each in [package + text for package in packages] if text.startswith(".") else [text]:
                     yield self.side.layout.find(each, self.module.path)
         elif depth < _DEEPEST:
-            sources = [(self.module, each) for each in self.assigned(node)]
+            sources = [(self.module, each) for each in (*self.assigned(node), *_choices(node))]
             for home, binder in (binders := self.side.classes.defined(self.module, node)):
                 if len(binders) > 1 and (record := home.imports.get(binder)):  # A reference follows a lone import.
-                    yield from _path_of(self.side.program.imported(home, record).binding)
+                    yield from program.modules_among(program.imported(home, record).binding)
                 elif home is not self.module and (value := assigned_value(home, binder)):
                     sources.append((home, value))
             if isinstance(node, ast.Attribute):
                 for owner in filter(None, _modules(self.side, self.module, node.value, depth + 1)):
-                    yield from _path_of(self.side.program.attribute(Binding("module", owner), node.attr).binding)
+                    yield from program.modules_among(program.attribute(Binding("module", owner), node.attr).binding)
             sources += ((unit.module, each) for unit in self._makers(node) for each in results_of(unit))
             yield from (path for each in sources for path in _modules(self.side, *each, depth + 1))
 
     def _fetched_as(self, node: ast.expr) -> ast.expr | None:
         """Return the name by which an expression imports a module, or takes it from `sys.modules`."""
         match node:
-            case ast.Call(function, [name, *_]):
+            case ast.Call(function, [name, *_]) | ast.Call(function, [], [ast.keyword("name", name), *_]):
                 is_fetched = reflection.is_imported(self.module.scopes, name) or dotted(function) == "sys.modules.get"
                 return name if is_fetched else None
             case ast.Subscript(table, name) if dotted(table) == "sys.modules":
@@ -82,8 +85,16 @@ class ModuleValues(Values):
                 yield from program.module(path).by_name.get(last_name(node), ())
 
 
-def _path_of(binding: Binding) -> list[str]:
-    return [binding.path] if binding.kind == "module" else []
+def _choices(node: ast.expr) -> list[ast.expr]:
+    """Return the parts of an expression whose value it may have."""
+    match node:
+        case ast.IfExp(_, body, orelse):
+            return [body, orelse]
+        case ast.BoolOp(_, values):
+            return values
+        case ast.Call(function, [_, value]) if last_name(function) == "cast":
+            return [value]
+    return []
 
 
 @once

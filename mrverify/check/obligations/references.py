@@ -79,7 +79,8 @@ class References:
             if before and before == after and before.binding.kind == "module":
                 kept[name] = before.binding, before.binding
             elif before and before == after and before.binding.kind == "definition" and name not in is_touched:
-                if name not in self._touched and self.names.same(before.binding, before.binding):
+                is_same = name not in self._touched and self.names.same(before.binding, before.binding)
+                if is_same and not self.base.program.modules_among(before.binding):
                     names.remove(name)
         loaded = self.target.loading.loaded_by(module) if kept else set()
 

@@ -27,7 +27,7 @@ def is_patch(use: Caller) -> bool:
 
 def copies_signature(patch: Caller) -> bool:
     """Return whether a patch makes a mock that binds its arguments as the function does."""
-    keywords = getattr(patch.module.scopes.parent(patch.node), "keywords", ())
+    keywords = getattr(reflection.around(patch.module.scopes, patch.node), "keywords", ())
     return any(each.arg == "autospec" for each in keywords)
 
 

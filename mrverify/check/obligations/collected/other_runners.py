@@ -14,6 +14,7 @@ from mrverify.check.obligations.finding import Finding
 from mrverify.memo import once
 from mrverify.model.collection import Item
 from mrverify.model.module import Module
+from mrverify.model.source import aliases_in
 
 _DISCOVERS = re.compile(r"(?m)-m +unittest(?: +discover\b|(?: +-\w+)* *\r?$)|manage\.py +test\b")
 
@@ -65,8 +66,10 @@ def _doctest_suites(context: Context) -> Iterator[Finding]:
 
 
 def _doctest_runner(context: Context, path: str) -> str:
-    call = rf"""(?:testmod|DocTestSuite)\(\s*(?:\w+=)?["']?(?:\w+\.)*{re.escape(module_word(path))}\b"""
+    word = module_word(path)
     for each in filter(context.target.program.is_python, context.search.files("testmod", "DocTestSuite")):
-        if re.search(call, text := context.search.text(each)) or (each == path and "testmod(" in text):
+        names = "|".join([re.escape(word), *aliases_in(text := context.search.text(each), word)])
+        call = rf"""(?:testmod|DocTestSuite)\(\s*(?:\w+=)?["']?(?:\w+\.)*(?:{names})\b"""
+        if re.search(call, text) or (each == path and "testmod(" in text):
             return each
     return ""

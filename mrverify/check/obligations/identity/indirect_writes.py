@@ -52,8 +52,6 @@ class IndirectWrites(ModuleValues):
         elif function.endswith("patch.dict"):
             if self._is_namespace(target, holder):
                 yield from keys_set_by(call, [*call.args[1:2], *filter(None, [keywords.get("values")])])
-        elif function.endswith("patch.object") and "attribute" in keywords:
-            yield from [string(keywords["attribute"]) or ""] * self.holds(target, holder)
         elif (found := reflection.access(call)) and found.writes and self.holds_unseen(found.owner, holder):
             yield string(found.name)
         elif last_name(call.func) in reflection.PATCHERS and string(target) is None:

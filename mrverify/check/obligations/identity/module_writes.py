@@ -28,6 +28,7 @@ from mrverify.model.assigners import assigners, through_globals
 from mrverify.model.bindings import Reference
 from mrverify.model.bodies import Body
 from mrverify.model.dotted import follow
+from mrverify.model.grouped import lists_by_key
 from mrverify.model.module import Module
 from mrverify.model.syntax import decorated_with, last_name, line_of, lines_of, position, string
 from mrverify.model.use import Use, may_use
@@ -46,7 +47,7 @@ _ASSIGN_UNSPELLED = {
     for word, context in {
         "setattr": _UNLESS_SPELLED,
         "object": rf"(?<=patch\.object){_UNLESS_SPELLED}",
-        "dict": r"""(?<=patch\.dict)\(\s*(?:vars\(|.*__dict__)""",
+        "dict": r"""(?<=patch\.dict)\((?:\s|#.*\n)*(?:vars\(|.*__dict__)""",
         "multiple": r"(?:(?<=\.multiple)|\s*\()",
         "reload": r"\b",
     }.items()
@@ -259,7 +260,8 @@ def _indirect(context: Context, writers: list[Module], direct: list[Write]) -> I
             continue
         word, names = module_word(now).encode(errors="replace"), frozenset(shifted)
         near = (each for each in (*writers, *context.target.modules.values()) if word in each.source.data)
-        for module in dict.fromkeys([*near, *_given_by_a_fixture(context, now, shifted)]):
+        aliased = (each for each in _takers(context).get(now, ()) if word not in each.source.data)
+        for module in dict.fromkeys([*near, *aliased, *_given_by_a_fixture(context, now, shifted)]):
             if writes := [each for each in IndirectWrites(context.target, module).to(now, names) if each[1]]:
                 sources = (context.base.program.module(path) for path in _sources(context, module))
                 olds = {found for each in sources for _, found in IndirectWrites(context.base, each).to(holder, names)}
@@ -270,6 +272,15 @@ def _indirect(context: Context, writers: list[Module], direct: list[Write]) -> I
                     left = found if known is names else found & known
                     if left := left - seen if seen and is_patch else left:
                         yield Write(at, (holder, ""), (now, ""), is_patch, left)
+
+
+@once
+def _takers(context: Context) -> dict[str, list[Module]]:
+    """Return the files that import each module, or a name that may be that module."""
+    program = context.target.program
+    records = ((each, one) for each in context.modules for one in context.dependents.get(each, each.eager_imports))
+    taken = ((module, program.imported(module, each).binding) for module, each in records if each.name)
+    return lists_by_key((path, module) for module, binding in taken for path in program.modules_among(binding))
 
 
 def _sources(context: Context, module: Module) -> set[str]:
@@ -287,7 +298,7 @@ def _given_by_a_fixture(context: Context, holder: str, names: set[str]) -> Itera
 
 
 def _may_assign_any_name(module: Reference) -> bool:
-    call = module.module.scopes.parent(module.node)
+    call = reflection.around(module.module.scopes, module.node)
     found, function = reflection.access(call), last_name(getattr(call, "func", None))
     if call and (function == "vars" or (isinstance(call, ast.Attribute) and call.attr == "__dict__")):
         outer = module.module.scopes.parent(call)

@@ -22,6 +22,7 @@ from mrverify.model.effect import Slot
 from mrverify.model.imports import Import
 from mrverify.model.loading import Event
 from mrverify.model.module import Module, Unit
+from mrverify.model.reflection import accessed_by
 from mrverify.model.summary import Use
 from mrverify.model.syntax import dotted, string
 
@@ -179,10 +180,18 @@ def _cost(context: Context, entry: Entry, side: Side, event: Event, is_retimed: 
 def _is_patched(side: Side, slot: Slot, user: str) -> bool:
     """Return whether a file that names a module patches a name in the module where that is defined."""
     target = f"{side.layout.name(slot[0])}.{slot[1]}"
-    paths = set(side.index.files(slot[1])).intersection(side.index.naming(user))
-    return any(
-        re.search(rf"""(?:patch|setattr)\(\s*["']{re.escape(target)}["']""", side.index.text(each)) for each in paths
-    )
+    by_path = re.compile(rf"""(?:patch|setattr)\(\s*(?:target=)?["']{re.escape(target)}["']""")
+    by_name = re.compile(rf"""(?:patch\.object|setattr)\([^()]*["']{re.escape(slot[1])}["']""")
+    for path in sorted(set(side.index.files(slot[1])).intersection(side.index.naming(user))):
+        if by_path.search(text := side.index.text(path)):
+            return True
+        if side.program.is_python(path) and by_name.search(text):
+            module = side.program.module(path)
+            accesses = filter(None, (accessed_by(module.scopes, each) for each in module.scopes.strings(slot[1])))
+            uses = (side.resolver.references(module).get(each.owner) for each in accesses if each.writes)
+            if any(use and use.slot == slot for use in uses):
+                return True
+    return False
 
 
 def _stub_for(side: Side, word: str, user: str = "") -> str:

@@ -16,6 +16,7 @@ from mrverify.memo import once
 from mrverify.model.bindings import Reference
 from mrverify.model.imports import Import
 from mrverify.model.module import Module
+from mrverify.model.source import aliases_in
 from mrverify.model.stdlib import is_inert, may_be_module
 from mrverify.model.use import Use
 
@@ -59,16 +60,21 @@ def _left_to_an_importer(context: Context) -> Iterator[tuple[Reference, str]]:
         parent, _, word = target.layout.name(path).rpartition(".")
         if not parent or path not in target.layout.files:
             continue
-        spelled = re.compile(rf"{re.escape(parent.rpartition('.')[2])}\.{re.escape(word)}\.(?![\w.]*\s+import\b)")
+        last = parent.rpartition(".")[2]
+        spelled = re.compile(rf"\.{re.escape(word)}\.(?![\w.]*\s+import\b)")
         for user in context.search.python_naming(path):
-            if not spelled.search(context.search.text(user)) or path in target.loading.direct(user):
+            text = context.search.text(user)
+            starts = (last, *aliases_in(text, last))
+            if not any(text.endswith(starts, 0, each.start()) for each in spelled.finditer(text)):
+                continue
+            if path in target.loading.direct(user):
                 continue
             is_left = any(
                 target.loading.loads(each, user) and not target.loading.loads(each, path) for each in importers
             )
             if is_left or not _is_imported_anywhere(context, path):
                 named = target.resolver.references(target.program.module(user)).named
-                uses = (each for word in dict.fromkeys(parent.split(".")) for each in named(word))
+                uses = (each for word in dict.fromkeys([*parent.split("."), *starts]) for each in named(word))
                 unloaded = (each for each in uses if each.slot[0] == path and not _loads(context, target, each, path))
                 yield from ((each, f"{parent}.{word}") for each in unloaded if each.role != "deferred")
 

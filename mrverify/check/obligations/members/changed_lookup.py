@@ -49,6 +49,7 @@ class _Lookups:
                 message = f"Python finds no order of lookup for the bases of {new.node.name}"
                 yield Finding("breaks", _header(new), message, "list each class before its own bases")
                 continue
+            yield from self._behind_a_fallback(new)
             if old not in self.context.members.heirs:
                 continue
             names = self._names(old, new)
@@ -64,6 +65,16 @@ class _Lookups:
             yield from loss_observers(self.context, name, classes)
         for name, exposed in self.exposed.items():
             yield from class_writes(self.context, name, exposed)
+
+    def _behind_a_fallback(self, holder: Class) -> Iterator[Finding]:
+        """A base that is chosen at import has no known order of lookup, and may hide a member of another base."""
+        classes, program = self.target.classes, self.target.program
+        chosen = (each for base in classes.foreign_bases(holder) for each in program.alternatives(base)[1:])
+        if any(unit.kind == "class" for each in chosen for unit in program.units(each)):
+            inherited = {name for each in classes.lineage(holder)[1:] for name in self.target.members.own(each)}
+            for name in sorted(inherited & self.touched_names)[:1]:
+                message = f"{holder.node.name} has a base that is chosen at import, and may now find another {name}"
+                yield Finding("suspect", _header(holder), message, "check the order of its bases")
 
     def _names(self, old: Class, new: Class) -> dict[str, str]:
         """Return the members that a class may find elsewhere now, each with its name in the target."""

@@ -29,7 +29,7 @@ from mrverify.vcs.snapshot import Needle
 
 _EXTENDS_PATH = Needle("path", r"(?<=sys\.path)\.(?:insert|append)")
 _PRINTED = re.compile(r"(?m)(?:^[ \t]*|<class '|<)(\w[\w.-]*)(?:: |'>| object)")
-_FILTER = re.compile(r"""(?:filterwarnings\([^()]*\bmodule\s*=\s*r?["']\^?|Warning:)([\w.\\]+)""")
+_FILTER = re.compile(r"""(?:filterwarnings\((?:[^()]|\([^()]*\))*\bmodule\s*=\s*r?["']\^?|Warning:)([\w.\\]+)""")
 
 
 def find(context: Context) -> Iterator[Finding]:

@@ -19,10 +19,12 @@ from mrverify.model.syntax import last_name
 
 _CONFIGURES = {"setLevel", "addHandler", "addFilter", "propagate", "disabled", "handlers", "level"}
 _WATCHES = ("assertLogs", "assertNoLogs", "object", "setattr", "spy")
+_BEFORE_NAME = r"(?:\s|#.*\n)*(?:name\s*=\s*)?"  # This may stand between the bracket of a call and a logger's name.
 _SETS_UP_ITS_OWN = (
-    r"getLogger\(__(?:name|package)__\)\.(?:setLevel|addFilter|propagate|addHandler\((?![\w.]*NullHandler))"
+    rf"getLogger\({_BEFORE_NAME}__(?:name|package)__,?\s*\)\s*"
+    r"\.(?:setLevel|addFilter|propagate|addHandler\((?![\s\w.]*NullHandler))"
 )
-_GETS_ANY_LOGGER = re.compile(r"getLogger\((?!__)\w+\)")
+_GETS_ANY_LOGGER = re.compile(rf"getLogger\({_BEFORE_NAME}(?!__)[\w.]+,?\s*\)")
 
 
 def find(context: Context) -> Iterator[Finding]:
@@ -127,10 +129,11 @@ def _joined_a_named_one(context: Context, names: tuple[str, str]) -> At | None:
 @once
 def _naming(context: Context, logger: str) -> At | None:
     name, path = re.escape(logger), context.base.layout.find(logger) or ""
-    spelled = re.compile(rf"""(?:getLogger\(|assertLogs\(|logger\s*=\s*|(?:set|at)_level\([^()]*,\s*)["']{name}["']""")
+    takers = r"getLogger\(|assert(?:No)?Logs\(|logger\s*=|(?:set|at)_level\([^()]*,"
+    spelled = re.compile(rf"""(?:{takers}){_BEFORE_NAME}["']{name}["']""")
     compared = re.compile(rf"""\.name\s*==\s*["']{name}["']""")
     key = re.compile(rf"""(?m)(?:["'{{]|^\s+){name}["']?\s*:|qualname\s*=\s*{name}\s*$""")
-    listed = re.compile(rf"""["']{name}["']\s*[,)\]]""")
+    listed = re.compile(rf"""["']{name}["'](?:\s*[,)\]]|(?<== .{name}.))""")
     needle = context.search.module_needle(path) if path.endswith(".py") and "." in logger else logger.rpartition(".")[2]
     for file in context.search.files(needle):
         if logger in (text := context.search.text(file)):

@@ -19,7 +19,9 @@ from mrverify.model.scopes import Role
 from mrverify.model.syntax import decorated_with, lines_of, string
 from mrverify.model.use import Use
 
-_READS_ANNOTATIONS = r"__annotations__|get_annotations|\.annotation\b|\bfields\(.*\s*.*\.type\b|\.type\b.*\bfields\("
+# The type of a field may be read some lines into a loop over the fields, or at the head of a comprehension.
+_READS_FIELDS = r"\bfields\((?s:.{0,1000}?)\.type\b|\.type\b(?s:.{0,300}?)\bfields\("
+_READS_ANNOTATIONS = rf"__annotations__|get_annotations|\.annotation\b|{_READS_FIELDS}"
 # These follow an annotation into the fields of a TypedDict or a named tuple.
 _VALIDATORS = ("pydantic", "fastapi", "msgspec", "cattrs")
 _HINTS = "get_type_hints"
@@ -138,8 +140,10 @@ def _reader(context: Context, unit: Unit, new: Reference) -> str:
 @once
 def _reader_of_holders(context: Context, top: Unit) -> str:
     """Return a file that evaluates the annotations of a class which inherits from this one, or has it as a field."""
-    for module in context.search.modules(top.name, Use.NAME | Use.ATTRIBUTE) if context.search.files(_HINTS) else ():
-        uses = (*module.scopes.names(top.name), *module.scopes.attributes(top.name))
+    ways = Use.NAME | Use.ATTRIBUTE | Use.IMPORT
+    for module in context.search.modules(top.name, ways) if context.search.files(_HINTS) else ():
+        names = sorted({top.name, *(each.name for each in module.imports.values() if each.attribute == top.name)})
+        uses = (*(node for each in names for node in module.scopes.names(each)), *module.scopes.attributes(top.name))
         units = (unit for each in uses if (unit := module.unit_at(each)) and unit.kind in ("class", "variable"))
         for name in dict.fromkeys(unit.top.name for unit in units if unit.top.kind == "class"):
             if found := _far_reader(context, name, _HINTS) or _recipient(context, name, _HINTS):

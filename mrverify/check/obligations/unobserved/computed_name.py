@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Iterator
+from functools import cache
 from posixpath import basename, dirname
 
 from mrverify.check.match.files import stem
@@ -15,7 +16,9 @@ from mrverify.check.obligations.unobserved.module_searches import searches
 from mrverify.check.obligations.unobserved.quoted_modules import lost_attributes, quoted_uses
 from mrverify.memo import once
 from mrverify.model.bindings import Reference
+from mrverify.model.callees import assigned_value
 from mrverify.model.grouped import lists_by_key
+from mrverify.model.module import Module
 from mrverify.model.summary import Use
 from mrverify.model.syntax import dotted, last_name
 
@@ -25,8 +28,7 @@ def find(context: Context) -> Iterator[Finding]:
     for old, new in context.references.same:
         path = old.binding.path if old.binding.kind == "module" else None
         if path in changes and _is_handed_on(new):
-            message = f"the module {new.spelling} is used as a whole, and {changes[path]} is not in it as it was"
-            yield Finding("suspect", new, message, "check what is looked up in it")
+            yield _used_as_a_whole(new, changes[path])
         elif path in context.affected and _is_reloaded(new):
             message = f"code left {new.spelling}, and reloading it no longer runs that"
             yield Finding("suspect", new, message, "reload both")
@@ -35,7 +37,7 @@ def find(context: Context) -> Iterator[Finding]:
         elif (name := changes.get(old.path, "")) and _is_own_namespace(new):
             message = f"this looks into its module's namespace, and {name} is not in it as it was"
             yield Finding("suspect", new, message, "check what is looked up in it")
-    yield from _through_packages(context)
+    yield from _chosen_or_held(context)
     yield from _filtered_by_module(context)
     yield from _subclasses(context)
     yield from _kept_in_variables(context)
@@ -53,15 +55,27 @@ def _gone_from(context: Context) -> dict[str, set[str]]:
     return found
 
 
-def _through_packages(context: Context) -> Iterator[Finding]:
-    """A variable that holds a package leads to the modules inside it too."""
-    losers = (path for path, names in context.lost_names.items() if names)
-    inside = lists_by_key((package, path) for path in losers for package in context.base.program.packages_above(path))
-    uses = (each for each in context.references.same if each[0].binding.path in inside)
-    held = ((new.module, old.binding.path) for old, new in uses if old.binding.kind == "module" and _is_handed_on(new))
-    for module, package in dict.fromkeys(held):
-        for path in (each for each in inside[package] if module.source.holds(f".{module_word(each)}.")):
-            yield from lost_attributes(context, module, path, context.lost_names[path])
+def _chosen_or_held(context: Context) -> Iterator[Finding]:
+    """No reference leads on from a package in a variable, or from a module that an `if` or a `try` has chosen."""
+    losers, program = [path for path, names in context.lost_names.items() if names], context.base.program
+    inside = lists_by_key((package, path) for path in losers for package in program.packages_above(path))
+    modules_among, held = cache(program.modules_among), dict[tuple[Module, str], None]()
+    for old, new in context.references.same if losers or context.changed_definitions else ():
+        if old.binding.kind in ("definition", "several"):
+            for path in modules_among(old.binding):
+                held[new.module, path] = None
+                if path in context.changed_definitions and not new.is_write and _is_handed_on(new):
+                    yield _used_as_a_whole(new, context.changed_definitions[path])
+        elif old.binding.kind == "module" and old.binding.path in inside and _is_handed_on(new):
+            held[new.module, old.binding.path] = None
+    for module, start in held:
+        for path in (start, *(each for each in inside.get(start, ()) if module.source.holds(f".{module_word(each)}."))):
+            yield from lost_attributes(context, module, path, context.lost_names.get(path, set()))
+
+
+def _used_as_a_whole(use: Reference, name: str) -> Finding:
+    message = f"the module {use.spelling} is used as a whole, and {name} is not in it as it was"
+    return Finding("suspect", use, message, "check what is looked up in it")
 
 
 def _filtered_by_module(context: Context) -> Iterator[Finding]:
@@ -78,7 +92,19 @@ def _is_handed_on(reference: Reference) -> bool:
     if not isinstance(reference.node, ast.expr) or reference.role != "code":
         return False
     parent = reference.module.scopes.parent(reference.node)
-    return not isinstance(parent, ast.Attribute) or parent.attr == "__dict__"
+    if isinstance(parent, ast.Attribute):
+        return parent.attr == "__dict__"
+    return not _is_only_tested(reference.module, reference.node)
+
+
+def _is_only_tested(module: Module, node: ast.AST) -> bool:
+    """Return whether code asks only if a value is there, as it does of a module that has a fallback."""
+    match outer := module.scopes.parent(node):
+        case ast.BoolOp():
+            return _is_only_tested(module, outer)
+        case ast.UnaryOp(ast.Not()) | ast.Compare(ops=[ast.Is() | ast.IsNot()]):
+            return True
+    return getattr(outer, "test", None) is node
 
 
 def _is_own_namespace(reference: Reference) -> bool:
@@ -124,6 +150,15 @@ def _kept_in_variables(context: Context) -> Iterator[Finding]:
                 binding = now._replace(path=context.file_moves.in_base(now.path))
             name = context.changed_definitions.get(binding.path) if binding.kind == "module" else None
             owner, variable = module.scopes.variable(record.alias, record.name) if name else (None, "")
-            if owner and len({str(module.imports.get(each)) for each in owner.binders[variable]}) > 1:
+            binders = owner.binders[variable] if owner else []
+            is_global = owner is module.scopes.module and record.timing != "lazy"
+            if is_global and context.change.is_untouched(module.path):  # `_chosen_or_held` judges each use of it.
+                binders = [each for each in binders if not _is_given_none(module, each)]
+            if len({str(module.imports.get(each)) for each in binders}) > 1:
                 message = f"{record.name} may be {binding.path}, and {name} is not in that as it was"
                 yield Finding("suspect", At(module.path, record.line), message, "check what is looked up in it")
+
+
+def _is_given_none(module: Module, binder: ast.AST) -> bool:
+    value = assigned_value(module, binder)
+    return isinstance(value, ast.Constant) and value.value is None and module.scopes.places[binder].scope.eager

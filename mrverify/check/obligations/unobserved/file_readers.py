@@ -10,7 +10,7 @@ from mrverify.check.obligations.context import Context, path_word
 from mrverify.check.obligations.finding import At, Finding
 
 _READS_VERSIONS = re.compile(r"(?:^|/)(?:pyproject\.toml|setup\.(?:py|cfg)|conf\.py|\.bumpversion\.\w+|tbump\.toml)$")
-_LISTS_FILES = re.compile(r"""glob\(["']\*\.py["']|(?:listdir|iterdir|scandir)\((?:.*\n){0,4}?.*["']\.py["']""")
+_LISTS_FILES = re.compile(r"""glob\(\s*["']\*\.py["']|(?:listdir|iterdir|scandir)\((?:.*\n){0,4}?.*["']\.py["']""")
 _LISTERS = ("glob", "listdir", "iterdir", "scandir")
 
 

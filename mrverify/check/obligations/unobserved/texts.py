@@ -138,8 +138,9 @@ def strings(module: Module, words: Set[str]) -> Iterator[Text]:
                 joined=joined,
                 heading=heading,
             )
-        if reflection.patches_by_keyword(parent):
-            for keyword in parent.keywords:
+        call = reflection.around(scopes, node) if getattr(parent, "arg", "target") == "target" else None
+        if reflection.patches_by_keyword(call):
+            for keyword in call.keywords:
                 yield Text(At(module.path, keyword.lineno), f"{text}.{keyword.arg}", is_name=True)
 
 
