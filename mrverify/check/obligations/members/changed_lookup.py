@@ -29,6 +29,7 @@ class _Lookups:
         self.moved = {(pair.base, pair.target) for pair in inheritance.moves}
         self.touched = [*(unit for pair in self.moved for unit in pair), *inheritance.accounted, *inheritance.helpers]
         self.touched_names = {unit.name for unit in self.touched if unit.parent}
+        self.touched_classes = {unit.parent.node for unit in self.touched if unit.parent}
         outcomes = context.change.outcomes.values()
         self.inlined = {site.use.node for each in outcomes for sites in each.sites for site in sites}
         links = (link for each in outcomes for link in each.matched if link[0][:2] == ("reference", "super"))
@@ -49,7 +50,7 @@ class _Lookups:
                 message = f"Python finds no order of lookup for the bases of {new.node.name}"
                 yield Finding("breaks", _header(new), message, "list each class before its own bases")
                 continue
-            yield from self._behind_a_fallback(new)
+            yield from self._past_an_unknown_base(new)
             if old not in self.context.members.heirs:
                 continue
             names = self._names(old, new)
@@ -66,14 +67,13 @@ class _Lookups:
         for name, exposed in self.exposed.items():
             yield from class_writes(self.context, name, exposed)
 
-    def _behind_a_fallback(self, holder: Class) -> Iterator[Finding]:
-        """A base that is chosen at import has no known order of lookup, and may hide a member of another base."""
-        classes, program = self.target.classes, self.target.program
-        chosen = (each for base in classes.foreign_bases(holder) for each in program.alternatives(base)[1:])
-        if any(unit.kind == "class" for each in chosen for unit in program.units(each)):
-            inherited = {name for each in classes.lineage(holder)[1:] for name in self.target.members.own(each)}
+    def _past_an_unknown_base(self, holder: Class) -> Iterator[Finding]:
+        """A base that is chosen at run time may be a class that members left or joined, and hide another base."""
+        if self.target.subclasses.has_unknown_base(holder):
+            others = (each for each in self.target.classes.lineage(holder)[1:] if each.node not in self.touched_classes)
+            inherited = {name for each in others for name in self.target.members.own(each)}
             for name in sorted(inherited & self.touched_names)[:1]:
-                message = f"{holder.node.name} has a base that is chosen at import, and may now find another {name}"
+                message = f"{holder.node.name} has a base that is chosen at run time, and may now find another {name}"
                 yield Finding("suspect", _header(holder), message, "check the order of its bases")
 
     def _names(self, old: Class, new: Class) -> dict[str, str]:

@@ -11,6 +11,7 @@ from mrverify.check.match.files import stem
 from mrverify.check.obligations.context import COMPUTED_IMPORTS, Context
 from mrverify.check.obligations.finding import At, Finding
 from mrverify.memo import once
+from mrverify.model.callees import arguments_of
 from mrverify.model.module import Module
 from mrverify.model.summary import Use
 from mrverify.model.syntax import dotted, last_name, string
@@ -59,15 +60,14 @@ def _newly_listed(context: Context) -> Iterator[Finding]:
 
 def _finds(context: Context, module: Module, call: ast.Call, paths: list[str]) -> str:
     """The first of these base modules that lies directly in the package which the call searches."""
-    if not call.args:
+    if not (arguments := arguments_of(call)):
         return ""
-    if string(call.args[0]) is None:  # a table may hold the names
+    if string(first := arguments[0]) is None:  # a table may hold the names
         words = module.source.index.narrowed(_module_words(context, tuple(paths)))
         constants = module.scopes.nodes_in(ast.Constant, module.source.index.holding(*words))
         texts = (text for node in constants if (text := string(node)) and "." in text)
         if listed := {_listed_module(context, module, text) for text in texts}.intersection(paths):
             return min(filter(None, listed))
-    first = call.args[0]
     if (text := string(first)) is not None:  # the module is known, but not what is taken from it
         found = context.base.layout.find(text, module.path) if text[:1] != "." else None
         return (
@@ -78,7 +78,7 @@ def _finds(context: Context, module: Module, call: ast.Call, paths: list[str]) -
             and not isinstance(module.scopes.parent(call), ast.Expr)
             else ""
         )
-    nodes = [node for each in (*call.args, *(keyword.value for keyword in call.keywords)) for node in ast.walk(each)]
+    nodes = [node for each in arguments for node in ast.walk(each)]
     for _, binder in context.target.classes.defined(module, first)[:1] if isinstance(first, ast.Name) else ():
         nodes += (
             ast.walk(module.scopes.parent(binder) or binder)
