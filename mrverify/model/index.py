@@ -119,7 +119,7 @@ class Index:
             r"\.py\b",
             rf"""(?<![^\s(,"']{name})\s*(?:[.,)#;\\"']|$|as\b|import\b)""",  # among imported names, or from beside it
             # This is through an alias of its package, or through another module.
-            rf"(?<=\w\.{name})(?:(?<!self\.{name})(?![\w.]* import\b)|\.\w+\()",
+            rf"(?<=\w\.{name})(?:(?<!self\.{name})(?![\w.]* c?import\b)|\.\w+\()",
         )
         return Needle(name, "|".join(contexts))
 

@@ -114,13 +114,11 @@ class _Search:
         # `from . import name` does not spell the package.
         relative = {each for each in inside if re.search(rb"from\s+\.+\s*import", snapshot.read(each))}
         runs, word = set(map(longest_run, names or ())), longest_run(module_word(path))
-        # Wherever the word neither leads to a member nor heads a from-import, it may stand for the module itself.
-        as_value = rb"%b\b(?<!\w%b)(?!\.\w| import\b)" % (word, word)
         for candidate in relative.union(candidates).difference(change.target.modules):
             if self.program.holds_python(candidate):
                 holds_a_name = names is None or b"" in runs or bool(snapshot.words_among(candidate, runs))
                 data = snapshot.read(candidate)
-                may_take = holds_a_name or re.search(as_value, data) or snapshot.words_among(candidate, aliases)
+                may_take = holds_a_name or _may_be_value(data, word) or snapshot.words_among(candidate, aliases)
                 if may_take or _may_use_all(data) or self._is_rerouted(candidate):
                     yield candidate, holds_a_name
 
@@ -159,6 +157,12 @@ class _Search:
                 return False
             binding = self.program.attribute(binding, name).binding
         return binding.kind in ("definition", "external") and not self.program.modules_among(binding)
+
+
+def _may_be_value(data: bytes, word: bytes) -> bool:
+    """Wherever code has a module's name that neither leads to a member nor heads a from-import, it may be a value."""
+    search = re.compile(rb"%b\b(?<!\w%b)(?!\.\w| import\b)" % (word, word)).search
+    return bool(search(data) and search(code_and_strings(data)[0]))
 
 
 def _either(one: _Test, other: _Test, module: Module, record: Import) -> bool:
