@@ -53,7 +53,7 @@ def find_dependents(change: Change, affected: Affected, dropped: Collection[str]
         for module, records, passed, is_user in (*search.of_modules(affected), *search.of_aliases(aliases, names)):
             if is_user:
                 found[module] = list(dict.fromkeys([*found.get(module, ()), *records]))
-            for record in (each for each in records if each.timing != "lazy" and module.path not in seen):
+            for record in (each for each in records if each.timing != "lazy"):
                 if not record.name and not passed:
                     starred[module.path] = names
                 elif not record.name:
@@ -61,7 +61,7 @@ def find_dependents(change: Change, affected: Affected, dropped: Collection[str]
                 elif record.alias.asname or record.name in passed:
                     if program.modules_among(program.imported(module, record).binding):
                         renamed.add((module.path, record.name))
-        affected, aliases = starred, {}
+        affected, aliases = {path: each for path, each in starred.items() if path not in seen}, {}
         for path, alias in sorted(renamed - followed):
             aliases.setdefault(path, set()).add(alias)
         seen.update(affected)
