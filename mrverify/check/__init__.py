@@ -41,6 +41,10 @@ def check(
             from mrverify.check.obligations.table import discharging
         with discharging(context) as outcome:
             ledger = Ledger(change, moved)
+            # What needs no finding is worked out while the rules still run on other cores.
+            edited = {each.target.path for each in ledger.residue if each.target}
+            moves, renames = tuple(account.moves(change, moved, edited)), tuple(dict.fromkeys(account.renames(change)))
+            prose, assumptions = tuple(ledger.prose()), tuple(account.assumptions(change, moved))
             found, answers = outcome()
         if messages is None and any(hazard.severity == "suspect" for hazard in found):
             messages = repo.messages(base, target)
@@ -52,10 +56,10 @@ def check(
             tuple(ledger.residue),
             tuple(hazards),
             tuple(waivers),
-            tuple(account.moves(change, moved, {each.target.path for each in ledger.residue if each.target})),
-            tuple(dict.fromkeys(account.renames(change))),
-            tuple(ledger.prose()),
-            tuple(account.assumptions(change, moved)),
+            moves,
+            renames,
+            prose,
+            assumptions,
             tuple(
                 account.reported(change, step, answers[step] == "holds")
                 for step in context.steps

@@ -118,8 +118,8 @@ class _Search:
             if self.program.holds_python(candidate):
                 holds_a_name = names is None or b"" in runs or bool(snapshot.words_among(candidate, runs))
                 data = snapshot.read(candidate)
-                may_take = holds_a_name or _may_be_value(data, word) or snapshot.words_among(candidate, aliases)
-                if may_take or _may_use_all(data) or self._is_rerouted(candidate):
+                may_take = holds_a_name or _may_use_all(data) or snapshot.words_among(candidate, aliases)
+                if may_take or self._is_rerouted(candidate) or _may_be_value(data, word):
                     yield candidate, holds_a_name
 
     def _may_be_rerouted(self, path: str) -> bool:
@@ -141,7 +141,7 @@ class _Search:
         data = self.snapshot.read(outline.path)
         if not all(each.name.isascii() and each.name for each in records) or not Passage(data).spells_names_plainly:
             return True
-        code = code_and_strings(data)[0]
+        code = _code(data)
         for record in records:
             start = self.program.imported(outline, record).binding
             uses = Counter(paths_in(code, record.name)) - Counter(paths_in(import_statements(code), record.name))
@@ -162,7 +162,12 @@ class _Search:
 def _may_be_value(data: bytes, word: bytes) -> bool:
     """Wherever code has a module's name that neither leads to a member nor heads a from-import, it may be a value."""
     search = re.compile(rb"%b\b(?<!\w%b)(?!\.\w| import\b)" % (word, word)).search
-    return bool(search(data) and search(code_and_strings(data)[0]))
+    return bool(search(data) and search(_code(data)))
+
+
+@lru_cache(maxsize=256)
+def _code(data: bytes) -> bytes:
+    return code_and_strings(data)[0]
 
 
 def _either(one: _Test, other: _Test, module: Module, record: Import) -> bool:
