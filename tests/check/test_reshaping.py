@@ -110,3 +110,14 @@ def test_a_function_takes_in_only_so_much_code(compare, lines, is_nested, verdic
     calls = "".join(f"    _part{at}(x)\n" for at in range(4))
     start = f"def _steps(x):\n{calls}def run(x):\n    _steps(x)\n" if is_nested else f"def run(x):\n{calls}"
     assert compare({"m.py": base}, {"m.py": f"{parts}{start}    _part4(x)\n"}).verdict == verdict
+
+
+@pytest.mark.parametrize("count", range(10, 15))
+def test_of_many_bases_that_may_replace_a_helper_the_nearest_is_named(compare, count):
+    names = [f"Mixin{number}" for number in range(count)]
+    mixins = "".join(f"class {name}(metaclass=Meta):\n    pass\n" for name in names)
+    start = f"from library import Meta\n{mixins}class App({', '.join(names)}):\n    def run(self, x):\n"
+    body = "        print(x, 1)\n        print(x, 2)\n        print(x, 3)\n"
+    result = compare({"m.py": start + body}, {"m.py": f"{start}        self._show(x)\n    def _show(self, x):\n{body}"})
+    (step,) = result.steps
+    assert step.summary.endswith("of Mixin0 may replace it")

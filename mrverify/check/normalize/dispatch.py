@@ -148,12 +148,13 @@ def _doubt_about_member(usage: Usage, holder: Class, unit: Unit) -> str:
 @once
 def _doubt_about_replacement(usage: Usage, holder: Class, unit: Unit, is_super: bool = False) -> str:
     classes, name = usage.classes, unit.name
-    related = {ancestor for each in usage.subclasses.family(holder) for ancestor in classes.lineage(each)}
-    if any("__getattribute__" in classes.own_attributes(each) for each in related):
+    family = usage.subclasses.family(holder)
+    nearest_first = dict.fromkeys(ancestor for each in family for ancestor in classes.lineage(each))
+    if any("__getattribute__" in classes.own_attributes(each) for each in nearest_first):
         return "its class has a __getattribute__"
-    if wrapper := next((each for each in related if _may_wrap_members(each)), None):
+    if wrapper := next(filter(_may_wrap_members, nearest_first), None):
         return f"the metaclass, the decorator or the __init_subclass__ of {wrapper.node.name} may replace it"
-    related -= set(usage.subclasses.family(holder) if is_super else ())  # The lookup starts behind these.
+    related = set(nearest_first).difference(family if is_super else ())  # The lookup starts behind these.
     for module, store in usage.mentions.stores(name):
         owner = classes.receiver(module, owner_of(module, store))
         if owner in related or not (isinstance(owner, Class) or is_dunder(name)):
